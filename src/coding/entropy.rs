@@ -1,0 +1,235 @@
+//! Integers coded with rANS (Duda, 2013): a token by its context's table, then raw bits.
+
+use super::tables::{Histogram, PRECISION, TOKENS, Table, token, token_range};
+use crate::error::{Result, ensure};
+use crate::format::bytes::{Put, Reader};
+
+/// The state stays in `FLOOR..FLOOR << 32`, and starts and ends at `FLOOR`.
+const FLOOR: u64 = 1 << 31;
+
+struct Item {
+    context: u16,
+    token: u8,
+    raw_bits: u8,
+    raw: u32,
+}
+
+/// Collects values, since rANS codes them last to first.
+#[derive(Default)]
+pub struct Encoder(Vec<Item>);
+
+impl Encoder {
+    #[inline]
+    pub fn unsigned(&mut self, context: usize, value: u32) {
+        let token = token(value);
+        let (first, raw_bits) = token_range(token);
+        self.0.push(Item { context: context as u16, token: token as u8, raw_bits: raw_bits as u8, raw: value - first });
+    }
+
+    #[inline]
+    pub fn signed(&mut self, context: usize, value: i32) {
+        self.unsigned(context, value.unsigned_abs());
+        if let Some(item) = self.0.last_mut() {
+            item.raw = item.raw << 1 | u32::from(value < 0);
+            item.raw_bits += u8::from(value != 0);
+        }
+    }
+
+    /// The code of all values, with one table per context.
+    pub fn finish(&self, tables: &[Table]) -> Vec<u8> {
+        let (mut state, mut words) = (FLOOR, Vec::new());
+        let mut make_room = |state: &mut u64, limit: u64| {
+            if *state >= limit {
+                words.push(*state as u32);
+                *state >>= 32;
+            }
+        };
+        for item in self.0.iter().rev() {
+            make_room(&mut state, FLOOR << 32 >> item.raw_bits);
+            state = state << item.raw_bits | u64::from(item.raw);
+            let (start, slots) = tables[usize::from(item.context)].slots(item.token.into());
+            let slots = u64::from(slots);
+            make_room(&mut state, (FLOOR << 32 >> PRECISION) * slots);
+            state = ((state / slots) << PRECISION) + state % slots + u64::from(start);
+        }
+        words.extend([(state >> 32) as u32, state as u32]);
+        words.iter().rev().flat_map(|word| word.to_le_bytes()).collect()
+    }
+
+    /// Writes a [`Stream`]: tables fitted to the values, then their code.
+    pub fn write(&self, contexts: usize, out: &mut Vec<u8>) {
+        let mut counts: Vec<Histogram> = vec![[0; TOKENS]; contexts];
+        self.0.iter().for_each(|item| counts[usize::from(item.context)][usize::from(item.token)] += 1);
+        let tables: Vec<Table> = counts.iter().map(Table::fit).collect();
+        let mut levels = Vec::new();
+        tables.iter().for_each(|table| table.write(&mut levels));
+        out.packed(&levels);
+        out.blob(&self.finish(&tables));
+    }
+}
+
+/// A code that carries its own tables.
+pub struct Stream<'a> {
+    tables: Vec<Table>,
+    code: &'a [u8],
+}
+
+impl<'a> Stream<'a> {
+    pub fn read(reader: &mut Reader<'a>, contexts: usize) -> Result<Self> {
+        let levels = reader.packed()?;
+        let levels = &mut Reader(&levels);
+        let tables = (0..contexts).map(|_| Table::read(levels)).collect::<Result<_>>()?;
+        levels.end()?;
+        Ok(Self { tables, code: reader.blob()? })
+    }
+
+    pub fn decoder(&self) -> Decoder<'_> {
+        Decoder::new(&self.tables, self.code)
+    }
+}
+
+/// Gives values back in order. A damaged code gives arbitrary ones until [`finish`](Self::finish) reports it.
+pub struct Decoder<'a> {
+    tables: &'a [Table],
+    code: &'a [u8],
+    used: usize,
+    state: u64,
+}
+
+impl<'a> Decoder<'a> {
+    pub fn new(tables: &'a [Table], code: &'a [u8]) -> Self {
+        let mut decoder = Self { tables, code, used: 0, state: 0 };
+        decoder.state = (decoder.word() | decoder.word() << 32) & (u64::MAX >> 1);
+        decoder
+    }
+
+    #[inline]
+    fn word(&mut self) -> u64 {
+        let bytes = self.code.get(self.used..).and_then(<[u8]>::first_chunk);
+        self.used += 4;
+        bytes.map_or(0, |&bytes| u32::from_le_bytes(bytes).into())
+    }
+
+    #[inline]
+    fn refill(&mut self) {
+        if self.state < FLOOR {
+            self.state = self.state << 32 | self.word();
+        }
+    }
+
+    #[inline]
+    fn token(&mut self, context: usize) -> usize {
+        let (table, slot) = (&self.tables[context], self.state as u32 & ((1 << PRECISION) - 1));
+        let token = table.owner(slot);
+        let (start, slots) = table.slots(token);
+        self.state = u64::from(slots) * (self.state >> PRECISION) + u64::from(slot - start);
+        self.refill();
+        token
+    }
+
+    #[inline]
+    fn raw(&mut self, bits: u32) -> u32 {
+        let raw = self.state & ((1 << bits) - 1);
+        self.state >>= bits;
+        self.refill();
+        raw as u32
+    }
+
+    #[inline]
+    pub fn unsigned(&mut self, context: usize) -> u32 {
+        let (first, raw_bits) = token_range(self.token(context));
+        first + self.raw(raw_bits)
+    }
+
+    #[inline]
+    pub fn signed(&mut self, context: usize) -> i32 {
+        let (first, raw_bits) = token_range(self.token(context));
+        let raw = self.raw(raw_bits + u32::from(first != 0));
+        let magnitude = (first + (raw >> 1)) as i32;
+        if raw & 1 == 1 { magnitude.wrapping_neg() } else { magnitude }
+    }
+
+    /// Checks that the code ends where the values do.
+    pub fn finish(self) -> Result<()> {
+        ensure!(self.state == FLOOR && self.used == self.code.len(), Corrupt, "an entropy code does not end cleanly");
+        Ok(())
+    }
+}
+
+/// Codes a series, with the size of its recent values as the context.
+#[derive(Default)]
+pub struct Recent {
+    /// A running mean of tokens, in sixteenths.
+    level: usize,
+}
+
+impl Recent {
+    /// The contexts that a series uses, from 0.
+    pub const CONTEXTS: usize = 14;
+
+    fn context(&self) -> usize {
+        if self.level < 24 { self.level / 8 } else { (3 + (self.level - 24) / 28).min(Self::CONTEXTS - 1) }
+    }
+
+    fn update(&mut self, value: i32) -> i32 {
+        self.level = (3 * self.level + 16 * token(value.unsigned_abs())) / 4;
+        value
+    }
+
+    pub fn write(&mut self, encoder: &mut Encoder, value: i32) {
+        encoder.signed(self.context(), value);
+        self.update(value);
+    }
+
+    pub fn read(&mut self, decoder: &mut Decoder) -> i32 {
+        self.update(decoder.signed(self.context()))
+    }
+}
+
+/// Writes values as one [`Recent`] series.
+pub fn write_series(values: &[i32], out: &mut Vec<u8>) {
+    if !values.is_empty() {
+        let (mut encoder, mut recent) = (Encoder::default(), Recent::default());
+        values.iter().for_each(|&value| recent.write(&mut encoder, value));
+        encoder.write(Recent::CONTEXTS, out);
+    }
+}
+
+/// Reads what [`write_series`] wrote.
+pub fn read_series(reader: &mut Reader, count: usize) -> Result<Vec<i32>> {
+    if count == 0 {
+        return Ok(Vec::new());
+    }
+    let stream = Stream::read(reader, Recent::CONTEXTS)?;
+    let (mut decoder, mut recent) = (stream.decoder(), Recent::default());
+    let values = (0..count).map(|_| recent.read(&mut decoder)).collect();
+    decoder.finish().map(|()| values)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::math::random::Random;
+
+    #[test]
+    fn values_of_every_width_come_back() {
+        let mut random = Random(4);
+        let mut values = vec![0, i32::MIN, i32::MAX, -1];
+        values.extend((0..20_000).map(|_| random.bits() as i32 >> random.below(32)));
+        let mut bytes = Vec::new();
+        write_series(&values, &mut bytes);
+        assert_eq!(read_series(&mut Reader(&bytes), values.len()).unwrap(), values);
+        assert!(read_series(&mut Reader(&bytes), values.len() - 1).is_err());
+    }
+
+    #[test]
+    fn a_sparse_source_costs_its_entropy() {
+        let mut random = Random(5);
+        let values: Vec<i32> = (0..200_000).map(|_| i32::from(random.below(20) == 0)).collect();
+        let mut bytes = Vec::new();
+        write_series(&values, &mut bytes);
+        // H(0.05) and a sign bit for one value in twenty.
+        let entropy = 200_000.0 * (0.2864 + 0.05) / 8.0;
+        assert!((bytes.len() as f64) < 1.03 * entropy, "{} bytes", bytes.len());
+    }
+}

@@ -1,0 +1,26 @@
+//! Every step that the format defines, each beside its inverse. docs/format.md specifies them.
+//!
+//! All of it gives the same bits on every machine: integers, or single IEEE operations in a fixed order.
+
+pub mod basis;
+pub mod blend;
+pub mod corrections;
+pub mod data;
+pub mod entropy;
+pub mod faces;
+pub mod fill;
+pub mod grid;
+pub mod hierarchy;
+pub mod holds;
+pub mod layout;
+pub mod lossless;
+pub mod pose;
+pub mod predict;
+pub mod pulls;
+pub mod reconstruct;
+pub mod regions;
+pub mod samples;
+pub mod segment;
+pub mod symbols;
+pub mod tables;
+pub mod welds;

@@ -1,0 +1,62 @@
+//! The paper's boundary editing, for files without a bound.
+//!
+//! Where blocks overlap, each cluster's mean is stored, as an offset from the decoded mean. Adding it pulls the blocks
+//! on both sides to the same place.
+
+use super::blend::Cuts;
+use super::entropy::{read_series, write_series};
+use super::layout::Mix;
+use super::samples::Samples;
+use crate::error::{Result, ensure};
+use crate::format::bytes::{Put, Reader};
+
+/// For each frame in turn, the vertices of each cluster that lie in an overlap.
+fn overlaps(clusters: &[u32], mixes: &[Mix], cuts: Cuts, frames: usize) -> Vec<(usize, Vec<usize>)> {
+    let mut all: Vec<usize> = (0..clusters.len()).collect();
+    all.sort_by_key(|&vertex| clusters[vertex]);
+    let borders: Vec<usize> = all.iter().copied().filter(|&vertex| mixes[vertex].share > 0).collect();
+    let of_frame = |frame| {
+        let vertices = if cuts.shares(frame, frames) { &all } else { &borders };
+        vertices.chunk_by(|&a, &b| clusters[a] == clusters[b]).map(move |members| (frame, members.to_vec()))
+    };
+    (0..frames).flat_map(of_frame).collect()
+}
+
+/// Writes offsets in multiples of `quantum`. Without clusters there are none.
+pub fn write(clusters: &[u32], mixes: &[Mix], cuts: Cuts, quantum: f64, source: &[impl AsRef<[f32]>], decoded: &Samples, out: &mut Vec<u8>) {
+    if clusters.is_empty() {
+        return;
+    }
+    let (shape, mut offsets) = (decoded.shape(), Vec::new());
+    for (frame, members) in overlaps(clusters, mixes, cuts, shape.frames) {
+        offsets.extend((0..shape.channels).map(|channel| {
+            let error = |&vertex: &usize| {
+                let source = source[frame].as_ref()[vertex * shape.channels + channel];
+                f64::from(source) - f64::from(decoded.get(vertex, frame)[channel])
+            };
+            (members.iter().map(error).sum::<f64>() / members.len() as f64 / quantum).round() as i32
+        }));
+    }
+    cuts.write(out);
+    out.float(quantum);
+    write_series(&offsets, out);
+}
+
+/// Reads the offsets and adds them.
+pub fn apply(reader: &mut Reader, clusters: &[u32], mixes: &[Mix], samples: &mut Samples) -> Result<()> {
+    if clusters.is_empty() {
+        return Ok(());
+    }
+    let (cuts, quantum, shape) = (Cuts::read(reader)?, reader.float()?, samples.shape());
+    let overlaps = overlaps(clusters, mixes, cuts, shape.frames);
+    let offsets = read_series(reader, overlaps.len() * shape.channels)?;
+    for ((frame, members), offsets) in overlaps.into_iter().zip(offsets.chunks(shape.channels)) {
+        for vertex in members {
+            for (value, &offset) in samples.get_mut(vertex, frame).iter_mut().zip(offsets) {
+                *value = (f64::from(*value) + f64::from(offset) * quantum) as f32;
+                ensure!(value.is_finite(), Corrupt, "a pull gives {value}");
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,109 @@
+//! What a file holds, and where its bytes went.
+
+use std::collections::HashSet;
+use std::io::{Read, Seek};
+
+use crate::coding::regions::Regions;
+use crate::coding::{faces, segment, welds};
+use crate::error::Result;
+use crate::format::bytes::Reader;
+use crate::format::container::{ChunkId, ChunkReader, Tag};
+use crate::format::index::{Index, OVERLAP, Track};
+
+/// An account of a file.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Summary {
+    /// The file's length.
+    pub bytes: u64,
+    /// The bytes of each kind of content. They add up to the file's length.
+    pub parts: Vec<(&'static str, u64)>,
+    /// One per property of the scene.
+    pub properties: Vec<PropertySummary>,
+}
+
+/// An account of one property. All but `samples` concern vertex properties only.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct PropertySummary {
+    /// The number of frames at which it has a value.
+    pub samples: usize,
+    /// The most vertices in any span.
+    pub vertices: usize,
+    /// Runs of constant topology.
+    pub spans: usize,
+    /// The frame number at which each segment after the first takes over.
+    pub cuts: Vec<f64>,
+    /// The number of regions in each segment; 0 for one that is stored without loss.
+    pub regions: Vec<usize>,
+    /// The bound, if there is one.
+    pub tolerance: Option<f64>,
+    /// The worst error that the encoder measured.
+    pub worst_error: f64,
+}
+
+struct Ledger<'a, R> {
+    chunks: &'a mut ChunkReader<R>,
+    counted: HashSet<ChunkId>,
+    parts: Vec<(&'static str, u64)>,
+}
+
+impl Summary {
+    pub(super) fn new(chunks: &mut ChunkReader<impl Read + Seek>, index: &Index) -> Result<Self> {
+        let bytes = chunks.bytes();
+        let mut ledger = Ledger { chunks, counted: HashSet::new(), parts: Vec::new() };
+        let properties = index.tracks.iter().map(|track| ledger.track(track, &index.times)).collect::<Result<_>>()?;
+        let mut parts = ledger.parts;
+        parts.push(("index and framing", bytes.saturating_sub(parts.iter().map(|part| part.1).sum())));
+        parts.retain(|part| part.1 > 0);
+        Ok(Self { bytes, parts, properties })
+    }
+}
+
+impl<R: Read + Seek> Ledger<'_, R> {
+    fn add(&mut self, name: &'static str, bytes: usize) {
+        match self.parts.iter_mut().find(|part| part.0 == name) {
+            Some(part) => part.1 += bytes as u64,
+            None => self.parts.push((name, bytes as u64)),
+        }
+    }
+
+    /// Reads a chunk, and counts it the first time.
+    fn chunk(&mut self, name: &'static str, tag: Tag, id: ChunkId) -> Result<Vec<u8>> {
+        let payload = self.chunks.read(tag, id)?;
+        if self.counted.insert(id) {
+            self.add(name, payload.len());
+        }
+        Ok(payload)
+    }
+
+    fn track(&mut self, track: &Track, times: &[f64]) -> Result<PropertySummary> {
+        let Track { tolerance, worst_error, .. } = *track;
+        let mut summary = PropertySummary { samples: track.frames.len(), tolerance, worst_error, ..Default::default() };
+        for run in track.data.chunk_by(ChunkId::eq) {
+            self.chunk("exact properties", Tag::Data, run[0])?;
+        }
+        for pair in track.segments.windows(2) {
+            let overlap = if pair[1].first < pair[0].end() { OVERLAP } else { 0 };
+            summary.cuts.push(times[track.frames[pair[1].first + overlap / 2]]);
+        }
+        for span in track.segments.chunk_by(|a, b| a.faces == b.faces) {
+            let vertices = faces::read_vertices(&mut Reader(&self.chunk("faces", Tag::Faces, span[0].faces)?))?;
+            (summary.vertices, summary.spans) = (summary.vertices.max(vertices), summary.spans + 1);
+            for entry in span {
+                let Some([pose, regions]) = entry.layout else {
+                    self.chunk("lossless segments", Tag::Segment, entry.chunk)?;
+                    summary.regions.push(0);
+                    continue;
+                };
+                let pose = self.chunk("reference pose", Tag::Pose, pose)?;
+                let welds = welds::read(&mut Reader(&pose), (0..vertices as u32).collect())?;
+                summary.regions.push(Regions::read(&self.chunk("regions", Tag::Regions, regions)?, &welds)?.count());
+                let payload = self.chunks.read(Tag::Segment, entry.chunk)?;
+                let mut reader = Reader(&payload);
+                for name in segment::SECTIONS {
+                    self.add(name, reader.blob()?.len());
+                }
+            }
+        }
+        Ok(summary)
+    }
+}

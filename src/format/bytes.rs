@@ -1,0 +1,156 @@
+//! The primitive fields of the format, each beside its inverse.
+
+use std::io::{Read, Write};
+
+use flate2::{Compression, bufread::ZlibDecoder, write::ZlibEncoder};
+
+use super::limits;
+use crate::error::{ErrorKind, Result, bail, ensure};
+
+/// Appends fields to a byte vector.
+pub trait Put {
+    /// An unsigned LEB128 number.
+    fn number(&mut self, value: usize);
+    /// A number whose lowest bit is its sign.
+    fn signed(&mut self, value: i32);
+    /// 0 for none, else the value plus 1.
+    fn optional(&mut self, value: Option<usize>);
+    /// Eight bytes, little-endian.
+    fn float(&mut self, value: f64);
+    /// A length, then the bytes.
+    fn blob(&mut self, bytes: &[u8]);
+    /// The bytes as a zlib stream in a blob; an empty blob if there are none.
+    fn packed(&mut self, bytes: &[u8]);
+}
+
+impl Put for Vec<u8> {
+    fn number(&mut self, mut value: usize) {
+        while value >= 0x80 {
+            self.push(value as u8 | 0x80);
+            value >>= 7;
+        }
+        self.push(value as u8);
+    }
+
+    fn signed(&mut self, value: i32) {
+        self.number(((value << 1) ^ (value >> 31)) as u32 as usize);
+    }
+
+    fn optional(&mut self, value: Option<usize>) {
+        self.number(value.map_or(0, |value| value + 1));
+    }
+
+    fn float(&mut self, value: f64) {
+        self.extend(value.to_le_bytes());
+    }
+
+    fn blob(&mut self, bytes: &[u8]) {
+        self.number(bytes.len());
+        self.extend(bytes);
+    }
+
+    fn packed(&mut self, bytes: &[u8]) {
+        if bytes.is_empty() {
+            return self.blob(bytes);
+        }
+        let mut zlib = ZlibEncoder::new(Vec::new(), Compression::new(7));
+        self.blob(&zlib.write_all(bytes).and_then(|()| zlib.finish()).expect("writing to memory cannot fail"));
+    }
+}
+
+/// Takes the fields of [`Put`] from the front of a slice.
+pub struct Reader<'a>(pub &'a [u8]);
+
+impl<'a> Reader<'a> {
+    pub fn take(&mut self, count: usize) -> Result<&'a [u8]> {
+        self.0.split_off(..count).ok_or_else(|| ErrorKind::Corrupt.because("a field runs past the end of its chunk"))
+    }
+
+    pub fn byte(&mut self) -> Result<u8> {
+        Ok(self.take(1)?[0])
+    }
+
+    pub fn number(&mut self) -> Result<usize> {
+        let mut value = 0;
+        for shift in (0..35).step_by(7) {
+            let byte = self.byte()?;
+            value |= u64::from(byte & 0x7f) << shift;
+            if byte < 0x80 && value <= u32::MAX.into() {
+                return Ok(value as usize);
+            }
+        }
+        bail!(Corrupt, "a number has more than 32 bits")
+    }
+
+    /// A number that must be below `end`.
+    pub fn below(&mut self, what: &str, end: usize) -> Result<usize> {
+        let value = self.number()?;
+        ensure!(value < end, Corrupt, "{what} is {value}, but must be below {end}");
+        Ok(value)
+    }
+
+    /// A count that must be within one of the [`limits`].
+    pub fn count(&mut self, what: &str, limit: usize) -> Result<usize> {
+        limits::check(what, self.number()?, limit)
+    }
+
+    pub fn signed(&mut self) -> Result<i32> {
+        let value = self.number()? as u32;
+        Ok((value >> 1) as i32 ^ -((value & 1) as i32))
+    }
+
+    pub fn optional(&mut self) -> Result<Option<usize>> {
+        Ok(self.number()?.checked_sub(1))
+    }
+
+    pub fn float(&mut self) -> Result<f64> {
+        Ok(f64::from_le_bytes(bytemuck::pod_read_unaligned(self.take(8)?)))
+    }
+
+    pub fn blob(&mut self) -> Result<&'a [u8]> {
+        let length = self.number()?;
+        self.take(length)
+    }
+
+    pub fn packed(&mut self) -> Result<Vec<u8>> {
+        let (stream, mut bytes) = (self.blob()?, Vec::new());
+        if !stream.is_empty() {
+            let inflated = ZlibDecoder::new(stream).take(limits::BYTES as u64 + 1).read_to_end(&mut bytes);
+            inflated.map_err(|error| ErrorKind::Corrupt.because(format_args!("a zlib stream is damaged: {error}")))?;
+            limits::check("inflated bytes", bytes.len(), limits::BYTES)?;
+        }
+        Ok(bytes)
+    }
+
+    /// A count, then that many items.
+    pub fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        (0..self.number()?).map(|_| item(self)).collect()
+    }
+
+    /// Checks that nothing is left.
+    pub fn end(&self) -> Result<()> {
+        ensure!(self.0.is_empty(), Corrupt, "{} bytes follow the last field", self.0.len());
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn extreme_fields_come_back() {
+        let mut bytes = Vec::new();
+        bytes.number(u32::MAX as usize);
+        bytes.signed(i32::MIN);
+        bytes.packed(&[]);
+        bytes.packed(&[7; 1000]);
+        let mut reader = Reader(&bytes);
+        assert_eq!(reader.number().unwrap(), u32::MAX as usize);
+        assert_eq!(reader.signed().unwrap(), i32::MIN);
+        assert!(reader.packed().unwrap().is_empty());
+        assert_eq!(reader.packed().unwrap(), [7; 1000]);
+        reader.end().unwrap();
+        assert!(Reader(&[0xff; 6]).number().is_err());
+    }
+}

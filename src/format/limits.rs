@@ -1,0 +1,24 @@
+//! What a file may claim. The encoder refuses to pass these, and the decoder checks them before it allocates.
+
+use crate::error::{Result, ensure};
+
+/// Vertices in one span.
+pub const VERTICES: usize = 1 << 26;
+/// Faces, and face corners, in one span.
+pub const CORNERS: usize = 1 << 29;
+/// Frames in a file.
+pub const FRAMES: usize = 1 << 24;
+/// Frames in one segment, those shared with its neighbours included.
+pub const SEGMENT_FRAMES: usize = 512;
+/// Vertices x frames x channels in one segment.
+pub const SEGMENT_VALUES: usize = 1 << 30;
+/// Regions in one segment.
+pub const REGIONS: usize = 256;
+/// Bytes in one chunk, and in one zlib stream once inflated.
+pub const BYTES: usize = (1 << 31) - 1;
+
+/// Refuses a count beyond its limit.
+pub fn check(what: &str, count: usize, limit: usize) -> Result<usize> {
+    ensure!(count <= limit, OverLimit, "{count} {what} are more than the limit of {limit}");
+    Ok(count)
+}

@@ -1,0 +1,6 @@
+//! The `.i3d` container: checksummed chunks and the index that names them. See docs/format.md.
+
+pub mod bytes;
+pub mod container;
+pub mod index;
+pub mod limits;

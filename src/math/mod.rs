@@ -1,0 +1,43 @@
+//! Numerical tools that know nothing about animations.
+
+#[cfg(feature = "encode")]
+pub mod eigen;
+pub mod graph;
+#[cfg(feature = "encode")]
+pub mod grouping;
+pub mod kd_tree;
+pub mod kriging;
+pub mod random;
+
+/// A position on an integer lattice.
+pub type Point = [i32; 3];
+
+/// The squared distance, exact while coordinates differ by less than 2^30.
+pub fn distance_squared(a: Point, b: Point) -> i64 {
+    (0..3).map(|axis| (i64::from(a[axis]) - i64::from(b[axis])).pow(2)).sum()
+}
+
+/// 2 to a power, exactly.
+pub fn power_of_two(exponent: i32) -> f64 {
+    f64::from_bits(((1023 + exponent.clamp(-1022, 1023)) as u64) << 52)
+}
+
+/// Up to `most` items, evenly spaced.
+pub fn spread<T: Copy>(items: &[T], most: usize) -> Vec<T> {
+    let count = most.min(items.len());
+    (0..count).map(|i| items[(2 * i + 1) * items.len() / (2 * count)]).collect()
+}
+
+/// The index of the smallest cost, the first among equals.
+pub fn cheapest(costs: impl IntoIterator<Item = f64>) -> Option<usize> {
+    costs.into_iter().enumerate().min_by(|a, b| a.1.total_cmp(&b.1)).map(|(index, _)| index)
+}
+
+/// Compiles a function once per instruction set and picks the widest at run time.
+macro_rules! simd {
+    ($function:item) => {
+        #[multiversion::multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
+        $function
+    };
+}
+pub(crate) use simd;
