@@ -91,7 +91,12 @@ impl Curve {
         }
     }
 
-    fn read([frames, lag]: [usize; 2], header: &mut Reader, decoder: &mut Decoder, recent: &mut Recent) -> Result<Self> {
+    fn read(
+        [frames, lag]: [usize; 2],
+        header: &mut Reader,
+        decoder: &mut Decoder,
+        recent: &mut Recent,
+    ) -> Result<Self> {
         let order = header.below("a curve's order", HIGHEST_ORDER + 1)?;
         let level = header.below("a curve's level", LEVELS.into())? as u8;
         let next = |i| if i < order * lag { decoder.signed(OPENING) } else { recent.read(decoder) };
@@ -116,6 +121,7 @@ impl Basis {
 
     pub fn expand(&self, shape: Shape) -> Model {
         let shift = |value: i64, bits: u32| (value + (1 << bits >> 1)) >> bits;
+        let weak = |entry: i64| shift(entry, WIDE_BITS - WEAK_BITS).clamp(i16::MIN.into(), i16::MAX.into()) as i32;
         let mut mean: Vec<i32> = self.mean.scaled().collect();
         mean.resize(shape.pitch(), 0);
         let mut vectors = Vec::with_capacity(self.components.len() * shape.pitch());
@@ -123,9 +129,7 @@ impl Basis {
             let direction = self.rotation.chunks(shape.channels).nth(*axis).unwrap_or(&[1 << ROTATION_BITS]);
             for value in curve.scaled() {
                 let turned = direction.iter().map(|&part| shift(i64::from(value) * i64::from(part), ROTATION_BITS));
-                vectors.extend(turned.map(|entry| {
-                    if index < self.wide { entry as i32 } else { i32::from(shift(entry, WIDE_BITS - WEAK_BITS) as i16) }
-                }));
+                vectors.extend(turned.map(|entry| if index < self.wide { entry as i32 } else { weak(entry) }));
             }
             vectors.resize((index + 1) * shape.pitch(), 0);
         }

@@ -35,7 +35,7 @@ pub fn cross_fade(earlier: &Samples, later: &Samples, shared: usize) -> Vec<f32>
     let start = earlier.shape().frames - OVERLAP;
     let (mut near, inwards, far) = match shared {
         0 => (earlier.frame(start), earlier.frame(start - 1), later.frame(0)),
-        _ => (later.frame(1), later.frame(2), earlier.frame(start + 1)),
+        _ => (later.frame(1), later.frame(OVERLAP.min(later.shape().frames - 1)), earlier.frame(start + 1)),
     };
     let channels = later.shape().channels;
     for ((near, inwards), far) in near.chunks_mut(channels).zip(inwards.chunks(channels)).zip(far.chunks(channels)) {

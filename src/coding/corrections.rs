@@ -83,7 +83,11 @@ pub fn read(reader: &mut Reader, shape: Shape) -> Result<Vec<Correction>> {
             let change = decoder.signed(history.offset_context(gap, &offset[..channel]));
             offset[channel] = change.wrapping_add(history.origin(gap, channel));
         }
-        corrections.push(Correction { vertex: (sample / shape.frames) as u32, frame: (sample % shape.frames) as u32, offset });
+        corrections.push(Correction {
+            vertex: (sample / shape.frames) as u32,
+            frame: (sample % shape.frames) as u32,
+            offset,
+        });
         history = History { next: sample + 1, gap, offset };
     }
     decoder.finish().map(|()| corrections)

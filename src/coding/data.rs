@@ -27,7 +27,8 @@ pub fn read(bytes: &[u8], kind: Kind, channels: usize) -> Result<Value> {
     }
     ensure!(planes.len().is_multiple_of(4 * channels), Corrupt, "{} bytes are not whole elements", planes.len());
     let count = planes.len() / 4;
-    let mut words: Vec<u32> = (0..count).map(|i| u32::from_le_bytes([0, 1, 2, 3].map(|plane| planes[plane * count + i]))).collect();
+    let mut words: Vec<u32> =
+        (0..count).map(|i| u32::from_le_bytes([0, 1, 2, 3].map(|plane| planes[plane * count + i]))).collect();
     (channels..count).for_each(|i| words[i] = words[i].wrapping_add(words[i - channels]));
     match kind {
         Kind::Float => Ok(Value::Floats(bytemuck::cast_slice(&words).into())),

@@ -41,7 +41,8 @@ impl OpenSides {
                 self.arriving[from as usize].retain(|&vertex| vertex != to);
                 self.leaving[to as usize].retain(|&vertex| vertex != from);
             } else {
-                for (list, vertex) in [(&mut self.arriving[to as usize], from), (&mut self.leaving[from as usize], to)] {
+                for (list, vertex) in [(&mut self.arriving[to as usize], from), (&mut self.leaving[from as usize], to)]
+                {
                     list.truncate(REMEMBERED - 1);
                     list.insert(0, vertex);
                 }

@@ -102,7 +102,8 @@ impl<'a> Round<'a> {
 
     /// The edges among the survivors, renumbered, once each peeled vertex has joined its parent.
     fn collapse(&self) -> Vec<[u32; 2]> {
-        let ranks = self.peeled.iter().scan(0, |next, &peeled| Some(std::mem::replace(next, *next + u32::from(!peeled))));
+        let ranks =
+            self.peeled.iter().scan(0, |next, &peeled| Some(std::mem::replace(next, *next + u32::from(!peeled))));
         let ranks: Vec<u32> = ranks.collect();
         let home = |index| ranks[if self.peeled[index] { self.parent(index).unwrap_or(index) } else { index }];
         let homes: Vec<u32> = (0..ranks.len()).map(home).collect();

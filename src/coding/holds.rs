@@ -39,7 +39,8 @@ pub fn anchor_spacing(tolerance: f64, channels: usize) -> f64 {
 /// Rounding to `f32` can push a coarse point past the tolerance. It at most doubles the error, so never a fine one.
 pub fn anchor(source: &[f32], tolerance: f64) -> (Vec<f32>, bool) {
     let spacing = anchor_spacing(tolerance, source.len());
-    let on = |spacing: f64| source.iter().map(|&x| lattice_value(lattice_index(x, spacing), spacing)).collect::<Vec<_>>();
+    let on =
+        |spacing: f64| source.iter().map(|&x| lattice_value(lattice_index(x, spacing), spacing)).collect::<Vec<_>>();
     let coarse = on(spacing);
     if distance(&coarse, source) <= tolerance { (coarse, false) } else { (on(spacing / 2.0), true) }
 }
@@ -54,7 +55,14 @@ fn lattice_value(index: f64, spacing: f64) -> f32 {
 }
 
 /// Writes the holds, and each anchor as its difference from what is `decoded` so far.
-pub fn write(holds: &[Hold], cuts: Cuts, tolerance: f64, source: &[impl AsRef<[f32]>], decoded: &Samples, out: &mut Vec<u8>) {
+pub fn write(
+    holds: &[Hold],
+    cuts: Cuts,
+    tolerance: f64,
+    source: &[impl AsRef<[f32]>],
+    decoded: &Samples,
+    out: &mut Vec<u8>,
+) {
     let shape = decoded.shape();
     out.number(holds.len());
     if holds.is_empty() {
@@ -67,7 +75,9 @@ pub fn write(holds: &[Hold], cuts: Cuts, tolerance: f64, source: &[impl AsRef<[f
         let fine = anchor(source, tolerance).1;
         let index = |&value: &f32| lattice_index(value, if fine { spacing / 2.0 } else { spacing });
         flags.push(i32::from(fine));
-        offsets.extend(source.iter().zip(decoded.get(hold.vertex, hold.first)).map(|(to, from)| (index(to) - index(from)) as i32));
+        offsets.extend(
+            source.iter().zip(decoded.get(hold.vertex, hold.first)).map(|(to, from)| (index(to) - index(from)) as i32),
+        );
     }
     cuts.write(out);
     out.float(spacing);
@@ -85,7 +95,8 @@ pub fn apply(reader: &mut Reader, samples: &mut Samples) -> Result<()> {
     let holds = read_runs(reader, shape, count)?;
     let (cuts, spacing) = (Cuts::read(reader)?, reader.float()?);
     let anchored: Vec<_> = holds.iter().filter(|hold| hold.is_anchored(cuts, shape.frames)).collect();
-    let (flags, offsets) = (read_series(reader, anchored.len())?, read_series(reader, anchored.len() * shape.channels)?);
+    let (flags, offsets) =
+        (read_series(reader, anchored.len())?, read_series(reader, anchored.len() * shape.channels)?);
     for ((hold, fine), offsets) in anchored.into_iter().zip(flags).zip(offsets.chunks(shape.channels)) {
         let spacing = if fine != 0 { spacing / 2.0 } else { spacing };
         for (value, &offset) in samples.get_mut(hold.vertex, hold.first).iter_mut().zip(offsets) {

@@ -102,7 +102,8 @@ fn block_levels(pose: &Pose, graph: &Graph, members: &[u32]) -> Vec<Vec<Node>> {
         node.neighbours.iter_mut().chain([&mut node.vertex]).for_each(|index| *index = own[*index as usize]);
     }
     if !twins.is_empty() {
-        levels.push(twins.iter().map(|&vertex| Node { vertex, neighbours: vec![pose.welds[vertex as usize]] }).collect());
+        levels
+            .push(twins.iter().map(|&vertex| Node { vertex, neighbours: vec![pose.welds[vertex as usize]] }).collect());
     }
     levels
 }
@@ -116,6 +117,9 @@ impl Row {
         // NaN casts to 0, which leaves the nearest neighbour with all the weight.
         let mut weights = weights.map(|weight| (weight.clamp(-4.0, 4.0) * f64::from(ONE)).round() as i32);
         weights[0] += ONE - weights.iter().sum::<i32>();
-        Self { neighbours: std::array::from_fn(|i| row_of[*node.neighbours.get(i).unwrap_or(nearest) as usize]), weights }
+        Self {
+            neighbours: std::array::from_fn(|i| row_of[*node.neighbours.get(i).unwrap_or(nearest) as usize]),
+            weights,
+        }
     }
 }

@@ -70,7 +70,8 @@ impl Predictor {
                 let beside = lengths[place.saturating_sub(self.channels)];
                 let context = if frame == 0 { beside } else { (2 * lengths[place] + beside + 1) / 3 };
                 let predicted = self.predict(values, frame, place);
-                lengths[place] = bit_length(code(&mut values[frame * self.width + place], predicted, context).unsigned_abs());
+                lengths[place] =
+                    bit_length(code(&mut values[frame * self.width + place], predicted, context).unsigned_abs());
             }
         }
     }

@@ -23,7 +23,15 @@ fn overlaps(clusters: &[u32], mixes: &[Mix], cuts: Cuts, frames: usize) -> Vec<(
 }
 
 /// Writes offsets in multiples of `quantum`. Without clusters there are none.
-pub fn write(clusters: &[u32], mixes: &[Mix], cuts: Cuts, quantum: f64, source: &[impl AsRef<[f32]>], decoded: &Samples, out: &mut Vec<u8>) {
+pub fn write(
+    clusters: &[u32],
+    mixes: &[Mix],
+    cuts: Cuts,
+    quantum: f64,
+    source: &[impl AsRef<[f32]>],
+    decoded: &Samples,
+    out: &mut Vec<u8>,
+) {
     if clusters.is_empty() {
         return;
     }

@@ -101,7 +101,8 @@ pub fn samples(shape: Shape, grid: Grid, mixes: &[Mix], trajectories: &[i32], co
                     *value = value.wrapping_add(offset.wrapping_mul(grid.quantum));
                 }
             }
-            for (frame, values) in tile[place * channels..].chunks_mut(TILE * channels).zip(line.chunks_exact(channels)) {
+            for (frame, values) in tile[place * channels..].chunks_mut(TILE * channels).zip(line.chunks_exact(channels))
+            {
                 frame.iter_mut().zip(values).for_each(|(sample, &value)| *sample = value as f32 * unit);
             }
         }

@@ -45,7 +45,8 @@ impl Regions {
                     label if label != own => Some(label),
                     _ => guests[other as usize].map(|guest| guest.region),
                 };
-                guests[vertex].or_else(|| Some(Guest { region: graph.of(vertex).iter().filter_map(offer).min()?, share }))
+                guests[vertex]
+                    .or_else(|| Some(Guest { region: graph.of(vertex).iter().filter_map(offer).min()?, share }))
             };
             guests = self.labels.iter().enumerate().map(nearest).collect();
         }

@@ -28,26 +28,36 @@ fn read_section<T>(reader: &mut Reader, index: usize, read: impl FnOnce(&mut Rea
 pub fn read(bytes: &[u8], shape: Shape, pose: &Pose, layout: &Layout) -> Result<Samples> {
     let mut reader = Reader(bytes);
     let mut samples = read_motion(&mut reader, shape, layout)?;
-    read_edits(&mut reader, pose, layout, &mut samples)?;
+    read_pulls(&mut reader, pose, layout, &mut samples)?;
+    read_copies(&mut reader, pose, &mut samples)?;
     Ok(samples)
 }
 
-/// Decodes the first three sections. The encoder stops here to measure the edits from the result.
+/// Decodes the first three sections.
 pub fn read_motion(reader: &mut Reader, shape: Shape, layout: &Layout) -> Result<Samples> {
-    let (grid, bases) = read_section(reader, 0, |section| Ok((Grid::read(section)?, basis::read(section, shape, layout.blocks.len())?)))?;
+    let (grid, bases) = read_section(reader, 0, |section| {
+        Ok((Grid::read(section)?, basis::read(section, shape, layout.blocks.len())?))
+    })?;
     let models: Vec<_> = bases.iter().map(|basis| basis.expand(shape)).collect();
     let symbols = read_section(reader, 1, |section| Matrices::new(layout, &models).read(section))?;
     let corrections = read_section(reader, 2, |section| corrections::read(section, shape))?;
-    let trajectories = reconstruct::trajectories(layout, &models, &predict::restore(layout, &models, symbols), shape.pitch());
+    let trajectories =
+        reconstruct::trajectories(layout, &models, &predict::restore(layout, &models, symbols), shape.pitch());
     Ok(reconstruct::samples(shape, grid, &layout.mixes, &trajectories, &corrections))
 }
 
-/// Applies the last three sections.
-pub fn read_edits(reader: &mut Reader, pose: &Pose, layout: &Layout, samples: &mut Samples) -> Result<()> {
-    read_section(reader, 3, |section| pulls::apply(section, &pose.clusters, &layout.mixes, samples))?;
+/// Applies the fourth section.
+pub fn read_pulls(reader: &mut Reader, pose: &Pose, layout: &Layout, samples: &mut Samples) -> Result<()> {
+    read_section(reader, 3, |section| pulls::apply(section, &pose.clusters, &layout.mixes, samples))
+}
+
+/// Applies the last two sections: holds copy along time, and welds between vertices.
+pub fn read_copies(reader: &mut Reader, pose: &Pose, samples: &mut Samples) -> Result<()> {
     read_section(reader, 4, |section| holds::apply(section, samples))?;
     let welds = read_section(reader, 5, |section| welds::read(section, pose.welds.clone()))?;
-    for (vertex, weld) in welds.into_iter().map(|weld| weld as usize).enumerate().filter(|(vertex, weld)| vertex != weld) {
+    for (vertex, weld) in
+        welds.into_iter().map(|weld| weld as usize).enumerate().filter(|(vertex, weld)| vertex != weld)
+    {
         (0..samples.shape().frames).for_each(|frame| samples.copy([weld, frame], [vertex, frame]));
     }
     reader.end()

@@ -53,7 +53,8 @@ impl<'a> Matrices<'a> {
 
     /// Each block, with the numbers of its matrices.
     fn blocks(&self) -> Vec<(&'a Block, Range<usize>)> {
-        let ranges = self.models.iter().scan(0, |end, model| Some(std::mem::replace(end, *end + model.components)..*end));
+        let ranges =
+            self.models.iter().scan(0, |end, model| Some(std::mem::replace(end, *end + model.components)..*end));
         self.layout.blocks.iter().zip(ranges).collect()
     }
 
@@ -61,7 +62,8 @@ impl<'a> Matrices<'a> {
     fn places(&self, labels: &[u8], group: usize) -> Vec<usize> {
         let mut places = Vec::new();
         for (block, matrices) in self.blocks() {
-            for (component, _) in labels[matrices].iter().enumerate().filter(|(_, label)| usize::from(**label) == group) {
+            for (component, _) in labels[matrices].iter().enumerate().filter(|(_, label)| usize::from(**label) == group)
+            {
                 places.extend(block.rows.clone().map(|row| row * self.stride + component));
             }
         }
@@ -113,12 +115,22 @@ impl<'a> Matrices<'a> {
     }
 
     /// Writes the symbols, given what [`survey`](Self::survey) found.
-    pub fn write(&self, symbols: &[i32], (contexts, counts): &(Vec<u8>, Vec<Counts>), groups: &Groups, out: &mut Vec<u8>) {
+    pub fn write(
+        &self,
+        symbols: &[i32],
+        (contexts, counts): &(Vec<u8>, Vec<Counts>),
+        groups: &Groups,
+        out: &mut Vec<u8>,
+    ) {
         let mut header = vec![groups.fills.len() as u8];
         header.extend(groups.fills.iter().map(|fill| fill.map_or(0, |fill| fill as u8 + 1)));
         header.extend(&groups.labels);
         let mut totals = pool(counts, &groups.labels, groups.fills.len());
-        totals.iter_mut().zip(&groups.fills).filter(|(_, fill)| fill.is_some()).for_each(|(unused, _)| unused.fill([0; TOKENS]));
+        totals
+            .iter_mut()
+            .zip(&groups.fills)
+            .filter(|(_, fill)| fill.is_some())
+            .for_each(|(unused, _)| unused.fill([0; TOKENS]));
         let tables: Vec<Table> = totals.iter().flatten().map(Table::fit).collect();
         tables.iter().for_each(|table| table.write(&mut header));
         out.packed(&header);
@@ -131,7 +143,9 @@ impl<'a> Matrices<'a> {
             let code = |run: Range<usize>| {
                 let mut encoder = Encoder::default();
                 for start in run.map(|row| (block.rows.start + row) * self.stride) {
-                    for ((first, &context), &symbol) in first_tables.iter().zip(&contexts[start..]).zip(&symbols[start..]) {
+                    for ((first, &context), &symbol) in
+                        first_tables.iter().zip(&contexts[start..]).zip(&symbols[start..])
+                    {
                         first.inspect(|first| encoder.signed(first + usize::from(context), symbol));
                     }
                 }
@@ -146,7 +160,8 @@ impl<'a> Matrices<'a> {
         let header = reader.packed()?;
         let mut header = Reader(&header);
         let groups = Groups::read(&mut header, self.models.iter().map(|model| model.components).sum())?;
-        let tables = (0..groups.fills.len() * CONTEXTS).map(|_| Table::read(&mut header)).collect::<Result<Vec<_>>>()?;
+        let tables =
+            (0..groups.fills.len() * CONTEXTS).map(|_| Table::read(&mut header)).collect::<Result<Vec<_>>>()?;
         header.end()?;
 
         let mut symbols = vec![0; self.layout.rows.len() * self.stride];
@@ -156,7 +171,8 @@ impl<'a> Matrices<'a> {
         let mut blocks = Vec::new();
         for (block, matrices) in self.blocks() {
             let first_tables = groups.first_tables(matrices);
-            let with_codes = |wave: Vec<_>| wave.into_iter().map(|run| Ok((run, reader.blob()?))).collect::<Result<_>>();
+            let with_codes =
+                |wave: Vec<_>| wave.into_iter().map(|run| Ok((run, reader.blob()?))).collect::<Result<_>>();
             let waves = waves(block, &first_tables).into_iter().map(with_codes).collect::<Result<_>>()?;
             let rows = &self.layout.rows[block.rows.clone()];
             blocks.push(CodedBlock { rows, stride: self.stride, tables: &tables, first_tables, waves });
@@ -180,9 +196,11 @@ pub fn pool(counts: &[Counts], labels: &[u8], groups: usize) -> Vec<Counts> {
 impl Groups {
     fn read(header: &mut Reader, matrices: usize) -> Result<Self> {
         let count = header.below("the number of groups", GROUPS + 1)?;
-        let fill = |_| Ok(header.below("a group's fill", Fill::ALL.len() + 1)?.checked_sub(1).map(|fill| Fill::ALL[fill]));
+        let fill =
+            |_| Ok(header.below("a group's fill", Fill::ALL.len() + 1)?.checked_sub(1).map(|fill| Fill::ALL[fill]));
         let fills = (0..count).map(fill).collect::<Result<_>>()?;
-        let labels = (0..matrices).map(|_| Ok(header.below("a matrix's group", count)? as u8)).collect::<Result<_>>()?;
+        let labels =
+            (0..matrices).map(|_| Ok(header.below("a matrix's group", count)? as u8)).collect::<Result<_>>()?;
         Ok(Self { labels, fills })
     }
 
@@ -267,12 +285,11 @@ impl Surroundings {
 
     #[inline]
     fn context(&self, component: usize) -> usize {
-        token((self.nearby[component] * crate::tune!(NB, 4.0) as u32 + self.earlier * crate::tune!(EA, 2.0) as u32) >> crate::tune!(SH, 3.0) as u32).min(CONTEXTS - 1)
+        token((2 * self.nearby[component] + self.earlier) / 4).min(CONTEXTS - 1)
     }
 
     #[inline]
     fn update(&mut self, symbol: i32) {
-        let d = crate::tune!(DK, 3.0) as u32;
-        self.earlier = (self.earlier * ((1 << d) - 1) + 64 * symbol.unsigned_abs().min(CEILING)) >> d;
+        self.earlier = 7 * self.earlier / 8 + 8 * symbol.unsigned_abs().min(CEILING);
     }
 }

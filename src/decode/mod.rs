@@ -58,6 +58,9 @@ impl<R: Read + Seek> Source for Decoder<R> {
             let sample = track.frames.binary_search(&index).ok();
             sample.map(|sample| decoder.sample(&mut self.chunks, track, property, sample)).transpose()
         });
-        Ok(Frame { time: times[index], values: values.collect::<Result<_>>().at(format_args!("frame {}", times[index]))? })
+        Ok(Frame {
+            time: times[index],
+            values: values.collect::<Result<_>>().at(format_args!("frame {}", times[index]))?,
+        })
     }
 }

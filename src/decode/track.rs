@@ -44,7 +44,13 @@ pub struct TrackDecoder {
 }
 
 impl TrackDecoder {
-    pub fn sample(&mut self, chunks: &mut ChunkReader<impl Read + Seek>, track: &Track, property: &Property, sample: usize) -> Result<Value> {
+    pub fn sample(
+        &mut self,
+        chunks: &mut ChunkReader<impl Read + Seek>,
+        track: &Track,
+        property: &Property,
+        sample: usize,
+    ) -> Result<Value> {
         if property.kind != Kind::Vertex {
             let chunk = track.data[sample];
             let read = || data::read(&chunks.read(Tag::Data, chunk)?, property.kind, property.channels);
@@ -55,7 +61,8 @@ impl TrackDecoder {
         let topology = self.topology.get(entry.faces, || faces::read(&chunks.read(Tag::Faces, entry.faces)?))?;
         let mut segment = |number: usize| {
             let mut slot = std::mem::take(&mut self.segments[number % 2]);
-            let samples = slot.get(number, || self.decode(chunks, &track.segments[number], &topology, property.channels));
+            let samples =
+                slot.get(number, || self.decode(chunks, &track.segments[number], &topology, property.channels));
             self.segments[number % 2] = slot;
             samples.at(format_args!("segment {number}"))
         };
@@ -66,12 +73,23 @@ impl TrackDecoder {
         Ok(Value::Vertices(Vertices { topology, values: values.into() }))
     }
 
-    fn decode(&mut self, chunks: &mut ChunkReader<impl Read + Seek>, entry: &SegmentEntry, topology: &Topology, channels: usize) -> Result<Samples> {
+    fn decode(
+        &mut self,
+        chunks: &mut ChunkReader<impl Read + Seek>,
+        entry: &SegmentEntry,
+        topology: &Topology,
+        channels: usize,
+    ) -> Result<Samples> {
         let shape = Shape { vertices: topology.vertices(), frames: entry.frames, channels };
-        limits::check("values in a segment", shape.vertices.saturating_mul(shape.dimensions()), limits::SEGMENT_VALUES)?;
+        limits::check(
+            "values in a segment",
+            shape.vertices.saturating_mul(shape.dimensions()),
+            limits::SEGMENT_VALUES,
+        )?;
         let bytes = chunks.read(Tag::Segment, entry.chunk)?;
         let Some([pose_chunk, regions_chunk]) = entry.layout else { return lossless::read(&bytes, shape) };
-        let pose = self.pose.get([entry.faces, pose_chunk], || Pose::read(&chunks.read(Tag::Pose, pose_chunk)?, topology))?;
+        let pose =
+            self.pose.get([entry.faces, pose_chunk], || Pose::read(&chunks.read(Tag::Pose, pose_chunk)?, topology))?;
         let layout = self.layout.get([entry.faces, pose_chunk, regions_chunk], || {
             let regions = Regions::read(&chunks.read(Tag::Regions, regions_chunk)?, &pose.welds)?;
             Ok(Layout::new(&pose, &pose.graph(topology), &regions))

@@ -134,7 +134,8 @@ impl Track {
 /// Whether every sample is in one segment, or in the overlap of two of one span.
 fn covers(segments: &[SegmentEntry], samples: usize) -> bool {
     let follows = |a: &SegmentEntry, b: &SegmentEntry| {
-        b.first == a.end() || (b.first + OVERLAP == a.end() && a.faces == b.faces && a.frames.min(b.frames) > OVERLAP)
+        b.first == a.end()
+            || (b.first + OVERLAP == a.end() && a.faces == b.faces && a.frames > OVERLAP && b.frames >= OVERLAP)
     };
     segments.first().is_none_or(|segment| segment.first == 0)
         && segments.last().map_or(0, SegmentEntry::end) == samples

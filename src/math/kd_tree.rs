@@ -14,7 +14,7 @@ pub struct KdTree<'a> {
 }
 
 /// The axis along which the chosen points spread farthest.
-pub fn widest_axis(points: &[Point], chosen: &[u32]) -> usize {
+fn widest_axis(points: &[Point], chosen: &[u32]) -> usize {
     let width = |axis: &usize| {
         let coordinates = chosen.iter().map(|&i| points[i as usize][*axis]);
         coordinates.clone().max().unwrap_or(0) - coordinates.min().unwrap_or(0)

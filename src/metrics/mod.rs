@@ -1,5 +1,7 @@
 //! How far a decoded animation lies from its source. Everything that reports an error measures it here.
 
+use crate::scene::by_channels;
+
 /// The distance between two samples of one vertex.
 #[inline]
 pub fn distance(a: &[f32], b: &[f32]) -> f64 {
@@ -73,12 +75,7 @@ pub struct Deviation {
 impl Deviation {
     /// Compares one frame with its source.
     pub fn of(source: &[f32], decoded: &[f32], channels: usize, time: f64) -> Self {
-        match channels {
-            1 => Self::of_width::<1>(source, decoded, time),
-            2 => Self::of_width::<2>(source, decoded, time),
-            3 => Self::of_width::<3>(source, decoded, time),
-            _ => Self::of_width::<4>(source, decoded, time),
-        }
+        by_channels!(channels, C => { Self::of_width::<C>(source, decoded, time) })
     }
 
     fn of_width<const C: usize>(source: &[f32], decoded: &[f32], time: f64) -> Self {

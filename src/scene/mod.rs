@@ -1,8 +1,10 @@
 //! What an animation is: a tree of objects whose properties are sampled frame by frame.
 
+mod clip;
 mod frame;
 mod topology;
 
+pub use clip::Clip;
 pub use frame::{Frame, Sink, Source, Value, Vertices};
 pub use topology::Topology;
 
@@ -13,6 +15,23 @@ pub const POSITIONS: &str = "positions";
 
 /// The most channels that a [`Kind::Vertex`] property may have.
 pub const MAX_CHANNELS: usize = 4;
+
+/// Compiles a block once per channel count, with that count as a constant, so that inner loops unroll.
+macro_rules! by_channels {
+    ($channels:expr, $name:ident => $body:block) => {
+        $crate::scene::by_channels!($channels, $name => $body, 1 2 3 4)
+    };
+    ($channels:expr, $name:ident => $body:block, $($count:literal)+) => {
+        match $channels {
+            $($count => {
+                const $name: usize = $count;
+                $body
+            })+
+            other => panic!("{other} channels are not between 1 and MAX_CHANNELS"),
+        }
+    };
+}
+pub(crate) use by_channels;
 
 /// Everything about an animation that is known before its first frame.
 #[derive(Clone, Debug, Default, PartialEq)]

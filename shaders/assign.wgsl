@@ -1,0 +1,76 @@
+// Capped K-means assignment. A workgroup takes one pair of clusters, and an invocation one place in them.
+// Members are ranked by which centre they prefer, and the ranking is cut as near to indifference as the cap allows.
+
+struct Member {
+    point: vec3<i32>,
+    vertex: u32,
+}
+
+@group(0) @binding(1) var<storage, read> pairs: array<vec2<u32>>;
+@group(0) @binding(2) var<storage, read_write> members: array<Member>;
+// A centre's `vertex` is its cluster's size.
+@group(0) @binding(3) var<storage, read_write> centres: array<Member>;
+
+const PLACES = 2u * CLUSTER;
+const ABSENT = 0xffffffffu;
+const LAST = 0x7fffffffi;
+
+var<workgroup> preferences: array<i32, PLACES>;
+// Among equals a member stays on its side, and then the lower vertex goes first.
+var<workgroup> ties: array<u32, PLACES>;
+// Sums of integers do not depend on the order of the atomics.
+var<workgroup> sums: array<atomic<i32>, 6>;
+
+fn distance_squared(a: vec3<i32>, b: vec3<i32>) -> i32 {
+    return dot(a - b, a - b);
+}
+
+@compute @workgroup_size(PLACES)
+fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) place: u32) {
+    let pair = pairs[params.offset + group_number(id)];
+    let first = centres[pair.x];
+    let second = centres[pair.y];
+    let side = place / CLUSTER;
+    let home = pair[side] * CLUSTER + place % CLUSTER;
+    let member = members[home];
+    let present = member.vertex != ABSENT;
+
+    let gain = distance_squared(member.point, first.point) - distance_squared(member.point, second.point);
+    let preference = select(LAST, gain, present);
+    let tie = (side << 31u) | member.vertex;
+    preferences[place] = preference;
+    ties[place] = tie;
+    workgroupBarrier();
+    storageBarrier();
+
+    var rank = 0u;
+    var eager = 0u;
+    var willing = 0u;
+    for (var other = 0u; other < PLACES; other++) {
+        let theirs = preferences[other];
+        rank += u32(theirs < preference || (theirs == preference && ties[other] < tie));
+        eager += u32(theirs < 0);
+        willing += u32(theirs <= 0);
+    }
+    let total = first.vertex + second.vertex;
+    let cut = clamp(clamp(first.vertex, eager, willing), max(total, CLUSTER + 1u) - CLUSTER, min(CLUSTER, total - 1u));
+    let sizes = vec2(cut, total - cut);
+
+    if present {
+        let goal = u32(rank >= cut);
+        members[pair[goal] * CLUSTER + rank - goal * cut] = member;
+        for (var axis = 0u; axis < 3u; axis++) {
+            atomicAdd(&sums[3u * goal + axis], member.point[axis]);
+        }
+    }
+    if place % CLUSTER >= sizes[side] {
+        members[home] = Member(vec3(0), ABSENT);
+    }
+    workgroupBarrier();
+
+    if place % CLUSTER == 0u {
+        let sum = vec3(atomicLoad(&sums[3u * side]), atomicLoad(&sums[3u * side + 1u]), atomicLoad(&sums[3u * side + 2u]));
+        let size = i32(sizes[side]);
+        centres[pair[side]] = Member((sum + size / 2) / size, sizes[side]);
+    }
+}

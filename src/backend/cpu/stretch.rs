@@ -1,0 +1,25 @@
+//! How much each edge changes in length.
+
+use rayon::prelude::*;
+
+use super::Frames;
+use crate::scene::by_channels;
+
+const BATCH: usize = 1024;
+
+pub fn stretch(frames: Frames, scale: f32, edges: &[[u32; 2]]) -> Vec<f32> {
+    let of_batch = |edges: &[[u32; 2]]| {
+        let mut ranges = vec![(f32::MAX, 0.0f32); edges.len()];
+        by_channels!(frames.shape.channels, C => {
+            for frame in frames.values.iter().map(|frame| frame.as_chunks::<C>().0) {
+                for ((shortest, longest), edge) in ranges.iter_mut().zip(edges) {
+                    let [a, b] = edge.map(|vertex| frame[vertex as usize]);
+                    let squared: f32 = (0..C).map(|c| (a[c] * scale - b[c] * scale).powi(2)).sum();
+                    (*shortest, *longest) = (shortest.min(squared), longest.max(squared));
+                }
+            }
+        });
+        ranges.into_iter().map(|(shortest, longest)| longest.sqrt() - shortest.sqrt())
+    };
+    edges.par_chunks(BATCH).flat_map_iter(of_batch).collect()
+}

@@ -1,0 +1,57 @@
+//! Runs `covariance.wgsl` on deflated trajectories, and adds its few partial sums in `f64`.
+
+use std::sync::Arc;
+
+use nalgebra::{DMatrix, DMatrixView};
+
+use super::device::{Device, Groups};
+use super::kernels::{DEPTH, Kernel, Params, RUN};
+use super::project::Gathered;
+use super::rows::tiles;
+use super::window::Frames;
+use crate::backend::deflation::assemble;
+use crate::backend::{Pending, Projection};
+
+/// The most partial sums per block: enough workgroups to fill a card, and little to download.
+const PARTS: usize = 8;
+/// A part is worth its download from this many rows.
+const PART_ROWS: usize = 8 * RUN;
+
+pub fn covariance(device: &Arc<Device>, frames: &Frames, blocks: &[Projection]) -> Pending<Vec<DMatrix<f64>>> {
+    let strong = blocks.iter().map(|block| block.vectors.ncols()).fold(1, usize::max).next_multiple_of(DEPTH);
+    let tile = device.tuning.tile();
+    let across = (strong + frames.shape.pitch()).div_ceil(tile);
+    let squares: Vec<[u32; 2]> =
+        (0..across as u32).flat_map(|row| (0..=row).map(move |column| [row, column])).collect();
+    let parts = tiles(blocks.iter().map(|block| block.vertices.len()), |rows| rows.div_ceil(PARTS).max(PART_ROWS));
+    let groups = Groups { count: parts.len() * squares.len(), work: tile * tile * RUN };
+
+    let totals = device.run(|batch| {
+        let gathered = Gathered::new(batch, frames, blocks)?;
+        let strong_parts = gathered.project(batch, blocks, strong)?;
+        gathered.deflate(batch, blocks, &strong_parts, strong)?;
+        let (totals, tables) =
+            (device.zeroed::<f32>(groups.count * tile * tile)?, [batch.upload(&parts)?, batch.upload(&squares)?]);
+        for offset in (0..parts.iter().map(|part| part.rows).max().unwrap_or(0)).step_by(RUN) {
+            let params = Params { offset, count: squares.len() as u32, inner: strong as u32, ..frames.params };
+            batch.dispatch(
+                Kernel::COVARIANCE,
+                params,
+                &[&tables[0], &tables[1], &strong_parts, &gathered.trajectories, &totals],
+                groups,
+            )?;
+        }
+        Ok(totals)
+    });
+
+    let directions: Vec<DMatrix<f32>> = blocks.iter().map(|block| block.vectors.clone()).collect();
+    device.pending::<f32>(totals, groups.count * tile * tile).map(move |totals| {
+        let mut sums = vec![DMatrix::<f64>::zeros(across * tile, across * tile); directions.len()];
+        let places = parts.iter().flat_map(|part| squares.iter().map(move |square| (part.block as usize, square)));
+        for ((block, &[row, column]), values) in places.zip(totals.chunks(tile * tile)) {
+            let mut square = sums[block].view_mut((row as usize * tile, column as usize * tile), (tile, tile));
+            square.zip_apply(&DMatrixView::from_slice(values, tile, tile), |sum, value| *sum += f64::from(value));
+        }
+        sums.into_iter().zip(&directions).map(|(sums, directions)| assemble(sums, directions, strong)).collect()
+    })
+}

@@ -1,0 +1,233 @@
+//! An open device: buffers, dispatches and downloads, with every failure turned into an error.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+
+use bytemuck::Pod;
+use wgpu::util::StagingBelt;
+use wgpu::{Buffer, BufferSize, BufferUsages};
+
+use super::kernels::{Kernel, Params};
+use super::{Adapter, Tuning};
+use crate::backend::{Pending, Traffic};
+use crate::error::{Error, ErrorKind, Result, ensure};
+
+/// The size of a staging buffer, up or down.
+const STAGING: usize = 32 << 20;
+/// Operations per submission: a few milliseconds of a discrete card, far from any watchdog.
+const SUBMISSION_WORK: usize = 1 << 33;
+/// The smallest buffer, which holds one element of any array that a shader binds.
+const SMALLEST: usize = 256;
+
+pub struct Device {
+    pub tuning: Tuning,
+    device: wgpu::Device,
+    queue: wgpu::Queue,
+    params: Buffer,
+    readback: Buffer,
+    /// The first thing that went wrong. wgpu reports through callbacks, and would otherwise panic.
+    fault: Arc<OnceLock<String>>,
+    state: Mutex<State>,
+}
+
+struct State {
+    belt: StagingBelt,
+    pipelines: HashMap<&'static str, wgpu::ComputePipeline>,
+    traffic: Traffic,
+}
+
+fn failure(cause: impl std::fmt::Display) -> Error {
+    // wgpu's messages span lines.
+    ErrorKind::Device.because(cause.to_string().split_whitespace().collect::<Vec<_>>().join(" "))
+}
+
+fn create(device: &wgpu::Device, bytes: usize, usage: BufferUsages) -> Buffer {
+    let usage = usage | BufferUsages::COPY_DST;
+    device.create_buffer(&wgpu::BufferDescriptor { label: None, size: bytes as u64, usage, mapped_at_creation: false })
+}
+
+impl Device {
+    pub fn open(adapter: &Adapter, mut tuning: Tuning) -> Result<Self> {
+        let limits = adapter.handle.limits();
+        let largest = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size);
+        tuning.buffer_bytes = tuning.buffer_bytes.min(usize::try_from(largest).unwrap_or(usize::MAX));
+        tuning.groups = tuning.groups.min(limits.max_compute_workgroups_per_dimension as usize);
+        let request =
+            adapter.handle.request_device(&wgpu::DeviceDescriptor { required_limits: limits, ..Default::default() });
+        let (device, queue) = pollster::block_on(request).map_err(failure)?;
+
+        let fault = Arc::new(OnceLock::new());
+        let (on_error, on_loss) = (Arc::clone(&fault), Arc::clone(&fault));
+        device.on_uncaptured_error(Arc::new(move |error: wgpu::Error| drop(on_error.set(error.to_string()))));
+        device.set_device_lost_callback(move |why, text| {
+            drop(on_loss.set(format!("the device was lost ({why:?}) {text}")))
+        });
+        let belt = StagingBelt::new(device.clone(), STAGING as u64);
+        Ok(Self {
+            params: create(&device, size_of::<Params>(), BufferUsages::UNIFORM),
+            readback: create(&device, STAGING, BufferUsages::MAP_READ),
+            state: Mutex::new(State { belt, pipelines: HashMap::new(), traffic: Traffic::default() }),
+            tuning,
+            device,
+            queue,
+            fault,
+        })
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn traffic(&self) -> Traffic {
+        self.state().traffic
+    }
+
+    fn check(&self) -> Result<()> {
+        self.fault.get().map_or(Ok(()), |fault| Err(failure(fault)))
+    }
+
+    /// A storage buffer of `count` zeroed elements.
+    pub fn zeroed<T: Pod>(&self, count: usize) -> Result<Buffer> {
+        let (bytes, limit) = (count * size_of::<T>(), self.tuning.buffer_bytes);
+        ensure!(bytes <= limit, Device, "a buffer of {bytes} bytes is more than the adapter's limit of {limit}");
+        let buffer = create(&self.device, bytes.max(SMALLEST), BufferUsages::STORAGE | BufferUsages::COPY_SRC);
+        self.check().map(|()| buffer)
+    }
+
+    /// Records some work and submits it, without waiting.
+    pub fn run<T>(&self, record: impl FnOnce(&mut Batch) -> Result<T>) -> Result<T> {
+        self.check()?;
+        let mut batch = Batch { device: self, state: self.state(), encoder: self.encoder(), work: 0 };
+        let result = record(&mut batch);
+        batch.submit();
+        self.check().and(result)
+    }
+
+    fn encoder(&self) -> wgpu::CommandEncoder {
+        self.device.create_command_encoder(&wgpu::CommandEncoderDescriptor::default())
+    }
+
+    /// Waits for all work so far, and copies out a buffer's first elements.
+    pub fn download<T: Pod>(&self, buffer: &Buffer, count: usize) -> Result<Vec<T>> {
+        let (mut state, mut values) = (self.state(), vec![T::zeroed(); count]);
+        for (index, piece) in bytemuck::cast_slice_mut::<T, u8>(&mut values).chunks_mut(STAGING).enumerate() {
+            let (mut encoder, bytes) = (self.encoder(), piece.len() as u64);
+            encoder.copy_buffer_to_buffer(buffer, (index * STAGING) as u64, &self.readback, 0, bytes);
+            self.queue.submit([encoder.finish()]);
+            self.check()?;
+            let (sender, mapped) = std::sync::mpsc::channel();
+            self.readback.map_async(wgpu::MapMode::Read, ..bytes, move |result| drop(sender.send(result)));
+            self.device.poll(wgpu::PollType::wait_indefinitely()).map_err(failure)?;
+            self.check()?;
+            mapped.recv().map_err(failure)?.map_err(failure)?;
+            piece.copy_from_slice(&self.readback.get_mapped_range(..bytes).map_err(failure)?);
+            self.readback.unmap();
+            state.traffic.bytes_down += bytes;
+            state.traffic.waits += 1;
+        }
+        Ok(values)
+    }
+
+    /// A kernel's output, to [`download`](Self::download) on request.
+    pub fn pending<T: Pod>(self: &Arc<Self>, output: Result<Buffer>, count: usize) -> Pending<Vec<T>> {
+        let device = Arc::clone(self);
+        Pending::new(move || device.download(&output?, count))
+    }
+
+    /// Destroys the device, as a driver reset would.
+    #[cfg(test)]
+    pub fn lose(&self) {
+        self.device.destroy();
+    }
+}
+
+/// How many workgroups a kernel needs, and about how many operations each takes.
+#[derive(Clone, Copy)]
+pub struct Groups {
+    pub count: usize,
+    pub work: usize,
+}
+
+/// Uploads and dispatches, which run in the order in which they are recorded.
+pub struct Batch<'a> {
+    pub device: &'a Device,
+    state: MutexGuard<'a, State>,
+    encoder: wgpu::CommandEncoder,
+    work: usize,
+}
+
+impl Batch<'_> {
+    /// Writes values from the `first` element on, through staging buffers that are reused.
+    pub fn write<T: Pod>(&mut self, buffer: &Buffer, first: usize, values: &[T]) -> Result<()> {
+        let alignment = BufferSize::new(wgpu::MAP_ALIGNMENT).unwrap_or(BufferSize::MIN);
+        for (index, piece) in bytemuck::cast_slice::<T, u8>(values).chunks(STAGING).enumerate() {
+            let bytes = BufferSize::new(piece.len() as u64).unwrap_or(BufferSize::MIN);
+            let staged = self.state.belt.allocate(bytes, alignment);
+            staged.get_mapped_range_mut().map_err(failure)?.copy_from_slice(piece);
+            let offset = (first * size_of::<T>() + index * STAGING) as u64;
+            self.encoder.copy_buffer_to_buffer(staged.buffer(), staged.offset(), buffer, offset, bytes.get());
+            self.state.traffic.bytes_up += bytes.get();
+        }
+        Ok(())
+    }
+
+    /// A new storage buffer with these values.
+    pub fn upload<T: Pod>(&mut self, values: &[T]) -> Result<Buffer> {
+        let buffer = self.device.zeroed::<T>(values.len())?;
+        self.write(&buffer, 0, values).map(|()| buffer)
+    }
+
+    /// Runs a kernel, in slices that respect the limit on workgroups and keep each submission short.
+    pub fn dispatch(&mut self, kernel: Kernel, params: Params, buffers: &[&Buffer], groups: Groups) -> Result<()> {
+        let Device { device, tuning, .. } = self.device;
+        let pipeline =
+            self.state.pipelines.entry(kernel.name).or_insert_with(|| compile(device, kernel, tuning.side)).clone();
+        self.device.check()?;
+        let bound = std::iter::once(&self.device.params).chain(buffers.iter().copied()).zip(0..);
+        let entries: Vec<_> = bound
+            .map(|(buffer, binding)| wgpu::BindGroupEntry { binding, resource: buffer.as_entire_binding() })
+            .collect();
+        let layout = &pipeline.get_bind_group_layout(0);
+        let bindings = device.create_bind_group(&wgpu::BindGroupDescriptor {
+            label: Some(kernel.name),
+            layout,
+            entries: &entries,
+        });
+
+        let slice = (SUBMISSION_WORK / groups.work.max(1)).clamp(1, tuning.groups);
+        for first in (0..groups.count).step_by(slice) {
+            let count = slice.min(groups.count - first);
+            self.write(&self.device.params, 0, &[Params { first_group: first as u32, ..params }])?;
+            let mut pass = self.encoder.begin_compute_pass(&wgpu::ComputePassDescriptor::default());
+            pass.set_pipeline(&pipeline);
+            pass.set_bind_group(0, &bindings, &[]);
+            pass.dispatch_workgroups(count as u32, 1, 1);
+            drop(pass);
+            self.state.traffic.dispatches += 1;
+            self.work += count * groups.work;
+            if self.work >= SUBMISSION_WORK / 2 {
+                self.submit();
+            }
+        }
+        Ok(())
+    }
+
+    fn submit(&mut self) {
+        self.state.belt.finish();
+        self.device.queue.submit([std::mem::replace(&mut self.encoder, self.device.encoder()).finish()]);
+        self.state.belt.recall();
+        self.work = 0;
+    }
+}
+
+fn compile(device: &wgpu::Device, kernel: Kernel, side: usize) -> wgpu::ComputePipeline {
+    let (label, source) = (Some(kernel.name), wgpu::ShaderSource::Wgsl(kernel.source(side).into()));
+    device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+        label,
+        layout: None,
+        module: &device.create_shader_module(wgpu::ShaderModuleDescriptor { label, source }),
+        entry_point: None,
+        compilation_options: wgpu::PipelineCompilationOptions::default(),
+        cache: None,
+    })
+}

@@ -1,0 +1,162 @@
+//! The shaders' sources, with the constants and the parameters that Rust defines for them.
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::backend::cpu::mmd::LAGS;
+use crate::backend::{CLUSTER, ERROR_LIMIT, REACH, TARGET_LIMIT};
+use crate::coding::basis::{WEAK_BITS, WIDE_BITS};
+use crate::coding::layout::WEIGHT_BITS;
+use crate::coding::predict::{ROUNDING, STEP_BITS};
+use crate::coding::regions::SHARE_BITS;
+use crate::coding::samples;
+use crate::math::kriging::NEIGHBOURS;
+
+/// Terms of a sum that a workgroup stages at a time. Every row is padded to a multiple of it.
+pub const DEPTH: usize = samples::LANES;
+/// Rows that one dispatch adds to a covariance.
+pub const RUN: usize = 1024;
+
+/// Declares the parameters once, for both languages.
+macro_rules! params {
+    ($($(#[$doc:meta])* $field:ident: $type:ty,)+) => {
+        /// What a dispatch is told. Each kernel reads the fields that it needs.
+        #[derive(Clone, Copy, Default, Pod, Zeroable)]
+        #[repr(C)]
+        pub struct Params {
+            $($(#[$doc])* pub $field: $type,)+
+        }
+
+        const PARAMS: &str = concat!("struct Params { ", $(stringify!($field), ": ", stringify!($type), ", ",)+ "}\n");
+    };
+}
+
+params! {
+    first_group: u32,
+    vertices: u32,
+    frames: u32,
+    channels: u32,
+    /// The length of a padded trajectory.
+    pitch: u32,
+    /// The window's capacity in frames, and the slot of its first.
+    slots: u32,
+    head: u32,
+    scale: f32,
+    /// The part of the kernel's list to work on.
+    offset: u32,
+    count: u32,
+    /// The length of an input row, and of an output row.
+    inner: u32,
+    width: u32,
+    bandwidth: f32,
+    least_step: f32,
+    radius: i32,
+    quantum: u32,
+}
+
+/// A compute shader. Its bindings are the parameters, then its buffers in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Kernel {
+    pub name: &'static str,
+    body: &'static str,
+}
+
+macro_rules! kernels {
+    ($($constant:ident: $name:literal $(with $($helper:literal)+)?,)+) => {
+        impl Kernel {
+            $(pub const $constant: Self = Self {
+                name: $name,
+                body: concat!(
+                    include_str!("../../../shaders/common.wgsl"),
+                    $($(include_str!(concat!("../../../shaders/", $helper, ".wgsl")),)+)?
+                    include_str!(concat!("../../../shaders/", $name, ".wgsl")),
+                ),
+            };)+
+            #[cfg(test)]
+            const ALL: &[Self] = &[$(Self::$constant),+];
+        }
+    };
+}
+
+kernels! {
+    ASSIGN: "assign",
+    DISTANCES: "distances" with "frames" "reduce",
+    MMD: "mmd" with "reduce",
+    STRETCH: "stretch" with "frames",
+    GATHER: "gather" with "frames",
+    COVARIANCE: "covariance",
+    PROJECT: "project",
+    PREDICT: "predict",
+    RECONSTRUCT: "reconstruct",
+    CORRECT: "correct" with "frames",
+}
+
+impl Kernel {
+    /// The whole source, for workgroups of `side` x `side`.
+    pub fn source(&self, side: usize) -> String {
+        let (lanes, tile) = (side * side, 4 * side);
+        format!(
+            "const SIDE = {side}u; const LANES = {lanes}u; const TILE = {tile}u; const DEPTH = {DEPTH}u;
+            const RUN = {RUN}u; const CLUSTER = {CLUSTER}u; const REACH = {REACH}u; const LAGS = {LAGS}u;
+            const NEIGHBOURS = {NEIGHBOURS}u; const WEIGHT_BITS = {WEIGHT_BITS}u; const SHARE_BITS = {SHARE_BITS}u;
+            const STEP_BITS = {STEP_BITS}u; const ROUNDING = {ROUNDING}u; const TARGET_LIMIT = {TARGET_LIMIT}f;
+            const WEAK_BITS = {WEAK_BITS}u; const WIDE_BITS = {WIDE_BITS}u; const ERROR_LIMIT = {ERROR_LIMIT}i;
+            {PARAMS}{}",
+            self.body
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::mem::offset_of;
+
+    use naga::back::{hlsl, msl};
+    use naga::valid::{Capabilities, ValidationFlags, Validator};
+
+    use super::*;
+    use crate::backend::Member;
+    use crate::backend::gpu::rows::{BlockEntry, Tile};
+    use crate::coding::corrections::Correction;
+    use crate::coding::layout::{Mix, Row};
+
+    fn parse(kernel: &Kernel) -> naga::Module {
+        let source = kernel.source(16);
+        naga::front::wgsl::parse_str(&source).unwrap_or_else(|error| panic!("{}", error.emit_to_string(&source)))
+    }
+
+    #[test]
+    fn every_shader_translates_to_hlsl_and_msl() {
+        for kernel in Kernel::ALL {
+            let module = parse(kernel);
+            let info =
+                Validator::new(ValidationFlags::all(), Capabilities::empty()).validate(&module).expect(kernel.name);
+            let (mut text, options, pipeline) = (String::new(), hlsl::Options::default(), Default::default());
+            let written =
+                hlsl::Writer::new(&mut text, &options, &pipeline).write(&module, &info, None).expect(kernel.name);
+            assert!(written.entry_point_names[0].is_ok() && text.contains("numthreads"), "{}", kernel.name);
+            let (text, written) =
+                msl::write_string(&module, &info, &Default::default(), &Default::default()).expect(kernel.name);
+            assert!(written.entry_point_names[0].is_ok() && text.contains("kernel"), "{}", kernel.name);
+        }
+    }
+
+    #[test]
+    fn shared_structs_have_one_layout_in_both_languages() {
+        macro_rules! check {
+            ($kernel:ident, $name:literal, $type:ty, $($field:ident)+) => {
+                let module = parse(&Kernel::$kernel);
+                let (_, found) = module.types.iter().find(|(_, found)| found.name.as_deref() == Some($name)).unwrap();
+                let naga::TypeInner::Struct { members, span } = &found.inner else { panic!("{} is no struct", $name) };
+                let fields: Vec<_> = members.iter().map(|field| (field.name.as_deref().unwrap(), field.offset as usize)).collect();
+                assert_eq!(fields, [$((stringify!($field), offset_of!($type, $field))),+]);
+                assert_eq!(*span as usize, size_of::<$type>());
+            };
+        }
+        check!(ASSIGN, "Member", Member, point vertex);
+        check!(PROJECT, "Tile", Tile, block first rows);
+        check!(PREDICT, "Block", BlockEntry, first components wide);
+        check!(PREDICT, "Row", Row, neighbours weights);
+        check!(CORRECT, "Mix", Mix, own guest share);
+        check!(CORRECT, "Correction", Correction, vertex frame offset);
+    }
+}

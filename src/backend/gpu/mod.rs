@@ -1,0 +1,88 @@
+//! The kernels on a GPU, through wgpu. No other part of the crate names wgpu.
+
+mod adapters;
+mod assign;
+mod correct;
+mod covariance;
+mod device;
+mod kernels;
+mod mmd;
+mod predict;
+mod project;
+mod rows;
+mod stretch;
+mod window;
+
+use std::sync::Arc;
+
+pub use adapters::{Adapter, AdapterKind, adapters};
+use device::Device;
+
+use super::{Backend, Clusters, Member, Traffic, Window};
+use crate::coding::samples::Shape;
+use crate::error::{Result, ensure};
+
+/// How work is sized for a device. Tests shrink these to reach every edge with little data.
+#[derive(Clone, Copy, Debug)]
+pub struct Tuning {
+    /// A workgroup is a square of this side: 4, 8 or 16.
+    pub side: usize,
+    /// The largest buffer. A segment needs up to five, so the default suits a card of 6 GB.
+    pub buffer_bytes: usize,
+    /// The most workgroups in one dispatch.
+    pub groups: usize,
+}
+
+impl Default for Tuning {
+    fn default() -> Self {
+        Self { side: 16, buffer_bytes: 1 << 30, groups: usize::MAX }
+    }
+}
+
+impl Tuning {
+    fn lanes(&self) -> usize {
+        self.side * self.side
+    }
+
+    /// The side of the square of results that one workgroup computes.
+    fn tile(&self) -> usize {
+        4 * self.side
+    }
+}
+
+/// An open GPU. Encoders may share it.
+pub struct Gpu {
+    name: String,
+    device: Arc<Device>,
+}
+
+impl Gpu {
+    /// Starts the adapter's device. The adapter's own limits cap the tuning.
+    pub fn open(adapter: &Adapter, tuning: Tuning) -> Result<Self> {
+        ensure!(matches!(tuning.side, 4 | 8 | 16) && tuning.groups > 0, BadArgument, "{tuning:?} is not usable");
+        let name = format!("{} ({}, {})", adapter.name, adapter.kind.name(), adapter.api);
+        Ok(Self { name, device: Arc::new(Device::open(adapter, tuning)?) })
+    }
+}
+
+impl Backend for Gpu {
+    fn name(&self) -> String {
+        self.name.clone()
+    }
+
+    fn capacity(&self) -> usize {
+        self.device.tuning.buffer_bytes / size_of::<f32>()
+    }
+
+    fn clusters(&self, members: &[Member]) -> Result<Box<dyn Clusters>> {
+        Ok(Box::new(assign::GpuClusters::new(&self.device, members)?))
+    }
+
+    fn window(&self, shape: Shape) -> Result<Box<dyn Window>> {
+        Ok(Box::new(window::GpuWindow::new(&self.device, shape)?))
+    }
+
+    fn traffic(&self) -> Traffic {
+        self.device.traffic()
+    }
+}

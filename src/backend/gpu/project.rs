@@ -1,0 +1,77 @@
+//! Runs `gather.wgsl` and `project.wgsl`.
+
+use nalgebra::DMatrix;
+use wgpu::Buffer;
+
+use super::device::{Batch, Groups};
+use super::kernels::{DEPTH, Kernel, Params};
+use super::rows::tiles;
+use super::window::Frames;
+use crate::backend::Projection;
+use crate::error::Result;
+
+/// The centred trajectories of all blocks.
+pub struct Gathered {
+    pub trajectories: Buffer,
+    rows: usize,
+    pitch: usize,
+    tiles: Buffer,
+    tile_count: usize,
+}
+
+pub fn project(batch: &mut Batch, frames: &Frames, blocks: &[Projection], stride: usize) -> Result<Buffer> {
+    Gathered::new(batch, frames, blocks)?.project(batch, blocks, stride)
+}
+
+impl Gathered {
+    pub fn new(batch: &mut Batch, frames: &Frames, blocks: &[Projection]) -> Result<Self> {
+        let (pitch, tile) = (frames.shape.pitch(), batch.device.tuning.tile());
+        let table = tiles(blocks.iter().map(|block| block.vertices.len()), |_| tile);
+        let vertices: Vec<u32> = blocks.iter().flat_map(|block| &block.vertices).copied().collect();
+        let padded =
+            blocks.iter().flat_map(|block| block.mean.iter().copied().chain(std::iter::repeat(0.0)).take(pitch));
+        let (rows, means) = (vertices.len(), batch.upload(&padded.collect::<Vec<_>>())?);
+        let (tiles, vertices) = (batch.upload(&table)?, batch.upload(&vertices)?);
+        let trajectories = batch.device.zeroed::<f32>(rows * pitch)?;
+        let groups = Groups { count: table.len() * pitch / DEPTH, work: 64 * tile * DEPTH };
+        batch.dispatch(
+            Kernel::GATHER,
+            frames.params,
+            &[&frames.buffer, &tiles, &vertices, &means, &trajectories],
+            groups,
+        )?;
+        Ok(Self { trajectories, rows, pitch, tiles, tile_count: table.len() })
+    }
+
+    /// Each trajectory's products with its block's vectors, `width` to a row.
+    pub fn project(&self, batch: &mut Batch, blocks: &[Projection], width: usize) -> Result<Buffer> {
+        let products = batch.device.zeroed::<f32>(self.rows * width)?;
+        let matrices = blocks.iter().map(|block| block.vectors.transpose());
+        self.add_product(batch, (&self.trajectories, self.pitch), matrices, (&products, width)).map(|()| products)
+    }
+
+    /// Takes the parts that [`project`](Self::project) found out of the trajectories.
+    pub fn deflate(&self, batch: &mut Batch, blocks: &[Projection], parts: &Buffer, width: usize) -> Result<()> {
+        self.add_product(
+            batch,
+            (parts, width),
+            blocks.iter().map(|block| -&block.vectors),
+            (&self.trajectories, self.pitch),
+        )
+    }
+
+    /// Adds `matrix x input row` to each output row. Each buffer comes with the length of its rows.
+    fn add_product(
+        &self,
+        batch: &mut Batch,
+        (input, inner): (&Buffer, usize),
+        matrices: impl Iterator<Item = DMatrix<f32>>,
+        (output, width): (&Buffer, usize),
+    ) -> Result<()> {
+        let padded = matrices.flat_map(|matrix| Vec::from(matrix.resize(width, inner, 0.0).data));
+        let (matrices, tile) = (batch.upload(&padded.collect::<Vec<_>>())?, batch.device.tuning.tile());
+        let params = Params { inner: inner as u32, width: width as u32, ..Params::default() };
+        let groups = Groups { count: self.tile_count * width.div_ceil(tile), work: tile * tile * inner };
+        batch.dispatch(Kernel::PROJECT, params, &[&self.tiles, input, &matrices, output], groups)
+    }
+}

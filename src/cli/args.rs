@@ -1,0 +1,144 @@
+//! The command line's grammar. Doc comments here are the help text.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+use i3d_gpu::encode::{Effort, Preset};
+use i3d_gpu::jobs::{AdapterChoice, FrameRange, Tolerance, Unit};
+
+/// Compresses baked vertex animation within a guaranteed error, on the GPU or the CPU
+#[derive(Parser)]
+#[command(name = "i3d-gpu", version)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Print the report as JSON, one line per report
+    #[arg(long, global = true, display_order = 100)]
+    pub json: bool,
+    /// Print no report and no progress
+    #[arg(long, short, global = true, display_order = 100)]
+    pub quiet: bool,
+    /// CPU threads [default: all]
+    #[arg(long, global = true, value_name = "N", display_order = 100)]
+    pub threads: Option<NonZeroUsize>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Compress PC2, MDD or OBJ sequences to .i3d
+    Compress(Compress),
+    /// Write an .i3d file's frames as PC2, MDD or an OBJ sequence
+    Decompress(Decompress),
+    /// Show what a file holds and where its bytes went
+    Info {
+        /// An .i3d file
+        input: PathBuf,
+    },
+    /// Check every checksum and decode every frame; with the source, check the bound too
+    Verify {
+        /// An .i3d file
+        input: PathBuf,
+        /// The clip that it was made from
+        source: Option<PathBuf>,
+        /// The source's base mesh [default: the OBJ of the same name beside it]
+        #[arg(long, value_name = "BASE.obj", requires = "source")]
+        mesh: Option<PathBuf>,
+    },
+    /// List the GPU adapters
+    Adapters,
+    /// Time each stage on the CPU and on a GPU, and check the GPU's kernels
+    Bench(Bench),
+}
+
+/// What `compress` and `bench` share.
+#[derive(Args)]
+pub struct Encoding {
+    /// Faces and UVs for a PC2 or MDD [default: the OBJ of the same name beside it]
+    #[arg(long, value_name = "BASE.obj")]
+    pub mesh: Option<PathBuf>,
+    /// The farthest a vertex may move: 0.0005, 0.01% of the size, 0.5mm, or 0 for lossless
+    /// [default: the smaller of 0.01% of the size and 2% of the median edge]
+    #[arg(long, value_name = "[NAME=]T", allow_negative_numbers = true)]
+    pub tolerance: Vec<Tolerance>,
+    /// How hard to work for a smaller file
+    #[arg(long, value_enum, default_value_t)]
+    pub effort: Effort,
+    /// auto, discrete, integrated, software, cpu, or part of an adapter's name
+    #[arg(long, default_value = "auto")]
+    pub adapter: AdapterChoice,
+}
+
+#[derive(Args)]
+pub struct Compress {
+    /// One clip each: a .pc2, an .mdd, an .obj, a pattern such as cloth_####.obj, or a folder of OBJ files
+    #[arg(required = true, value_name = "INPUT")]
+    pub inputs: Vec<PathBuf>,
+    /// The file to write, or a folder/ [default: NAME.i3d beside the input]
+    #[arg(short, long)]
+    pub output: Option<PathBuf>,
+    #[command(flatten)]
+    pub encoding: Encoding,
+    /// Fail rather than use the CPU
+    #[arg(long)]
+    pub no_fallback: bool,
+    /// Use fixed settings in place of a tolerance and an effort
+    #[arg(long, value_enum, conflicts_with_all = ["tolerance", "effort"])]
+    pub preset: Option<Preset>,
+    /// Only these frames, in the source's own numbers
+    #[arg(long, value_name = "A-B", allow_hyphen_values = true)]
+    pub frames: Option<FrameRange>,
+    /// The frame rate, as 24 or 30000/1001; it labels and never resamples
+    #[arg(long, value_name = "N", value_parser = frame_rate)]
+    pub fps: Option<f64>,
+    /// The source's unit: um, mm, cm, m, km, in or ft
+    #[arg(long, value_name = "U")]
+    pub units: Option<Unit>,
+    /// The most frames between two cuts; fewer seek faster
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(2..=510))]
+    pub segment_frames: Option<u16>,
+    /// The memory to plan for; large meshes get shorter segments
+    #[arg(long, value_name = "SIZE", default_value = "4GiB", value_parser = |text: &str| parse_size::parse_size(text))]
+    pub memory: u64,
+    /// Replace existing outputs
+    #[arg(long, short)]
+    pub force: bool,
+}
+
+#[derive(Args)]
+pub struct Decompress {
+    /// An .i3d file
+    pub input: PathBuf,
+    /// A .pc2, an .mdd, a pattern such as cloth_####.obj, or a folder/
+    #[arg(short, long)]
+    pub output: PathBuf,
+    /// Also write the faces and UVs that a PC2 or MDD needs
+    #[arg(long, value_name = "BASE.obj")]
+    pub write_mesh: Option<PathBuf>,
+    /// Only these frames, in the source's own numbers
+    #[arg(long, value_name = "A-B", allow_hyphen_values = true)]
+    pub frames: Option<FrameRange>,
+    /// Replace existing outputs
+    #[arg(long, short)]
+    pub force: bool,
+}
+
+#[derive(Args)]
+pub struct Bench {
+    /// A clip [default: a generated one]
+    pub input: Option<PathBuf>,
+    #[command(flatten)]
+    pub encoding: Encoding,
+    /// About how many vertices to generate
+    #[arg(long, value_name = "N", default_value_t = 40_000, conflicts_with = "input", value_parser = clap::value_parser!(u32).range(1..=1 << 26))]
+    pub vertices: u32,
+    /// How many frames to generate
+    #[arg(long, value_name = "N", default_value_t = 120, conflicts_with = "input", value_parser = clap::value_parser!(u32).range(1..=1 << 24))]
+    pub length: u32,
+}
+
+fn frame_rate(text: &str) -> Result<f64, &'static str> {
+    let (frames, seconds) = text.split_once('/').unwrap_or((text, "1"));
+    let rate = frames.parse::<f64>().ok().zip(seconds.parse::<f64>().ok()).map(|(frames, seconds)| frames / seconds);
+    rate.filter(|rate| *rate > 0.0 && rate.is_finite()).ok_or("write a positive rate, as in 24 or 30000/1001")
+}

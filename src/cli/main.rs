@@ -1,0 +1,113 @@
+//! The `i3d-gpu` command: parses, runs a job, and is the only place where an error becomes text.
+
+mod args;
+mod console;
+mod text;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use args::{Cli, Command};
+use clap::Parser;
+use console::Console;
+use i3d_gpu::backend::gpu::adapters;
+use i3d_gpu::encode::Options;
+use i3d_gpu::io::{self, Pattern, ReadOptions, Staging};
+use i3d_gpu::jobs::{Accelerator, bench, compress, decompress, info, verify};
+use i3d_gpu::{ErrorKind, Result};
+
+/// The exit code for wrong usage, as clap gives it too.
+const USAGE: u8 = 2;
+
+fn main() -> ExitCode {
+    // Drivers that are installed but have no device log errors, which would bury our one line.
+    env_logger::Builder::from_env(env_logger::Env::default().default_filter_or("off")).init();
+    let cli = Cli::parse();
+    let console = Console::new(cli.json, cli.quiet);
+    let fail = |message: &dyn std::fmt::Display, code: u8| {
+        console.error(&message.to_string());
+        ExitCode::from(code)
+    };
+    let clips = match &cli.command {
+        Command::Compress(args) => match pair_outputs(&args.inputs, args.output.as_deref()) {
+            Ok(clips) => clips,
+            Err(message) => return fail(&message, USAGE),
+        },
+        _ => Vec::new(),
+    };
+    if let Err(error) = rayon::ThreadPoolBuilder::new().num_threads(cli.threads.map_or(0, usize::from)).build_global() {
+        return fail(&error, 1);
+    }
+    run(cli.command, &clips, &console).map_or_else(|error| fail(&error, 1), |()| ExitCode::SUCCESS)
+}
+
+fn run(command: Command, clips: &[(PathBuf, PathBuf)], console: &Console) -> Result<()> {
+    match command {
+        Command::Compress(args) => run_compress(args, clips, console),
+        Command::Decompress(args::Decompress { input, output, write_mesh, frames, force }) => {
+            let request = decompress::Request { mesh: write_mesh, frames, force };
+            console.report(&decompress::run(&input, &output, &request, console)?, text::decompress)
+        }
+        Command::Info { input } => console.report(&info::run(&input)?, text::info),
+        Command::Verify { input, source, mesh } => {
+            console.report(&verify::run(&input, source.as_deref(), mesh.as_deref(), console)?, text::verify)
+        }
+        Command::Adapters => console
+            .report(&adapters().iter().map(text::AdapterRow::from).collect(), |rows: &Vec<_>| text::adapters(rows)),
+        Command::Bench(args) => run_bench(args, console),
+    }
+}
+
+fn run_compress(args: args::Compress, clips: &[(PathBuf, PathBuf)], console: &Console) -> Result<()> {
+    let args::Encoding { mesh, tolerance, effort, adapter } = args.encoding;
+    let segment_frames = args.segment_frames.map(usize::from);
+    let request = compress::Request {
+        read: ReadOptions { mesh, fps: args.fps },
+        unit: args.units,
+        tolerances: tolerance,
+        frames: args.frames,
+        options: Options { effort, preset: args.preset, segment_frames, memory: args.memory, ..Options::default() },
+        force: args.force,
+    };
+    let (outputs, accelerator) = (Staging::new(args.force, &args.inputs), Accelerator::new(adapter, args.no_fallback));
+    clips.iter().try_for_each(|(_, output)| outputs.check(output))?;
+    clips.iter().try_for_each(|(input, output)| {
+        console.report(&compress::run(input, output, &request, &accelerator, console)?, text::compress)
+    })
+}
+
+fn run_bench(args: args::Bench, console: &Console) -> Result<()> {
+    let args::Encoding { mesh, tolerance, effort, adapter } = args.encoding;
+    let (read, vertices, frames) = (ReadOptions { mesh, fps: None }, args.vertices as usize, args.length as usize);
+    let request = bench::Request { adapter, read, tolerances: tolerance, effort, vertices, frames };
+    let report = bench::run(args.input.as_deref(), &request, console)?;
+    console.report(&report, text::bench)?;
+    match report.kernels.iter().find(|check| !check.agrees) {
+        Some(check) => {
+            Err(ErrorKind::Device.because(format_args!("the {} kernel disagrees with its CPU twin", check.kernel)))
+        }
+        None => Ok(()),
+    }
+}
+
+/// Each input with its output, or what is wrong with the list.
+fn pair_outputs(inputs: &[PathBuf], output: Option<&Path>) -> std::result::Result<Vec<(PathBuf, PathBuf)>, String> {
+    let names: Vec<&str> = inputs.iter().filter_map(|input| input.file_name()?.to_str()).collect();
+    if let Some(pattern) = Pattern::shared_by(&names).filter(|_| names.len() > 1) {
+        let whole = inputs[0].with_file_name(pattern.to_string());
+        return Err(format!("these inputs are frames of one clip; name it as '{}'", whole.display()));
+    }
+    let (mut taken, mut clips) = (HashMap::new(), Vec::new());
+    for input in inputs {
+        let output = output
+            .filter(|path| !io::is_folder(path))
+            .map_or_else(|| compress::default_output(input, output), PathBuf::from);
+        if let Some(other) = taken.insert(std::path::absolute(&output).unwrap_or(output.clone()), input) {
+            let [other, input, output] = [other, input, &output].map(|path| path.display());
+            return Err(format!("{other} and {input} would both be written to {output}; give each its own output"));
+        }
+        clips.push((input.clone(), output));
+    }
+    Ok(clips)
+}

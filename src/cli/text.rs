@@ -1,0 +1,161 @@
+//! Each report as lines for people.
+
+use i3d_gpu::backend::gpu::Adapter;
+use i3d_gpu::jobs::compress::ErrorReport;
+use i3d_gpu::jobs::{bench, compress, decompress, info, verify};
+use indicatif::{DecimalBytes, HumanCount};
+use serde::Serialize;
+
+fn field(name: &str, value: impl std::fmt::Display) -> String {
+    format!("  {name:<10} {value}")
+}
+
+fn notes(notes: &[String]) -> impl Iterator<Item = String> {
+    notes.iter().map(|note| field("note", note))
+}
+
+/// A distance to four significant digits.
+fn distance(value: f64) -> String {
+    match value {
+        0.0 => "0".into(),
+        1e-6..1e4 => format!("{value:.*}", (3.0 - value.log10().floor()) as usize),
+        _ => format!("{value:.3e}"),
+    }
+}
+
+fn against(worst: f64, tolerance: Option<f64>) -> String {
+    match tolerance {
+        Some(0.0) => "none: lossless".into(),
+        Some(tolerance) => format!("worst {}, tolerance {}", distance(worst), distance(tolerance)),
+        None => format!("worst {}, with no bound", distance(worst)),
+    }
+}
+
+fn errors(errors: &[ErrorReport]) -> impl Iterator<Item = String> {
+    errors.iter().map(|error| {
+        field(
+            "error",
+            format_args!("{} (KG {}%)", against(error.worst_error, error.tolerance), distance(error.kg_percent)),
+        )
+    })
+}
+
+pub fn compress(report: &compress::Report) -> Vec<String> {
+    let compress::Report { input, output, frames, ratio, bpvf, seconds, adapter, .. } = report;
+    let (raw, bytes) = (DecimalBytes(report.raw_bytes), DecimalBytes(report.bytes));
+    let mut lines = vec![
+        format!("{input} -> {output}"),
+        field("clip", format_args!("{} vertices, {frames} frames", HumanCount(report.vertices as u64))),
+        field("size", format_args!("{raw} of positions -> {bytes} (ratio {ratio:.1}, {bpvf:.3} bpvf)")),
+    ];
+    lines.extend(errors(&report.errors));
+    lines.push(field("time", format_args!("{seconds:.2} s on {adapter}")));
+    lines.extend(notes(&report.notes));
+    lines
+}
+
+pub fn decompress(report: &decompress::Report) -> Vec<String> {
+    let decompress::Report { input, output, frames, bytes, seconds, .. } = report;
+    let headline = format!("{input} -> {output}: {frames} frames, {}, {seconds:.2} s", DecimalBytes(*bytes));
+    [headline].into_iter().chain(notes(&report.notes)).collect()
+}
+
+pub fn verify(report: &verify::Report) -> Vec<String> {
+    let compared = report.source.as_ref().map_or(String::new(), |source| format!(" and were compared with {source}"));
+    let headline = format!("{} is sound: {} frames decoded{compared}", report.input, report.frames);
+    [headline].into_iter().chain(errors(&report.errors)).chain(notes(&report.notes)).collect()
+}
+
+pub fn info(report: &info::Report) -> Vec<String> {
+    let range =
+        report.first_frame.zip(report.last_frame).map_or(String::new(), |(first, last)| format!(", {first} to {last}"));
+    let mut lines = vec![
+        format!("{}: {} bytes", report.input, HumanCount(report.bytes)),
+        field("frames", format_args!("{}{range}", report.frames)),
+    ];
+    lines.extend(report.fps.map(|fps| field("fps", fps)));
+    lines.extend(report.metres_per_unit.map(|metres| field("unit", format_args!("{metres} m"))));
+    for object in &report.objects {
+        lines.push(format!("object {:?}", object.name));
+        for found in &object.compressed {
+            let (vertices, segments, regions) =
+                (HumanCount(found.vertices as u64), found.regions.len(), found.regions.iter().max());
+            let layout = format!(
+                "{vertices} vertices; spans {}, segments {segments}, most regions {}",
+                found.spans,
+                regions.unwrap_or(&0)
+            );
+            lines.push(field(&found.name.escape_debug().to_string(), layout));
+            lines.push(field("error", against(found.worst_error, found.tolerance)));
+        }
+        lines.extend((!object.exact.is_empty()).then(|| field("exact", object.exact.join(", ").escape_debug())));
+    }
+    lines.push("bytes".into());
+    lines.extend(report.parts.iter().map(|info::Part { name, bytes }| {
+        format!(
+            "  {name:<18}{:>14}{:>7.1}%",
+            HumanCount(*bytes).to_string(),
+            100.0 * *bytes as f64 / report.bytes as f64
+        )
+    }));
+    lines
+}
+
+#[derive(Serialize)]
+pub struct AdapterRow {
+    name: String,
+    kind: &'static str,
+    api: String,
+    driver: String,
+}
+
+impl From<&Adapter> for AdapterRow {
+    fn from(adapter: &Adapter) -> Self {
+        Self {
+            name: adapter.name.clone(),
+            kind: adapter.kind.name(),
+            api: adapter.api.clone(),
+            driver: adapter.driver.clone(),
+        }
+    }
+}
+
+pub fn adapters(rows: &[AdapterRow]) -> Vec<String> {
+    let found =
+        rows.iter().map(|AdapterRow { name, kind, api, driver }| format!("{kind:<11} {name} ({api}, {driver})"));
+    found.chain([format!("{:<11} always available", "cpu")]).collect()
+}
+
+pub fn bench(report: &bench::Report) -> Vec<String> {
+    let bench::Report { clip, frames, threads, runs, kernels, .. } = report;
+    let row = |name: &str, cell: &dyn Fn(&bench::Run) -> String| {
+        runs.iter().fold(format!("{name:<14}"), |line, run| format!("{line}{:>14}", cell(run)))
+    };
+    let time = |seconds: f64| format!("{:.1} ms", 1000.0 * seconds);
+    let (vertices, raw) = (HumanCount(report.vertices as u64), DecimalBytes(report.raw_bytes));
+    let mut lines = vec![format!("{clip}: {vertices} vertices, {frames} frames, {raw}; {threads} CPU threads")];
+    lines.extend(runs.get(1).map(|run| format!("adapter: {}", run.adapter)));
+    lines.push(row("", &|run| if run.adapter == runs[0].adapter { "CPU" } else { "adapter" }.into()));
+    lines.extend(
+        runs[0]
+            .stages
+            .iter()
+            .enumerate()
+            .map(|(index, stage)| row(&stage.stage, &|run| time(run.stages[index].seconds))),
+    );
+    lines.extend([
+        row("encode", &|run| time(run.encode_seconds)),
+        row("decode (CPU)", &|run| time(run.decode_seconds)),
+        row("file", &|run| DecimalBytes(run.bytes).to_string()),
+        row("uploaded", &|run| DecimalBytes(run.bytes_up).to_string()),
+        row("downloaded", &|run| DecimalBytes(run.bytes_down).to_string()),
+        row("dispatches", &|run| run.dispatches.to_string()),
+        row("waits", &|run| run.waits.to_string()),
+    ]);
+    lines.extend((!kernels.is_empty()).then(|| "\nkernels against their CPU twins".into()));
+    lines.extend(kernels.iter().map(|bench::KernelCheck { kernel, calls, difference, allowance, agrees }| {
+        let verdict = if *agrees { "ok" } else { "WRONG" };
+        format!("{kernel:<14}{verdict:<7}difference {difference:.1e} of at most {allowance:.0e}, in {calls} calls")
+    }));
+    lines
+}

@@ -1,0 +1,176 @@
+//! Stage 2: eK-means, which groups the vertices into ceil(N / 64) clusters of at most 64.
+//!
+//! Recursive splits give the first clusters. Each round then pairs every cluster with its nearest ones, and the back end
+//! reassigns the members of each pair, so the work is linear in the vertices.
+
+use crate::backend::{Backend, CLUSTER, CLUSTER_EXTENT, Member};
+use crate::error::{Result, ensure};
+use crate::math::kd_tree::link_nearest;
+use crate::math::{Point, distance_squared};
+
+/// The rounds stop once no centre shifts by this share of the size.
+const SETTLED: f64 = 1e-4;
+/// Each cluster is paired with this many others per round, and with those that choose it.
+const PARTNERS: usize = 6;
+
+/// The clusters of points in `0..CLUSTER_EXTENT`, each with its vertices sorted by distance to its centre.
+pub fn find(backend: &dyn Backend, points: &[Point], rounds: usize) -> Result<Vec<Vec<u32>>> {
+    let (count, mut members) = (points.len().div_ceil(CLUSTER), Vec::new());
+    split(points, &mut (0..points.len() as u32).collect::<Vec<_>>(), count, &mut members);
+    let corner = |pick: fn(i32, i32) -> i32| points.iter().copied().reduce(|a, b| [0, 1, 2].map(|i| pick(a[i], b[i])));
+    let size_squared = corner(i32::min).zip(corner(i32::max)).map_or(0, |(low, high)| distance_squared(low, high));
+
+    let mut clusters = backend.clusters(&members)?;
+    let mut centres = centre_points(clusters.assign(&[]).wait()?, count)?;
+    let mut shifts = vec![i64::MAX; count];
+    for _ in 0..rounds {
+        let next = centre_points(clusters.assign(&passes(&centres, &shifts)).wait()?, count)?;
+        shifts = centres.iter().zip(&next).map(|(&from, &to)| distance_squared(from, to)).collect();
+        centres = next;
+        if shifts.iter().all(|&shift| shift as f64 <= SETTLED * SETTLED * size_squared as f64) {
+            break;
+        }
+    }
+
+    let members = clusters.members().wait()?;
+    let (mut seen, mut present) = (vec![false; points.len()], members.iter().filter(|member| member.is_present()));
+    let once =
+        present.all(|member| seen.get_mut(member.vertex as usize).is_some_and(|seen| !std::mem::replace(seen, true)));
+    ensure!(once && !seen.contains(&false) && members.len() == count * CLUSTER, Device, "the clusters lost a vertex");
+    let sorted = |(cluster, &centre): (&[Member], &Point)| {
+        let mut vertices: Vec<u32> =
+            cluster.iter().filter(|member| member.is_present()).map(|member| member.vertex).collect();
+        vertices.sort_unstable_by_key(|&vertex| (distance_squared(points[vertex as usize], centre), vertex));
+        vertices
+    };
+    Ok(members.chunks(CLUSTER).zip(&centres).map(sorted).collect())
+}
+
+fn centre_points(centres: Vec<Member>, count: usize) -> Result<Vec<Point>> {
+    let inside = centres.iter().flat_map(|centre| centre.point).all(|x| (0..CLUSTER_EXTENT).contains(&x));
+    ensure!(inside && centres.len() == count, Device, "a cluster's centre lies outside the mesh");
+    Ok(centres.iter().map(|centre| centre.point).collect())
+}
+
+/// Splits vertices into `count` clusters of even size.
+///
+/// The cuts are oblique and off centre on purpose: from a regular grid of boxes the rounds find no way to improve.
+fn split(points: &[Point], vertices: &mut [u32], count: usize, out: &mut Vec<Member>) {
+    if count <= 1 {
+        out.extend(vertices.iter().map(|&vertex| Member { point: points[vertex as usize], vertex }));
+        return out.resize(out.len().next_multiple_of(CLUSTER), Member::ABSENT);
+    }
+    let gap = |vertex: u32, from: u32| distance_squared(points[vertex as usize], points[from as usize]);
+    let farthest = |from: u32| vertices.iter().copied().max_by_key(|&vertex| gap(vertex, from)).unwrap_or(from);
+    let one_end = farthest(vertices[0]);
+    let other_end = farthest(one_end);
+    let few = (2 * count + 2) / 5;
+    let middle = vertices.len() * few / count;
+    vertices.select_nth_unstable_by_key(middle, |&vertex| (gap(vertex, one_end) - gap(vertex, other_end), vertex));
+    let (low, high) = vertices.split_at_mut(middle);
+    split(points, low, few, out);
+    split(points, high, count - few, out);
+}
+
+/// Pairs of nearby clusters, of which one has just shifted, sorted into passes in which no cluster occurs twice.
+fn passes(centres: &[Point], shifts: &[i64]) -> Vec<Vec<[u32; 2]>> {
+    let mut pairs = link_nearest(centres, PARTNERS);
+    pairs.retain(|pair| pair.iter().any(|&cluster| shifts[cluster as usize] > 0));
+    pairs.iter_mut().for_each(|pair| pair.sort_unstable());
+    pairs.sort_unstable();
+    pairs.dedup();
+    let (mut passes, mut busy) = (vec![Vec::new(); u32::BITS as usize], vec![0u32; centres.len()]);
+    for [a, b] in pairs {
+        let pass = (busy[a as usize] | busy[b as usize]).trailing_ones();
+        if let Some(pairs) = passes.get_mut(pass as usize) {
+            pairs.push([a, b]);
+            [a, b].iter().for_each(|&cluster| busy[cluster as usize] |= 1 << pass);
+        }
+    }
+    passes.retain(|pairs| !pairs.is_empty());
+    passes
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::backend::cpu::Cpu;
+    use crate::math::random::Random;
+
+    fn mean(points: &[Point], cluster: &[u32]) -> [f64; 3] {
+        [0, 1, 2].map(|axis| {
+            cluster.iter().map(|&v| f64::from(points[v as usize][axis])).sum::<f64>() / cluster.len() as f64
+        })
+    }
+
+    fn gap(point: Point, centre: [f64; 3]) -> f64 {
+        (0..3).map(|axis| (f64::from(point[axis]) - centre[axis]).powi(2)).sum()
+    }
+
+    fn inertia(points: &[Point], clusters: &[Vec<u32>]) -> f64 {
+        let of = |cluster: &Vec<u32>| {
+            let centre = mean(points, cluster);
+            cluster.iter().map(|&v| gap(points[v as usize], centre)).sum::<f64>()
+        };
+        clusters.iter().map(of).sum()
+    }
+
+    /// Capped Lloyd rounds over all vertices and all centres: nearest pairs first, then every swap or move that helps.
+    fn exhaustive_inertia(points: &[Point]) -> f64 {
+        let (n, count) = (points.len(), points.len().div_ceil(CLUSTER));
+        let mut centres: Vec<[f64; 3]> = (0..count).map(|i| points[i * n / count].map(f64::from)).collect();
+        let mut best = f64::MAX;
+        for _ in 0..30 {
+            let costs: Vec<Vec<f64>> = points.iter().map(|&p| centres.iter().map(|&c| gap(p, c)).collect()).collect();
+            let mut pairs: Vec<(usize, usize)> = (0..n * count).map(|i| (i / count, i % count)).collect();
+            pairs.sort_by(|a, b| costs[a.0][a.1].total_cmp(&costs[b.0][b.1]));
+            let (mut labels, mut sizes) = (vec![usize::MAX; n], vec![0; count]);
+            for (v, c) in pairs {
+                if labels[v] == usize::MAX && sizes[c] < CLUSTER {
+                    (labels[v], sizes[c]) = (c, sizes[c] + 1);
+                }
+            }
+            for (a, b) in (0..3).flat_map(|_| 0..n).flat_map(|a| (0..a).map(move |b| (a, b))) {
+                if costs[a][labels[b]] + costs[b][labels[a]] < costs[a][labels[a]] + costs[b][labels[b]] {
+                    labels.swap(a, b);
+                }
+            }
+            let clusters: Vec<Vec<u32>> =
+                (0..count).map(|c| (0..n as u32).filter(|&v| labels[v as usize] == c).collect()).collect();
+            centres = clusters.iter().map(|cluster| mean(points, cluster)).collect();
+            best = best.min(inertia(points, &clusters));
+        }
+        best
+    }
+
+    #[test]
+    fn inertia_is_within_a_tenth_of_an_exhaustive_search() {
+        let mut random = Random(8);
+        let mut cloud = |count: usize, shape: fn([f64; 3]) -> [f64; 3]| -> Vec<Point> {
+            (0..count).map(|_| shape([0; 3].map(|_| random.signed())).map(|x| (8000.0 + 7000.0 * x) as i32)).collect()
+        };
+        let cube = cloud(1280, |p| p);
+        let sheet = cloud(1500, |[x, y, _]| [x, y, 0.2 * (4.0 * x).sin()]);
+        let uneven = cloud(1100, |p| p.map(|x| x.powi(3)));
+        let sphere = cloud(1400, |p| p.map(|x| x / p.iter().map(|x| x * x).sum::<f64>().sqrt()));
+        for (name, points) in [("cube", cube), ("sheet", sheet), ("uneven", uneven), ("sphere", sphere)] {
+            let ratio = inertia(&points, &find(&Cpu, &points, 100).unwrap()) / exhaustive_inertia(&points);
+            assert!(ratio < 1.1, "{name}: {ratio}");
+        }
+    }
+
+    #[test]
+    fn every_vertex_lands_in_one_small_cluster_even_if_they_coincide() {
+        for count in [1usize, 63, 64, 65, 128, 129, 1000] {
+            for places in [1, 3, count] {
+                let points: Vec<Point> = (0..count).map(|i| [(i % places) as i32 * 7, 5, 5]).collect();
+                let clusters = find(&Cpu, &points, 100).unwrap();
+                assert_eq!(clusters.len(), count.div_ceil(CLUSTER));
+                assert!(clusters.iter().all(|cluster| (1..=CLUSTER).contains(&cluster.len())));
+                let mut all = clusters.concat();
+                all.sort_unstable();
+                assert!(all.into_iter().eq(0..count as u32));
+            }
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! Stage 5: principal components of a block's trajectories, in grid units.
+//!
+//! *Joint* PCA decomposes whole trajectories. *Per-axis* PCA turns to the principal axes of the vertices' mean
+//! positions and decomposes each axis apart. Both come from the one covariance that the back end sums.
+
+use nalgebra::{DMatrix, DVector};
+use rayon::prelude::*;
+
+use crate::backend::cpu::Frames;
+use crate::backend::cpu::gather::gather;
+use crate::backend::{Projection, STRONG, Window, strong_directions};
+use crate::error::Result;
+use crate::math::eigen::{self, Eigenpair};
+use crate::math::spread;
+use crate::scene::by_channels;
+
+/// A block's trajectories, summed up.
+pub struct Moments {
+    pub rows: usize,
+    pub mean: DVector<f64>,
+    /// The sum of outer products about the mean.
+    pub scatter: DMatrix<f64>,
+}
+
+/// The components of one PCA form, strongest first, each with its axis.
+pub struct Components {
+    /// For per-axis PCA, each axis's direction as a column.
+    pub rotation: Option<DMatrix<f64>>,
+    pub pairs: Vec<(usize, Eigenpair)>,
+}
+
+/// The moments of each list of vertices.
+pub fn moments(window: &mut dyn Window, frames: Frames, scale: f32, members: Vec<Vec<u32>>) -> Result<Vec<Moments>> {
+    let block = |vertices: Vec<u32>| {
+        let mean = mean(frames, &vertices);
+        let vectors = strong_directions(gather(frames, scale, &spread(&vertices, 2 * STRONG), &mean, 0));
+        Projection { vertices, mean, vectors }
+    };
+    let blocks: Vec<Projection> = members.into_par_iter().map(block).collect();
+    let scatters = window.covariance(frames.shape, scale, &blocks).wait()?;
+    let moments = blocks.iter().zip(scatters).map(|(block, scatter)| Moments {
+        rows: block.vertices.len(),
+        mean: DVector::from_iterator(block.mean.len(), block.mean.iter().map(|&x| f64::from(x * scale))),
+        scatter,
+    });
+    Ok(moments.collect())
+}
+
+fn mean(frames: Frames, vertices: &[u32]) -> Vec<f32> {
+    by_channels!(frames.shape.channels, C => {
+        let of_frame = |frame: &[[f32; C]]| {
+            let add = |sum: [f64; C], &vertex: &u32| std::array::from_fn(|c| sum[c] + f64::from(frame[vertex as usize][c]));
+            vertices.iter().fold([0.0; C], add).map(|sum| (sum / vertices.len() as f64) as f32)
+        };
+        frames.values.par_iter().flat_map_iter(|frame| of_frame(frame.as_chunks().0)).collect()
+    })
+}
+
+impl Moments {
+    /// The moments of several blocks taken as one.
+    pub fn pool(blocks: &[Self]) -> Self {
+        let rows: usize = blocks.iter().map(|block| block.rows).sum();
+        let mean: DVector<f64> = blocks.iter().map(|block| &block.mean * (block.rows as f64 / rows as f64)).sum();
+        let about_mean = |block: &Self| {
+            let offset = &block.mean - &mean;
+            &block.scatter + &offset * offset.transpose() * block.rows as f64
+        };
+        Self { rows, scatter: blocks.iter().map(about_mean).sum(), mean }
+    }
+
+    /// The joint components whose sum of squares passes `floor`.
+    pub fn joint(&self, floor: f64) -> Components {
+        Components {
+            rotation: None,
+            pairs: eigen::leading(&self.scatter, floor).into_iter().map(|pair| (0, pair)).collect(),
+        }
+    }
+
+    /// The per-axis components whose sum of squares passes `floor`.
+    pub fn per_axis(&self, channels: usize, floor: f64) -> Components {
+        let frames = self.mean.len() / channels;
+        let between =
+            |a: usize, b: usize| self.scatter.view_with_steps((a, b), (frames, frames), (channels - 1, channels - 1));
+        // Summing over all pairs of frames gives the scatter of the vertices' mean positions.
+        let axes = eigen::all(DMatrix::from_fn(channels, channels, |a, b| between(a, b).sum()));
+        let rotation =
+            DMatrix::from_fn(channels, channels, |c, axis| axes.get(axis).map_or(0.0, |axis| axis.vector[c]));
+        let of_axis = |axis: usize| {
+            let pairs = (0..channels).flat_map(|a| (0..channels).map(move |b| (a, b)));
+            let scatter: DMatrix<f64> =
+                pairs.map(|(a, b)| between(a, b) * (rotation[(a, axis)] * rotation[(b, axis)])).sum();
+            eigen::leading(&scatter, floor).into_iter().map(move |pair| (axis, pair))
+        };
+        let mut pairs: Vec<_> = (0..channels).into_par_iter().flat_map_iter(of_axis).collect();
+        pairs.sort_by(|a, b| b.1.value.total_cmp(&a.1.value));
+        Components { rotation: Some(rotation), pairs }
+    }
+}
+
+impl Components {
+    /// Keeps the fewest components that hold this share of the variance.
+    pub fn keep_share(&mut self, share: f64, moments: &Moments) {
+        let mut missing = share * moments.scatter.trace();
+        self.pairs.retain(|(_, pair)| {
+            let needed = missing > 0.0;
+            missing -= pair.value;
+            needed
+        });
+    }
+}

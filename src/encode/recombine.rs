@@ -1,0 +1,51 @@
+//! Stage 9: matrix recombination. Matrices with like histograms are grouped, and each group picks its coding.
+
+use rayon::prelude::*;
+
+use super::options::{Settings, Zlib};
+use crate::coding::fill::Fill;
+use crate::coding::symbols::{Counts, GROUPS, Groups, Matrices, pool};
+use crate::coding::tables::{Histogram, Table, token_range};
+use crate::math::cheapest;
+use crate::math::grouping::{Spectral, cumulative, k_means};
+
+pub fn groups(matrices: Matrices, symbols: &[i32], counts: &[Counts], settings: &Settings) -> Groups {
+    let overall = |counts: &Counts| -> Histogram {
+        std::array::from_fn(|token| counts.iter().map(|context| context[token]).sum())
+    };
+    let histograms: Vec<_> = counts.iter().map(|counts| cumulative(&overall(counts))).collect();
+    let spectral = settings.spectral.then(|| Spectral::new(&histograms));
+    let labels = |groups: usize| {
+        let labels = spectral.as_ref().map_or_else(|| k_means(&histograms, groups), |spectral| spectral.labels(groups));
+        (labels.into_iter().map(|label| label as u8).collect::<Vec<_>>(), groups)
+    };
+
+    // Every group pays for its tables, so fewer than the paper's ceil(sqrt(matrices)) may be smaller.
+    let most = Fill::side(counts.len()).clamp(1, GROUPS);
+    let halvings = std::iter::successors(Some(most), |&groups| {
+        (groups > 1 && settings.zlib != Zlib::Always).then_some(groups / 2)
+    });
+    let mut candidates: Vec<_> = halvings.collect::<Vec<_>>().into_par_iter().map(labels).collect();
+    let total_bits = |(labels, groups): &(Vec<u8>, usize)| pool(counts, labels, *groups).iter().map(table_bits).sum();
+    let (labels, groups) = candidates.swap_remove(cheapest(candidates.iter().map(total_bits)).unwrap_or(0));
+
+    let fill = |(group, pooled): (usize, &Counts)| {
+        if settings.zlib == Zlib::Never {
+            return None;
+        }
+        let sizes = Fill::ALL.into_iter().map(|fill| (matrices.pack(symbols, &labels, group, fill).len(), fill));
+        let pays = |bytes: usize| settings.zlib == Zlib::Always || (8 * bytes) as f64 <= table_bits(pooled);
+        sizes.min_by_key(|&(bytes, _)| bytes).filter(|&(bytes, _)| pays(bytes)).map(|(_, fill)| fill)
+    };
+    Groups { fills: pool(counts, &labels, groups).par_iter().enumerate().map(fill).collect(), labels }
+}
+
+/// The bits of a group that is coded with tables.
+fn table_bits(counts: &Counts) -> f64 {
+    let raw =
+        |(token, &count): (usize, &u32)| f64::from(count) * f64::from(token_range(token).1 + u32::from(token > 0));
+    counts
+        .iter()
+        .map(|context| 4.0 + Table::estimate_bits(context) + context.iter().enumerate().map(raw).sum::<f64>())
+        .sum()
+}

@@ -1,0 +1,232 @@
+//! Stage 4: regions, each of which moves much as one piece and gets a basis of its own.
+//!
+//! Vertices whose edges are all rigid are flooded into pieces, the rest attach to the piece whose PCA fits them best,
+//! and small pieces merge likewise. Fits use a *sketch* of each trajectory: a few evenly spaced frames.
+
+use nalgebra::{DMatrix, DVector};
+use rayon::prelude::*;
+
+use super::options::Settings;
+use super::reference::Reference;
+use crate::backend::Window;
+use crate::backend::cpu::Frames;
+use crate::coding::regions::Regions;
+use crate::error::Result;
+use crate::math::graph::Graph;
+use crate::math::kd_tree::KdTree;
+use crate::math::{Point, eigen, spread};
+
+/// Regions are reused while the mean cosine of the vertices' headings stays above this.
+const REUSE: f64 = 0.9;
+/// Frames in a sketch, and frames over which a heading is taken.
+const SKETCH: usize = 8;
+/// Vertices whose headings are compared.
+const HEADINGS: usize = 1024;
+/// Vertices from which a piece's PCA is estimated, and vertices on which a fit is tried.
+const FITTED: usize = 64;
+const TRIED: usize = 12;
+/// Components of a piece's PCA; a rigid body needs three.
+const RANK: usize = 5;
+/// Fewer vertices than this always move rigidly, so they show nothing.
+const SMALLEST_SEED: usize = 4;
+/// Pieces considered for one that touches none.
+const NEARBY: usize = 4;
+const UNLABELLED: u32 = u32::MAX;
+
+/// Where a sample of the vertices is going.
+pub struct Heading(Vec<DVector<f64>>);
+
+impl Heading {
+    pub fn at_start(frames: Frames, reference: &Reference) -> Self {
+        Self::between(frames, reference, 0, SKETCH.min(frames.shape.frames - 1))
+    }
+
+    pub fn at_end(frames: Frames, reference: &Reference) -> Self {
+        Self::between(frames, reference, frames.shape.frames.saturating_sub(SKETCH + 1), frames.shape.frames - 1)
+    }
+
+    fn between(frames: Frames, reference: &Reference, from: usize, to: usize) -> Self {
+        let direction = |vertex| {
+            let step = sketch(frames, &[to], vertex) - sketch(frames, &[from], vertex);
+            step.try_normalize(0.0).unwrap_or(step)
+        };
+        Self(spread(&reference.order, HEADINGS).into_iter().map(direction).collect())
+    }
+
+    /// Whether the motion is alike enough to keep the regions. A vertex that stays still is alike.
+    pub fn continues(&self, earlier: &Self) -> bool {
+        let cosines = self.0.iter().zip(&earlier.0).map(|(a, b)| if a == b { 1.0 } else { a.dot(b) });
+        cosines.sum::<f64>() > REUSE * self.0.len() as f64
+    }
+}
+
+fn sketch(frames: Frames, chosen: &[usize], vertex: u32) -> DVector<f64> {
+    DVector::from_vec(chosen.iter().flat_map(|&frame| frames.get(vertex, frame)).map(|&x| f64::from(x)).collect())
+}
+
+/// At most `settings.regions` regions for a segment of this size.
+pub fn find(
+    window: &mut dyn Window,
+    frames: Frames,
+    reference: &Reference,
+    [size, tolerance]: [f64; 2],
+    settings: &Settings,
+) -> Result<Regions> {
+    let (edges, size) = (reference.graph.edges().collect::<Vec<_>>(), size.max(tolerance));
+    let stretches = window.stretch(frames.shape, (1.0 / size) as f32, &edges).wait()?;
+    // The median of the exponential distribution with this mean. No stretch within the tolerance counts.
+    let mean = stretches.iter().map(|&stretch| f64::from(stretch)).sum::<f64>() / edges.len().max(1) as f64;
+    let threshold = (mean * std::f64::consts::LN_2).max(tolerance / size).min(settings.rigid_stretch);
+    let mut rigid = vec![true; frames.shape.vertices];
+    for (edge, _) in edges.iter().zip(stretches).filter(|(_, stretch)| f64::from(*stretch) > threshold) {
+        edge.iter().for_each(|&vertex| rigid[vertex as usize] = false);
+    }
+
+    let chosen = spread(&(0..frames.shape.frames).collect::<Vec<_>>(), SKETCH);
+    let mut pieces = Pieces { frames, chosen, reference, labels: vec![UNLABELLED; rigid.len()], count: 0 };
+    pieces.flood(&rigid);
+    pieces.attach();
+    pieces.seed_from_clusters();
+    while pieces.count > settings.regions {
+        pieces.merge((pieces.count * 2 / 3).max(settings.regions));
+    }
+    let labels = reference.pose.welds.iter().map(|&weld| pieces.labels[weld as usize] as u8).collect();
+    Ok(Regions { labels, rings: settings.rings })
+}
+
+/// A piece's PCA on sketches.
+struct Fit {
+    mean: DVector<f64>,
+    components: Vec<DVector<f64>>,
+}
+
+impl Fit {
+    /// The squared error that this PCA leaves.
+    fn error(&self, sketch: &DVector<f64>) -> f64 {
+        let centred = sketch - &self.mean;
+        centred.norm_squared() - self.components.iter().map(|component| component.dot(&centred).powi(2)).sum::<f64>()
+    }
+}
+
+/// The candidate that fits these sketches best.
+fn best_fit(fits: &[Fit], candidates: impl Iterator<Item = u32>, sketches: &[DVector<f64>]) -> Option<u32> {
+    let errors =
+        candidates.map(|piece| (sketches.iter().map(|sketch| fits[piece as usize].error(sketch)).sum::<f64>(), piece));
+    errors.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, piece)| piece)
+}
+
+/// A growing labelling. Twins stay out of it, and take their weld's label at the end.
+struct Pieces<'a> {
+    frames: Frames<'a>,
+    chosen: Vec<usize>,
+    reference: &'a Reference,
+    labels: Vec<u32>,
+    count: usize,
+}
+
+impl Pieces<'_> {
+    fn sketches(&self, vertices: &[u32], most: usize) -> Vec<DVector<f64>> {
+        spread(vertices, most).into_iter().map(|vertex| sketch(self.frames, &self.chosen, vertex)).collect()
+    }
+
+    fn fit(&self, vertices: &[u32]) -> Fit {
+        let mut sample = DMatrix::from_columns(&self.sketches(vertices, FITTED));
+        let mean = sample.column_mean();
+        sample.column_iter_mut().for_each(|mut column| column -= &mean);
+        let pairs = eigen::leading(&(&sample * sample.transpose()), sample.norm_squared() * 1e-6);
+        Fit { mean, components: pairs.into_iter().take(RANK).map(|pair| pair.vector).collect() }
+    }
+
+    /// Each piece's vertices, in cluster order.
+    fn members(&self) -> Graph {
+        let pairs = self.reference.order.iter().map(|&vertex| [self.labels[vertex as usize], vertex]);
+        Graph::directed(self.count, pairs.filter(|&[label, _]| label != UNLABELLED))
+    }
+
+    fn add_piece(&mut self, vertices: &[u32]) {
+        vertices.iter().for_each(|&vertex| self.labels[vertex as usize] = self.count as u32);
+        self.count += usize::from(!vertices.is_empty());
+    }
+
+    /// Makes a piece of each connected set of rigid vertices.
+    fn flood(&mut self, rigid: &[bool]) {
+        let mut open = rigid.to_vec();
+        for start in 0..open.len() {
+            let mut piece = Vec::from_iter(std::mem::take(&mut open[start]).then_some(start as u32));
+            let mut next = 0;
+            while let Some(&vertex) = piece.get(next) {
+                let neighbours = self.reference.graph.of(vertex as usize).iter();
+                piece.extend(neighbours.filter(|&&other| std::mem::take(&mut open[other as usize])));
+                next += 1;
+            }
+            if piece.len() >= SMALLEST_SEED {
+                self.add_piece(&piece);
+            }
+        }
+    }
+
+    /// Grows the pieces ring by ring. Each vertex joins the touching piece that fits it best.
+    fn attach(&mut self) {
+        let (graph, members) = (&self.reference.graph, self.members());
+        let fits: Vec<Fit> = (0..self.count).into_par_iter().map(|piece| self.fit(members.of(piece))).collect();
+        let mut ring: Vec<u32> = (0..self.count).flat_map(|piece| members.of(piece)).copied().collect();
+        while !ring.is_empty() {
+            ring = ring.iter().flat_map(|&vertex| graph.of(vertex as usize)).copied().collect();
+            ring.retain(|&vertex| self.labels[vertex as usize] == UNLABELLED);
+            ring.sort_unstable();
+            ring.dedup();
+            let choose = |&vertex: &u32| {
+                let touching = graph.of(vertex as usize).iter().map(|&other| self.labels[other as usize]);
+                best_fit(&fits, touching.filter(|&label| label != UNLABELLED), &self.sketches(&[vertex], 1))
+            };
+            let choices: Vec<_> = ring.par_iter().map(choose).collect();
+            ring.iter().zip(choices).for_each(|(&vertex, label)| self.labels[vertex as usize] = label.unwrap_or(0));
+        }
+    }
+
+    /// Makes a piece of what is left of each cluster: points without faces, and meshes with nothing rigid.
+    fn seed_from_clusters(&mut self) {
+        let Reference { clusters, pose, .. } = self.reference;
+        for cluster in clusters {
+            let is_left =
+                |&vertex: &u32| self.labels[vertex as usize] == UNLABELLED && pose.welds[vertex as usize] == vertex;
+            self.add_piece(&cluster.iter().copied().filter(is_left).collect::<Vec<_>>());
+        }
+    }
+
+    /// Keeps the largest pieces. Each other one merges into the touching or nearby piece that fits it best.
+    fn merge(&mut self, keep: usize) {
+        let members = self.members();
+        let mut by_size: Vec<usize> = (0..self.count).collect();
+        by_size.sort_by_key(|&piece| std::cmp::Reverse(members.of(piece).len()));
+        let mut ranks = vec![0; self.count];
+        (0..).zip(&by_size).for_each(|(rank, &piece)| ranks[piece] = rank);
+        let rank_of = |vertex: u32| ranks[self.labels[vertex as usize] as usize];
+
+        let borders: Vec<_> = self.reference.graph.edges().map(|edge| edge.map(rank_of)).collect();
+        let touching = Graph::undirected(self.count, &borders);
+        let places: Vec<Point> =
+            by_size.iter().map(|&piece| centroid(&self.reference.pose.points, members.of(piece))).collect();
+        let kept = KdTree::new(&places, (0..keep as u32).collect());
+        let fits: Vec<Fit> = by_size[..keep].par_iter().map(|&piece| self.fit(members.of(piece))).collect();
+        let home = |(rank, &piece): (usize, &usize)| {
+            let mut candidates: Vec<u32> =
+                touching.of(rank).iter().copied().filter(|&other| (other as usize) < keep).collect();
+            if candidates.is_empty() {
+                candidates = kept.nearest(places[rank], NEARBY);
+            }
+            best_fit(&fits, candidates.into_iter(), &self.sketches(members.of(piece), TRIED)).unwrap_or(0)
+        };
+        let mut homes: Vec<u32> = (0..keep as u32).collect();
+        homes.par_extend(by_size.par_iter().enumerate().skip(keep).map(home));
+        for label in self.labels.iter_mut().filter(|label| **label != UNLABELLED) {
+            *label = homes[ranks[*label as usize] as usize];
+        }
+        self.count = keep;
+    }
+}
+
+fn centroid(points: &[Point], vertices: &[u32]) -> Point {
+    let sum = |axis: usize| vertices.iter().map(|&vertex| i64::from(points[vertex as usize][axis])).sum::<i64>();
+    [0, 1, 2].map(|axis| (sum(axis) / vertices.len() as i64) as i32)
+}

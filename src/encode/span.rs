@@ -1,0 +1,256 @@
+//! A run of frames with one topology: it buffers a window, and closes segments from the front of it.
+
+use std::io::Write;
+use std::sync::Arc;
+
+use super::check::{Checked, check};
+use super::engine::{Engine, Stage};
+use super::precision::Precision;
+use super::reference::{Partition, Reference};
+use super::region::Heading;
+use super::segment::{Job, Lossy};
+use super::{cut, prepare};
+use crate::backend::cpu::{Cpu, Frames};
+use crate::backend::{Backend, Window};
+use crate::coding::blend::Cuts;
+use crate::coding::samples::{Samples, Shape};
+use crate::coding::{faces, lossless};
+use crate::error::Result;
+use crate::format::container::{ChunkId, ChunkWriter, Tag};
+use crate::format::index::{OVERLAP, SegmentEntry};
+use crate::format::limits;
+use crate::metrics::{Bounds, Deviation};
+use crate::scene::Topology;
+
+/// Lossless coding is tried too once PCA takes more than this share of the raw bytes.
+const LOSSLESS_RIVALS_AT: f64 = 0.3;
+
+pub struct Span {
+    topology: Arc<Topology>,
+    faces: ChunkId,
+    channels: usize,
+    tolerance: f64,
+    /// The most frames between two cuts.
+    longest: usize,
+    /// The track's sample number of the first buffered frame.
+    first: usize,
+    times: Vec<f64>,
+    frames: Vec<Arc<[f32]>>,
+    bounds: Vec<Bounds>,
+    resident: Option<Resident>,
+    reference: Option<Arc<Reference>>,
+    /// The last segment's regions, and where its vertices were going at its end.
+    previous: Option<(Arc<Partition>, Heading)>,
+    /// The last segment's final frames, while the next must overlap them.
+    tail: Option<Samples>,
+    deviation: Deviation,
+}
+
+/// The back end's copy of the first `frames` buffered frames.
+struct Resident {
+    backend: Arc<dyn Backend>,
+    window: Box<dyn Window>,
+    frames: usize,
+}
+
+/// A segment that has passed its check and is ready to write.
+struct Closed {
+    shape: Shape,
+    bytes: Vec<u8>,
+    partition: Option<Arc<Partition>>,
+    checked: Checked,
+}
+
+impl Span {
+    pub fn new(
+        topology: &Arc<Topology>,
+        channels: usize,
+        tolerance: f64,
+        first: usize,
+        engine: &Engine,
+        chunks: &mut ChunkWriter<impl Write>,
+    ) -> Result<Self> {
+        let vertices = limits::check("vertices", topology.vertices(), limits::VERTICES)?;
+        limits::check("corners", topology.corners().len().max(topology.sizes().len()), limits::CORNERS)?;
+        // Overlapping regions can have two rows for each vertex.
+        let values = engine.window_values.min(engine.backend.capacity() / 2).min(limits::SEGMENT_VALUES);
+        let fitting = values / (vertices * channels).max(1);
+        Ok(Self {
+            faces: chunks.write(Tag::Faces, &faces::write(topology))?,
+            topology: Arc::clone(topology),
+            longest: fitting.saturating_sub(OVERLAP).clamp(OVERLAP, engine.settings.segment_frames),
+            channels,
+            tolerance,
+            first,
+            times: Vec::new(),
+            frames: Vec::new(),
+            bounds: Vec::new(),
+            resident: None,
+            reference: None,
+            previous: None,
+            tail: None,
+            deviation: Deviation::default(),
+        })
+    }
+
+    pub fn topology(&self) -> &Arc<Topology> {
+        &self.topology
+    }
+
+    pub fn deviation(&self) -> Deviation {
+        self.deviation
+    }
+
+    pub fn push(&mut self, time: f64, values: &Arc<[f32]>) {
+        self.times.push(time);
+        self.bounds.push(Bounds::of(values, self.channels));
+        self.frames.push(Arc::clone(values));
+    }
+
+    /// Whether the window holds the longest segment with its overlap on both sides.
+    pub fn is_full(&self) -> bool {
+        self.frames.len() > self.longest + usize::from(self.tail.is_some())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.frames.is_empty()
+    }
+
+    /// Codes and writes the first segment of the buffered frames.
+    pub fn close_segment(&mut self, engine: &mut Engine, chunks: &mut ChunkWriter<impl Write>) -> Result<SegmentEntry> {
+        engine.timings.resume();
+        let Closed { shape, bytes, partition, checked } = match self.code(engine) {
+            Ok(closed) => closed,
+            Err(error) => engine.fall_back(error).and_then(|()| self.code(engine))?,
+        };
+        let layout = self
+            .reference
+            .as_ref()
+            .zip(partition.as_ref())
+            .map(|(reference, partition)| reference.write(partition, chunks));
+        let (layout, chunk) = (layout.transpose()?, chunks.write(Tag::Segment, &bytes)?);
+        let entry = SegmentEntry { first: self.first, frames: shape.frames, chunk, faces: self.faces, layout };
+
+        let frames = Frames::new(&self.frames, shape);
+        self.previous = partition
+            .zip(self.reference.as_ref())
+            .map(|(partition, reference)| (partition, Heading::at_end(frames, reference)));
+        self.deviation = self.deviation.merge(checked.deviation);
+        self.tail = checked.tail;
+        self.advance(shape.frames - if self.tail.is_some() { OVERLAP } else { 0 });
+        Ok(entry)
+    }
+
+    fn advance(&mut self, count: usize) {
+        self.first += count;
+        self.times.drain(..count);
+        self.frames.drain(..count);
+        self.bounds.drain(..count);
+        if let Some(resident) = &mut self.resident {
+            resident.window.advance(count);
+            resident.frames -= count;
+        }
+    }
+
+    fn shape(&self, frames: usize) -> Shape {
+        Shape { vertices: self.topology.vertices(), frames, channels: self.channels }
+    }
+
+    fn bounds(&self, frames: usize) -> Bounds {
+        self.bounds[..frames].iter().cloned().fold(self.bounds[0].clone(), Bounds::union)
+    }
+
+    /// Runs the stages. It changes nothing that a second try on another back end could trip over.
+    fn code(&mut self, engine: &mut Engine) -> Result<Closed> {
+        let window = self.shape(self.frames.len());
+        if self.tolerance == 0.0 || window.vertices == 0 {
+            engine.credit(Cpu.name());
+            return self.code_lossless(self.shape(window.frames.min(self.longest)), Cuts::default(), engine);
+        }
+        let reference = match &self.reference {
+            Some(reference) => Arc::clone(reference),
+            None => Arc::new(Reference::new(
+                Frames::new(&self.frames, window),
+                &self.bounds,
+                &self.topology,
+                self.tolerance,
+                engine,
+            )?),
+        };
+        self.reference = Some(Arc::clone(&reference));
+        let mut resident = self.upload(window, engine)?;
+
+        let lengths = [self.bounds(window.frames).size(), self.tolerance];
+        let change = cut::find(&mut *resident.window, window, &reference.order, lengths, &engine.settings)?;
+        engine.timings.lap(Stage::Cut);
+
+        // The frame of the change is the later of the two that both segments hold.
+        let shape = change.map_or(window, |frame| self.shape(frame + 1));
+        let cuts = Cuts { before: self.tail.is_some(), after: change.is_some() || self.is_full() };
+        let bounds = self.bounds(shape.frames);
+        let closed = match Precision::new(self.tolerance, &bounds, shape) {
+            Some(precision) => {
+                let (frames, previous) = (Frames::new(&self.frames, shape), self.previous.as_ref());
+                let job = Job {
+                    frames,
+                    cuts,
+                    precision,
+                    reference: &reference,
+                    previous,
+                    size: bounds.size(),
+                    changed: change.is_some(),
+                };
+                self.settle(job.code(&mut *resident.window, engine)?, &reference, cuts, engine)?
+            }
+            None => self.code_lossless(shape, cuts, engine)?,
+        };
+        engine.credit(resident.backend.name());
+        self.resident = Some(resident);
+        Ok(closed)
+    }
+
+    /// Takes the resident window, and brings it up to date.
+    fn upload(&mut self, window: Shape, engine: &mut Engine) -> Result<Resident> {
+        let mut resident = match self.resident.take().filter(|resident| Arc::ptr_eq(&resident.backend, &engine.backend))
+        {
+            Some(resident) => resident,
+            None => {
+                // A window that is not full is all that is left of the span.
+                let largest = if self.is_full() { self.shape(self.longest + OVERLAP) } else { window };
+                Resident { backend: Arc::clone(&engine.backend), window: engine.backend.window(largest)?, frames: 0 }
+            }
+        };
+        self.frames[resident.frames..window.frames].iter().try_for_each(|frame| resident.window.push(frame))?;
+        resident.frames = window.frames;
+        engine.timings.lap(Stage::Upload);
+        Ok(resident)
+    }
+
+    /// Checks a PCA segment, unless storing its frames without loss is smaller.
+    fn settle(&self, lossy: Lossy, reference: &Reference, cuts: Cuts, engine: &mut Engine) -> Result<Closed> {
+        let (shape, bounded) = (lossy.samples.shape(), engine.settings.is_bounded());
+        let cost = lossy.bytes.len() + reference.unwritten_bytes();
+        let checked = self.check(&lossy.samples, cuts, engine)?;
+        if bounded && cost as f64 > LOSSLESS_RIVALS_AT * 4.0 * shape.values() as f64 {
+            let rival = self.code_lossless(shape, cuts, engine)?;
+            if rival.bytes.len() < cost {
+                return Ok(rival);
+            }
+        }
+        Ok(Closed { shape, bytes: lossy.bytes, partition: Some(lossy.partition), checked })
+    }
+
+    fn code_lossless(&self, shape: Shape, cuts: Cuts, engine: &mut Engine) -> Result<Closed> {
+        let bytes = lossless::write(&prepare::anchored(Frames::new(&self.frames, shape), cuts, self.tolerance), shape);
+        engine.timings.lap(Stage::Recombine);
+        let checked = self.check(&lossless::read(&bytes, shape)?, cuts, engine)?;
+        Ok(Closed { shape, bytes, partition: None, checked })
+    }
+
+    fn check(&self, decoded: &Samples, cuts: Cuts, engine: &mut Engine) -> Result<Checked> {
+        let bound = engine.settings.is_bounded().then_some(self.tolerance);
+        let checked = check(&self.frames, &self.times, self.tail.as_ref(), decoded, cuts, bound);
+        engine.timings.lap(Stage::Check);
+        checked
+    }
+}

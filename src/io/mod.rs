@@ -1,0 +1,154 @@
+//! Outside formats, chosen by extension: PC2, MDD and OBJ sequences. docs/formats.md says what each keeps.
+
+mod cache;
+pub mod generated;
+mod mdd;
+mod obj;
+mod pc2;
+mod sequence;
+mod staging;
+
+use std::path::{Path, PathBuf};
+
+pub use obj::{REST_POSITIONS, write_base_mesh};
+pub use sequence::Pattern;
+pub use staging::Staging;
+
+use crate::error::{Context, ErrorKind, Result, bail, ensure};
+use crate::scene::{Frame, Kind, POSITIONS, Scene, Sink, Source, Vertices};
+
+/// A time this near a whole number is that frame: formats that store seconds in `f32` come no nearer.
+pub const FRAME_SLACK: f64 = 1e-3;
+
+/// A format that holds one animated mesh.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    /// Point Cache 2: positions only.
+    Pc2,
+    /// LightWave's motion data: positions only.
+    Mdd,
+    /// Wavefront OBJ: one file per frame.
+    Obj,
+}
+
+impl Format {
+    /// The format that a path's extension names. A folder is an OBJ sequence.
+    pub fn of(path: &Path) -> Result<Self> {
+        match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+            _ if is_folder(path) => Ok(Self::Obj),
+            Some("pc2") => Ok(Self::Pc2),
+            Some("mdd") => Ok(Self::Mdd),
+            Some("obj") => Ok(Self::Obj),
+            _ => bail!(
+                Unsupported,
+                "{}: unknown format; use .pc2, .mdd, .obj, name_####.obj or a folder/",
+                path.display()
+            ),
+        }
+    }
+}
+
+/// Whether a path is a folder, or ends with a separator as one to be made does.
+pub fn is_folder(path: &Path) -> bool {
+    path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator)
+}
+
+/// What a clip at this path is called: its file's or folder's name, without extension or frame number.
+pub fn clip_name(path: &Path) -> String {
+    let whole = path.canonicalize().ok().filter(|_| path.file_name().is_none()).unwrap_or_else(|| path.into());
+    let name =
+        if is_folder(path) { whole.file_name() } else { whole.file_stem() }.unwrap_or_default().to_string_lossy();
+    let name = Pattern::of(path).map_or(name.into(), |pattern| pattern.name());
+    if name.is_empty() { "clip".into() } else { name }
+}
+
+/// What a reader cannot learn from the file.
+#[derive(Clone, Debug, Default)]
+pub struct ReadOptions {
+    /// The base mesh of a PC2 or MDD. The default is the OBJ of the same name beside it.
+    pub mesh: Option<PathBuf>,
+    /// The frame rate, which turns MDD's seconds into frame numbers.
+    pub fps: Option<f64>,
+}
+
+/// An open animation.
+pub struct Input {
+    /// Its frames.
+    pub source: Box<dyn Source + Send>,
+    /// Every file that it reads.
+    pub files: Vec<PathBuf>,
+}
+
+/// Opens a cache, an OBJ, a `####` pattern or a folder.
+pub fn open(path: &Path, options: &ReadOptions) -> Result<Input> {
+    if !path.exists() && Pattern::of(path).is_none() {
+        bail!(Io, "{}: no such file or folder", path.display());
+    }
+    let (name, mesh) = (clip_name(path), options.mesh.as_deref());
+    match Format::of(path)? {
+        Format::Pc2 => cache::open(path, &name, mesh, pc2::read_header),
+        Format::Mdd => cache::open(path, &name, mesh, |file| mdd::read_header(file, options.fps)),
+        Format::Obj => {
+            ensure!(mesh.is_none(), BadArgument, "{}: an OBJ has faces of its own; leave out --mesh", path.display());
+            obj::open(sequence::list(path).at(path.display())?, &name)
+        }
+    }
+}
+
+/// A writer, with what it cannot keep.
+pub struct Output<'a> {
+    /// Takes exactly the frames that were announced.
+    pub sink: Box<dyn Sink + 'a>,
+    /// What the format loses of the timeline.
+    pub notes: Vec<String>,
+}
+
+/// Starts writing frames with these numbers. A folder gets files named after `name`.
+pub fn create<'a>(
+    path: &Path,
+    name: &str,
+    scene: &Scene,
+    times: &[f64],
+    staging: &'a mut Staging,
+) -> Result<Output<'a>> {
+    let (positions, mut notes) = (positions_of(scene)?, Vec::new());
+    let sink: Box<dyn Sink> = match Format::of(path)? {
+        Format::Pc2 => {
+            let header = pc2::header(times, &mut notes);
+            Box::new(cache::Writer::new(path, staging.create(path)?, positions, header, f32::to_le_bytes))
+        }
+        Format::Mdd => {
+            let header = mdd::header(times, scene.fps, &mut notes);
+            Box::new(cache::Writer::new(path, staging.create(path)?, positions, header, f32::to_be_bytes))
+        }
+        Format::Obj => {
+            Box::new(obj::Writer::new(scene, sequence::name_files(path, name, times, &mut notes)?, staging)?)
+        }
+    };
+    Ok(Output { sink, notes })
+}
+
+/// Whether a format, with or without a base mesh beside it, keeps the property of this name.
+pub fn keeps(format: Format, base_mesh: bool, property: &str) -> bool {
+    property == POSITIONS
+        || (format == Format::Obj && obj::keeps(property))
+        || (base_mesh && obj::base_mesh_keeps(property))
+}
+
+/// The positions of a scene's only mesh.
+fn positions_of(scene: &Scene) -> Result<usize> {
+    let is_positions = |&index: &usize| {
+        let property = &scene.properties[index];
+        (property.name.as_str(), property.kind, property.channels) == (POSITIONS, Kind::Vertex, 3)
+    };
+    match (0..scene.properties.len()).filter(is_positions).collect::<Vec<_>>()[..] {
+        [only] => Ok(only),
+        ref all => bail!(Unsupported, "the scene has {} meshes, and this format holds one", all.len()),
+    }
+}
+
+fn required(frame: &Frame, positions: usize) -> Result<&Vertices> {
+    frame
+        .vertices(positions)
+        .ok_or_else(|| ErrorKind::Unsupported.because(format_args!("frame {} has no positions", frame.time)))
+}

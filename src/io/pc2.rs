@@ -1,0 +1,66 @@
+//! PC2's header: a magic string, then little-endian version, vertices, start frame, frames per sample and samples.
+
+use std::fs::File;
+use std::io::Read;
+
+use super::FRAME_SLACK;
+use super::cache::{Header, check_counts};
+use crate::error::{Result, bail, ensure};
+
+const MAGIC: &[u8] = b"POINTCACHE2\0";
+const VERSION: i32 = 1;
+const HEADER_BYTES: u64 = 32;
+
+fn time(start: f32, spacing: f32, sample: usize) -> f64 {
+    f64::from(start) + f64::from(spacing) * sample as f64
+}
+
+pub fn read_header(file: &mut File) -> Result<Header> {
+    let mut bytes = Vec::new();
+    file.take(HEADER_BYTES).read_to_end(&mut bytes)?;
+    ensure!(
+        !bytes.starts_with(b"DUMMIFILE"),
+        Corrupt,
+        "this is what a failed Blender export leaves behind; export again"
+    );
+    ensure!(
+        bytes.iter().zip(MAGIC).all(|(a, b)| a == b),
+        Corrupt,
+        "not a PC2 file: it does not start with POINTCACHE2"
+    );
+    let &[_, _, _, version, vertices, start, spacing, samples] = bytes.as_chunks().0 else {
+        bail!(Truncated, "cut short: a PC2 header has {HEADER_BYTES} bytes, but the file has {}", bytes.len());
+    };
+    let [version, vertices, samples] = [version, vertices, samples].map(i32::from_le_bytes);
+    let [start, spacing] = [start, spacing].map(f32::from_le_bytes);
+    ensure!(version == VERSION, Unsupported, "PC2 version {version} is unknown; only {VERSION} is read");
+    let (vertices, samples, notes) = check_counts(file, vertices, samples, |_| HEADER_BYTES)?;
+    let times: Vec<f64> = (0..samples).map(|sample| time(start, spacing, sample)).collect();
+    let usable = times.iter().all(|time| time.is_finite()) && times.is_sorted_by(|a, b| a < b);
+    ensure!(usable, Corrupt, "start frame {start} with {spacing} frames per sample gives no timeline");
+    Ok(Header { vertices, times, fps: None, float: f32::from_le_bytes, notes })
+}
+
+/// The header for these frame numbers, given the vertex count.
+pub fn header(times: &[f64], notes: &mut Vec<String>) -> impl Fn(i32) -> Vec<u8> + use<> {
+    let (start, spacing) = match *times {
+        [first, .., last] => (first as f32, ((last - first) / (times.len() - 1) as f64) as f32),
+        _ => (times.first().map_or(0.0, |&only| only as f32), 1.0),
+    };
+    if times.iter().enumerate().any(|(sample, wanted)| (time(start, spacing, sample) - wanted).abs() > FRAME_SLACK) {
+        notes.push(format!(
+            "PC2 cannot hold uneven frame numbers, so the samples are {spacing} frames apart; MDD keeps them"
+        ));
+    }
+    let samples = times.len() as i32;
+    move |vertices| {
+        let fields = [
+            VERSION.to_le_bytes(),
+            vertices.to_le_bytes(),
+            start.to_le_bytes(),
+            spacing.to_le_bytes(),
+            samples.to_le_bytes(),
+        ];
+        [MAGIC, fields.as_flattened()].concat()
+    }
+}

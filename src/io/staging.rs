@@ -1,0 +1,67 @@
+//! Output that appears whole or not at all.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use tempfile::TempPath;
+
+use crate::error::{Context, Result, ensure};
+
+/// Files written under temporary names. [`commit`](Self::commit) gives them their own; dropping removes them.
+pub struct Staging {
+    force: bool,
+    inputs: HashSet<PathBuf>,
+    claimed: HashSet<PathBuf>,
+    staged: Vec<(TempPath, PathBuf)>,
+}
+
+impl Staging {
+    /// With `force` an existing file may be replaced, but never one of the `inputs`.
+    pub fn new(force: bool, inputs: &[PathBuf]) -> Self {
+        let inputs = inputs.iter().filter_map(|path| path.canonicalize().ok()).collect();
+        Self { force, inputs, claimed: HashSet::new(), staged: Vec::new() }
+    }
+
+    /// Checks that a file may be written here, so that a job can refuse before it works.
+    pub fn check(&self, path: &Path) -> Result<()> {
+        let shown = path.display();
+        let is_input = path.canonicalize().is_ok_and(|real| self.inputs.contains(&real));
+        ensure!(!is_input, BadArgument, "{shown} is an input; choose another output");
+        ensure!(!path.is_dir(), BadArgument, "{shown} is a folder; choose another output");
+        // Renaming over a device or a pipe would replace it, not write to it.
+        ensure!(path.is_file() || !path.exists(), BadArgument, "{shown} is not a regular file; choose another output");
+        ensure!(self.force || !path.exists(), BadArgument, "{shown} exists; pass --force to replace it");
+        Ok(())
+    }
+
+    /// Starts the file that will have this path.
+    pub fn create(&mut self, path: &Path) -> Result<File> {
+        self.check(path)?;
+        let target = std::path::absolute(path).at(path.display())?;
+        ensure!(self.claimed.insert(target.clone()), BadArgument, "two outputs are both {}", path.display());
+        // Missing folders are made only at the commit, so that a failure leaves none.
+        let folder = target.ancestors().skip(1).find(|folder| folder.exists()).unwrap_or(&target);
+        let temporary =
+            tempfile::Builder::new().prefix(".i3d-").suffix(".part").make_in(folder, |path| File::create_new(path));
+        let (file, temporary) = temporary.at(path.display())?.into_parts();
+        self.staged.push((temporary, target));
+        Ok(file)
+    }
+
+    /// Puts every file on disk, then in its place. Returns their total length.
+    pub fn commit(self) -> Result<u64> {
+        let mut bytes = 0;
+        for (temporary, target) in &self.staged {
+            // People delete the source next, so the data must not rest in a cache.
+            let file = File::options().write(true).open(temporary).at(target.display())?;
+            bytes += file.sync_all().and_then(|()| file.metadata()).at(target.display())?.len();
+        }
+        for (temporary, target) in self.staged {
+            target.parent().map_or(Ok(()), std::fs::create_dir_all).at(target.display())?;
+            let moved = if self.force { temporary.persist(&target) } else { temporary.persist_noclobber(&target) };
+            moved.map_err(|failure| failure.error).at(target.display())?;
+        }
+        Ok(bytes)
+    }
+}

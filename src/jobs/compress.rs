@@ -1,0 +1,169 @@
+//! Compressing one clip into one file.
+
+use std::io::BufWriter;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use serde::Serialize;
+
+use super::{Accelerator, FrameRange, Progress, Tolerance, Unit, frames, tolerance};
+use crate::encode::{Encoder, Options, Preset};
+use crate::error::{Context, Result};
+use crate::io::{self, Input, REST_POSITIONS, ReadOptions, Staging};
+use crate::scene::{Frame, Kind, POSITIONS, Scene, Sink, Value};
+
+/// How to compress.
+#[derive(Clone, Default)]
+pub struct Request {
+    /// The base mesh and the frame rate.
+    pub read: ReadOptions,
+    /// The unit of the source's coordinates.
+    pub unit: Option<Unit>,
+    /// The bounds; none gives the default.
+    pub tolerances: Vec<Tolerance>,
+    /// The frames to keep; none gives all.
+    pub frames: Option<FrameRange>,
+    /// The encoder's options. The job sets the back end and the fallback itself.
+    pub options: Options,
+    /// Whether an existing output may be replaced.
+    pub force: bool,
+}
+
+/// What was compressed, and how well.
+#[derive(Clone, Debug, Serialize)]
+#[allow(missing_docs, reason = "docs/cli.md describes the fields")]
+pub struct Report {
+    pub input: String,
+    pub output: String,
+    pub frames: usize,
+    pub vertices: usize,
+    pub raw_bytes: u64,
+    pub bytes: u64,
+    pub ratio: f64,
+    pub bpvf: f64,
+    pub errors: Vec<ErrorReport>,
+    pub seconds: f64,
+    pub adapter: String,
+    pub notes: Vec<String>,
+}
+
+/// The measured error of one vertex property.
+#[derive(Clone, Debug, Serialize)]
+#[allow(missing_docs, reason = "docs/cli.md describes the fields")]
+pub struct ErrorReport {
+    pub object: String,
+    pub property: String,
+    pub tolerance: Option<f64>,
+    pub worst_error: f64,
+    pub worst_frame: f64,
+    pub worst_vertex: usize,
+    pub kg_percent: f64,
+}
+
+impl ErrorReport {
+    pub(super) fn new(
+        scene: &Scene,
+        property: usize,
+        tolerance: Option<f64>,
+        deviation: &crate::metrics::Deviation,
+    ) -> Self {
+        let property = &scene.properties[property];
+        Self {
+            object: scene.objects[property.object].name.clone(),
+            property: property.name.clone(),
+            tolerance,
+            worst_error: deviation.worst,
+            worst_frame: deviation.time,
+            worst_vertex: deviation.vertex,
+            kg_percent: deviation.kg_percent(),
+        }
+    }
+}
+
+/// Where a clip goes by default: in `folder`, or beside its input, under the clip's name.
+pub fn default_output(input: &Path, folder: Option<&Path>) -> PathBuf {
+    let beside = if input.file_name().is_some() { input.with_file_name("") } else { input.join("..") };
+    folder.unwrap_or(&beside).join(format!("{}.i3d", io::clip_name(input)))
+}
+
+/// Compresses the clip at `input`. The output appears whole or not at all.
+pub fn run(
+    input: &Path,
+    output: &Path,
+    request: &Request,
+    accelerator: &Accelerator,
+    progress: &dyn Progress,
+) -> Result<Report> {
+    let start = Instant::now();
+    let Input { mut source, files } = io::open(input, &request.read)?;
+    let mut staging = Staging::new(request.force, &files);
+    let file = BufWriter::new(staging.create(output)?);
+    let range = frames::select(source.times(), request.frames).at(input.display())?;
+    let mut scene = source.scene().clone();
+    scene.fps = request.read.fps.or(scene.fps);
+    scene.metres_per_unit = request.unit.map(|unit| unit.0).or(scene.metres_per_unit);
+
+    // The device starts while the source is surveyed.
+    let first = source.frame(range.start)?;
+    let work = vertex_count(&first) as u64 * range.len() as u64;
+    let (backend, tolerances) =
+        rayon::join(|| accelerator.backend(work), || tolerance::resolve(&mut *source, &scene, &request.tolerances));
+    let (tolerances, (backend, refusal)) = (tolerances?, backend?);
+    let fall_back = |reason: String| progress.warn(&format!("{reason}; using the CPU"));
+    refusal.map(fall_back);
+
+    let options = Options { backend, fallback: accelerator.may_fall_back(), ..request.options.clone() };
+    let mut encoder = Encoder::new(file, &scene, &tolerances, options).at(output.display())?;
+    let (implied, mut vertices, mut samples, mut raw_bytes) = (implied_rest(&scene, &first), 0, 0, 0);
+    let frames = std::iter::once(Ok(first)).chain(range.clone().skip(1).map(|index| source.frame(index)));
+    for (done, frame) in (1..).zip(frames) {
+        let mut frame = frame?;
+        implied.inspect(|&rest| frame.values[rest] = None);
+        (vertices, samples) = (vertices.max(vertex_count(&frame)), samples + vertex_count(&frame) as u64);
+        raw_bytes += frame
+            .values
+            .iter()
+            .flatten()
+            .filter(|value| value.kind() == Kind::Vertex)
+            .map(|value| value.bytes().len() as u64)
+            .sum::<u64>();
+        encoder.push(&frame).at(format_args!("{} to {}", input.display(), output.display()))?;
+        progress.advance(done, range.len());
+    }
+    let (_, outcome) = encoder.finish().at(format_args!("{} to {}", input.display(), output.display()))?;
+    outcome.fallback.map(fall_back);
+    let bytes = staging.commit()?;
+
+    let animated = (0..scene.properties.len()).filter(|&property| scene.properties[property].kind == Kind::Vertex);
+    let bounded = request.options.preset != Some(Preset::Paper);
+    let error = |(property, tolerance)| {
+        ErrorReport::new(&scene, property, bounded.then_some(tolerance), &outcome.deviations[property])
+    };
+    Ok(Report {
+        input: input.display().to_string(),
+        output: output.display().to_string(),
+        frames: range.len(),
+        vertices,
+        raw_bytes,
+        bytes,
+        ratio: raw_bytes as f64 / bytes as f64,
+        bpvf: 8.0 * bytes as f64 / samples.max(1) as f64,
+        errors: animated.zip(tolerances).map(error).collect(),
+        seconds: start.elapsed().as_secs_f64(),
+        adapter: outcome.adapters.join(", then "),
+        notes: source.notes(),
+    })
+}
+
+fn vertex_count(frame: &Frame) -> usize {
+    (0..frame.values.len())
+        .filter_map(|property| frame.vertices(property))
+        .map(|sample| sample.topology.vertices())
+        .sum()
+}
+
+/// The base mesh's positions, if they are the first frame's and so need no copy of their own.
+fn implied_rest(scene: &Scene, first: &Frame) -> Option<usize> {
+    let (rest, positions) = (scene.find(0, REST_POSITIONS)?, first.vertices(scene.find(0, POSITIONS)?)?);
+    matches!(&first.values[rest], Some(Value::Floats(values)) if *values == positions.values).then_some(rest)
+}

@@ -1,0 +1,35 @@
+//! Whole tasks on files. Each takes a request and returns a report; none prints.
+
+mod adapter;
+pub mod bench;
+pub mod compress;
+pub mod decompress;
+mod frames;
+pub mod info;
+mod tolerance;
+pub mod verify;
+
+use std::fs::File;
+use std::path::Path;
+
+pub use adapter::{Accelerator, AdapterChoice};
+pub use frames::FrameRange;
+pub use tolerance::{Tolerance, Unit};
+
+use crate::Decoder;
+use crate::error::{Context, Result};
+
+/// Hears how a job is going.
+pub trait Progress {
+    /// Called after each step, with the steps done and the steps in all.
+    fn advance(&self, _done: usize, _total: usize) {}
+    /// Called when the job carries on in another way than was asked for.
+    fn warn(&self, _message: &str) {}
+}
+
+/// Ignores everything.
+impl Progress for () {}
+
+fn open_decoder(path: &Path) -> Result<Decoder<File>> {
+    Decoder::new(File::open(path).at(path.display())?).at(path.display())
+}
