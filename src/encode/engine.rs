@@ -7,6 +7,8 @@ use super::options::{Options, Settings};
 use crate::backend::Backend;
 use crate::backend::cpu::Cpu;
 use crate::error::{Error, Result};
+use crate::format::index::OVERLAP;
+use crate::format::limits;
 
 /// Coding a segment takes about this many bytes per value in its window.
 const BYTES_PER_VALUE: u64 = 32;
@@ -75,7 +77,7 @@ pub struct Engine {
     pub settings: Settings,
     pub backend: Arc<dyn Backend>,
     /// The most values in one property's window.
-    pub window_values: usize,
+    window_values: usize,
     pub adapters: Vec<String>,
     pub fallback: Option<String>,
     pub timings: Timings,
@@ -94,6 +96,13 @@ impl Engine {
             timings: Timings { spent: Default::default(), mark: Instant::now() },
             may_fall_back: options.fallback,
         })
+    }
+
+    /// The most frames between two cuts, for frames of this many values.
+    pub fn longest_segment(&self, frame_values: usize) -> usize {
+        // Overlapping regions can have two rows for each vertex.
+        let values = self.window_values.min(self.backend.capacity() / 2).min(limits::SEGMENT_VALUES);
+        (values / frame_values.max(1)).saturating_sub(OVERLAP).clamp(OVERLAP, self.settings.segment_frames)
     }
 
     /// Notes that a back end has coded a segment.

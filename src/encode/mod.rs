@@ -156,8 +156,8 @@ impl<W: Write> Encoder<W> {
         };
         span.push(time, &vertices.values);
         self.engine.timings.lap(Stage::Prepare);
-        if span.is_full() {
-            track.segments.push(span.close_segment(&mut self.engine, &mut self.chunks)?);
+        while span.is_full() {
+            track.segments.extend(span.close_segment(&mut self.engine, &mut self.chunks)?);
         }
         Ok(())
     }
@@ -166,7 +166,7 @@ impl<W: Write> Encoder<W> {
         let (state, track) = (&mut self.states[property], &mut self.index.tracks[property]);
         if let Some(mut span) = state.span.take() {
             while !span.is_empty() {
-                track.segments.push(span.close_segment(&mut self.engine, &mut self.chunks)?);
+                track.segments.extend(span.close_segment(&mut self.engine, &mut self.chunks)?);
             }
             state.deviation = state.deviation.merge(span.deviation());
             track.worst_error = state.deviation.worst;

@@ -230,3 +230,64 @@ fn centroid(points: &[Point], vertices: &[u32]) -> Point {
     let sum = |axis: usize| vertices.iter().map(|&vertex| i64::from(points[vertex as usize][axis])).sum::<i64>();
     [0, 1, 2].map(|axis| (sum(axis) / vertices.len() as i64) as i32)
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::coding::samples::Shape;
+    use crate::encode::Options;
+    use crate::encode::engine::Engine;
+    use crate::metrics::Bounds;
+    use crate::scene::Topology;
+
+    const SHAPE: Shape = Shape { vertices: 48, frames: 30, channels: 3 };
+
+    /// A tube of twelve square rings. Its halves touch in the first frame, and then turn about different axes.
+    fn two_bodies(joined: bool) -> (Topology, Vec<Arc<[f32]>>) {
+        let quads = (0..44u32).filter(|v| joined || v / 4 != 5).map(|v| (v, v / 4 * 4 + (v + 1) % 4));
+        let corners: Vec<u32> = quads.flat_map(|(a, b)| [a, b, b + 4, a + 4]).collect();
+        let position = |vertex: usize, frame: usize| {
+            let [y, z] = [[1.0, 1.0], [1.0, -1.0], [-1.0, -1.0], [-1.0, 1.0]][vertex % 4];
+            let (x, (sin, cos)) = ((vertex / 4 - vertex / 24) as f32 - 5.0, (0.05 * frame as f32).sin_cos());
+            if vertex < 24 {
+                [x * cos - y * sin, x * sin + y * cos, z]
+            } else {
+                [x, y * cos - z * sin, y * sin + z * cos]
+            }
+        };
+        let frames = (0..SHAPE.frames).map(|frame| (0..48).flat_map(|vertex| position(vertex, frame)).collect());
+        (Topology::new(48, vec![4; corners.len() / 4], corners).unwrap(), frames.collect())
+    }
+
+    fn prepare(topology: &Topology, values: &[Arc<[f32]>]) -> (Engine, Reference) {
+        let mut engine = Engine::new(Options::default(), 1).unwrap();
+        let bounds: Vec<_> = values.iter().map(|frame| Bounds::of(frame, 3)).collect();
+        let reference = Reference::new(Frames::new(values, SHAPE), &bounds, topology, 0.001, &mut engine).unwrap();
+        (engine, reference)
+    }
+
+    #[test]
+    fn two_touching_rigid_bodies_get_two_regions() {
+        for joined in [false, true] {
+            let (topology, values) = two_bodies(joined);
+            let (engine, reference) = prepare(&topology, &values);
+            let mut window = engine.backend.window(SHAPE).unwrap();
+            values.iter().for_each(|frame| window.push(frame).unwrap());
+            let regions = find(&mut *window, Frames::new(&values, SHAPE), &reference, [12.0, 0.001], &engine.settings);
+            assert_eq!(regions.unwrap().labels, [[0; 24], [1; 24]].concat(), "joined by faces: {joined}");
+        }
+    }
+
+    #[test]
+    fn regions_are_reused_until_the_motion_turns() {
+        let (topology, values) = two_bodies(false);
+        let (_, reference) = prepare(&topology, &values);
+        let half = Shape { frames: 15, ..SHAPE };
+        let backwards: Vec<_> = values[..15].iter().rev().cloned().collect();
+        let end = Heading::at_end(Frames::new(&values, half), &reference);
+        assert!(Heading::at_start(Frames::new(&values[13..], half), &reference).continues(&end));
+        assert!(!Heading::at_start(Frames::new(&backwards, half), &reference).continues(&end));
+    }
+}

@@ -72,13 +72,10 @@ impl Span {
     ) -> Result<Self> {
         let vertices = limits::check("vertices", topology.vertices(), limits::VERTICES)?;
         limits::check("corners", topology.corners().len().max(topology.sizes().len()), limits::CORNERS)?;
-        // Overlapping regions can have two rows for each vertex.
-        let values = engine.window_values.min(engine.backend.capacity() / 2).min(limits::SEGMENT_VALUES);
-        let fitting = values / (vertices * channels).max(1);
         Ok(Self {
             faces: chunks.write(Tag::Faces, &faces::write(topology))?,
             topology: Arc::clone(topology),
-            longest: fitting.saturating_sub(OVERLAP).clamp(OVERLAP, engine.settings.segment_frames),
+            longest: engine.longest_segment(vertices * channels),
             channels,
             tolerance,
             first,
@@ -117,11 +114,21 @@ impl Span {
     }
 
     /// Codes and writes the first segment of the buffered frames.
-    pub fn close_segment(&mut self, engine: &mut Engine, chunks: &mut ChunkWriter<impl Write>) -> Result<SegmentEntry> {
+    ///
+    /// `None` means that the back end failed and the CPU has taken over, which may have room for more frames.
+    pub fn close_segment(
+        &mut self,
+        engine: &mut Engine,
+        chunks: &mut ChunkWriter<impl Write>,
+    ) -> Result<Option<SegmentEntry>> {
         engine.timings.resume();
         let Closed { shape, bytes, partition, checked } = match self.code(engine) {
             Ok(closed) => closed,
-            Err(error) => engine.fall_back(error).and_then(|()| self.code(engine))?,
+            Err(error) => {
+                engine.fall_back(error)?;
+                self.longest = engine.longest_segment(self.topology.vertices() * self.channels);
+                return Ok(None);
+            }
         };
         let layout = self
             .reference
@@ -138,7 +145,7 @@ impl Span {
         self.deviation = self.deviation.merge(checked.deviation);
         self.tail = checked.tail;
         self.advance(shape.frames - if self.tail.is_some() { OVERLAP } else { 0 });
-        Ok(entry)
+        Ok(Some(entry))
     }
 
     fn advance(&mut self, count: usize) {

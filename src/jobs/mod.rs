@@ -14,7 +14,7 @@ use std::path::Path;
 
 pub use adapter::{Accelerator, AdapterChoice};
 pub use frames::FrameRange;
-pub use tolerance::{Tolerance, Unit};
+pub use tolerance::{Tolerance, Unit, resolve as resolve_tolerances};
 
 use crate::Decoder;
 use crate::error::{Context, Result};

@@ -86,3 +86,34 @@ impl Backend for Gpu {
         self.device.traffic()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+    use crate::encode::{Encoder, Options};
+    use crate::scene::{Frame, Scene, Sink, Topology};
+
+    #[test]
+    fn the_cpu_finishes_after_the_device_is_lost() {
+        let Some(adapter) = adapters().into_iter().next() else {
+            assert!(std::env::var_os("CI").is_none(), "CI needs a GPU adapter");
+            return writeln!(std::io::stderr(), "SKIPPED the lost-device test: no GPU adapter").unwrap();
+        };
+        let gpu = Arc::new(Gpu::open(&adapter, Tuning::default()).unwrap());
+        let options = Options { backend: gpu.clone(), segment_frames: Some(10), ..Options::default() };
+        let mut encoder = Encoder::new(Vec::new(), &Scene::single_mesh("line"), &[0.01], options).unwrap();
+        let points = Arc::new(Topology::points(200));
+        for frame in 0..40 {
+            let positions: Vec<f32> = (0..600).map(|i| (i as f32 * 0.01 + frame as f32 * 0.1).sin()).collect();
+            encoder.push(&Frame::single_mesh(frame.into(), &points, positions)).unwrap();
+            if frame == 15 {
+                gpu.device.lose();
+            }
+        }
+        let (_, outcome) = encoder.finish().unwrap();
+        assert_eq!(outcome.adapters, [gpu.name(), "CPU".into()]);
+        assert!(outcome.fallback.is_some() && outcome.deviations[0].worst <= 0.01);
+    }
+}

@@ -1,0 +1,378 @@
+//! Each kernel against its CPU twin and against an `f64` reference, at sizes around workgroup and tile edges.
+
+mod common;
+
+use std::sync::{Arc, LazyLock};
+
+use i3d_gpu::backend::cpu::{self, Cpu, Frames};
+use i3d_gpu::backend::gpu::Tuning;
+use i3d_gpu::backend::twin::Twin;
+use i3d_gpu::backend::{Backend, Bound, CLUSTER, Member, Projection, REACH, Search, Window, strong_directions};
+use i3d_gpu::coding::basis::{Model, stride};
+use i3d_gpu::coding::grid::Grid;
+use i3d_gpu::coding::layout::Layout;
+use i3d_gpu::coding::pose::Pose;
+use i3d_gpu::coding::regions::Regions;
+use i3d_gpu::coding::samples::Shape;
+use i3d_gpu::math::graph::Graph;
+use i3d_gpu::math::random::Random;
+use nalgebra::{DMatrix, DVector};
+
+/// Vertices either side of a tile, a workgroup and a covariance run; dimensions either side of a strip and a tile.
+const SHAPES: [[usize; 3]; 9] = [
+    [1, 1, 3],
+    [15, 5, 3],
+    [17, 17, 1],
+    [63, 21, 3],
+    [64, 16, 4],
+    [65, 65, 1],
+    [255, 8, 2],
+    [257, 43, 3],
+    [1025, 6, 3],
+];
+
+fn shapes() -> impl Iterator<Item = Shape> {
+    SHAPES.into_iter().map(|[vertices, frames, channels]| Shape { vertices, frames, channels })
+}
+
+/// Runs a test on the CPU, and on the GPU at each workgroup size, with the named kernel held to its twin.
+fn on_each_backend(kernel: &str, test: impl Fn(&dyn Backend)) {
+    static SMALLER: LazyLock<Vec<Arc<dyn Backend>>> = LazyLock::new(|| {
+        let tunings = [(8, 3), (4, 50)].map(|(side, groups)| Tuning { side, groups, ..Tuning::default() });
+        tunings.into_iter().filter_map(common::gpu).collect()
+    });
+    test(&Cpu);
+    for gpu in common::shared_gpu().iter().flat_map(|gpu| [gpu].into_iter().chain(&*SMALLER)) {
+        let twin = Twin::new(gpu.clone());
+        test(&twin);
+        let agreements = twin.agreements();
+        assert!(agreements[kernel].calls > 0 && agreements.values().all(|found| found.holds()), "{agreements:?}");
+    }
+}
+
+fn random_frames(shape: Shape, amplitude: f64) -> Vec<Arc<[f32]>> {
+    let mut random = Random(shape.values() as u64);
+    let mut frame = || (0..shape.vertices * shape.channels).map(|_| (amplitude * random.signed()) as f32).collect();
+    (0..shape.frames).map(|_| frame()).collect()
+}
+
+/// A window whose ring has wrapped.
+fn window(backend: &dyn Backend, shape: Shape, frames: &[Arc<[f32]>]) -> Box<dyn Window> {
+    let mut window = backend.window(Shape { frames: shape.frames + 1, ..shape }).unwrap();
+    for _ in 0..3 {
+        window.push(&vec![7.0; frames[0].len()].into()).unwrap();
+        window.advance(1);
+    }
+    frames.iter().for_each(|frame| window.push(frame).unwrap());
+    window
+}
+
+fn trajectory(frames: Frames, vertex: u32) -> DVector<f64> {
+    DVector::from_vec(
+        (0..frames.shape.frames).flat_map(|frame| frames.get(vertex, frame)).map(|&x| f64::from(x)).collect(),
+    )
+}
+
+/// A block's centred and scaled trajectories, one to a column.
+fn centred(frames: Frames, scale: f64, block: &Projection) -> DMatrix<f64> {
+    let mean = DVector::from_iterator(block.mean.len(), block.mean.iter().map(|&x| f64::from(x)));
+    DMatrix::from_columns(
+        &block.vertices.iter().map(|&vertex| (trajectory(frames, vertex) - &mean) * scale).collect::<Vec<_>>(),
+    )
+}
+
+/// All vertices backwards, every third one, and one alone, each with its own number of random vectors.
+fn blocks(shape: Shape, counts: [usize; 3]) -> Vec<Projection> {
+    let (mut random, all) = (Random(9), 0..shape.vertices as u32);
+    let lists: [Vec<u32>; 3] = [all.clone().rev().collect(), all.step_by(3).collect(), vec![0]];
+    let block = |(vertices, count)| Projection {
+        vertices,
+        mean: (0..shape.dimensions()).map(|_| random.signed() as f32).collect(),
+        vectors: DMatrix::from_fn(shape.dimensions(), count, |_, _| 0.1 * random.signed() as f32),
+    };
+    lists.into_iter().zip(counts).map(block).collect()
+}
+
+#[test]
+fn assign_finds_the_best_capped_split_of_a_pair() {
+    let gap = |a: &Member, b: &Member| (0..3).map(|i| f64::from(a.point[i] - b.point[i]).powi(2)).sum::<f64>();
+    on_each_backend("assign", |backend| {
+        let mut random = Random(1);
+        for (sizes, extent) in [([64, 64], 16384), ([1, 1], 9), ([63, 2], 16384), ([40, 50], 3), ([64, 63], 1)] {
+            let member = |i: usize| match i % CLUSTER < sizes[i / CLUSTER % 2] {
+                true => Member { point: [0; 3].map(|_| random.below(extent) as i32), vertex: i as u32 },
+                false => Member::ABSENT,
+            };
+            let before: Vec<Member> = (0..10 * CLUSTER).map(member).collect();
+            let mut clusters = backend.clusters(&before).unwrap();
+            let centres = clusters.assign(&[]).wait().unwrap();
+            clusters.assign(&[(0..5).map(|pair| [2 * pair, 2 * pair + 1]).collect()]).wait().unwrap();
+            let after = clusters.members().wait().unwrap();
+            for ((before, after), centres) in
+                before.chunks(2 * CLUSTER).zip(after.chunks(2 * CLUSTER)).zip(centres.chunks(2))
+            {
+                let mut all: Vec<_> = before.iter().filter(|member| member.is_present()).collect();
+                all.sort_by(|a, b| {
+                    (gap(a, &centres[0]) - gap(a, &centres[1])).total_cmp(&(gap(b, &centres[0]) - gap(b, &centres[1])))
+                });
+                let cost = |cut: usize| {
+                    all.iter().enumerate().map(|(i, member)| gap(member, &centres[usize::from(i >= cut)])).sum()
+                };
+                let best = (1..all.len())
+                    .filter(|cut| *cut.max(&(all.len() - cut)) <= CLUSTER)
+                    .map(cost)
+                    .fold(f64::MAX, f64::min);
+                let placed = after.iter().enumerate().filter(|(_, member)| member.is_present());
+                assert_eq!(placed.clone().count(), all.len());
+                assert_eq!(
+                    placed.map(|(i, member)| gap(member, &centres[i / CLUSTER])).sum::<f64>(),
+                    best,
+                    "{sizes:?}"
+                );
+            }
+            clusters.assign(&[vec![[1, 2], [4, 3]], vec![[0, 2], [9, 1]]]).wait().unwrap();
+        }
+    });
+}
+
+#[test]
+fn mmd_matches_its_definition() {
+    on_each_backend("mmd", |backend| {
+        for (shape, bandwidth) in
+            shapes().filter(|shape| shape.frames > 1).flat_map(|shape| [(shape, 0.0), (shape, 30.0)])
+        {
+            let values = random_frames(shape, 1.0);
+            let search = Search { sample: (0..shape.vertices as u32).rev().collect(), bandwidth, floor: 0.25 };
+            let scores = window(backend, shape, &values).mmd(shape, 0.5, &search).wait().unwrap();
+
+            let step = |pair: &[Arc<[f32]>]| {
+                DVector::from_fn(pair[0].len(), |i, _| 0.5 * (f64::from(pair[1][i]) - f64::from(pair[0][i])))
+            };
+            let (steps, count) = (values.windows(2).map(step).collect::<Vec<_>>(), shape.vertices as f64);
+            let motion =
+                steps.iter().map(|step| step.norm_squared() / count).sum::<f64>() / steps.len() as f64 + 0.0625;
+            let variance = if bandwidth > 0.0 { f64::from(bandwidth).powi(2) } else { motion };
+            let mean_kernel = |a: &[DVector<f64>], b: &[DVector<f64>]| {
+                let pairs = a.iter().flat_map(|a| b.iter().map(move |b| (a - b).norm_squared() / count));
+                pairs.map(|squared| (-squared / (2.0 * variance)).exp()).sum::<f64>() / (REACH * REACH) as f64
+            };
+            assert_eq!(scores.len(), shape.frames);
+            for (frame, score) in scores.into_iter().enumerate() {
+                let both = frame.checked_sub(REACH).and_then(|start| steps.get(start..frame + REACH));
+                let wanted = both.map(|steps| steps.split_at(REACH)).map_or(0.0, |(before, after)| {
+                    let discrepancy =
+                        mean_kernel(before, before) - 2.0 * mean_kernel(before, after) + mean_kernel(after, after);
+                    discrepancy / (1.0 - (-motion / (2.0 * variance)).exp())
+                });
+                assert!((f64::from(score) - wanted).abs() < 1e-4, "{shape:?}, frame {frame}: {score} for {wanted}");
+            }
+        }
+    });
+}
+
+#[test]
+fn stretch_is_the_range_of_an_edges_length() {
+    on_each_backend("stretch", |backend| {
+        for shape in shapes() {
+            let values = random_frames(shape, 1.0);
+            let (frames, edges) =
+                (Frames::new(&values, shape), (1..shape.vertices as u32).map(|v| [v, v / 2]).collect::<Vec<_>>());
+            let found = window(backend, shape, &values).stretch(shape, 2.0, &edges).wait().unwrap();
+            assert_eq!(found.len(), edges.len());
+            for (&[a, b], stretch) in edges.iter().zip(found) {
+                let gaps = (trajectory(frames, a) - trajectory(frames, b)) * 2.0;
+                let lengths = DMatrix::from_column_slice(shape.channels, shape.frames, gaps.as_slice())
+                    .map(|x| x * x)
+                    .row_sum()
+                    .map(f64::sqrt);
+                assert!((f64::from(stretch) - (lengths.max() - lengths.min())).abs() < 1e-5, "{shape:?}");
+            }
+        }
+    });
+}
+
+#[test]
+fn covariance_matches_f64() {
+    on_each_backend("covariance", |backend| {
+        // The last shape has two partial sums.
+        for shape in shapes().chain([Shape { vertices: 8193, frames: 2, channels: 3 }]) {
+            let (values, blocks) = (random_frames(shape, 1.0), blocks(shape, [17, 3, 0]));
+            let found = window(backend, shape, &values).covariance(shape, 4.0, &blocks).wait().unwrap();
+            assert_eq!(found.len(), blocks.len());
+            for (block, found) in blocks.iter().zip(found) {
+                let centred = centred(Frames::new(&values, shape), 4.0, block);
+                let wanted = &centred * centred.transpose();
+                assert!((found - &wanted).amax() < 1e-5 * wanted.amax(), "{shape:?}");
+            }
+        }
+    });
+}
+
+#[test]
+fn covariance_keeps_eigenvalues_eleven_decades_below_the_largest() {
+    let (shape, mut random) = (Shape { vertices: 1500, frames: 8, channels: 3 }, Random(2));
+    let axes = DMatrix::from_fn(24, 24, |_, _| random.signed()).qr().q();
+    let data = axes * DMatrix::from_fn(24, 1500, |axis, _| random.signed() * 10f64.powf(-5.5 * axis as f64 / 23.0));
+    let values: Vec<Arc<[f32]>> =
+        (0..8).map(|frame| data.rows(3 * frame, 3).iter().map(|&x| x as f32).collect()).collect();
+    let (frames, vertices) = (Frames::new(&values, shape), (0..1500).collect::<Vec<_>>());
+    let vectors = strong_directions(cpu::gather::gather(frames, 1.0, &vertices[..128], &[0.0; 24], 0));
+    let block = [Projection { vertices, mean: vec![0.0; 24], vectors }];
+    let wanted = centred(frames, 1.0, &block[0]).singular_values().min().powi(2);
+    on_each_backend("covariance", |backend| {
+        let found =
+            window(backend, shape, &values).covariance(shape, 1.0, &block).wait().unwrap()[0].symmetric_eigenvalues();
+        assert!(
+            found.max() > 1e10 * wanted && (found.min() / wanted - 1.0).abs() < 0.05,
+            "{} for {wanted}",
+            found.min()
+        );
+    });
+}
+
+#[test]
+fn project_matches_f64() {
+    on_each_backend("project", |backend| {
+        for shape in shapes() {
+            let (values, blocks) = (random_frames(shape, 1.0), blocks(shape, [65, 1, 0]));
+            let found = window(backend, shape, &values).project(shape, 4.0, &blocks, 80).wait().unwrap();
+            let product = |block: &Projection| {
+                let product =
+                    block.vectors.map(f64::from).transpose() * centred(Frames::new(&values, shape), 4.0, block);
+                Vec::from(product.resize_vertically(80, 0.0).data)
+            };
+            let wanted: Vec<f64> = blocks.iter().flat_map(product).collect();
+            assert_eq!(found.len(), wanted.len());
+            assert!(
+                found.iter().zip(wanted).all(|(&found, wanted)| (f64::from(found) - wanted).abs() < 1e-4),
+                "{shape:?}"
+            );
+        }
+    });
+}
+
+/// A chain in up to three overlapping regions, with wide and weak components, projected and predicted.
+struct Predicted {
+    values: Vec<Arc<[f32]>>,
+    layout: Layout,
+    models: Vec<Model>,
+    window: Box<dyn Window>,
+    targets: Vec<f32>,
+    symbols: Vec<i32>,
+}
+
+impl Predicted {
+    fn new(backend: &dyn Backend, shape: Shape) -> Self {
+        let (count, mut random, values) = (shape.vertices, Random(3), random_frames(shape, 1500.0));
+        let points = (0..count as i32).map(|v| [20 * v, random.below(30) as i32, random.below(30) as i32]).collect();
+        let pose = Pose { points, welds: (0..count as u32).collect(), clusters: Vec::new() };
+        let graph = Graph::undirected(count, &(1..count as u32).map(|v| [v - 1, v]).collect::<Vec<_>>());
+        let layout = Layout::new(
+            &pose,
+            &graph,
+            &Regions { labels: (0..count).map(|v| (3 * v / count) as u8).collect(), rings: 2 },
+        );
+
+        let (mut models, mut blocks) = (Vec::new(), Vec::new());
+        for (block, [components, wide]) in layout.blocks.iter().zip([[67, 18], [16, 3], [0, 0]]) {
+            let entry = |i: usize| (random.signed() * if i / shape.pitch() < wide { 400.0 } else { 4.0 }) as i32;
+            let vectors = (0..components * shape.pitch()).map(entry).collect();
+            models.push(Model {
+                vectors,
+                mean: (0..shape.pitch()).map(|_| random.below(500) as i32).collect(),
+                wide,
+                components,
+            });
+            // Wide targets reach millions, and some weak ones pass an i16.
+            let vectors = DMatrix::from_fn(shape.dimensions(), components, |_, k| {
+                random.signed() as f32 * if k < wide { 900.0 } else { 4.0 }
+            });
+            blocks.push(Projection {
+                vertices: layout.vertices[block.rows.clone()].to_vec(),
+                mean: vec![0.0; shape.dimensions()],
+                vectors,
+            });
+        }
+        let mut window = window(backend, shape, &values);
+        let targets = window.project(shape, 1.0, &blocks, stride(&models)).wait().unwrap();
+        let symbols = window.predict(&layout, &models).wait().unwrap();
+        Self { values, layout, models, window, targets, symbols }
+    }
+
+    /// The coefficients in `f64`, which holds every sum exactly. Asserts each symbol on the way.
+    fn coefficients(&self) -> Vec<f64> {
+        let (stride, mut coefficients) = (stride(&self.models), vec![0.0; self.symbols.len()]);
+        for (block, model) in self.layout.blocks.iter().zip(&self.models) {
+            for (row, k) in block.rows.clone().flat_map(|row| (0..model.components).map(move |k| (row, k))) {
+                let terms = self.layout.rows[row].neighbours.into_iter().zip(self.layout.rows[row].weights);
+                let sum: f64 = terms
+                    .map(|(n, weight)| f64::from(weight) * coefficients[(block.rows.start + n as usize) * stride + k])
+                    .sum();
+                let (at, predicted) = (row * stride + k, (sum / 4096.0 + 0.5).floor());
+                let error = f64::from(self.targets[at]).round_ties_even() - predicted;
+                let symbol = (error.abs() / 8.0 + 0.375).floor().copysign(error);
+                assert_eq!(f64::from(self.symbols[at]), symbol, "row {row}, component {k}");
+                let coefficient = predicted + 8.0 * symbol;
+                coefficients[at] = if k < model.wide { coefficient } else { coefficient.clamp(-32768.0, 32767.0) };
+            }
+        }
+        coefficients
+    }
+
+    /// One value of a row's trajectory.
+    fn reconstruct(&self, coefficients: &[f64], row: u32, dimension: usize) -> f64 {
+        let model = &self.models[self.layout.blocks.partition_point(|block| block.rows.end <= row as usize)];
+        let term = |k: usize| {
+            coefficients[row as usize * stride(&self.models) + k]
+                * f64::from(model.vectors[k * model.mean.len() + dimension])
+        };
+        let (wide, weak): (f64, f64) =
+            ((0..model.wide).map(term).sum(), (model.wide..model.components).map(term).sum());
+        f64::from(model.mean[dimension]) + (wide / 16_777_216.0 + 0.5).floor() + (weak / 512.0 + 0.5).floor()
+    }
+}
+
+#[test]
+fn predict_matches_f64() {
+    on_each_backend("predict", |backend| {
+        let largest = shapes().flat_map(|shape| Predicted::new(backend, shape).coefficients()).fold(0.0, f64::max);
+        assert!(largest > 1e6, "no coefficient was wide");
+    });
+}
+
+#[test]
+fn correct_mends_exactly_the_samples_beyond_the_bound() {
+    on_each_backend("correct", |backend| {
+        // With the small radius nearly every sample needs a correction, more than the GPU's first list holds.
+        for (shape, radius) in shapes().flat_map(|shape| [(shape, 100), (shape, 3000)]) {
+            let mut case = Predicted::new(backend, shape);
+            let bound = Bound { grid: Grid { exponent: 0, quantum: radius }, radius };
+            let mut found =
+                case.window.correct(shape, &case.layout, &case.models, bound).wait().unwrap().into_iter().peekable();
+            let (coefficients, frames) = (case.coefficients(), Frames::new(&case.values, shape));
+            for (vertex, frame) in
+                (0..shape.vertices as u32).flat_map(|vertex| (0..shape.frames).map(move |frame| (vertex, frame)))
+            {
+                let mix = case.layout.mixes[vertex as usize];
+                let error = DVector::from_fn(shape.channels, |c, _| {
+                    let [own, guest] = [mix.own, mix.guest]
+                        .map(|row| case.reconstruct(&coefficients, row, frame * shape.channels + c));
+                    f64::from(frames.get(vertex, frame)[c]).round_ties_even()
+                        - own
+                        - ((guest - own) * f64::from(mix.share) / 8.0 + 0.5).floor()
+                });
+                let correction = found.next_if(|next| (next.vertex, next.frame as usize) == (vertex, frame));
+                assert_eq!(
+                    correction.is_some(),
+                    error.norm() > radius.into(),
+                    "{shape:?}: vertex {vertex}, frame {frame}"
+                );
+                let moved = DVector::from_fn(shape.channels, |c, _| {
+                    correction.map_or(0.0, |found| f64::from(found.offset[c] * radius))
+                });
+                assert!((error - moved).norm() <= radius.into(), "{shape:?}: vertex {vertex}, frame {frame}");
+            }
+            assert!(found.next().is_none());
+        }
+    });
+}
