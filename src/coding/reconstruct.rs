@@ -9,6 +9,7 @@ use super::layout::{Layout, Mix};
 use super::regions::SHARE_BITS;
 use super::samples::{LANES, Samples, Shape, TILE};
 use crate::math::simd;
+use crate::scene::by_channels;
 
 const ROWS_PER_TASK: usize = 64;
 /// Rows that share each load of the basis.
@@ -89,23 +90,25 @@ pub fn mix(Mix { own, guest, share }: Mix, trajectories: &[i32], out: &mut [i32]
 
 /// Mixes and corrects all trajectories, and turns them into floats.
 pub fn samples(shape: Shape, grid: Grid, mixes: &[Mix], trajectories: &[i32], corrections: &[Correction]) -> Samples {
-    let (mut samples, unit, channels) = (Samples::zeroed(shape), grid.unit(), shape.channels);
+    let (mut samples, unit) = (Samples::zeroed(shape), grid.unit());
     samples.tiles_mut().zip(mixes.par_chunks(TILE)).enumerate().for_each(|(index, (tile, mixes))| {
-        let mut line = vec![0; shape.pitch()];
         let skipped = corrections.partition_point(|correction| (correction.vertex as usize) < index * TILE);
-        let mut corrections = corrections[skipped..].iter().peekable();
-        for (place, &rows) in mixes.iter().enumerate() {
-            mix(rows, trajectories, &mut line);
-            while let Some(next) = corrections.next_if(|next| next.vertex as usize == index * TILE + place) {
-                for (value, offset) in line[next.frame as usize * channels..][..channels].iter_mut().zip(next.offset) {
-                    *value = value.wrapping_add(offset.wrapping_mul(grid.quantum));
+        let (mut line, mut corrections) = (vec![0; shape.pitch()], corrections[skipped..].iter().peekable());
+        by_channels!(shape.channels, C => {
+            for (place, &rows) in mixes.iter().enumerate() {
+                mix(rows, trajectories, &mut line);
+                let line = line.as_chunks_mut::<C>().0;
+                while let Some(next) = corrections.next_if(|next| next.vertex as usize == index * TILE + place) {
+                    for (value, offset) in line[next.frame as usize].iter_mut().zip(next.offset) {
+                        *value = value.wrapping_add(offset.wrapping_mul(grid.quantum));
+                    }
+                }
+                let frames = tile.as_chunks_mut::<C>().0.as_chunks_mut::<TILE>().0;
+                for (frame, values) in frames.iter_mut().zip(line) {
+                    frame[place] = values.map(|value| value as f32 * unit);
                 }
             }
-            for (frame, values) in tile[place * channels..].chunks_mut(TILE * channels).zip(line.chunks_exact(channels))
-            {
-                frame.iter_mut().zip(values).for_each(|(sample, &value)| *sample = value as f32 * unit);
-            }
-        }
+        });
     });
     samples
 }

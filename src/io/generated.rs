@@ -23,17 +23,17 @@ pub fn grid(side: usize) -> Topology {
 /// Each wave rides on those before it, so that no few components explain the motion.
 pub fn sheet(side: usize, frames: usize) -> Clip {
     let mut random = Random(0);
-    let waves: Vec<[f64; 5]> = (0..WAVES)
+    let waves: Vec<[f64; 6]> = (0..WAVES)
         .map(|wave| {
             let (number, angle) = (5.0 * 1.13f64.powi(wave as i32), TAU * random.signed());
-            [angle.cos(), angle.sin(), number, 0.05 * number.sqrt(), TAU * random.signed()]
+            [angle.cos(), angle.sin(), number, 0.05 * number.sqrt(), TAU * random.signed(), 0.6 / number.powf(1.4)]
         })
         .collect();
     let position = |vertex: usize, time: f64| {
         let rest = [(vertex % side) as f64 / side as f64, (vertex / side) as f64 / side as f64, 0.0];
-        let moved = waves.iter().fold(rest, |[x, y, z], &[along_x, along_y, number, speed, phase]| {
+        let moved = waves.iter().fold(rest, |[x, y, z], &[along_x, along_y, number, speed, phase, height]| {
             let (sine, cosine) = (number * (along_x * x + along_y * y) - speed * time + phase).sin_cos();
-            let height = rest[0] * 0.6 / number.powf(1.4);
+            let height = rest[0] * height;
             [x + height * along_x * cosine, y + height * along_y * cosine, z + height * sine]
         });
         moved.map(|value| value as f32)
