@@ -69,7 +69,8 @@ fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) p
     workgroupBarrier();
 
     if place % CLUSTER == 0u {
-        let sum = vec3(atomicLoad(&sums[3u * side]), atomicLoad(&sums[3u * side + 1u]), atomicLoad(&sums[3u * side + 2u]));
+        let at = 3u * side;
+        let sum = vec3(atomicLoad(&sums[at]), atomicLoad(&sums[at + 1u]), atomicLoad(&sums[at + 2u]));
         let size = i32(sizes[side]);
         centres[pair[side]] = Member((sum + size / 2) / size, sizes[side]);
     }

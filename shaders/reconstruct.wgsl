@@ -81,10 +81,11 @@ fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) l
         }
         workgroupBarrier();
     }
+    let mean = models[model + params.inner * width];
     var totals = array(total(a), total(b), total(c), total(d));
     for (var i = 0u; i < 4u; i++) {
         if y + i * SIDE < tile.rows && column < width {
-            trajectories[(tile.first + y + i * SIDE) * width + column] = models[model + params.inner * width] + totals[i];
+            trajectories[(tile.first + y + i * SIDE) * width + column] = mean + totals[i];
         }
     }
 }

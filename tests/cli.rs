@@ -165,7 +165,8 @@ fn obj_sequences_keep_their_numbers_and_all_that_they_hold() {
     let folder = Folder::new();
     let text = |frame: usize| {
         let elements = format!(
-            "mtllib a.mtl\no caf\u{e9}\nv 0 0 {frame} 1 0.5 0\nv 1 0 0 0 1 0\nv 0 1 0 0 0 1\nv 9 9 9 1 1 1\nvt 0.25 1\nvn 0 0 {frame}\n"
+            "mtllib a.mtl\no caf\u{e9}\nv 0 0 {frame} 1 0.5 0\nv 1 0 0 0 1 0\nv 0 1 0 0 0 1\nv 9 9 9 1 1 1\n\
+             vt 0.25 1\nvn 0 0 {frame}\n"
         );
         elements + "usemtl red\nf 1/1/1 2/1/1 3/1/1\ng rest\ns off\nf 3//1 2//1 1//1\nf 1/1 2/1 3/1\nl 1 2\n"
     };
@@ -257,6 +258,8 @@ fn bad_caches_are_refused_with_the_cause() {
     }
     folder.write("cube.obj", "v 0 0 0\n".repeat(8));
     folder.fails(1, "compress a.pc2 --mesh cube.obj", &["144", "has 8"]);
+    folder.write("blank.obj", "");
+    folder.fails(1, "compress blank.obj", &["no frame has any vertices"]);
     folder.fails(1, "compress missing.pc2", &["missing.pc2", "no such file"]);
     folder.write("long.mdd", [mdd(&[0.0, 1.0]), vec![0; 1728]].concat());
     assert!(folder.ok("compress long.mdd").contains("1728 bytes"));
@@ -274,8 +277,8 @@ fn ambiguous_sequences_are_refused_with_the_choices() {
     folder.fails(2, "compress two/a_1.obj two/a_2.obj", &["a_####.obj"]);
     assert_eq!(folder.json("compress two/a_####.obj -o ./")["frames"], 2);
 
-    folder.write("two/a_3.obj", "v 0 0 0");
-    folder.ok("compress two/a_####.obj -o changing.i3d");
+    folder.write("two/a_3.obj", "");
+    assert!(folder.ok("compress two/a_####.obj -o changing.i3d").contains("no vertices, the first being 3"));
     folder.fails(1, "decompress changing.i3d -o out.pc2 --write-mesh out.obj", &["topology changes at frame 3"]);
     folder.fails(1, "decompress a.i3d -o one.obj", &["one_####.obj"]);
 }

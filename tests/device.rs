@@ -92,8 +92,8 @@ impl Clusters for Lying<Box<dyn Clusters>> {
 }
 
 impl Window for Lying<Box<dyn Window>> {
-    fn push(&mut self, frame: &Arc<[f32]>) -> Result<()> {
-        self.1.push(frame)
+    fn push(&mut self, frames: &[Arc<[f32]>]) -> Result<()> {
+        self.1.push(frames)
     }
 
     fn advance(&mut self, frames: usize) {

@@ -60,10 +60,10 @@ fn random_frames(shape: Shape, amplitude: f64) -> Vec<Arc<[f32]>> {
 fn window(backend: &dyn Backend, shape: Shape, frames: &[Arc<[f32]>]) -> Box<dyn Window> {
     let mut window = backend.window(Shape { frames: shape.frames + 1, ..shape }).unwrap();
     for _ in 0..3 {
-        window.push(&vec![7.0; frames[0].len()].into()).unwrap();
+        window.push(&[vec![7.0; frames[0].len()].into()]).unwrap();
         window.advance(1);
     }
-    frames.iter().for_each(|frame| window.push(frame).unwrap());
+    window.push(frames).unwrap();
     window
 }
 
@@ -98,7 +98,15 @@ fn assign_finds_the_best_capped_split_of_a_pair() {
     let gap = |a: &Member, b: &Member| (0..3).map(|i| f64::from(a.point[i] - b.point[i]).powi(2)).sum::<f64>();
     on_each_backend("assign", |backend| {
         let mut random = Random(1);
-        for (sizes, extent) in [([64, 64], 16384), ([1, 1], 9), ([63, 2], 16384), ([40, 50], 3), ([64, 63], 1)] {
+        for (sizes, extent) in [
+            ([64, 64], 16384),
+            ([1, 1], 9),
+            ([63, 2], 16384),
+            ([40, 50], 3),
+            ([10, 30], 2),
+            ([5, 40], 4),
+            ([64, 63], 1),
+        ] {
             let member = |i: usize| match i % CLUSTER < sizes[i / CLUSTER % 2] {
                 true => Member { point: [0; 3].map(|_| random.below(extent) as i32), vertex: i as u32 },
                 false => Member::ABSENT,

@@ -63,8 +63,8 @@ pub trait Clusters {
 ///
 /// A kernel works on the first `shape.frames` frames, and multiplies them by `scale` to keep sums within `f32`.
 pub trait Window: Send {
-    /// Adds a frame at the end.
-    fn push(&mut self, frame: &Arc<[f32]>) -> Result<()>;
+    /// Adds frames at the end.
+    fn push(&mut self, frames: &[Arc<[f32]>]) -> Result<()>;
     /// Forgets the first frames.
     fn advance(&mut self, frames: usize);
     /// For each frame, how much the motion after it differs from the motion before it; 0 within [`REACH`] of an end.

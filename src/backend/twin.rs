@@ -136,9 +136,9 @@ struct TwinWindow {
 }
 
 impl Window for TwinWindow {
-    fn push(&mut self, frame: &Arc<[f32]>) -> Result<()> {
-        self.frames.push(Arc::clone(frame));
-        self.inner.push(frame)
+    fn push(&mut self, frames: &[Arc<[f32]>]) -> Result<()> {
+        self.frames.extend_from_slice(frames);
+        self.inner.push(frames)
     }
 
     fn advance(&mut self, frames: usize) {

@@ -130,10 +130,12 @@ pub struct Bench {
     #[command(flatten)]
     pub encoding: Encoding,
     /// About how many vertices to generate
-    #[arg(long, value_name = "N", default_value_t = 40_000, conflicts_with = "input", value_parser = clap::value_parser!(u32).range(1..=1 << 26))]
+    #[arg(long, value_name = "N", default_value_t = 40_000, conflicts_with = "input")]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=1 << 26))]
     pub vertices: u32,
     /// How many frames to generate
-    #[arg(long, value_name = "N", default_value_t = 120, conflicts_with = "input", value_parser = clap::value_parser!(u32).range(1..=1 << 24))]
+    #[arg(long, value_name = "N", default_value_t = 120, conflicts_with = "input")]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=1 << 24))]
     pub length: u32,
 }
 

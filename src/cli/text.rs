@@ -45,8 +45,8 @@ pub fn compress(report: &compress::Report) -> Vec<String> {
     let (raw, bytes) = (DecimalBytes(report.raw_bytes), DecimalBytes(report.bytes));
     let mut lines = vec![
         format!("{input} -> {output}"),
-        field("clip", format_args!("{} vertices, {frames} frames", HumanCount(report.vertices as u64))),
-        field("size", format_args!("{raw} of positions -> {bytes} (ratio {ratio:.1}, {bpvf:.3} bpvf)")),
+        field("clip", format_args!("{} vertices, {frames} frames", HumanCount(report.vertices))),
+        field("size", format_args!("{raw} raw -> {bytes} (ratio {ratio:.1}, {bpvf:.3} bpvf)")),
     ];
     lines.extend(errors(&report.errors));
     lines.push(field("time", format_args!("{seconds:.2} s on {adapter}")));

@@ -4,6 +4,7 @@
 
 pub mod basis;
 pub mod blend;
+pub mod contexts;
 pub mod corrections;
 pub mod data;
 pub mod entropy;

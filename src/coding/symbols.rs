@@ -8,6 +8,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::basis::{Model, stride};
+use super::contexts::{CONTEXTS, Surroundings};
 use super::entropy::{Decoder, Encoder};
 use super::fill::Fill;
 use super::layout::{Block, Layout, Row};
@@ -15,19 +16,21 @@ use super::tables::{Histogram, TOKENS, Table, token};
 use crate::error::Result;
 use crate::format::bytes::{Put, Reader};
 
-/// Tables per group.
-pub const CONTEXTS: usize = 20;
 /// The most groups in a segment.
 pub const GROUPS: usize = 127;
 /// Symbols per entropy code, roughly. The codes of one level decode in parallel.
 const RUN: usize = 1 << 16;
-/// How many of a row's nearest neighbours inform its contexts.
-const INFORMANTS: usize = 6;
-/// Magnitudes count up to this in a context.
-const CEILING: u32 = 255;
 
 /// A matrix's tokens, counted by context.
 pub type Counts = [Histogram; CONTEXTS];
+
+/// What the encoder learns of a segment's symbols before it groups them.
+pub struct Survey {
+    /// One for each symbol.
+    contexts: Vec<u8>,
+    /// One for each matrix.
+    pub counts: Vec<Counts>,
+}
 
 /// Which matrices are coded together, and how.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -70,8 +73,7 @@ impl<'a> Matrices<'a> {
         places
     }
 
-    /// Each symbol's context, and each matrix's counts.
-    pub fn survey(&self, symbols: &[i32]) -> (Vec<u8>, Vec<Counts>) {
+    pub fn survey(&self, symbols: &[i32]) -> Survey {
         let (stride, mut contexts) = (self.stride, vec![0; symbols.len()]);
         let blocks = (&self.layout.blocks, self.models, self.layout.split(&mut contexts, stride));
         let counts = blocks.into_par_iter().flat_map_iter(|(block, model, contexts)| {
@@ -93,8 +95,7 @@ impl<'a> Matrices<'a> {
             }
             counts
         });
-        let counts = counts.collect();
-        (contexts, counts)
+        Survey { counts: counts.collect(), contexts }
     }
 
     /// A group as a zlib stream.
@@ -114,18 +115,11 @@ impl<'a> Matrices<'a> {
         bytes.end()
     }
 
-    /// Writes the symbols, given what [`survey`](Self::survey) found.
-    pub fn write(
-        &self,
-        symbols: &[i32],
-        (contexts, counts): &(Vec<u8>, Vec<Counts>),
-        groups: &Groups,
-        out: &mut Vec<u8>,
-    ) {
+    pub fn write(&self, symbols: &[i32], survey: &Survey, groups: &Groups, out: &mut Vec<u8>) {
         let mut header = vec![groups.fills.len() as u8];
         header.extend(groups.fills.iter().map(|fill| fill.map_or(0, |fill| fill as u8 + 1)));
         header.extend(&groups.labels);
-        let mut totals = pool(counts, &groups.labels, groups.fills.len());
+        let mut totals = pool(&survey.counts, &groups.labels, groups.fills.len());
         totals
             .iter_mut()
             .zip(&groups.fills)
@@ -144,9 +138,11 @@ impl<'a> Matrices<'a> {
                 let mut encoder = Encoder::default();
                 for start in run.map(|row| (block.rows.start + row) * self.stride) {
                     for ((first, &context), &symbol) in
-                        first_tables.iter().zip(&contexts[start..]).zip(&symbols[start..])
+                        first_tables.iter().zip(&survey.contexts[start..]).zip(&symbols[start..])
                     {
-                        first.inspect(|first| encoder.signed(first + usize::from(context), symbol));
+                        if let Some(first) = first {
+                            encoder.signed(first + usize::from(context), symbol);
+                        }
                     }
                 }
                 encoder.finish(&tables)
@@ -166,7 +162,9 @@ impl<'a> Matrices<'a> {
 
         let mut symbols = vec![0; self.layout.rows.len() * self.stride];
         for (group, fill) in groups.fills.iter().enumerate() {
-            fill.map(|fill| self.unpack(reader, &groups.labels, group, fill, &mut symbols)).transpose()?;
+            if let Some(fill) = *fill {
+                self.unpack(reader, &groups.labels, group, fill, &mut symbols)?;
+            }
         }
         let mut blocks = Vec::new();
         for (block, matrices) in self.blocks() {
@@ -258,38 +256,5 @@ impl CodedBlock<'_> {
             }
         }
         decoder.finish()
-    }
-}
-
-/// The magnitudes around a symbol: the same component of nearby rows, and this row's earlier components.
-struct Surroundings {
-    nearby: Vec<u32>,
-    /// A running mean, times 64.
-    earlier: u32,
-}
-
-impl Surroundings {
-    fn new(components: usize) -> Self {
-        Self { nearby: vec![0; components], earlier: 0 }
-    }
-
-    fn start<'a>(&mut self, index: usize, row: &Row, line: impl Fn(usize) -> &'a [i32]) {
-        self.nearby.fill(0);
-        self.earlier = 0;
-        // A block's first row has no neighbours.
-        for &neighbour in row.neighbours.iter().take(if index == 0 { 0 } else { INFORMANTS }) {
-            let symbols = self.nearby.iter_mut().zip(line(neighbour as usize));
-            symbols.for_each(|(sum, symbol)| *sum += symbol.unsigned_abs().min(CEILING));
-        }
-    }
-
-    #[inline]
-    fn context(&self, component: usize) -> usize {
-        token((2 * self.nearby[component] + self.earlier) / 4).min(CONTEXTS - 1)
-    }
-
-    #[inline]
-    fn update(&mut self, symbol: i32) {
-        self.earlier = 7 * self.earlier / 8 + 8 * symbol.unsigned_abs().min(CEILING);
     }
 }

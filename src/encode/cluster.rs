@@ -1,7 +1,7 @@
 //! Stage 2: eK-means, which groups the vertices into ceil(N / 64) clusters of at most 64.
 //!
-//! Recursive splits give the first clusters. Each round then pairs every cluster with its nearest ones, and the back end
-//! reassigns the members of each pair, so the work is linear in the vertices.
+//! Recursive splits give the first clusters. Each round then pairs every cluster with its nearest ones, and the
+//! back end reassigns the members of each pair, so the work is linear in the vertices.
 
 use crate::backend::{Backend, CLUSTER, CLUSTER_EXTENT, Member};
 use crate::error::{Result, ensure};

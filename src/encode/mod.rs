@@ -1,5 +1,6 @@
 //! The encoder: one file per stage, and [`Encoder`], which feeds them frame by frame.
 
+mod analysis;
 mod check;
 mod cluster;
 mod cut;
@@ -13,6 +14,7 @@ mod quantise;
 mod recombine;
 mod reference;
 mod region;
+mod reuse;
 mod segment;
 mod span;
 
@@ -40,6 +42,7 @@ pub struct Encoder<W> {
     engine: Engine,
     index: Index,
     states: Vec<TrackState>,
+    raw_bytes: u64,
 }
 
 /// What the encoder keeps for one property between frames.
@@ -57,6 +60,8 @@ struct TrackState {
 pub struct Outcome {
     /// The file's length.
     pub bytes: u64,
+    /// The length of the same content uncompressed, at 4 bytes a number. A repeated exact sample counts once.
+    pub raw_bytes: u64,
     /// For each property, the measured error of what a decoder gets.
     pub deviations: Vec<Deviation>,
     /// The back ends that coded something, in order.
@@ -93,7 +98,7 @@ impl<W: Write> Encoder<W> {
             tracks[property].tolerance = engine.settings.is_bounded().then_some(tolerance);
         }
         let index = Index { scene: scene.clone(), times: Vec::new(), tracks };
-        Ok(Self { chunks: ChunkWriter::new(output)?, engine, index, states })
+        Ok(Self { chunks: ChunkWriter::new(output)?, engine, index, states, raw_bytes: 0 })
     }
 
     /// Codes the frames that are left, and writes the index.
@@ -102,7 +107,7 @@ impl<W: Write> Encoder<W> {
         let (output, bytes) = self.chunks.finish(&self.index.write())?;
         let Engine { adapters, fallback, timings, .. } = self.engine;
         let deviations = self.states.iter().map(|state| state.deviation).collect();
-        Ok((output, Outcome { bytes, deviations, adapters, fallback, timings }))
+        Ok((output, Outcome { bytes, raw_bytes: self.raw_bytes, deviations, adapters, fallback, timings }))
     }
 
     fn push_value(&mut self, property: usize, time: f64, value: &Value) -> Result<()> {
@@ -127,10 +132,13 @@ impl<W: Write> Encoder<W> {
         let whole = value.kind() == Kind::Text || value.bytes().len().is_multiple_of(4 * channels);
         ensure!(whole, BadArgument, "the values are not whole elements of {channels}");
         let (track, latest) = (&mut self.index.tracks[property], &mut self.states[property].latest);
-        let repeat =
-            track.data.last().filter(|_| latest.as_ref().is_some_and(|latest| latest.bytes() == value.bytes()));
-        let chunk =
-            repeat.map_or_else(|| self.chunks.write(Tag::Data, &data::write(value, channels)), |&chunk| Ok(chunk))?;
+        let chunk = match track.data.last() {
+            Some(&chunk) if latest.as_ref().is_some_and(|latest| latest.bytes() == value.bytes()) => chunk,
+            _ => {
+                self.raw_bytes += value.bytes().len() as u64;
+                self.chunks.write(Tag::Data, &data::write(value, channels))?
+            }
+        };
         track.data.push(chunk);
         *latest = Some(value.clone());
         Ok(())
@@ -145,15 +153,13 @@ impl<W: Write> Encoder<W> {
         let (state, track) = (&mut self.states[property], &mut self.index.tracks[property]);
         let span = match &mut state.span {
             Some(span) => span,
-            none => none.insert(Span::new(
-                &vertices.topology,
-                channels,
-                state.tolerance,
-                track.frames.len(),
-                &self.engine,
-                &mut self.chunks,
-            )?),
+            none => {
+                let (topology, first) = (&vertices.topology, track.frames.len());
+                self.raw_bytes += size_of_val(topology.corners()) as u64;
+                none.insert(Span::new(topology, channels, state.tolerance, first, &self.engine, &mut self.chunks)?)
+            }
         };
+        self.raw_bytes += size_of_val(&*vertices.values) as u64;
         span.push(time, &vertices.values);
         self.engine.timings.lap(Stage::Prepare);
         while span.is_full() {

@@ -49,7 +49,7 @@ pub fn moments(window: &mut dyn Window, frames: Frames, scale: f32, members: Vec
 fn mean(frames: Frames, vertices: &[u32]) -> Vec<f32> {
     by_channels!(frames.shape.channels, C => {
         let of_frame = |frame: &[[f32; C]]| {
-            let add = |sum: [f64; C], &vertex: &u32| std::array::from_fn(|c| sum[c] + f64::from(frame[vertex as usize][c]));
+            let add = |sum: [f64; C], &v: &u32| std::array::from_fn(|c| sum[c] + f64::from(frame[v as usize][c]));
             vertices.iter().fold([0.0; C], add).map(|sum| (sum / vertices.len() as f64) as f32)
         };
         frames.values.par_iter().flat_map_iter(|frame| of_frame(frame.as_chunks().0)).collect()
@@ -106,5 +106,55 @@ impl Components {
             missing -= pair.value;
             needed
         });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use nalgebra::{Rotation3, Vector3};
+
+    use super::*;
+    use crate::math::random::Random;
+
+    /// Trajectories of 10 frames that have 3, 1 and 0 degrees of freedom along three tilted axes.
+    fn planted() -> (Rotation3<f64>, DMatrix<f64>) {
+        let (tilt, mut random) = (Rotation3::from_euler_angles(0.3, 0.5, 0.7), Random(1));
+        let mut values = Vec::new();
+        for _ in 0..200 {
+            let [a, b, c, d] = [0; 4].map(|_| random.signed());
+            // Each comes with its mirror image, so that the axes are exactly uncorrelated.
+            for (mirror, t) in [1.0, -1.0].into_iter().flat_map(|mirror| (0..10).map(move |t| (mirror, f64::from(t)))) {
+                values.extend((tilt * Vector3::new(9.0 * a + b * t.sin() + c * t.cos(), mirror * d, 0.0)).iter());
+            }
+        }
+        (tilt, DMatrix::from_vec(30, 400, values))
+    }
+
+    fn moments_of(mut data: DMatrix<f64>) -> Moments {
+        let mean = data.column_mean();
+        data.column_iter_mut().for_each(|mut column| column -= &mean);
+        Moments { rows: data.ncols(), scatter: &data * data.transpose(), mean }
+    }
+
+    #[test]
+    fn each_axis_gets_its_own_number_of_components() {
+        let (tilt, data) = planted();
+        let moments = moments_of(data);
+        let Components { rotation, pairs } = moments.per_axis(3, 1e-3);
+        let cosines = rotation.unwrap().transpose() * tilt.matrix();
+        assert!((0..3).all(|axis| cosines[(axis, axis)].abs() > 0.9999));
+        assert_eq!([0, 1, 2].map(|axis| pairs.iter().filter(|pair| pair.0 == axis).count()), [3, 1, 0]);
+
+        let mut joint = moments.joint(1e-3);
+        assert_eq!(joint.pairs.len(), 4);
+        joint.keep_share(0.95, &moments);
+        assert_eq!(joint.pairs.len(), 1);
+    }
+
+    #[test]
+    fn pooled_moments_are_those_of_the_whole() {
+        let (_, data) = planted();
+        let parts = [data.columns_range(..50), data.columns_range(50..)].map(|part| moments_of(part.into()));
+        assert!((Moments::pool(&parts).scatter - moments_of(data).scatter).amax() < 1e-8);
     }
 }

@@ -9,7 +9,13 @@ use crate::coding::tables::{Histogram, Table, token_range};
 use crate::math::cheapest;
 use crate::math::grouping::{Spectral, cumulative, k_means};
 
-pub fn groups(matrices: Matrices, symbols: &[i32], counts: &[Counts], settings: &Settings) -> Groups {
+/// Groups a segment's symbols and writes them.
+pub fn write(matrices: Matrices, symbols: Vec<i32>, settings: &Settings, out: &mut Vec<u8>) {
+    let survey = matrices.survey(&symbols);
+    matrices.write(&symbols, &survey, &groups(matrices, &symbols, &survey.counts, settings), out);
+}
+
+fn groups(matrices: Matrices, symbols: &[i32], counts: &[Counts], settings: &Settings) -> Groups {
     let overall = |counts: &Counts| -> Histogram {
         std::array::from_fn(|token| counts.iter().map(|context| context[token]).sum())
     };

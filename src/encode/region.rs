@@ -16,12 +16,8 @@ use crate::math::graph::Graph;
 use crate::math::kd_tree::KdTree;
 use crate::math::{Point, eigen, spread};
 
-/// Regions are reused while the mean cosine of the vertices' headings stays above this.
-const REUSE: f64 = 0.9;
-/// Frames in a sketch, and frames over which a heading is taken.
+/// Frames in a sketch.
 const SKETCH: usize = 8;
-/// Vertices whose headings are compared.
-const HEADINGS: usize = 1024;
 /// Vertices from which a piece's PCA is estimated, and vertices on which a fit is tried.
 const FITTED: usize = 64;
 const TRIED: usize = 12;
@@ -32,33 +28,6 @@ const SMALLEST_SEED: usize = 4;
 /// Pieces considered for one that touches none.
 const NEARBY: usize = 4;
 const UNLABELLED: u32 = u32::MAX;
-
-/// Where a sample of the vertices is going.
-pub struct Heading(Vec<DVector<f64>>);
-
-impl Heading {
-    pub fn at_start(frames: Frames, reference: &Reference) -> Self {
-        Self::between(frames, reference, 0, SKETCH.min(frames.shape.frames - 1))
-    }
-
-    pub fn at_end(frames: Frames, reference: &Reference) -> Self {
-        Self::between(frames, reference, frames.shape.frames.saturating_sub(SKETCH + 1), frames.shape.frames - 1)
-    }
-
-    fn between(frames: Frames, reference: &Reference, from: usize, to: usize) -> Self {
-        let direction = |vertex| {
-            let step = sketch(frames, &[to], vertex) - sketch(frames, &[from], vertex);
-            step.try_normalize(0.0).unwrap_or(step)
-        };
-        Self(spread(&reference.order, HEADINGS).into_iter().map(direction).collect())
-    }
-
-    /// Whether the motion is alike enough to keep the regions. A vertex that stays still is alike.
-    pub fn continues(&self, earlier: &Self) -> bool {
-        let cosines = self.0.iter().zip(&earlier.0).map(|(a, b)| if a == b { 1.0 } else { a.dot(b) });
-        cosines.sum::<f64>() > REUSE * self.0.len() as f64
-    }
-}
 
 fn sketch(frames: Frames, chosen: &[usize], vertex: u32) -> DVector<f64> {
     DVector::from_vec(chosen.iter().flat_map(|&frame| frames.get(vertex, frame)).map(|&x| f64::from(x)).collect())
@@ -274,20 +243,9 @@ mod tests {
             let (topology, values) = two_bodies(joined);
             let (engine, reference) = prepare(&topology, &values);
             let mut window = engine.backend.window(SHAPE).unwrap();
-            values.iter().for_each(|frame| window.push(frame).unwrap());
+            window.push(&values).unwrap();
             let regions = find(&mut *window, Frames::new(&values, SHAPE), &reference, [12.0, 0.001], &engine.settings);
             assert_eq!(regions.unwrap().labels, [[0; 24], [1; 24]].concat(), "joined by faces: {joined}");
         }
-    }
-
-    #[test]
-    fn regions_are_reused_until_the_motion_turns() {
-        let (topology, values) = two_bodies(false);
-        let (_, reference) = prepare(&topology, &values);
-        let half = Shape { frames: 15, ..SHAPE };
-        let backwards: Vec<_> = values[..15].iter().rev().cloned().collect();
-        let end = Heading::at_end(Frames::new(&values, half), &reference);
-        assert!(Heading::at_start(Frames::new(&values[13..], half), &reference).continues(&end));
-        assert!(!Heading::at_start(Frames::new(&backwards, half), &reference).continues(&end));
     }
 }

@@ -7,7 +7,7 @@ use super::check::{Checked, check};
 use super::engine::{Engine, Stage};
 use super::precision::Precision;
 use super::reference::{Partition, Reference};
-use super::region::Heading;
+use super::reuse::Heading;
 use super::segment::{Job, Lossy};
 use super::{cut, prepare};
 use crate::backend::cpu::{Cpu, Frames};
@@ -141,7 +141,7 @@ impl Span {
         let frames = Frames::new(&self.frames, shape);
         self.previous = partition
             .zip(self.reference.as_ref())
-            .map(|(partition, reference)| (partition, Heading::at_end(frames, reference)));
+            .map(|(partition, reference)| (partition, Heading::at_end(frames, &reference.order)));
         self.deviation = self.deviation.merge(checked.deviation);
         self.tail = checked.tail;
         self.advance(shape.frames - if self.tail.is_some() { OVERLAP } else { 0 });
@@ -227,7 +227,7 @@ impl Span {
                 Resident { backend: Arc::clone(&engine.backend), window: engine.backend.window(largest)?, frames: 0 }
             }
         };
-        self.frames[resident.frames..window.frames].iter().try_for_each(|frame| resident.window.push(frame))?;
+        resident.window.push(&self.frames[resident.frames..])?;
         resident.frames = window.frames;
         engine.timings.lap(Stage::Upload);
         Ok(resident)

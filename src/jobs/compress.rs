@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::{Accelerator, FrameRange, Progress, Tolerance, Unit, frames, tolerance};
 use crate::encode::{Encoder, Options, Preset};
-use crate::error::{Context, Result};
+use crate::error::{Context, Result, ensure};
 use crate::io::{self, Input, REST_POSITIONS, ReadOptions, Staging};
 use crate::scene::{Frame, Kind, POSITIONS, Scene, Sink, Value};
 
@@ -36,7 +36,7 @@ pub struct Report {
     pub input: String,
     pub output: String,
     pub frames: usize,
-    pub vertices: usize,
+    pub vertices: u64,
     pub raw_bytes: u64,
     pub bytes: u64,
     pub ratio: f64,
@@ -109,29 +109,27 @@ pub fn run(
     let (backend, tolerances) =
         rayon::join(|| accelerator.backend(work), || tolerance::resolve(&mut *source, &scene, &request.tolerances));
     let (tolerances, (backend, refusal)) = (tolerances?, backend?);
-    let fall_back = |reason: String| progress.warn(&format!("{reason}; using the CPU"));
-    refusal.map(fall_back);
+    let warn =
+        |reason: Option<String>| reason.iter().for_each(|reason| progress.warn(&format!("{reason}; using the CPU")));
+    warn(refusal);
 
     let options = Options { backend, fallback: accelerator.may_fall_back(), ..request.options.clone() };
-    let mut encoder = Encoder::new(file, &scene, &tolerances, options).at(output.display())?;
-    let (implied, mut vertices, mut samples, mut raw_bytes) = (implied_rest(&scene, &first), 0, 0, 0);
-    let frames = std::iter::once(Ok(first)).chain(range.clone().skip(1).map(|index| source.frame(index)));
-    for (done, frame) in (1..).zip(frames) {
+    let place = format!("{} to {}", input.display(), output.display());
+    let mut encoder = Encoder::new(file, &scene, &tolerances, options).at(&place)?;
+    let (implied, mut counts) = (implied_rest(&scene, &first), Vec::new());
+    for frame in std::iter::once(Ok(first)).chain(range.clone().skip(1).map(|index| source.frame(index))) {
         let mut frame = frame?;
-        implied.inspect(|&rest| frame.values[rest] = None);
-        (vertices, samples) = (vertices.max(vertex_count(&frame)), samples + vertex_count(&frame) as u64);
-        raw_bytes += frame
-            .values
-            .iter()
-            .flatten()
-            .filter(|value| value.kind() == Kind::Vertex)
-            .map(|value| value.bytes().len() as u64)
-            .sum::<u64>();
-        encoder.push(&frame).at(format_args!("{} to {}", input.display(), output.display()))?;
-        progress.advance(done, range.len());
+        if let Some(rest) = implied {
+            frame.values[rest] = None;
+        }
+        encoder.push(&frame).at(&place)?;
+        counts.push(vertex_count(&frame) as u64);
+        progress.advance(counts.len(), range.len());
     }
-    let (_, outcome) = encoder.finish().at(format_args!("{} to {}", input.display(), output.display()))?;
-    outcome.fallback.map(fall_back);
+    let vertices = counts.iter().copied().max().unwrap_or(0);
+    ensure!(vertices > 0, BadArgument, "{}: no frame has any vertices", input.display());
+    let (_, outcome) = encoder.finish().at(&place)?;
+    warn(outcome.fallback);
     let bytes = staging.commit()?;
 
     let animated = (0..scene.properties.len()).filter(|&property| scene.properties[property].kind == Kind::Vertex);
@@ -139,19 +137,22 @@ pub fn run(
     let error = |(property, tolerance)| {
         ErrorReport::new(&scene, property, bounded.then_some(tolerance), &outcome.deviations[property])
     };
+    // An empty frame may be meant, as in a fluid, or be what a failed export left.
+    let empty = counts.iter().position(|&count| count == 0).map(|index| source.times()[range.start + index]);
+    let empty_note = empty.map(|time| format!("some frames have no vertices, the first being {time}"));
     Ok(Report {
         input: input.display().to_string(),
         output: output.display().to_string(),
         frames: range.len(),
         vertices,
-        raw_bytes,
+        raw_bytes: outcome.raw_bytes,
         bytes,
-        ratio: raw_bytes as f64 / bytes as f64,
-        bpvf: 8.0 * bytes as f64 / samples.max(1) as f64,
+        ratio: outcome.raw_bytes as f64 / bytes as f64,
+        bpvf: 8.0 * bytes as f64 / counts.iter().sum::<u64>() as f64,
         errors: animated.zip(tolerances).map(error).collect(),
         seconds: start.elapsed().as_secs_f64(),
         adapter: outcome.adapters.join(", then "),
-        notes: source.notes(),
+        notes: source.notes().into_iter().chain(empty_note).collect(),
     })
 }
 

@@ -72,8 +72,8 @@ struct CpuWindow {
 }
 
 impl Window for CpuWindow {
-    fn push(&mut self, frame: &Arc<[f32]>) -> Result<()> {
-        self.frames.push(Arc::clone(frame));
+    fn push(&mut self, frames: &[Arc<[f32]>]) -> Result<()> {
+        self.frames.extend_from_slice(frames);
         Ok(())
     }
 

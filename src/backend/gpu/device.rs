@@ -14,6 +14,8 @@ use crate::error::{Error, ErrorKind, Result, ensure};
 
 /// The size of a staging buffer, up or down.
 const STAGING: usize = 32 << 20;
+/// Uploads are submitted after this many bytes, and two such submissions are in flight at most.
+const UPLOAD: usize = 2 * STAGING;
 /// Operations per submission: a few milliseconds of a discrete card, far from any watchdog.
 const SUBMISSION_WORK: usize = 1 << 33;
 /// The smallest buffer, which holds one element of any array that a shader binds.
@@ -97,7 +99,8 @@ impl Device {
     /// Records some work and submits it, without waiting.
     pub fn run<T>(&self, record: impl FnOnce(&mut Batch) -> Result<T>) -> Result<T> {
         self.check()?;
-        let mut batch = Batch { device: self, state: self.state(), encoder: self.encoder(), work: 0 };
+        let mut batch =
+            Batch { device: self, state: self.state(), encoder: self.encoder(), work: 0, staged: 0, in_flight: None };
         let result = record(&mut batch);
         batch.submit();
         self.check().and(result)
@@ -153,7 +156,10 @@ pub struct Batch<'a> {
     pub device: &'a Device,
     state: MutexGuard<'a, State>,
     encoder: wgpu::CommandEncoder,
+    /// Operations and bytes since the last submission.
     work: usize,
+    staged: usize,
+    in_flight: Option<wgpu::SubmissionIndex>,
 }
 
 impl Batch<'_> {
@@ -167,6 +173,20 @@ impl Batch<'_> {
             let offset = (first * size_of::<T>() + index * STAGING) as u64;
             self.encoder.copy_buffer_to_buffer(staged.buffer(), staged.offset(), buffer, offset, bytes.get());
             self.state.traffic.bytes_up += bytes.get();
+            self.staged += piece.len();
+            if self.staged >= UPLOAD {
+                self.recycle_staging()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Submits the uploads so far and waits for those before them, or staging would grow as large as the window.
+    fn recycle_staging(&mut self) -> Result<()> {
+        let latest = self.submit();
+        if let submission_index @ Some(_) = std::mem::replace(&mut self.in_flight, latest) {
+            self.device.device.poll(wgpu::PollType::Wait { submission_index, timeout: None }).map_err(failure)?;
+            self.state.traffic.waits += 1;
         }
         Ok(())
     }
@@ -212,11 +232,12 @@ impl Batch<'_> {
         Ok(())
     }
 
-    fn submit(&mut self) {
+    fn submit(&mut self) -> Option<wgpu::SubmissionIndex> {
         self.state.belt.finish();
-        self.device.queue.submit([std::mem::replace(&mut self.encoder, self.device.encoder()).finish()]);
+        let index = self.device.queue.submit([std::mem::replace(&mut self.encoder, self.device.encoder()).finish()]);
         self.state.belt.recall();
-        self.work = 0;
+        (self.work, self.staged) = (0, 0);
+        index
     }
 }
 

@@ -147,8 +147,8 @@ mod tests {
                 let module = parse(&Kernel::$kernel);
                 let (_, found) = module.types.iter().find(|(_, found)| found.name.as_deref() == Some($name)).unwrap();
                 let naga::TypeInner::Struct { members, span } = &found.inner else { panic!("{} is no struct", $name) };
-                let fields: Vec<_> = members.iter().map(|field| (field.name.as_deref().unwrap(), field.offset as usize)).collect();
-                assert_eq!(fields, [$((stringify!($field), offset_of!($type, $field))),+]);
+                let fields = members.iter().map(|field| (field.name.as_deref().unwrap(), field.offset as usize));
+                assert_eq!(fields.collect::<Vec<_>>(), [$((stringify!($field), offset_of!($type, $field))),+]);
                 assert_eq!(*span as usize, size_of::<$type>());
             };
         }

@@ -60,11 +60,13 @@ impl GpuWindow {
 }
 
 impl Window for GpuWindow {
-    fn push(&mut self, frame: &Arc<[f32]>) -> Result<()> {
-        ensure!(self.held < self.slots, BadArgument, "the window is full at {} frames", self.slots);
-        let slot = (self.head + self.held) % self.slots;
-        self.held += 1;
-        self.device.run(|batch| batch.write(&self.ring, slot * frame.len(), frame))
+    fn push(&mut self, frames: &[Arc<[f32]>]) -> Result<()> {
+        ensure!(self.held + frames.len() <= self.slots, BadArgument, "the window holds only {} frames", self.slots);
+        let slots = (self.head + self.held..).map(|place| place % self.slots);
+        self.held += frames.len();
+        self.device.run(|batch| {
+            frames.iter().zip(slots).try_for_each(|(frame, slot)| batch.write(&self.ring, slot * frame.len(), frame))
+        })
     }
 
     fn advance(&mut self, frames: usize) {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{Input, Staging, positions_of, required};
-use crate::error::{Context, Result, ensure};
+use crate::error::{Context, Result, bail, ensure};
 use crate::scene::{Frame, Kind, POSITIONS, Scene, Sink, Source, Topology, Value};
 
 /// The property that holds a base mesh's own positions.
@@ -167,9 +167,7 @@ impl<'a> Writer<'a> {
 
 impl Sink for Writer<'_> {
     fn push(&mut self, frame: &Frame) -> Result<()> {
-        let Some(path) = self.files.next() else {
-            crate::error::bail!(BadArgument, "frame {} was not announced", frame.time)
-        };
+        let Some(path) = self.files.next() else { bail!(BadArgument, "frame {} was not announced", frame.time) };
         Mesh::of_frame(&self.scene, frame, false)?.write(&path, self.staging)
     }
 }
