@@ -202,6 +202,10 @@ fn a_base_mesh_comes_back_as_given() {
     folder.ok("decompress part.i3d -o c.pc2 --write-mesh c.obj");
     assert_eq!(folder.read("c.obj"), obj(0).as_bytes());
 
+    folder.ok("compress a.pc2 --preset paper -o unbounded.i3d");
+    folder.ok("decompress unbounded.i3d -o d.pc2 --write-mesh d.obj");
+    assert_eq!(folder.read("d.obj"), obj(0).as_bytes());
+
     folder.write("bare.pc2", pc2(0.0, 1.0, 3));
     assert!(folder.ok("compress bare.pc2").contains("points without faces"));
 }
@@ -284,6 +288,34 @@ fn ambiguous_sequences_are_refused_with_the_choices() {
 }
 
 #[test]
+fn part_of_a_sequence_needs_only_its_own_frames() {
+    let folder = Folder::new();
+    for frame in 0..6 {
+        folder.write(&format!("s/f_{frame}.obj"), obj(frame) + if frame < 3 { "" } else { "f 5 6 7\n" });
+    }
+    assert!(folder.ok("compress s --tolerance 0").contains("topology changes, first at frame 3"));
+    folder.ok("decompress s.i3d --frames 3-5 -o late.pc2 --write-mesh late.obj");
+    assert_eq!(folder.read("late.obj"), folder.read("s/f_3.obj"));
+
+    folder.write("s/f_5.obj", "v 1 2");
+    folder.ok("compress s --frames 0-4 -o early.i3d");
+    folder.fails(1, "compress s -o all.i3d", &["f_5.obj", "line 1"]);
+    assert!(folder.ok("decompress s.i3d -o s/f_##.obj").contains("6 other files"));
+}
+
+#[test]
+fn doubtful_frame_numbers_are_pointed_out() {
+    let folder = Folder::new();
+    folder.write("slow.mdd", mdd(&[0.0, 1.0 / 15.0, 2.0 / 15.0]));
+    assert!(folder.ok("compress slow.mdd").contains("numbered at 30 fps"));
+    assert!(!folder.ok("compress slow.mdd --fps 15 -f").contains("numbered"));
+    folder.write("early.pc2", pc2(-4.0, 1.0, 3));
+    folder.ok("compress early.pc2");
+    assert!(folder.ok("decompress early.i3d -o a/f##.obj").contains("minus signs"));
+    assert!(!folder.ok("decompress early.i3d -o b/").contains("minus signs"));
+}
+
+#[test]
 fn existing_files_and_inputs_are_safe() {
     let folder = Folder::with_clip();
     folder.write("a.i3d", "precious");
@@ -316,6 +348,10 @@ fn verify_finds_damage_and_the_wrong_source() {
     folder.fails(1, "verify a.i3d later.pc2", &["beyond the tolerance"]);
     folder.write("other.obj", obj(0).replace(FACES, "f 1 2 3\n"));
     folder.fails(1, "verify a.i3d a.pc2 --mesh other.obj", &["faces"]);
+    folder.write("other.obj", obj(0) + "vt 0 0\n");
+    folder.fails(1, "verify a.i3d a.pc2 --mesh other.obj", &["lacks the source's uvs"]);
+    folder.write("other.obj", obj(9));
+    folder.fails(1, "verify a.i3d a.pc2 --mesh other.obj", &["beyond the tolerance"]);
 }
 
 #[test]

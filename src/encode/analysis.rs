@@ -50,6 +50,10 @@ pub fn analyse(job: &Job, window: &mut dyn Window, engine: &mut Engine) -> Resul
     engine.timings.lap(Stage::Eigen);
 
     let bases = rival.unwrap_or(own).bases;
+    for basis in &bases {
+        let form = if basis.rotation.is_empty() { "joint" } else { "per-axis" };
+        log::debug!("block: {form} PCA, {} components, {} of them wide", basis.components.len(), basis.wide);
+    }
     let fresh = || if bases.len() == 1 { Arc::clone(whole) } else { Partition::new(pose, graph, regions) };
     let partition = settled.unwrap_or_else(fresh);
     engine.timings.lap(Stage::Region);

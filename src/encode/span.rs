@@ -137,6 +137,12 @@ impl Span {
             .map(|(reference, partition)| reference.write(partition, chunks));
         let (layout, chunk) = (layout.transpose()?, chunks.write(Tag::Segment, &bytes)?);
         let entry = SegmentEntry { first: self.first, frames: shape.frames, chunk, faces: self.faces, layout };
+        log::info!(
+            "segment from frame {}: {shape:?}, {} bytes, worst error {}",
+            self.times[0],
+            bytes.len(),
+            checked.deviation.worst
+        );
 
         let frames = Frames::new(&self.frames, shape);
         self.previous = partition

@@ -33,7 +33,7 @@ pub fn check_counts(
     overhead: impl Fn(u64) -> u64,
 ) -> Result<(usize, usize, Vec<String>)> {
     ensure!(vertices >= 0 && frames >= 0, Corrupt, "the header claims {vertices} vertices and {frames} frames");
-    ensure!(frames > 0, BadArgument, "the cache has no frames");
+    ensure!(frames > 0 && vertices > 0, BadArgument, "the cache is empty: {vertices} vertices, {frames} frames");
     let vertices = limits::check("vertices", vertices as usize, limits::VERTICES)?;
     let frames = limits::check("frames", frames as usize, limits::FRAMES)?;
     let (expected, found) =

@@ -30,12 +30,14 @@ pub fn read_header(file: &mut File, fps: Option<f64>) -> Result<Header> {
     let is_whole =
         |frame: f64| (frame - frame.round()).abs() < FRAME_SLACK / 4.0 + frame.abs() * f64::from(f32::EPSILON);
     let fits = |rate: &f64| seconds.iter().all(|&time| is_whole(f64::from(time) * rate));
-    let fps = fps.or_else(|| RATES.into_iter().find(fits)).unwrap_or_else(|| {
-        notes.push(format!(
-            "the times fit no common frame rate, so frames are numbered at {} fps; choose with --fps",
-            RATES[0]
-        ));
-        RATES[0]
+    let fps = fps.unwrap_or_else(|| {
+        let fitting = RATES.into_iter().find(fits);
+        let is_clear = |rate: f64| seconds.windows(2).all(|pair| f64::from(pair[1] - pair[0]) * rate < 1.5);
+        let guess = fitting.unwrap_or(RATES[0]);
+        if !fitting.is_some_and(is_clear) {
+            notes.push(format!("the times show no clear frame rate, so frames are numbered at {guess} fps; see --fps"));
+        }
+        guess
     });
     // A whole frame number stands in only where it gives the same seconds back.
     let number = |&time: &f32| {

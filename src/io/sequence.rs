@@ -141,13 +141,21 @@ pub fn name_files(path: &Path, name: &str, times: &[f64], notes: &mut Vec<String
             numbers[0]
         ));
     }
-    let existing = names_in(folder).unwrap_or_default();
-    let others =
-        existing.iter().filter_map(|name| pattern.number(name)).filter(|&n| numbers.binary_search(&n.into()).is_err());
-    if let count @ 1.. = others.count() {
-        notes.push(format!("{count} other files there match {pattern}, and will read as part of this sequence"));
+    let names: Vec<String> = numbers.iter().map(|&number| pattern.file_name(number)).collect();
+    let written: BTreeSet<&str> = names.iter().map(String::as_str).collect();
+    let mut others = names_in(folder).unwrap_or_default();
+    others.retain(|name| pattern.number(name).is_some() && !written.contains(name.as_str()));
+    if !others.is_empty() {
+        notes.push(format!(
+            "{} other files there match {pattern}, and will read as part of this sequence",
+            others.len()
+        ));
     }
-    Ok(numbers.into_iter().map(|number| folder.join(pattern.file_name(number))).collect())
+    let as_folder = Pattern::shared_by(&Vec::from_iter(written)).and_then(|read| read.number(&names[0]));
+    if as_folder.is_some_and(|number| i64::from(number) == -numbers[0] && number > 0) {
+        notes.push(format!("the minus signs look like separators, so read these files as {pattern}, not as a folder"));
+    }
+    Ok(names.iter().map(|name| folder.join(name)).collect())
 }
 
 #[cfg(test)]

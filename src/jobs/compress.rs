@@ -116,44 +116,74 @@ pub fn run(
     let options = Options { backend, fallback: accelerator.may_fall_back(), ..request.options.clone() };
     let place = format!("{} to {}", input.display(), output.display());
     let mut encoder = Encoder::new(file, &scene, &tolerances, options).at(&place)?;
-    let (implied, mut counts) = (implied_rest(&scene, &first), Vec::new());
+    let bounded = request.options.preset != Some(Preset::Paper);
+    let (implied, mut tally) = (implied_rest(&scene, &first).filter(|_| bounded), Tally::default());
     for frame in std::iter::once(Ok(first)).chain(range.clone().skip(1).map(|index| source.frame(index))) {
         let mut frame = frame?;
         if let Some(rest) = implied {
             frame.values[rest] = None;
         }
         encoder.push(&frame).at(&place)?;
-        counts.push(vertex_count(&frame) as u64);
-        progress.advance(counts.len(), range.len());
+        tally.add(frame);
+        progress.advance(tally.frames, range.len());
     }
-    let vertices = counts.iter().copied().max().unwrap_or(0);
-    ensure!(vertices > 0, BadArgument, "{}: no frame has any vertices", input.display());
+    ensure!(tally.vertices > 0, BadArgument, "{}: no frame has any vertices", input.display());
     let (_, outcome) = encoder.finish().at(&place)?;
     warn(outcome.fallback);
     let bytes = staging.commit()?;
 
     let animated = (0..scene.properties.len()).filter(|&property| scene.properties[property].kind == Kind::Vertex);
-    let bounded = request.options.preset != Some(Preset::Paper);
     let error = |(property, tolerance)| {
         ErrorReport::new(&scene, property, bounded.then_some(tolerance), &outcome.deviations[property])
     };
-    // An empty frame may be meant, as in a fluid, or be what a failed export left.
-    let empty = counts.iter().position(|&count| count == 0).map(|index| source.times()[range.start + index]);
-    let empty_note = empty.map(|time| format!("some frames have no vertices, the first being {time}"));
     Ok(Report {
         input: input.display().to_string(),
         output: output.display().to_string(),
         frames: range.len(),
-        vertices,
+        vertices: tally.vertices,
         raw_bytes: outcome.raw_bytes,
         bytes,
         ratio: outcome.raw_bytes as f64 / bytes as f64,
-        bpvf: 8.0 * bytes as f64 / counts.iter().sum::<u64>() as f64,
+        bpvf: 8.0 * bytes as f64 / tally.samples as f64,
         errors: animated.zip(tolerances).map(error).collect(),
         seconds: start.elapsed().as_secs_f64(),
         adapter: outcome.adapters.join(", then "),
-        notes: source.notes().into_iter().chain(empty_note).collect(),
+        notes: source.notes().into_iter().chain(tally.notes()).collect(),
     })
+}
+
+/// What the frames so far add up to.
+#[derive(Default)]
+struct Tally {
+    frames: usize,
+    vertices: u64,
+    samples: u64,
+    latest: Option<Frame>,
+    first_change: Option<f64>,
+    first_empty: Option<f64>,
+}
+
+impl Tally {
+    fn add(&mut self, frame: Frame) {
+        let count = vertex_count(&frame) as u64;
+        (self.frames, self.vertices, self.samples) = (self.frames + 1, self.vertices.max(count), self.samples + count);
+        let differs = |latest: &Frame| {
+            let mut pairs =
+                (0..frame.values.len()).filter_map(|index| latest.vertices(index).zip(frame.vertices(index)));
+            pairs.any(|(before, now)| before.topology != now.topology)
+        };
+        self.first_change = self.first_change.or(self.latest.as_ref().is_some_and(differs).then_some(frame.time));
+        self.first_empty = self.first_empty.or((count == 0).then_some(frame.time));
+        self.latest = Some(frame);
+    }
+
+    /// Either may be meant, as in a fluid, or be what a failed export left.
+    fn notes(&self) -> impl Iterator<Item = String> {
+        let change = self.first_change.map(|time| format!("the topology changes, first at frame {time}"));
+        change
+            .into_iter()
+            .chain(self.first_empty.map(|time| format!("some frames have no vertices, the first being {time}")))
+    }
 }
 
 fn vertex_count(frame: &Frame) -> usize {
@@ -163,7 +193,7 @@ fn vertex_count(frame: &Frame) -> usize {
         .sum()
 }
 
-/// The base mesh's positions, if they are the first frame's and so need no copy of their own.
+/// The base mesh's positions, if they are the first frame's. That frame then stands for them, within the bound.
 fn implied_rest(scene: &Scene, first: &Frame) -> Option<usize> {
     let (rest, positions) = (scene.find(0, REST_POSITIONS)?, first.vertices(scene.find(0, POSITIONS)?)?);
     matches!(&first.values[rest], Some(Value::Floats(values)) if *values == positions.values).then_some(rest)

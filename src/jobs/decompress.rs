@@ -41,7 +41,10 @@ pub fn run(input: &Path, output: &Path, request: &Request, progress: &dyn Progre
         (decoder.scene().clone(), frames::select(decoder.times(), request.frames).at(input.display())?);
     let mut staging = Staging::new(request.force, &[input.into()]);
     if let Some(path) = &request.mesh {
-        io::write_base_mesh(path, &scene, &decoder.frame(0).at(input.display())?, &mut staging)?;
+        // A cache's base mesh belongs to the whole clip, and may be its first frame. A sequence has no such thing.
+        let from_cache = scene.properties.iter().any(|property| property.name == io::REST_POSITIONS);
+        let index = if from_cache { 0 } else { range.start };
+        io::write_base_mesh(path, &scene, &decoder.frame(index).at(input.display())?, &mut staging)?;
     }
 
     let times = &decoder.times()[range.clone()];

@@ -110,8 +110,8 @@ pub fn resolve(source: &mut dyn Source, scene: &Scene, asked: &[Tolerance]) -> R
             (Some(Amount::Metres(_)), None) => {
                 bail!(BadArgument, "the file does not say its unit; give it with --units")
             }
-            (Some(Amount::Share(share)), _) => share * Survey::new(source, index)?.size,
-            (None, _) => Survey::new(source, index)?.default_tolerance(property),
+            (Some(Amount::Share(share)), _) => share * Survey::new(source, index).size,
+            (None, _) => Survey::new(source, index).default_tolerance(property),
         });
     }
     Ok(distances)
@@ -127,17 +127,15 @@ struct Survey {
 }
 
 impl Survey {
-    fn new(source: &mut dyn Source, property: usize) -> Result<Self> {
+    fn new(source: &mut dyn Source, property: usize) -> Self {
         let (channels, frames) = (source.scene().properties[property].channels, source.times().len());
         let count = SURVEYED.min(frames);
         let (mut first, mut largest, mut overall) = (Self::default(), Self::default(), None::<Bounds>);
         for step in 0..count {
-            let frame = source.frame(step * (frames - 1) / (count - 1).max(1))?;
-            // The encoder reports a broken frame, if it is among those to compress.
-            let usable = frame
-                .vertices(property)
-                .filter(|sample| !sample.values.is_empty() && sample.validate(channels).is_ok());
-            let Some(sample) = usable else { continue };
+            // A broken frame is reported later, if it is among those to compress.
+            let Ok(frame) = source.frame(step * (frames - 1) / (count - 1).max(1)) else { continue };
+            let usable = |sample: &&Vertices| !sample.values.is_empty() && sample.validate(channels).is_ok();
+            let Some(sample) = frame.vertices(property).filter(usable) else { continue };
             let bounds = Bounds::of(&sample.values, channels);
             let here = || Self { size: bounds.size(), magnitude: 0.0, sample: Some(sample.clone()) };
             if step == 0 {
@@ -151,7 +149,7 @@ impl Survey {
         let chosen = if first.size < COLLAPSED * largest.size { largest } else { first };
         let (travel, magnitude) = overall.map_or((0.0, 0.0), |bounds| (bounds.size(), bounds.magnitude()));
         // A single point has no size, but its path has.
-        Ok(Self { size: if chosen.size > 0.0 { chosen.size } else { travel }, magnitude, ..chosen })
+        Self { size: if chosen.size > 0.0 { chosen.size } else { travel }, magnitude, ..chosen }
     }
 
     fn default_tolerance(&self, property: &Property) -> f64 {

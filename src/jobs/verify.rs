@@ -8,8 +8,9 @@ use super::compress::ErrorReport;
 use super::{Progress, open_decoder};
 use crate::error::{Context, Result, bail, ensure};
 use crate::io::{self, ReadOptions};
+use crate::math::cheapest;
 use crate::metrics::Deviation;
-use crate::scene::{Frame, Kind, Scene, Source, Value};
+use crate::scene::{Frame, Kind, POSITIONS, Property, Scene, Source, Value, Vertices};
 
 /// What was checked. A fault is an error, not a report.
 #[derive(Clone, Debug, Serialize)]
@@ -33,7 +34,7 @@ pub fn run(input: &Path, source: Option<&Path>, mesh: Option<&Path>, progress: &
         let frame = decoder.frame(index).at(input.display())?;
         if let Some(original) = &mut original {
             let place = format!("{}: frame {}", input.display(), frame.time);
-            compare(&scene, &frame, &mut **original, &mut deviations).at(place)?;
+            compare(&scene, &frame, index == 0, &mut **original, &mut deviations).at(place)?;
         }
         progress.advance(index + 1, frames);
     }
@@ -62,40 +63,62 @@ pub fn run(input: &Path, source: Option<&Path>, mesh: Option<&Path>, progress: &
     Ok(report)
 }
 
-/// Adds one frame's error to `deviations`. Faces and exact properties must be equal wherever the source has them.
-fn compare(scene: &Scene, decoded: &Frame, source: &mut dyn Source, deviations: &mut [Deviation]) -> Result<()> {
-    let index = source.times().partition_point(|&time| time < decoded.time - io::FRAME_SLACK);
-    let near = source.times()[index..].iter().take_while(|&&time| time <= decoded.time + io::FRAME_SLACK);
-    let Some(offset) = crate::math::cheapest(near.map(|time| (time - decoded.time).abs())) else {
-        bail!(BadArgument, "the source has no such frame");
-    };
-    let original = source.frame(index + offset)?;
-    for ((property, value), deviation) in scene.properties.iter().zip(&decoded.values).zip(deviations) {
-        let wanted =
-            source.scene().find(property.object, &property.name).and_then(|index| original.values[index].as_ref());
-        match (value, wanted) {
-            (Some(Value::Vertices(found)), Some(Value::Vertices(wanted))) => {
-                let counts = [found, wanted].map(|sample| sample.topology.vertices());
-                ensure!(
-                    found.values.len() == wanted.values.len(),
-                    Corrupt,
-                    "it has {} vertices, and the source {}",
-                    counts[0],
-                    counts[1]
-                );
-                ensure!(
-                    wanted.topology.sizes().is_empty() || found.topology == wanted.topology,
-                    Corrupt,
-                    "the faces are not the source's"
-                );
-                *deviation =
-                    deviation.merge(Deviation::of(&wanted.values, &found.values, property.channels, decoded.time));
+/// The source's frame of this number.
+fn frame_at(source: &mut dyn Source, time: f64) -> Result<Frame> {
+    let first = source.times().partition_point(|&other| other < time - io::FRAME_SLACK);
+    let near = source.times()[first..].iter().take_while(|&&other| other <= time + io::FRAME_SLACK);
+    match cheapest(near.map(|other| (other - time).abs())) {
+        Some(offset) => source.frame(first + offset),
+        None => bail!(BadArgument, "the source has no such frame"),
+    }
+}
+
+/// Adds one frame's error to `deviations`. All else that the source has must be in the file, and equal.
+fn compare(
+    scene: &Scene,
+    decoded: &Frame,
+    is_first: bool,
+    source: &mut dyn Source,
+    deviations: &mut [Deviation],
+) -> Result<()> {
+    let original = frame_at(source, decoded.time)?;
+    let samples = source.scene().properties.iter().zip(&original.values);
+    for (Property { object, name, channels, .. }, wanted) in
+        samples.filter_map(|(property, value)| Some((property, value.as_ref()?)))
+    {
+        let sampled =
+            |name: &str| scene.find(*object, name).and_then(|index| Some((index, decoded.values[index].as_ref()?)));
+        let mut measure = |index: usize, wanted: &[f32], found: &Vertices| {
+            let counts = [found.topology.vertices(), wanted.len() / channels];
+            ensure!(
+                found.values.len() == wanted.len(),
+                Corrupt,
+                "it has {} vertices, and the source {}",
+                counts[0],
+                counts[1]
+            );
+            deviations[index] = deviations[index].merge(Deviation::of(wanted, &found.values, *channels, decoded.time));
+            Ok(())
+        };
+        match (wanted, sampled(name), sampled(POSITIONS)) {
+            (Value::Vertices(wanted), Some((index, Value::Vertices(found))), _) => {
+                measure(index, &wanted.values, found)?;
+                // A cache without its mesh says nothing about faces.
+                let same = wanted.topology.sizes().is_empty() || found.topology == wanted.topology;
+                ensure!(same, Corrupt, "the faces are not the source's");
             }
-            (Some(Value::Vertices(_)), _) => bail!(BadArgument, "the source has no {}", property.name),
-            (Some(found), Some(wanted)) => {
-                ensure!(found.bytes() == wanted.bytes(), Corrupt, "the {} are not the source's", property.name)
+            (_, Some((_, found)), _) => ensure!(
+                found.kind() == wanted.kind() && found.bytes() == wanted.bytes(),
+                Corrupt,
+                "the {name} are not the source's"
+            ),
+            (Value::Floats(rest), None, Some((index, Value::Vertices(first)))) if name == io::REST_POSITIONS => {
+                // The first frame stands for them. If they are the source's frame too, it has been measured.
+                if is_first && original.vertices(0).is_none_or(|frame| frame.values != *rest) {
+                    measure(index, rest, first)?;
+                }
             }
-            _ => {}
+            (_, None, _) => bail!(Corrupt, "the file lacks the source's {name}"),
         }
     }
     Ok(())
