@@ -89,14 +89,12 @@ impl Reference {
 
     /// The chunks of the pose and of a partition, written on first use.
     pub fn write(&self, partition: &Partition, chunks: &mut ChunkWriter<impl Write>) -> Result<[ChunkId; 2]> {
-        let mut once = |chunk: &OnceLock<ChunkId>, tag, bytes: &[u8]| match chunk.get() {
+        let mut once = |chunk: &OnceLock<ChunkId>, tag, bytes: &dyn Fn() -> Vec<u8>| match chunk.get() {
             Some(&id) => Ok(id),
-            None => chunks.write(tag, bytes).map(|id| *chunk.get_or_init(|| id)),
+            None => chunks.write(tag, &bytes()).map(|id| *chunk.get_or_init(|| id)),
         };
-        Ok([
-            once(&self.chunk, Tag::Pose, &self.bytes)?,
-            once(&partition.chunk, Tag::Regions, &partition.regions.write())?,
-        ])
+        let pose = once(&self.chunk, Tag::Pose, &|| self.bytes.clone())?;
+        Ok([pose, once(&partition.chunk, Tag::Regions, &|| partition.regions.write())?])
     }
 }
 
