@@ -15,10 +15,8 @@ pub use sequence::Pattern;
 pub use staging::Staging;
 
 use crate::error::{Context, ErrorKind, Result, bail, ensure};
+pub use crate::scene::FRAME_SLACK;
 use crate::scene::{Frame, Kind, POSITIONS, Scene, Sink, Source, Vertices};
-
-/// A time this near a whole number is that frame: formats that store seconds in `f32` come no nearer.
-pub const FRAME_SLACK: f64 = 1e-3;
 
 /// A format that holds one animated mesh.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

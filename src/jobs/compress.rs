@@ -10,7 +10,7 @@ use super::{Accelerator, FrameRange, Progress, Tolerance, Unit, frames, toleranc
 use crate::encode::{Encoder, Options, Preset};
 use crate::error::{Context, Result, ensure};
 use crate::io::{self, Input, REST_POSITIONS, ReadOptions, Staging};
-use crate::scene::{Frame, Kind, POSITIONS, Scene, Sink, Value};
+use crate::scene::{Frame, Kind, POSITIONS, Scene, Sink, Value, describe};
 
 /// How to compress.
 #[derive(Clone, Default)]
@@ -77,6 +77,20 @@ impl ErrorReport {
             worst_vertex: deviation.vertex,
             kg_percent: deviation.kg_percent(),
         }
+    }
+
+    /// Where the tolerance is passed, if it is.
+    pub(super) fn breach(&self) -> Option<String> {
+        let Self { worst_error: worst, worst_frame: frame, worst_vertex: vertex, .. } = self;
+        let (bound, name) = (self.tolerance.filter(|bound| worst > bound)?, self.name());
+        Some(format!(
+            "{name}: vertex {vertex} of frame {frame} is {worst} from the source, beyond the tolerance of {bound}"
+        ))
+    }
+
+    /// What a message calls the property.
+    pub fn name(&self) -> String {
+        describe(&self.object, &self.property)
     }
 }
 

@@ -8,9 +8,8 @@ use super::compress::ErrorReport;
 use super::{Progress, open_decoder};
 use crate::error::{Context, Result, bail, ensure};
 use crate::io::{self, ReadOptions};
-use crate::math::cheapest;
 use crate::metrics::Deviation;
-use crate::scene::{Frame, Kind, POSITIONS, Property, Scene, Source, Value, Vertices};
+use crate::scene::{Frame, Kind, POSITIONS, Property, Scene, Source, Value, Vertices, find_frame};
 
 /// What was checked. A fault is an error, not a report.
 #[derive(Clone, Debug, Serialize)]
@@ -46,31 +45,17 @@ pub fn run(input: &Path, source: Option<&Path>, mesh: Option<&Path>, progress: &
     for (property, deviation) in
         deviations.iter().enumerate().filter(|(index, _)| scene.properties[*index].kind == Kind::Vertex)
     {
-        let (tolerance, Deviation { worst, vertex, time, .. }) = (decoder.tolerance(property), deviation);
-        if let Some(bound) = tolerance.filter(|bound| worst > bound) {
-            bail!(
-                Corrupt,
-                "{}: vertex {vertex} of frame {time} is {worst} from the source, beyond the tolerance of {bound}",
-                input.display()
-            );
+        let error = ErrorReport::new(&scene, property, decoder.tolerance(property), deviation);
+        if let Some(breach) = error.breach() {
+            bail!(Corrupt, "{}: {breach}", input.display());
         }
-        report.errors.push(ErrorReport::new(&scene, property, tolerance, deviation));
+        report.errors.push(error);
     }
     report.notes = original.notes();
     if original.times().len() > frames {
         report.notes.push(format!("the file holds only {frames} of the source's {} frames", original.times().len()));
     }
     Ok(report)
-}
-
-/// The source's frame of this number.
-fn frame_at(source: &mut dyn Source, time: f64) -> Result<Frame> {
-    let first = source.times().partition_point(|&other| other < time - io::FRAME_SLACK);
-    let near = source.times()[first..].iter().take_while(|&&other| other <= time + io::FRAME_SLACK);
-    match cheapest(near.map(|other| (other - time).abs())) {
-        Some(offset) => source.frame(first + offset),
-        None => bail!(BadArgument, "the source has no such frame"),
-    }
 }
 
 /// Adds one frame's error to `deviations`. All else that the source has must be in the file, and equal.
@@ -81,7 +66,10 @@ fn compare(
     source: &mut dyn Source,
     deviations: &mut [Deviation],
 ) -> Result<()> {
-    let original = frame_at(source, decoded.time)?;
+    let Some(index) = find_frame(source.times(), decoded.time) else {
+        bail!(BadArgument, "the source has no such frame")
+    };
+    let original = source.frame(index)?;
     let samples = source.scene().properties.iter().zip(&original.values);
     for (Property { object, name, channels, .. }, wanted) in
         samples.filter_map(|(property, value)| Some((property, value.as_ref()?)))

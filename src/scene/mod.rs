@@ -2,10 +2,12 @@
 
 mod clip;
 mod frame;
+mod timeline;
 mod topology;
 
 pub use clip::Clip;
 pub use frame::{Frame, Sink, Source, Value, Vertices};
+pub use timeline::{FRAME_SLACK, find_frame};
 pub use topology::Topology;
 
 use crate::error::{Result, ensure};
@@ -104,6 +106,12 @@ impl Scene {
         self.properties.iter().position(|property| property.object == object && property.name == name)
     }
 
+    /// What a message calls a property.
+    pub fn describe(&self, property: usize) -> String {
+        let Property { object, name, .. } = &self.properties[property];
+        describe(&self.objects[*object].name, name)
+    }
+
     /// Checks that every reference points backwards and every number is usable.
     pub fn validate(&self) -> Result<()> {
         for (name, value) in [("frame rate", self.fps), ("unit", self.metres_per_unit)] {
@@ -121,4 +129,9 @@ impl Scene {
         }
         Ok(())
     }
+}
+
+/// What a message calls an object's property.
+pub(crate) fn describe(object: &str, property: &str) -> String {
+    format!("{} of {object:?}", property.escape_debug())
 }
