@@ -1,6 +1,7 @@
 //! Outside formats, chosen by extension: PC2, MDD and OBJ sequences. docs/formats.md says what each keeps.
 
 mod cache;
+pub mod chart;
 pub mod generated;
 mod mdd;
 mod obj;
