@@ -1,6 +1,8 @@
 //! Clips, back ends and a round trip whose checks use none of the crate's own measures.
 #![allow(dead_code, reason = "each test binary uses its own share")]
 
+pub mod folder;
+
 use std::io::{Cursor, Write};
 use std::sync::{Arc, LazyLock};
 
