@@ -30,9 +30,9 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
-//! | `encode` | The encoder and the CPU back end |
+//! | `encode` | The encoder, the CPU back end, and the comparison of two animations |
 //! | `gpu` | The wgpu back end |
-//! | `io` | PC2, MDD and OBJ; with `gpu`, whole jobs on files |
+//! | `io` | PC2, MDD, OBJ and SVG charts; with `gpu`, whole jobs on files |
 //! | `cli` | The `i3d-gpu` command |
 
 #![forbid(unsafe_code)]
@@ -41,6 +41,8 @@
 #[cfg(feature = "encode")]
 #[allow(missing_docs, reason = "kernel plumbing, public so that tests and benchmarks can reach it")]
 pub mod backend;
+#[cfg(feature = "encode")]
+pub mod compare;
 mod decode;
 #[cfg(feature = "encode")]
 pub mod encode;

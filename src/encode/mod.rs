@@ -2,7 +2,7 @@
 
 mod analysis;
 mod check;
-mod cluster;
+pub(crate) mod cluster;
 mod cut;
 mod engine;
 mod estimate;

@@ -1,6 +1,21 @@
 //! How far a decoded animation lies from its source. Everything that reports an error measures it here.
 
+mod percentile;
+mod ssim;
+mod sted;
+
+use std::ops::Range;
+
+pub use percentile::Histogram;
+use rayon::prelude::*;
+pub use ssim::Ssim;
+pub use sted::{Sted, StedParts};
+
+use crate::math::Point;
 use crate::scene::by_channels;
+
+/// Items that one thread takes at a time.
+const BATCH: usize = 2048;
 
 /// The distance between two samples of one vertex.
 #[inline]
@@ -11,6 +26,36 @@ pub fn distance(a: &[f32], b: &[f32]) -> f64 {
 #[inline]
 fn distance_squared(a: &[f32], b: &[f32]) -> f64 {
     a.iter().zip(b).map(|(&a, &b)| (f64::from(a) - f64::from(b)).powi(2)).sum()
+}
+
+/// The root-mean-square change of the error vector between two frames, each given as the source and its copy.
+pub fn jitter(before: [&[f32]; 2], now: [&[f32]; 2], channels: usize) -> f64 {
+    let error = |[source, copy]: [&[f32]; 2], at: usize| f64::from(copy[at]) - f64::from(source[at]);
+    let squares = sum_batches(now[0].len(), |batch| batch.map(|at| (error(now, at) - error(before, at)).powi(2)).sum());
+    (squares / (now[0].len() / channels).max(1) as f64).sqrt()
+}
+
+/// A sum over `0..count` on all threads. The batches and their order are fixed, so the rounding is too.
+fn sum_batches(count: usize, sum: impl Fn(Range<usize>) -> f64 + Sync) -> f64 {
+    let batches = (0..count).into_par_iter().step_by(BATCH).map(|start| sum(start..count.min(start + BATCH)));
+    batches.collect::<Vec<_>>().iter().fold(0.0, |total, part| total + part)
+}
+
+/// A mean whose terms come in batches.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Mean {
+    sum: f64,
+    count: u64,
+}
+
+impl Mean {
+    pub fn add(&mut self, sum: f64, count: usize) {
+        (self.sum, self.count) = (self.sum + sum, self.count + count as u64);
+    }
+
+    pub fn get(&self) -> Option<f64> {
+        (self.count > 0).then(|| self.sum / self.count as f64)
+    }
 }
 
 /// The lowest and highest value of each channel.
@@ -47,6 +92,19 @@ impl Bounds {
     pub fn magnitude(&self) -> f32 {
         self.0.iter().map(|(low, high)| low.abs().max(high.abs())).fold(0.0, f32::max)
     }
+
+    /// The length of the box's longest side.
+    pub fn widest(&self) -> f64 {
+        self.0.iter().map(|&(low, high)| f64::from(high) - f64::from(low)).fold(0.0, f64::max)
+    }
+
+    /// The first three channels of values within the box, in `0..=extent`, on a lattice no finer than `step`.
+    pub fn lattice(&self, values: &[f32], extent: i32, step: f64) -> Vec<Point> {
+        let step = step.max(self.widest() / f64::from(extent)).max(f64::MIN_POSITIVE);
+        let place = |x: f32, axis: usize| ((f64::from(x) - f64::from(self.0[axis].0)) / step).round() as i32;
+        let point = |vertex: &[f32]| [0, 1, 2].map(|axis| vertex.get(axis).map_or(0, |&x| place(x, axis)));
+        values.chunks(self.0.len()).map(point).collect()
+    }
 }
 
 fn union(a: (f32, f32), b: (f32, f32)) -> (f32, f32) {
@@ -68,6 +126,7 @@ pub struct Deviation {
     pub time: f64,
     /// The vertex that does.
     pub vertex: usize,
+    samples: u64,
     squared_error: f64,
     squared_spread: f64,
 }
@@ -83,7 +142,7 @@ impl Deviation {
         let (source, decoded) = (source.as_chunks::<C>().0, decoded.as_chunks::<C>().0);
         let total = source.iter().fold([0.0; C], |sum, at| std::array::from_fn(|c| sum[c] + f64::from(at[c])));
         let centroid = total.map(|sum| sum / source.len() as f64);
-        let mut found = Self { time, ..Self::default() };
+        let mut found = Self { time, samples: source.len() as u64, ..Self::default() };
         for (vertex, (a, b)) in source.iter().zip(decoded).enumerate() {
             let squared = distance_squared(a, b);
             if squared > found.worst || squared.is_nan() {
@@ -98,9 +157,28 @@ impl Deviation {
     /// The error over the frames of both.
     pub fn merge(self, other: Self) -> Self {
         Self {
+            samples: self.samples + other.samples,
             squared_error: self.squared_error + other.squared_error,
             squared_spread: self.squared_spread + other.squared_spread,
-            ..if other.worst > self.worst { other } else { self }
+            ..if other.worst > self.worst || self.samples == 0 { other } else { self }
+        }
+    }
+
+    /// The number of vertices measured, over all frames.
+    pub fn samples(&self) -> u64 {
+        self.samples
+    }
+
+    /// The root-mean-square distance of a vertex from its source.
+    pub fn rms(&self) -> f64 {
+        (self.squared_error / self.samples.max(1) as f64).sqrt()
+    }
+
+    /// The peak signal-to-noise ratio in decibels, with `size` as each channel's peak. It is infinite with no error.
+    pub fn psnr(&self, size: f64, channels: usize) -> f64 {
+        match self.rms() {
+            0.0 => f64::INFINITY,
+            rms => 10.0 * (channels as f64 * (size / rms).powi(2)).log10(),
         }
     }
 

@@ -1,0 +1,144 @@
+//! Which frames and properties of two animations answer to each other.
+
+use std::collections::{HashMap, VecDeque};
+
+use crate::error::{Context, Result, bail, ensure};
+use crate::scene::{FRAME_SLACK, Kind, Property, Scene, Source, Topology, Vertices, find_frame};
+
+/// What is compared with what. Each pair is an index into the source and one into the copy.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Pairing {
+    /// Frames go in order if both have as many, since formats number them differently, and else by number.
+    pub frames: Vec<[usize; 2]>,
+    /// Vertex properties go by their own and their object's name. A lone object's name, often its file's, is ignored.
+    pub properties: Vec<[usize; 2]>,
+    /// What was left out or assumed.
+    pub notes: Vec<String>,
+}
+
+impl Pairing {
+    /// Fails if the two have no frame or no vertex property in common.
+    pub fn new(source: &dyn Source, copy: &dyn Source) -> Result<Self> {
+        let mut notes = Vec::new();
+        let frames = pair_frames(source.times(), copy.times(), &mut notes)?;
+        Ok(Self { frames, properties: pair_properties(source.scene(), copy.scene(), &mut notes)?, notes })
+    }
+
+    /// Reads a pair of frames, and gives each pair of properties its samples, if they have any there.
+    pub(super) fn read(
+        &self,
+        frames: [usize; 2],
+        source: &mut dyn Source,
+        copy: &mut dyn Source,
+    ) -> Result<Vec<Option<Samples>>> {
+        let (ours, theirs) = (source.frame(frames[0]).at("the source")?, copy.frame(frames[1]).at("the copy")?);
+        let samples = |&[a, b]: &[usize; 2]| {
+            let (scene, time) = (source.scene(), ours.time);
+            Samples::new(time, ours.vertices(a), theirs.vertices(b), scene.properties[a].channels)
+                .map_err(|error| error.kind().because(format_args!("frame {time}, {}: {error}", scene.describe(a))))
+        };
+        self.properties.iter().map(samples).collect()
+    }
+}
+
+/// One property in one frame of both, with as many finite values in each.
+#[derive(Clone)]
+pub(super) struct Samples {
+    /// The source's frame number.
+    pub time: f64,
+    source: Vertices,
+    copy: Vertices,
+}
+
+impl Samples {
+    fn new(time: f64, source: Option<&Vertices>, copy: Option<&Vertices>, channels: usize) -> Result<Option<Self>> {
+        let [wanted, found] = [source, copy].map(|sample| sample.map_or(0, |sample| sample.topology.vertices()));
+        ensure!(
+            wanted == found,
+            BadArgument,
+            "the source has {wanted} vertices and the copy {found}; only the same vertices in the same order compare"
+        );
+        let Some((source, copy)) = source.zip(copy) else { return Ok(None) };
+        source.validate(channels).at("the source")?;
+        copy.validate(channels).at("the copy")?;
+        Ok(Some(Self { time, source: source.clone(), copy: copy.clone() }))
+    }
+
+    /// The source's values, then the copy's.
+    pub fn values(&self) -> [&[f32]; 2] {
+        [&self.source.values, &self.copy.values]
+    }
+
+    /// The source's faces, or the copy's if the source is a bare cache.
+    pub fn topology(&self) -> &Topology {
+        if self.source.topology.sizes().is_empty() { &self.copy.topology } else { &self.source.topology }
+    }
+
+    /// Whether both have faces, and not the same.
+    pub fn faces_differ(&self) -> bool {
+        !self.copy.topology.sizes().is_empty() && *self.copy.topology != *self.topology()
+    }
+
+    /// Whether a vertex here is the same vertex there.
+    pub fn continues(&self, before: &Self) -> bool {
+        std::ptr::eq(self.topology(), before.topology()) || self.topology() == before.topology()
+    }
+}
+
+fn pair_frames(source: &[f64], copy: &[f64], notes: &mut Vec<String>) -> Result<Vec<[usize; 2]>> {
+    let [ours, theirs] = [source, copy].map(|times| match times {
+        [] => "no frames".into(),
+        [only] => format!("only frame {only}"),
+        [first, .., last] => format!("{} frames from {first} to {last}", times.len()),
+    });
+    let both = format!("the source has {ours} and the copy {theirs}");
+    if source.len() == copy.len() && !source.is_empty() {
+        let renumbered = source.iter().zip(copy).any(|(a, b)| (a - b).abs() > FRAME_SLACK);
+        notes.extend(renumbered.then(|| format!("{both}; they are compared in order, under the source's numbers")));
+        return Ok((0..source.len()).map(|index| [index; 2]).collect());
+    }
+    let common = source.iter().enumerate().filter_map(|(index, &time)| Some([index, find_frame(copy, time)?]));
+    let common: Vec<_> = common.collect();
+    ensure!(!common.is_empty(), BadArgument, "{both}; they need as many frames, or frame numbers in common");
+    notes.push(format!("{both}; only the {} with a number in both are compared", common.len()));
+    Ok(common)
+}
+
+fn pair_properties(source: &Scene, copy: &Scene, notes: &mut Vec<String>) -> Result<Vec<[usize; 2]>> {
+    let animated = |scene: &Scene| -> Vec<usize> {
+        (0..scene.properties.len()).filter(|&index| scene.properties[index].kind == Kind::Vertex).collect()
+    };
+    let is_lone = |scene: &Scene| {
+        animated(scene).windows(2).all(|pair| scene.properties[pair[0]].object == scene.properties[pair[1]].object)
+    };
+    let named = !(is_lone(source) && is_lone(copy));
+    let key = |scene: &Scene, index: usize| {
+        let Property { object, name, channels, .. } = &scene.properties[index];
+        (named.then(|| scene.objects[*object].name.clone()), name.clone(), *channels)
+    };
+
+    // Objects that share a name pair up in order.
+    let (mut theirs, mut pairs) = (HashMap::<_, VecDeque<usize>>::new(), Vec::new());
+    animated(copy).into_iter().for_each(|index| theirs.entry(key(copy, index)).or_default().push_back(index));
+    let mut lacking = Vec::new();
+    for index in animated(source) {
+        match theirs.get_mut(&key(source, index)).and_then(VecDeque::pop_front) {
+            Some(other) => pairs.push([index, other]),
+            None => lacking.push(index),
+        }
+    }
+    let mut surplus: Vec<usize> = theirs.into_values().flatten().collect();
+    surplus.sort_unstable();
+
+    let sides = [("source", source, lacking), ("copy", copy, surplus)].into_iter();
+    let left_out = sides.filter(|(.., alone)| !alone.is_empty()).map(|(side, scene, alone)| {
+        let names: Vec<String> = alone.into_iter().map(|index| scene.describe(index)).collect();
+        format!("only the {side} has the {}", names.join(", "))
+    });
+    if pairs.is_empty() {
+        let reasons: String = left_out.map(|reason| format!("; {reason}")).collect();
+        bail!(BadArgument, "they have no vertices in common{reasons}");
+    }
+    notes.extend(left_out);
+    Ok(pairs)
+}
