@@ -45,6 +45,8 @@ pub enum Command {
         #[arg(long, value_name = "BASE.obj", requires = "source")]
         mesh: Option<PathBuf>,
     },
+    /// Measure how far one animation lies from another
+    Compare(Compare),
     /// List the GPU adapters
     Adapters,
     /// Time each stage on the CPU and on a GPU, and check the GPU's kernels
@@ -119,6 +121,31 @@ pub struct Decompress {
     #[arg(long, value_name = "A-B", allow_hyphen_values = true)]
     pub frames: Option<FrameRange>,
     /// Replace existing outputs
+    #[arg(long, short)]
+    pub force: bool,
+}
+
+#[derive(Args)]
+pub struct Compare {
+    /// The source: an .i3d file, or any clip that compress reads
+    #[arg(value_name = "A")]
+    pub source: PathBuf,
+    /// The copy to measure against it, in any of the same formats
+    #[arg(value_name = "B")]
+    pub copy: PathBuf,
+    /// Faces for each PC2 or MDD [default: the OBJ of the same name beside it]
+    #[arg(long, value_name = "BASE.obj")]
+    pub mesh: Option<PathBuf>,
+    /// Fail if a vertex is farther from its source: 0.0005, 0.01% of the size, 0.5mm, or 0
+    #[arg(long, value_name = "[NAME=]T", allow_negative_numbers = true)]
+    pub tolerance: Vec<Tolerance>,
+    /// The unit of both: um, mm, cm, m, km, in or ft
+    #[arg(long, value_name = "U")]
+    pub units: Option<Unit>,
+    /// Draw the error of each frame, with the cuts of an .i3d file
+    #[arg(long, value_name = "FILE.svg")]
+    pub plot: Option<PathBuf>,
+    /// Replace an existing plot
     #[arg(long, short)]
     pub force: bool,
 }

@@ -14,7 +14,7 @@ use console::Console;
 use i3d_gpu::backend::gpu::adapters;
 use i3d_gpu::encode::Options;
 use i3d_gpu::io::{self, Pattern, ReadOptions, Staging};
-use i3d_gpu::jobs::{Accelerator, bench, compress, decompress, info, verify};
+use i3d_gpu::jobs::{Accelerator, bench, compare, compress, decompress, info, verify};
 use i3d_gpu::{ErrorKind, Result};
 
 /// The exit code for wrong usage, as clap gives it too.
@@ -53,6 +53,7 @@ fn run(command: Command, clips: &[(PathBuf, PathBuf)], console: &Console) -> Res
         Command::Verify { input, source, mesh } => {
             console.report(&verify::run(&input, source.as_deref(), mesh.as_deref(), console)?, text::verify)
         }
+        Command::Compare(args) => run_compare(args, console),
         Command::Adapters => console
             .report(&adapters().iter().map(text::AdapterRow::from).collect(), |rows: &Vec<_>| text::adapters(rows)),
         Command::Bench(args) => run_bench(args, console),
@@ -75,6 +76,17 @@ fn run_compress(args: args::Compress, clips: &[(PathBuf, PathBuf)], console: &Co
     clips.iter().try_for_each(|(input, output)| {
         console.report(&compress::run(input, output, &request, &accelerator, console)?, text::compress)
     })
+}
+
+fn run_compare(args: args::Compare, console: &Console) -> Result<()> {
+    let args::Compare { source, copy, mesh, tolerance, units, plot, force } = args;
+    let request = compare::Request { mesh, tolerances: tolerance, unit: units, plot, force };
+    let report = compare::run(&source, &copy, &request, console)?;
+    console.report(&report, text::compare)?;
+    match report.breach {
+        Some(breach) => Err(ErrorKind::BadArgument.because(format_args!("{}: {breach}", report.copy))),
+        None => Ok(()),
+    }
 }
 
 fn run_bench(args: args::Bench, console: &Console) -> Result<()> {

@@ -2,7 +2,8 @@
 
 use i3d_gpu::backend::gpu::Adapter;
 use i3d_gpu::jobs::compress::ErrorReport;
-use i3d_gpu::jobs::{bench, compress, decompress, info, verify};
+use i3d_gpu::jobs::{bench, compare, compress, decompress, info, verify};
+use i3d_gpu::scene::POSITIONS;
 use indicatif::{DecimalBytes, HumanCount};
 use serde::Serialize;
 
@@ -64,6 +65,50 @@ pub fn verify(report: &verify::Report) -> Vec<String> {
     let compared = report.source.as_ref().map_or(String::new(), |source| format!(" and were compared with {source}"));
     let headline = format!("{} is sound: {} frames decoded{compared}", report.input, report.frames);
     [headline].into_iter().chain(errors(&report.errors)).chain(notes(&report.notes)).collect()
+}
+
+pub fn compare(report: &compare::Report) -> Vec<String> {
+    let compare::Report { source, copy, frames, errors, .. } = report;
+    let mut lines = vec![format!("{copy} against {source}: {frames} frame{}", if *frames == 1 { "" } else { "s" })];
+    lines.extend(errors.iter().flat_map(measures));
+    if errors.len() > 1 {
+        let worst = &errors[report.worst].error;
+        lines.push(format!("worst of all: {}, {}", worst.name(), worst_place(worst)));
+    }
+    lines.extend(report.plot.iter().map(|plot| field("plot", plot)));
+    lines.extend(notes(&report.notes));
+    lines
+}
+
+fn worst_place(error: &ErrorReport) -> String {
+    let bound = error.tolerance.map_or(String::new(), |bound| format!(", tolerance {}", distance(bound)));
+    format!("{} at vertex {} of frame {}{bound}", distance(error.worst_error), error.worst_vertex, error.worst_frame)
+}
+
+fn measures(found: &compare::PropertyReport) -> Vec<String> {
+    const NO_STEPS: &str = "undefined without two frames of one topology in a row";
+    let psnr = if found.psnr_db == f64::INFINITY { "infinite".into() } else { format!("{:.2} dB", found.psnr_db) };
+    let parts = [found.sted_spatial, found.sted_temporal].map(|part| part.map(distance));
+    let sted = match (found.sted.map(distance), parts) {
+        (Some(sted), [Some(spatial), Some(temporal)]) => format!("{sted} (spatial {spatial}, temporal {temporal})"),
+        (_, [Some(spatial), _]) => format!("spatial {spatial}; the temporal part is {NO_STEPS}"),
+        (_, [_, Some(temporal)]) => format!("temporal {temporal}; the spatial part is undefined without faces"),
+        _ if found.error.property == POSITIONS => {
+            format!("spatial part undefined without faces; temporal part {NO_STEPS}")
+        }
+        _ => "defined for positions only".into(),
+    };
+    vec![
+        found.error.name(),
+        field("worst", worst_place(&found.error)),
+        field("99th pct", distance(found.p99_error)),
+        field("RMS", distance(found.rms_error)),
+        field("KG", format_args!("{}%", distance(found.error.kg_percent))),
+        field("PSNR", psnr),
+        field("SSIM", format_args!("{:.10} (8 x 8 windows of frames by vertices in cluster order)", found.ssim)),
+        field("STED", sted),
+        field("jitter", found.jitter.map_or(NO_STEPS.into(), distance)),
+    ]
 }
 
 pub fn info(report: &info::Report) -> Vec<String> {

@@ -2,6 +2,7 @@
 
 mod adapter;
 pub mod bench;
+pub mod compare;
 pub mod compress;
 pub mod decompress;
 mod frames;

@@ -1,5 +1,6 @@
 //! From what a user asks for to a distance for each vertex property.
 
+use std::cell::LazyCell;
 use std::str::FromStr;
 
 use wildmatch::WildMatch;
@@ -74,7 +75,7 @@ impl FromStr for Tolerance {
 }
 
 impl Tolerance {
-    fn applies(&self, scene: &Scene, property: &Property) -> bool {
+    pub(super) fn applies(&self, scene: &Scene, property: &Property) -> bool {
         let object = &scene.objects[property.object].name;
         self.name.as_ref() == Some(&property.name)
             || (property.name == POSITIONS
@@ -98,7 +99,7 @@ pub fn resolve(source: &mut dyn Source, scene: &Scene, asked: &[Tolerance]) -> R
             objects()
         );
     }
-    let mut distances = Vec::new();
+    let (surveys, mut distances) = (LazyCell::new(|| Survey::all(source)), Vec::new());
     for (index, property) in animated {
         let chosen = asked
             .iter()
@@ -110,15 +111,20 @@ pub fn resolve(source: &mut dyn Source, scene: &Scene, asked: &[Tolerance]) -> R
             (Some(Amount::Metres(_)), None) => {
                 bail!(BadArgument, "the file does not say its unit; give it with --units")
             }
-            (Some(Amount::Share(share)), _) => share * Survey::new(source, index).size,
-            (None, _) => Survey::new(source, index).default_tolerance(property),
+            (Some(Amount::Share(share)), _) => share * surveys[index].size,
+            (None, _) => surveys[index].default_tolerance(property),
         });
     }
     Ok(distances)
 }
 
+/// The size of each vertex property of a source, by its index in the scene.
+pub(super) fn sizes(source: &mut dyn Source) -> Vec<f64> {
+    Survey::all(source).iter().map(|survey| survey.size).collect()
+}
+
 /// The scale of one property over the whole source.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Survey {
     size: f64,
     magnitude: f32,
@@ -127,25 +133,33 @@ struct Survey {
 }
 
 impl Survey {
-    fn new(source: &mut dyn Source, property: usize) -> Self {
-        let (channels, frames) = (source.scene().properties[property].channels, source.times().len());
+    /// One for each property. They are made together, since a frame is read whole.
+    fn all(source: &mut dyn Source) -> Vec<Self> {
+        let (properties, frames) = (source.scene().properties.clone(), source.times().len());
         let count = SURVEYED.min(frames);
-        let (mut first, mut largest, mut overall) = (Self::default(), Self::default(), None::<Bounds>);
+        let mut found = vec![(Self::default(), Self::default(), None::<Bounds>); properties.len()];
         for step in 0..count {
             // A broken frame is reported later, if it is among those to compress.
             let Ok(frame) = source.frame(step * (frames - 1) / (count - 1).max(1)) else { continue };
-            let usable = |sample: &&Vertices| !sample.values.is_empty() && sample.validate(channels).is_ok();
-            let Some(sample) = frame.vertices(property).filter(usable) else { continue };
-            let bounds = Bounds::of(&sample.values, channels);
-            let here = || Self { size: bounds.size(), magnitude: 0.0, sample: Some(sample.clone()) };
-            if step == 0 {
-                first = here();
+            for (index, (first, largest, overall)) in found.iter_mut().enumerate() {
+                let channels = properties[index].channels;
+                let usable = |sample: &&Vertices| !sample.values.is_empty() && sample.validate(channels).is_ok();
+                let Some(sample) = frame.vertices(index).filter(usable) else { continue };
+                let bounds = Bounds::of(&sample.values, channels);
+                let here = || Self { size: bounds.size(), magnitude: 0.0, sample: Some(sample.clone()) };
+                if step == 0 {
+                    *first = here();
+                }
+                if bounds.size() > largest.size {
+                    *largest = here();
+                }
+                *overall = overall.take().into_iter().chain([bounds]).reduce(Bounds::union);
             }
-            if bounds.size() > largest.size {
-                largest = here();
-            }
-            overall = overall.into_iter().chain([bounds]).reduce(Bounds::union);
         }
+        found.into_iter().map(|(first, largest, overall)| Self::choose(first, largest, overall)).collect()
+    }
+
+    fn choose(first: Self, largest: Self, overall: Option<Bounds>) -> Self {
         let chosen = if first.size < COLLAPSED * largest.size { largest } else { first };
         let (travel, magnitude) = overall.map_or((0.0, 0.0), |bounds| (bounds.size(), bounds.magnitude()));
         // A single point has no size, but its path has.
