@@ -1,83 +1,69 @@
-//! Faces in their exact order.
-//!
-//! A side usually runs back along a side of an earlier face, so a corner is named by its rank among those
-//! that could. The ranks of a regular mesh repeat, and zlib removes that.
+//! Faces in their exact order, as *runs*: faces of one size, corner by corner, or a repeat of earlier faces.
 
-use crate::error::{ErrorKind, Result, ensure};
+use super::adaptive::{Coder, Decoder, Encoder, Numbers};
+use super::corners::Corners;
+use super::repeats::{self, Repeat};
+use crate::error::{ErrorKind, Result, bail, ensure};
 use crate::format::bytes::{Put, Reader};
 use crate::format::limits;
 use crate::scene::Topology;
 
-/// Open sides remembered per vertex, which bounds the work at the hub of a fan.
-const REMEMBERED: usize = 8;
+/// The kind of a run that is a repeat. Any other kind is 1 more than the size of the run's faces.
+const REPEAT: usize = 0;
 
-/// Sides that only one face has used so far.
-struct OpenSides {
-    /// For each vertex, where its open sides come from, newest first.
-    arriving: Vec<Vec<u32>>,
-    /// For each vertex, where its open sides go.
-    leaving: Vec<Vec<u32>>,
+/// The odds of everything but corners.
+#[derive(Default)]
+struct Runs {
+    /// By the kind before.
+    kinds: [Numbers; 6],
+    /// By kind.
+    lengths: [Numbers; 6],
+    distances: Numbers,
+    shifts: Numbers,
+    context: usize,
 }
 
-impl OpenSides {
-    fn new(vertices: usize) -> Self {
-        Self { arriving: vec![Vec::new(); vertices], leaving: vec![Vec::new(); vertices] }
+impl Runs {
+    /// A run's kind and its number of faces.
+    fn start(&mut self, coder: &mut impl Coder, kind: usize, faces: usize) -> (usize, usize) {
+        let kind = coder.unsigned(&mut self.kinds[self.context], kind as u32) as usize;
+        self.context = kind.min(5);
+        (kind, coder.unsigned(&mut self.lengths[self.context], faces as u32) as usize)
     }
 
-    /// The vertices that may follow a face's corners so far, likeliest first.
-    fn candidates(&self, corners: &[u32], is_last: bool, out: &mut Vec<u32>) {
-        out.clear();
-        let (Some(&first), Some(&previous)) = (corners.first(), corners.last()) else { return };
-        let onward = &self.arriving[previous as usize];
-        let closing = if is_last { &self.leaving[first as usize][..] } else { &[] };
-        out.extend(onward.iter().filter(|vertex| closing.contains(vertex)));
-        out.extend(onward.iter().filter(|vertex| !closing.contains(vertex)));
-        out.extend(closing.iter().filter(|vertex| !onward.contains(vertex)));
+    /// A repeat's distance and shift.
+    fn source(&mut self, coder: &mut impl Coder, distance: usize, shift: i32) -> (usize, i32) {
+        (coder.unsigned(&mut self.distances, distance as u32) as usize, coder.signed(&mut self.shifts, 0, shift))
     }
-
-    fn add(&mut self, face: &[u32]) {
-        for (&from, &to) in face.iter().zip(face.iter().cycle().skip(1)) {
-            if self.arriving[from as usize].contains(&to) {
-                self.arriving[from as usize].retain(|&vertex| vertex != to);
-                self.leaving[to as usize].retain(|&vertex| vertex != from);
-            } else {
-                for (list, vertex) in [(&mut self.arriving[to as usize], from), (&mut self.leaving[from as usize], to)]
-                {
-                    list.truncate(REMEMBERED - 1);
-                    list.insert(0, vertex);
-                }
-            }
-        }
-    }
-}
-
-/// The vertex that a corner without a rank is measured from.
-fn origin(corners: &[u32], previous_face: &[u32]) -> u32 {
-    corners.last().or(previous_face.first()).copied().unwrap_or(0)
 }
 
 pub fn write(topology: &Topology) -> Vec<u8> {
-    let [mut sizes, mut ranks, mut starts, mut jumps] = [const { Vec::<u8>::new() }; 4];
-    let (mut open, mut candidates, mut previous) = (OpenSides::new(topology.vertices()), Vec::new(), &[][..]);
-    for face in topology.faces() {
-        sizes.number(face.len());
-        for (corner, &vertex) in face.iter().enumerate() {
-            open.candidates(&face[..corner], corner + 1 == face.len(), &mut candidates);
-            let rank = candidates.iter().position(|&candidate| candidate == vertex);
-            if !candidates.is_empty() {
-                ranks.optional(rank);
-            }
-            if rank.is_none() {
-                let stream = if corner == 0 { &mut starts } else { &mut jumps };
-                stream.signed(vertex.wrapping_sub(origin(&face[..corner], previous)) as i32);
+    let (mut out, faces, corners) = (Vec::new(), topology.faces().collect::<Vec<_>>(), topology.corners());
+    [topology.vertices(), faces.len(), corners.len()].into_iter().for_each(|count| out.number(count));
+    let (mut coder, mut runs, mut model) = (Encoder::default(), Runs::default(), Corners::new(topology.vertices()));
+    let (mut next, mut done) = (0, 0);
+    for repeat in repeats::find(&faces).into_iter().map(Some).chain([None]) {
+        for run in faces[next..repeat.map_or(faces.len(), |repeat| repeat.first)].chunk_by(|a, b| a.len() == b.len()) {
+            runs.start(&mut coder, run[0].len() + 1, run.len());
+            for face in run {
+                for (index, &vertex) in face.iter().enumerate() {
+                    model.code(&mut coder, &corners[..done + index], index, face.len(), vertex);
+                }
+                model.add(face);
+                done += face.len();
             }
         }
-        open.add(face);
-        previous = face;
+        if let Some(Repeat { first, length, distance, shift }) = repeat {
+            runs.start(&mut coder, REPEAT, length);
+            runs.source(&mut coder, distance, shift);
+            next = first + length;
+            for face in &faces[first..next] {
+                model.add_repeated(face);
+                done += face.len();
+            }
+        }
     }
-    let mut out = Vec::new();
-    out.number(topology.vertices());
-    [sizes, ranks, starts, jumps].iter().for_each(|stream| out.packed(stream));
+    coder.finish(&mut out);
     out
 }
 
@@ -89,43 +75,132 @@ pub fn read_vertices(reader: &mut Reader) -> Result<usize> {
 pub fn read(bytes: &[u8]) -> Result<Topology> {
     let mut reader = Reader(bytes);
     let vertices = read_vertices(&mut reader)?;
-    let streams = [reader.packed()?, reader.packed()?, reader.packed()?, reader.packed()?];
-    let [mut sizes, mut ranks, mut starts, mut jumps] = streams.each_ref().map(|stream| Reader(stream));
-    let (mut open, mut candidates) = (OpenSides::new(vertices), Vec::new());
-    let (mut face_sizes, mut corners, mut previous) = (Vec::new(), Vec::<u32>::new(), 0);
-    while !sizes.0.is_empty() {
-        let (size, start) = (sizes.count("corners", limits::CORNERS - corners.len())?, corners.len());
-        for corner in 0..size {
-            open.candidates(&corners[start..], corner + 1 == size, &mut candidates);
-            let rank = if candidates.is_empty() { 0 } else { ranks.below("a corner's rank", candidates.len() + 1)? };
-            let vertex = if rank > 0 {
-                candidates[rank - 1]
-            } else {
-                let stream = if corner == 0 { &mut starts } else { &mut jumps };
-                origin(&corners[start..], &corners[previous..start]).wrapping_add_signed(stream.signed()?)
-            };
-            ensure!((vertex as usize) < vertices, Corrupt, "a face uses vertex {vertex} of {vertices}");
-            corners.push(vertex);
+    // The counts only bound the runs, so that neither a damaged count nor a damaged run can ask for much memory.
+    let (faces, total) = (reader.count("faces", limits::CORNERS)?, reader.count("corners", limits::CORNERS)?);
+    let (mut coder, mut runs, mut model) = (Decoder::new(reader.0), Runs::default(), Corners::new(vertices));
+    let (mut starts, mut corners, mut added) = (vec![0u32], Vec::<u32>::new(), 0);
+    while starts.len() <= faces {
+        let (first, (kind, length)) = (starts.len() - 1, runs.start(&mut coder, 0, 0));
+        coder.check()?;
+        ensure!((1..=faces - first).contains(&length), Corrupt, "a run has {length} faces of {}", faces - first);
+        if kind == REPEAT {
+            let (distance, shift) = runs.source(&mut coder, 0, 0);
+            ensure!((1..=first).contains(&distance), Corrupt, "face {first} repeats the one {distance} before it");
+            for source in first - distance..first - distance + length {
+                let face = starts[source] as usize..starts[source + 1] as usize;
+                ensure!(face.len() <= total - corners.len(), Corrupt, "the faces have more than {total} corners");
+                for corner in face {
+                    let vertex = corners[corner].wrapping_add_signed(shift);
+                    ensure!((vertex as usize) < vertices, Corrupt, "a face uses vertex {vertex} of {vertices}");
+                    corners.push(vertex);
+                }
+                starts.push(corners.len() as u32);
+            }
+            continue;
         }
-        open.add(&corners[start..]);
-        face_sizes.push(size as u32);
-        previous = start;
+        let size = kind - 1;
+        ensure!(
+            size.saturating_mul(length) <= total - corners.len(),
+            Corrupt,
+            "the faces have more than {total} corners"
+        );
+        // Repeats are taken in only now, since a regular mesh ends with one that is most of it.
+        starts[added..].windows(2).for_each(|face| model.add_repeated(&corners[face[0] as usize..face[1] as usize]));
+        for _ in 0..length {
+            for index in 0..size {
+                let Some(vertex) = model.code(&mut coder, &corners, index, size, 0) else {
+                    bail!(Corrupt, "a corner names none of the {vertices} vertices");
+                };
+                coder.check()?;
+                corners.push(vertex);
+            }
+            model.add(&corners[corners.len() - size..]);
+            starts.push(corners.len() as u32);
+        }
+        added = first + length;
     }
-    [reader, ranks, starts, jumps].iter().try_for_each(Reader::end)?;
-    Topology::new(vertices, face_sizes, corners).map_err(|error| ErrorKind::Corrupt.because(error))
+    coder.finish()?;
+    ensure!(corners.len() == total, Corrupt, "the faces have {} corners, not {total}", corners.len());
+    let sizes = starts.windows(2).map(|face| face[1] - face[0]).collect();
+    Topology::new(vertices, sizes, corners).map_err(|error| ErrorKind::Corrupt.because(error))
 }
 
 #[cfg(test)]
-mod tests {
+pub(super) mod tests {
     use super::*;
     use crate::math::random::Random;
 
-    #[test]
-    fn a_soup_of_degenerate_polygons_comes_back() {
+    /// The quads of a square of vertices, row by row.
+    pub fn quads(side: u32) -> Vec<Vec<u32>> {
+        let corners = (0..side * (side - 1)).filter(|corner| corner % side < side - 1);
+        corners.map(|corner| vec![corner, corner + 1, corner + side + 1, corner + side]).collect()
+    }
+
+    pub fn triangles(side: u32) -> Vec<Vec<u32>> {
+        quads(side).iter().flat_map(|quad| [quad[..3].to_vec(), vec![quad[0], quad[2], quad[3]]]).collect()
+    }
+
+    pub fn soup(faces: usize, vertices: usize) -> Vec<Vec<u32>> {
         let mut random = Random(6);
-        let sizes: Vec<u32> = (0..3000).map(|_| random.below(7) as u32).collect();
-        let corners = (0..sizes.iter().sum()).map(|_: u32| random.below(40) as u32).collect();
-        let topology = Topology::new(50, sizes, corners).unwrap();
-        assert_eq!(read(&write(&topology)).unwrap(), topology);
+        (0..faces).map(|_| (0..random.below(7)).map(|_| random.below(vertices) as u32).collect()).collect()
+    }
+
+    pub fn copies(faces: &[Vec<u32>], vertices: u32, count: u32) -> Vec<Vec<u32>> {
+        let copy = |shift: u32| faces.iter().map(move |face| face.iter().map(|vertex| vertex + shift).collect());
+        (0..count).flat_map(|index| copy(index * vertices)).collect()
+    }
+
+    /// A fan in a scattered order, many faces on one edge, and one huge polygon, on 5002 vertices.
+    pub fn hubs() -> Vec<Vec<u32>> {
+        let fan = (0..5000).map(|i| 2 + i * 1237 % 4999).map(|vertex| vec![0, vertex, vertex + 1]);
+        fan.chain((2..5002).map(|vertex| vec![0, 1, vertex])).chain([(0..5002).collect()]).collect()
+    }
+
+    pub fn mesh(vertices: usize, faces: &[Vec<u32>]) -> Topology {
+        Topology::new(vertices, faces.iter().map(|face| face.len() as u32).collect(), faces.concat()).unwrap()
+    }
+
+    /// The size of faces that have come back.
+    fn size(vertices: usize, faces: &[Vec<u32>]) -> usize {
+        let bytes = write(&mesh(vertices, faces));
+        assert_eq!(read(&bytes).unwrap(), mesh(vertices, faces));
+        bytes.len()
+    }
+
+    #[test]
+    fn any_faces_come_back() {
+        let mixed = [soup(50, 40), copies(&soup(30, 10), 10, 5), vec![Vec::new(); 40], triangles(9), soup(50, 90)];
+        for (vertices, faces) in [(0, vec![]), (9, vec![]), (50, soup(3000, 40)), (90, mixed.concat()), (5002, hubs())]
+        {
+            size(vertices, &faces);
+        }
+    }
+
+    #[test]
+    fn grids_and_copied_pieces_cost_almost_nothing() {
+        assert!(size(90_000, &quads(300)) < 50);
+        assert!(size(90_000, &triangles(300)) < 50);
+        assert!(size(4000, &copies(&soup(30, 20), 20, 200)) < size(20, &soup(30, 20)) + 30);
+    }
+
+    #[test]
+    fn shuffled_faces_cost_mostly_their_order() {
+        let (mut faces, mut random) = (triangles(70), Random(7));
+        (1..faces.len()).for_each(|face| faces.swap(face, random.below(face + 1)));
+        let order = (1..=faces.len()).map(|count| (count as f64).log2()).sum::<f64>() / 8.0;
+        let bytes = size(4900, &faces);
+        assert!((bytes as f64) < 1.6 * order, "{bytes} bytes against {order}");
+    }
+
+    #[test]
+    fn damage_is_an_error_or_gives_other_faces() {
+        let topology = mesh(90, &[soup(40, 90), triangles(9), soup(9, 30)].concat());
+        let bytes = write(&topology);
+        for bit in 0..8 * bytes.len() {
+            let mut damaged = bytes.clone();
+            damaged[bit / 8] ^= 1 << (bit % 8);
+            assert!(read(&damaged).ok().as_ref() != Some(&topology), "bit {bit}");
+            assert!(read(&bytes[..bit / 8]).is_err());
+        }
     }
 }

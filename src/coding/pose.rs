@@ -1,9 +1,8 @@
 //! The reference pose of a span: the shape from which the order and the weights of prediction are derived.
 
-use std::collections::VecDeque;
-
-use super::entropy::{read_series, write_series};
-use super::welds;
+use super::adaptive::{Decoder, Encoder};
+use super::walk::Walk;
+use super::{points, welds};
 use crate::error::{Result, ensure};
 use crate::format::bytes::{Put, Reader};
 use crate::math::Point;
@@ -12,8 +11,6 @@ use crate::scene::Topology;
 
 /// Coordinates lie in `0..=EXTENT`. Only ratios of distances matter, so the pose has no unit.
 pub const EXTENT: i32 = 1 << 24;
-/// Triangles searched per side, which keeps the walk linear where thousands meet at one edge.
-const SEARCHED: usize = 32;
 
 /// One frame's shape on a lattice.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,9 +21,6 @@ pub struct Pose {
     /// Each vertex's cluster, for pulls; empty where the file has a bound.
     pub clusters: Vec<u32>,
 }
-
-/// A vertex, and the three known ones whose parallelogram `a + b - c` predicts it.
-type Step = (u32, [u32; 3]);
 
 impl Pose {
     /// The mesh's edges between welded vertices, so that a seam does not split a surface.
@@ -40,12 +34,9 @@ impl Pose {
         welds::write(&self.welds, |vertex| vertex as u32, &mut out);
         self.clusters.iter().for_each(|&cluster| clusters.number(cluster as usize));
         out.packed(&clusters);
-        let error = |(vertex, from): Step| {
-            let predicted = parallelogram(&self.points, from);
-            [0, 1, 2].map(|axis| self.points[vertex as usize][axis] - predicted[axis])
-        };
-        let errors: Vec<Point> = walk(topology, &self.welds).into_iter().map(error).collect();
-        write_series(errors.as_flattened(), &mut out);
+        let mut coder = Encoder::default();
+        points::code(&mut coder, &Walk::new(topology, &self.welds), &mut self.points.clone());
+        coder.finish(&mut out);
         out
     }
 
@@ -55,74 +46,103 @@ impl Pose {
         let labels = reader.packed()?;
         let (mut labels, count) = (Reader(&labels), if labels.is_empty() { 0 } else { vertices });
         let clusters = (0..count).map(|_| Ok(labels.below("a cluster", vertices)? as u32)).collect::<Result<_>>()?;
-
-        let steps = walk(topology, &welds);
-        let errors = read_series(&mut reader, 3 * steps.len())?;
-        let mut points = vec![[0; 3]; vertices];
-        for ((vertex, from), error) in steps.into_iter().zip(errors.as_chunks::<3>().0) {
-            let predicted = parallelogram(&points, from);
-            let point = [0, 1, 2].map(|axis| predicted[axis].wrapping_add(error[axis]));
-            ensure!(point.iter().all(|x| (0..=EXTENT).contains(x)), Corrupt, "the pose leaves its lattice");
-            points[vertex as usize] = point;
-        }
         labels.end()?;
-        reader.end()?;
+
+        let (mut coder, mut points) = (Decoder::new(reader.0), vec![[0; 3]; vertices]);
+        points::code(&mut coder, &Walk::new(topology, &welds), &mut points);
+        coder.finish()?;
+        ensure!(points.as_flattened().iter().all(|x| (0..=EXTENT).contains(x)), Corrupt, "the pose leaves its lattice");
         Ok(Self { points: welds.iter().map(|&weld| points[weld as usize]).collect(), welds, clusters })
     }
 }
 
-/// The prediction from three known vertices; the origin for the walk's first, which has none.
-fn parallelogram(points: &[Point], from: [u32; 3]) -> Point {
-    let [a, b, c] = from.map(|vertex| points.get(vertex as usize).copied().unwrap_or_default());
-    [0, 1, 2].map(|axis| a[axis] + b[axis] - c[axis])
-}
+#[cfg(test)]
+mod tests {
+    use super::super::faces::tests::{copies, hubs, mesh, quads, soup, triangles};
+    use super::*;
+    use crate::math::random::Random;
 
-/// Every unwelded vertex once: breadth first across the faces' fan triangles, then those that no face uses.
-fn walk(topology: &Topology, welds: &[u32]) -> Vec<Step> {
-    let fans = topology.faces().flat_map(|face| (2..face.len()).map(|i| [face[0], face[i - 1], face[i]]));
-    let triangles: Vec<[u32; 3]> = fans.map(|corners| corners.map(|vertex| welds[vertex as usize])).collect();
-    let around = triangles.iter().zip(0..).flat_map(|(corners, index)| corners.map(|vertex| [vertex, index]));
-    let around = Graph::directed(welds.len(), around);
-
-    let mut walk = Walk { steps: Vec::new(), known: vec![false; welds.len()] };
-    let (mut reached, mut queue) = (vec![false; triangles.len()], VecDeque::new());
-    for seed in 0..triangles.len() {
-        if !std::mem::replace(&mut reached[seed], true) {
-            triangles[seed].into_iter().for_each(|vertex| walk.follow(vertex));
-            queue.push_back(triangles[seed]);
-        }
-        while let Some([a, b, c]) = queue.pop_front() {
-            for from in [[a, b, c], [b, c, a], [c, a, b]] {
-                let (at_a, at_b) = (around.of(from[0] as usize), around.of(from[1] as usize));
-                for &next in if at_b.len() < at_a.len() { at_b } else { at_a }.iter().take(SEARCHED) {
-                    let corners = triangles[next as usize];
-                    if !reached[next as usize] && corners.contains(&from[0]) && corners.contains(&from[1]) {
-                        reached[next as usize] = true;
-                        corners.into_iter().for_each(|vertex| walk.add(vertex, from));
-                        queue.push_back(corners);
-                    }
-                }
-            }
-        }
-    }
-    welds.iter().for_each(|&vertex| walk.follow(vertex));
-    walk.steps
-}
-
-struct Walk {
-    steps: Vec<Step>,
-    known: Vec<bool>,
-}
-
-impl Walk {
-    fn add(&mut self, vertex: u32, from: [u32; 3]) {
-        if !std::mem::replace(&mut self.known[vertex as usize], true) {
-            self.steps.push((vertex, from));
-        }
+    fn unwelded(points: Vec<Point>) -> Pose {
+        Pose { welds: (0..points.len() as u32).collect(), points, clusters: Vec::new() }
     }
 
-    /// Adds a vertex that is predicted by the one before it.
-    fn follow(&mut self, vertex: u32) {
-        self.add(vertex, [self.steps.last().map_or(u32::MAX, |step| step.0); 3]);
+    fn scattered(count: usize, extent: i32) -> Vec<Point> {
+        let mut random = Random(8);
+        (0..count).map(|_| [0; 3].map(|_| random.below(extent as usize + 1) as i32)).collect()
+    }
+
+    /// A grid whose spacing is no whole number of steps.
+    fn sheet(side: u32, height: impl Fn(f64, f64) -> f64) -> Vec<Point> {
+        let point = |x: f64, y: f64| [x, y, height(x, y)].map(|value| value.round() as i32);
+        (0..side * side).map(|i| point(23.57 * f64::from(i % side), 17.3 * f64::from(i / side))).collect()
+    }
+
+    /// The bits per vertex of a pose that has come back.
+    fn bits(pose: Pose, faces: &[Vec<u32>]) -> f64 {
+        let topology = mesh(pose.points.len(), faces);
+        let bytes = pose.write(&topology);
+        assert_eq!(Pose::read(&bytes, &topology).unwrap(), pose);
+        8.0 * bytes.len() as f64 / pose.points.len() as f64
+    }
+
+    #[test]
+    fn any_pose_comes_back() {
+        bits(unwelded(Vec::new()), &[]);
+        bits(unwelded(scattered(5002, EXTENT)), &hubs());
+        bits(unwelded(vec![[EXTENT; 3]; 400]), &quads(20));
+        bits(unwelded(scattered(400, 1).iter().map(|point| point.map(|x| x * EXTENT)).collect()), &quads(20));
+
+        let (points, welds) = (scattered(90, 1000), (0..90).map(|vertex| vertex % 70).collect::<Vec<u32>>());
+        let points = welds.iter().map(|&weld| points[weld as usize]).collect();
+        bits(Pose { points, welds, clusters: (0..90).map(|vertex| vertex / 9).collect() }, &soup(3000, 60));
+    }
+
+    #[test]
+    fn a_flat_grid_costs_almost_nothing_however_it_is_wound() {
+        let mut flipped = triangles(150);
+        flipped.iter_mut().step_by(3).for_each(|face| face.reverse());
+        for faces in [quads(150), triangles(150), flipped] {
+            let bits = bits(unwelded(sheet(150, |_, _| 0.0)), &faces);
+            assert!(bits < 0.1, "{bits} bits");
+        }
+    }
+
+    #[test]
+    fn a_plane_costs_no_third_axis() {
+        let jitter = sheet(80, |_, _| 0.0).into_iter().zip(scattered(6400, 8));
+        let (flat, tilted): (Vec<_>, Vec<_>) =
+            jitter.map(|(a, b)| (a[0] + b[0], a[1] + b[1])).map(|(x, y)| ([x, y, 0], [x, y, (x + y) / 2])).unzip();
+        let [flat, tilted] = [flat, tilted].map(|points| bits(unwelded(points), &triangles(80)));
+        // Rounding to the lattice leaves some noise.
+        assert!(tilted < flat + 1.8, "{tilted} bits against {flat}");
+    }
+
+    #[test]
+    fn points_without_faces_cost_their_entropy_or_follow_their_rows() {
+        let scattered = bits(unwelded(scattered(8000, 2047)), &[]);
+        let rows = bits(unwelded(sheet(90, |_, _| 0.0)), &[]);
+        assert!(scattered < 34.0 && rows < 5.0, "{scattered} and {rows} bits");
+    }
+
+    #[test]
+    fn copies_of_a_piece_cost_less_than_the_first() {
+        let piece: Vec<_> = sheet(6, |_, _| 0.0).into_iter().zip(scattered(36, 12)).collect();
+        let placed = |at: Point| piece.iter().map(move |(a, b)| [0, 1, 2].map(|i| at[i] + a[i] + b[i]));
+        let points: Vec<_> = scattered(100, 1000).into_iter().flat_map(placed).collect();
+        let first = bits(unwelded(points[..36].to_vec()), &quads(6));
+        let all = bits(unwelded(points), &copies(&quads(6), 36, 100));
+        assert!(all < first / 3.0, "{all} bits against {first}");
+    }
+
+    #[test]
+    fn damage_is_an_error_or_gives_other_points() {
+        let (topology, pose) = (mesh(40, &triangles(6)), unwelded(scattered(40, EXTENT)));
+        let bytes = pose.write(&topology);
+        for bit in 0..8 * bytes.len() {
+            let mut damaged = bytes.clone();
+            damaged[bit / 8] ^= 1 << (bit % 8);
+            assert_ne!(Pose::read(&damaged, &topology).ok().as_ref(), Some(&pose), "bit {bit}");
+            assert!(Pose::read(&bytes[..bit / 8], &topology).is_err());
+        }
     }
 }
