@@ -70,8 +70,12 @@ fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) l
     workgroupBarrier();
 
     let at = corner + vec2(y, x);
-    let error = staged[y][x] - decoded(min(at.x, last.x), min(at.y, last.y));
-    let beyond = all(at <= last) && is_beyond(error);
+    // Rows from `params.offset` on are those of rigid bodies, which need no corrections.
+    var error = vec4(0);
+    if all(at <= last) && mixes[at.x].own < params.offset {
+        error = staged[y][x] - decoded(at.x, at.y);
+    }
+    let beyond = is_beyond(error);
     var place = 0u;
     if beyond {
         place = atomicAdd(&found_here, 1u);

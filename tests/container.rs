@@ -6,7 +6,9 @@ use std::io::Cursor;
 use std::ops::Range;
 use std::sync::Arc;
 
-use common::{clip, decode, encode, on_each_backend, ripple, rippling, round_trip, worst_error};
+use common::{
+    clip, clips, decode, encode, grids, on_each_backend, position, ripple, rippling, round_trip, worst_error,
+};
 use i3d_gpu::encode::{Encoder, Options, Preset};
 use i3d_gpu::io::generated::grid;
 use i3d_gpu::scene::{Clip, Frame, Kind, Object, Scene, Sink, Source, Value, Vertices};
@@ -119,15 +121,24 @@ fn misuse_of_the_encoder_is_an_error() {
 }
 
 /// Small files that between them have every kind of section.
-fn small_files() -> [Vec<u8>; 3] {
+fn small_files() -> [Vec<u8>; 5] {
     let source = clip(grid(8), 14, |v, frame| ripple(8, v.max(1), if v < 8 { 0 } else { frame }));
+    let parked_and_rigid =
+        clip(grids(4, 7), 30, |v, frame| if v == 0 { [1e9; 3] } else { clips::shard(v / 16, 4, v % 16, frame) });
+    let cloth = clips::cloth();
+    let side = cloth.frames()[0].vertices(0).unwrap().topology.vertices().isqrt();
+    let wrinkled = clip(grid(9), 12, |v, frame| position(&cloth, v / 9 * side + v % 9, 30 + frame).map(f64::from));
     let paper = Options { preset: Some(Preset::Paper), ..short_segments() };
     let trips = [
         round_trip(&source, 0.02, short_segments()),
         round_trip(&source, 0.02, paper),
         round_trip(&rippling(3, 5), 0.0, short_segments()),
+        round_trip(&parked_and_rigid, 0.0005, Options::default()),
+        round_trip(&wrinkled, 0.002, Options::default()),
     ];
     assert!(trips[0].part("basis") > 0 && trips[1].part("pulls") > 0);
+    assert!(trips[3].part("bodies") > 0 && trips[3].part("escapes") > 1, "{:?}", trips[3].summary);
+    assert_eq!(trips[4].summary.properties[0].forms, ["cloth"]);
     trips.map(|trip| trip.bytes)
 }
 

@@ -12,6 +12,7 @@ use i3d_gpu::backend::{Backend, Bound, Clusters, Member, Pending, Projection, Se
 use i3d_gpu::coding::basis::Model;
 use i3d_gpu::coding::corrections::Correction;
 use i3d_gpu::coding::layout::Layout;
+use i3d_gpu::coding::predict::Predictor;
 use i3d_gpu::coding::samples::Shape;
 use i3d_gpu::encode::Options;
 use i3d_gpu::io::generated::sheet;
@@ -116,8 +117,8 @@ impl Window for Lying<Box<dyn Window>> {
         self.1.project(shape, if self.0.0 == "project" { 1.01 * scale } else { scale }, blocks, stride)
     }
 
-    fn predict(&mut self, layout: &Layout, models: &[Model]) -> Pending<Vec<i32>> {
-        self.0.spoil("predict", self.1.predict(layout, models), |symbols| symbols[0] += 40)
+    fn predict(&mut self, layout: &Layout, predictors: &[Predictor]) -> Pending<Vec<i32>> {
+        self.0.spoil("predict", self.1.predict(layout, predictors), |symbols| symbols[0] += 40)
     }
 
     fn correct(&mut self, shape: Shape, layout: &Layout, models: &[Model], bound: Bound) -> Pending<Vec<Correction>> {

@@ -33,7 +33,7 @@ fn a_cube_of_six_pieces_does_not_crack() {
         let trip = round_trip(&source, 1e-3, cut_every(20, options));
         let seams: Vec<_> =
             (0..486).flat_map(|a| (0..a).map(move |b| (a, b))).filter(|&(a, b)| rest(a) == rest(b)).collect();
-        assert!(trip.used_pca() && seams.len() > 100);
+        assert!(trip.is_lossy() && seams.len() > 100);
         assert!(
             seams
                 .iter()
@@ -78,7 +78,7 @@ fn what_is_still_stays_still_across_cuts() {
     for options in on_each_backend() {
         for (source, frames) in [(&pinned, 25), (&paused, 11), (&staggered, 13), (&staggered, 2)] {
             let trip = round_trip(source, 1e-3, cut_every(frames, options.clone()));
-            assert!(frames == 2 || trip.used_pca());
+            assert!(frames == 2 || trip.is_lossy());
             assert_still_where_the_source_is(source, &trip.decoded, 256);
         }
     }
@@ -86,9 +86,10 @@ fn what_is_still_stays_still_across_cuts() {
 
 #[test]
 fn a_pin_holds_between_pca_and_lossless_segments() {
-    // The far vertex makes the later segments too wide for any grid.
-    let source = clip(grid(16), 40, |vertex, frame| match vertex {
-        0 if frame > 25 => [1e9, frame as f64, 0.0],
+    // Most vertices go too far out for any grid, which makes the later segments lossless. One stays parked out there.
+    let source = clip(grid(16), 40, |vertex, frame| match vertex % 16 {
+        0 if vertex == 0 => [1e9, 0.123, 0.0],
+        4.. if frame > 20 => [1e9, frame as f64, vertex as f64],
         _ => ripple(16, vertex, if vertex % 16 < 4 { 0 } else { frame }),
     });
     for options in on_each_backend() {
@@ -138,7 +139,7 @@ fn debris_can_fly_a_hundred_sizes_away() {
         ]
     });
     for options in on_each_backend() {
-        assert!(round_trip(&source, default_tolerance(&source), options).used_pca());
+        assert!(round_trip(&source, default_tolerance(&source), options).is_lossy());
     }
 }
 
@@ -224,7 +225,7 @@ fn any_order_and_any_faces_come_back() {
     let source =
         clip(topology, 25, |v, frame| ripple(20, shuffled.iter().position(|&to| to as usize == v).unwrap(), frame));
     for options in on_each_backend() {
-        assert!(round_trip(&source, 1e-3, options).used_pca());
+        assert!(round_trip(&source, 1e-3, options).is_lossy());
     }
 }
 
@@ -238,7 +239,7 @@ fn tiny_clips_work() {
             round_trip(&source, default_tolerance(&source), options.clone());
             round_trip(&source, 0.01, Options { effort: Effort::Max, ..cut_every(4, options.clone()) });
         }
-        assert!(round_trip(&rippling(40, 1), 1e-3, options).used_pca());
+        assert!(round_trip(&rippling(40, 1), 1e-3, options).is_lossy());
     }
 }
 
@@ -249,7 +250,7 @@ fn a_clip_that_starts_as_a_point_gets_a_sane_default() {
         let source = clip(topology, 30, |v, frame| ripple(15, v, 0).map(|x| 3.0 + x * frame as f64 / 29.0));
         let tolerance = default_tolerance(&source);
         assert!((tolerance / grown - 1.0).abs() < 1e-3, "{tolerance} for {grown}");
-        on_each_backend().into_iter().for_each(|options| assert!(round_trip(&source, tolerance, options).used_pca()));
+        on_each_backend().into_iter().for_each(|options| assert!(round_trip(&source, tolerance, options).is_lossy()));
     }
 }
 

@@ -8,12 +8,13 @@ use i3d_gpu::backend::cpu::{self, Cpu, Frames};
 use i3d_gpu::backend::gpu::Tuning;
 use i3d_gpu::backend::twin::Twin;
 use i3d_gpu::backend::{Backend, Bound, CLUSTER, Member, Projection, REACH, Search, Window, strong_directions};
-use i3d_gpu::coding::basis::{Model, stride};
+use i3d_gpu::coding::basis::Model;
 use i3d_gpu::coding::grid::Grid;
 use i3d_gpu::coding::layout::Layout;
 use i3d_gpu::coding::pose::Pose;
+use i3d_gpu::coding::predict::{Predictor, Rule};
 use i3d_gpu::coding::regions::Regions;
-use i3d_gpu::coding::samples::Shape;
+use i3d_gpu::coding::samples::{Shape, stride};
 use i3d_gpu::math::graph::Graph;
 use i3d_gpu::math::random::Random;
 use nalgebra::{DMatrix, DVector};
@@ -259,37 +260,50 @@ fn project_matches_f64() {
     });
 }
 
-/// A chain in up to three overlapping regions, with wide and weak components, projected and predicted.
+/// A chain in up to three overlapping regions. The end of a long one is a rigid body.
+fn chain(count: usize, random: &mut Random) -> Layout {
+    let points = (0..count as i32).map(|v| [20 * v, random.below(30) as i32, random.below(30) as i32]).collect();
+    let pose = Pose { points, welds: (0..count as u32).collect(), clusters: Vec::new() };
+    let graph = Graph::undirected(count, &(1..count as u32).map(|v| [v - 1, v]).collect::<Vec<_>>());
+    let (soft, bodies) = if count > 60 { (count - 5, 1) } else { (count, 0) };
+    let labels = (0..count).map(|v| (3 * v / soft).min(3) as u32).collect();
+    Layout::new(&pose, &graph, &Regions { labels, count: count.min(3), bodies, rings: 2 })
+}
+
+/// A [`chain`] with wide and weak components, projected and predicted.
 struct Predicted {
     values: Vec<Arc<[f32]>>,
     layout: Layout,
     models: Vec<Model>,
+    predictors: Vec<Predictor>,
+    stride: usize,
     window: Box<dyn Window>,
     targets: Vec<f32>,
     symbols: Vec<i32>,
 }
 
 impl Predicted {
-    fn new(backend: &dyn Backend, shape: Shape) -> Self {
-        let (count, mut random, values) = (shape.vertices, Random(3), random_frames(shape, 1500.0));
-        let points = (0..count as i32).map(|v| [20 * v, random.below(30) as i32, random.below(30) as i32]).collect();
-        let pose = Pose { points, welds: (0..count as u32).collect(), clusters: Vec::new() };
-        let graph = Graph::undirected(count, &(1..count as u32).map(|v| [v - 1, v]).collect::<Vec<_>>());
-        let layout = Layout::new(
-            &pose,
-            &graph,
-            &Regions { labels: (0..count).map(|v| (3 * v / count) as u8).collect(), rings: 2 },
-        );
-
-        let (mut models, mut blocks) = (Vec::new(), Vec::new());
+    fn new(backend: &dyn Backend, shape: Shape, learned: usize) -> Self {
+        let (mut random, values) = (Random(3), random_frames(shape, 1500.0));
+        let layout = chain(shape.vertices, &mut random);
+        let (mut models, mut predictors, mut blocks) = (Vec::new(), Vec::new(), Vec::new());
         for (block, [components, wide]) in layout.blocks.iter().zip([[67, 18], [16, 3], [0, 0]]) {
-            let entry = |i: usize| (random.signed() * if i / shape.pitch() < wide { 400.0 } else { 4.0 }) as i32;
+            let entry = |i: usize| (random.signed() * if i / shape.pitch() < wide { 400.0 } else { 3.0 }) as i32;
             let vectors = (0..components * shape.pitch()).map(entry).collect();
             models.push(Model {
                 vectors,
                 mean: (0..shape.pitch()).map(|_| random.below(500) as i32).collect(),
                 wide,
                 components,
+            });
+            let mut rules: Vec<_> = (0..components).map(|k| Rule::new(k as i32 % 16, k % 7 != 3)).collect();
+            rules.resize(stride([components]), Rule::default());
+            predictors.push(Predictor {
+                components,
+                wide,
+                learned: learned.min(components),
+                rules,
+                rounding: wide as i32 % 4,
             });
             // Wide targets reach millions, and some weak ones pass an i16.
             let vectors = DMatrix::from_fn(shape.dimensions(), components, |_, k| {
@@ -302,26 +316,29 @@ impl Predicted {
             });
         }
         let mut window = window(backend, shape, &values);
-        let targets = window.project(shape, 1.0, &blocks, stride(&models)).wait().unwrap();
-        let symbols = window.predict(&layout, &models).wait().unwrap();
-        Self { values, layout, models, window, targets, symbols }
+        let stride = stride(models.iter().map(|model| model.components));
+        let targets = window.project(shape, 1.0, &blocks, stride).wait().unwrap();
+        let symbols = window.predict(&layout, &predictors).wait().unwrap();
+        Self { values, layout, models, predictors, stride, window, targets, symbols }
     }
 
-    /// The coefficients in `f64`, which holds every sum exactly. Asserts each symbol on the way.
+    /// The coefficients with fixed weights in `f64`, which holds every sum exactly. Asserts each symbol on the way.
     fn coefficients(&self) -> Vec<f64> {
-        let (stride, mut coefficients) = (stride(&self.models), vec![0.0; self.symbols.len()]);
-        for (block, model) in self.layout.blocks.iter().zip(&self.models) {
-            for (row, k) in block.rows.clone().flat_map(|row| (0..model.components).map(move |k| (row, k))) {
-                let terms = self.layout.rows[row].neighbours.into_iter().zip(self.layout.rows[row].weights);
-                let sum: f64 = terms
-                    .map(|(n, weight)| f64::from(weight) * coefficients[(block.rows.start + n as usize) * stride + k])
-                    .sum();
-                let (at, predicted) = (row * stride + k, (sum / 4096.0 + 0.5).floor());
+        let (stride, mut coefficients) = (self.stride, vec![0.0; self.symbols.len()]);
+        for (block, predictor) in self.layout.blocks.iter().zip(&self.predictors) {
+            for (row, k) in block.rows.clone().flat_map(|row| (0..predictor.components).map(move |k| (row, k))) {
+                let (own, Rule(rule), at) = (self.layout.rows[row], predictor.rules[k], row * stride + k);
+                let of = |i: usize| coefficients[(block.rows.start + own.neighbours[i] as usize) * stride + k];
+                let sum: f64 = (1..12).map(|i| f64::from(own.weights[i]) * (of(i) - of(0))).sum();
+                let wrapped = f64::from((sum + 2048.0) as i64 as i32);
+                let predicted = f64::from(rule % 2) * (of(0) + (wrapped / 4096.0).floor());
+                let step = (8.0 - (f64::from(own.influence * (rule / 2)) / 16.0).round()).max(2.0);
                 let error = f64::from(self.targets[at]).round_ties_even() - predicted;
-                let symbol = (error.abs() / 8.0 + 0.375).floor().copysign(error);
+                let rounding = (f64::from(predictor.rounding) * step / 8.0).floor();
+                let symbol = ((error.abs() + rounding) / step).floor().copysign(error);
                 assert_eq!(f64::from(self.symbols[at]), symbol, "row {row}, component {k}");
-                let coefficient = predicted + 8.0 * symbol;
-                coefficients[at] = if k < model.wide { coefficient } else { coefficient.clamp(-32768.0, 32767.0) };
+                let coefficient = predicted + step * symbol;
+                coefficients[at] = if k < predictor.wide { coefficient } else { coefficient.clamp(-32768.0, 32767.0) };
             }
         }
         coefficients
@@ -331,20 +348,61 @@ impl Predicted {
     fn reconstruct(&self, coefficients: &[f64], row: u32, dimension: usize) -> f64 {
         let model = &self.models[self.layout.blocks.partition_point(|block| block.rows.end <= row as usize)];
         let term = |k: usize| {
-            coefficients[row as usize * stride(&self.models) + k]
-                * f64::from(model.vectors[k * model.mean.len() + dimension])
+            coefficients[row as usize * self.stride + k] * f64::from(model.vectors[k * model.mean.len() + dimension])
         };
         let (wide, weak): (f64, f64) =
             ((0..model.wide).map(term).sum(), (model.wide..model.components).map(term).sum());
-        f64::from(model.mean[dimension]) + (wide / 16_777_216.0 + 0.5).floor() + (weak / 512.0 + 0.5).floor()
+        f64::from(model.mean[dimension]) + (wide / 16_777_216.0 + 0.5).floor() + (weak / 256.0 + 0.5).floor()
     }
 }
 
 #[test]
 fn predict_matches_f64() {
     on_each_backend("predict", |backend| {
-        let largest = shapes().flat_map(|shape| Predicted::new(backend, shape).coefficients()).fold(0.0, f64::max);
+        let largest = shapes().flat_map(|shape| Predicted::new(backend, shape, 0).coefficients()).fold(0.0, f64::max);
         assert!(largest > 1e6, "no coefficient was wide");
+    });
+}
+
+#[test]
+fn learning_matches_its_twin_on_noise_of_every_size() {
+    on_each_backend("predict", |backend| {
+        for shape in shapes().filter(|shape| shape.vertices > 1) {
+            let [fixed, learnt] = [0, 32].map(|learned| Predicted::new(backend, shape, learned).symbols);
+            assert!(fixed != learnt, "{shape:?}");
+        }
+    });
+}
+
+#[test]
+fn weights_learn_a_rule_that_the_pose_does_not_show() {
+    let (shape, mut random) = (Shape { vertices: 40, frames: 64, channels: 1 }, Random(9));
+    let mut layout = chain(shape.vertices, &mut random);
+    layout.blocks.truncate(1);
+    layout.rows.truncate(layout.blocks[0].rows.end);
+    let (last, vertices) = (layout.rows.len() - 1, layout.vertices[..layout.rows.len()].to_vec());
+    // The last row follows its second and third neighbours, and all others are noise.
+    let follows = [1, 2].map(|i| vertices[layout.rows[last].neighbours[i] as usize] as usize);
+    let values = random_frames(shape, 5000.0).into_iter().map(|frame| {
+        let mut frame = frame.to_vec();
+        frame[vertices[last] as usize] = 1.5 * frame[follows[0]] - 0.5 * frame[follows[1]];
+        frame.into()
+    });
+    let (values, vectors) = (values.collect::<Vec<_>>(), DMatrix::identity(64, 64));
+    let blocks = [Projection { vertices, mean: vec![0.0; 64], vectors }];
+    on_each_backend("predict", |backend| {
+        let [fixed, learnt] = [0, 32].map(|learned| {
+            let mut window = window(backend, shape, &values);
+            window.project(shape, 1.0, &blocks, 64).wait().unwrap();
+            let predictor =
+                Predictor { components: 64, wide: 0, learned, rules: vec![Rule::new(0, true); 64], rounding: 4 };
+            window.predict(&layout, &[predictor]).wait().unwrap()[last * 64 + 32..]
+                .iter()
+                .map(|s| s.abs())
+                .max()
+                .unwrap()
+        });
+        assert!(fixed > 500 && learnt < 10, "{fixed} steps with fixed weights, {learnt} with learnt ones");
     });
 }
 
@@ -353,7 +411,7 @@ fn correct_mends_exactly_the_samples_beyond_the_bound() {
     on_each_backend("correct", |backend| {
         // With the small radius nearly every sample needs a correction, more than the GPU's first list holds.
         for (shape, radius) in shapes().flat_map(|shape| [(shape, 100), (shape, 3000)]) {
-            let mut case = Predicted::new(backend, shape);
+            let mut case = Predicted::new(backend, shape, 0);
             let bound = Bound { grid: Grid { exponent: 0, quantum: radius }, radius };
             let mut found =
                 case.window.correct(shape, &case.layout, &case.models, bound).wait().unwrap().into_iter().peekable();
@@ -362,6 +420,9 @@ fn correct_mends_exactly_the_samples_beyond_the_bound() {
                 (0..shape.vertices as u32).flat_map(|vertex| (0..shape.frames).map(move |frame| (vertex, frame)))
             {
                 let mix = case.layout.mixes[vertex as usize];
+                if mix.own as usize >= case.layout.rows.len() {
+                    continue;
+                }
                 let error = DVector::from_fn(shape.channels, |c, _| {
                     let [own, guest] = [mix.own, mix.guest]
                         .map(|row| case.reconstruct(&coefficients, row, frame * shape.channels + c));

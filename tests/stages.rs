@@ -11,6 +11,11 @@ fn cuts(trip: &Trip) -> &[f64] {
     &trip.summary.properties[0].cuts
 }
 
+/// Fast effort takes MMD's word for a cut, without an estimate of the bytes.
+fn cutting_at_changes(options: Options) -> Options {
+    Options { effort: Effort::Fast, segment_frames: Some(200), ..options }
+}
+
 fn moving(frames: usize, motion: impl Fn([f64; 3], f64) -> [f64; 3]) -> Clip {
     clip(grid(14), frames, |vertex, frame| motion(ripple(14, vertex, 0), frame as f64))
 }
@@ -33,7 +38,7 @@ fn flags(frames: usize) -> Clip {
 
 #[test]
 fn a_change_of_motion_is_cut_within_two_frames() {
-    for options in on_each_backend() {
+    for options in on_each_backend().into_iter().map(cutting_at_changes) {
         for at in [23.0, 40.0, 71.0] {
             let swerve = moving(100, |[x, y, z], time| [x + 0.01 * time.min(at), y, z + 0.01 * (time - at).max(0.0)]);
             let reverse = moving(100, |point, time| turned(point, 0.02 * (time - at).abs()));
@@ -57,7 +62,7 @@ fn steady_motion_is_not_cut() {
         moving(150, |point, time| turned(point, 0.5 * (0.15 * time).sin())),
         rippling(14, 150),
     ];
-    for options in on_each_backend() {
+    for options in on_each_backend().into_iter().map(cutting_at_changes) {
         for (index, source) in steady.iter().enumerate() {
             assert_eq!(cuts(&round_trip(source, 1e-4, options.clone())), [0.0; 0], "clip {index}");
         }

@@ -19,6 +19,7 @@ use crate::coding::basis::Model;
 use crate::coding::corrections::Correction;
 use crate::coding::grid::Grid;
 use crate::coding::layout::Layout;
+use crate::coding::predict::Predictor;
 use crate::coding::samples::Shape;
 use crate::error::Result;
 use crate::math::Point;
@@ -76,7 +77,7 @@ pub trait Window: Send {
     /// Each trajectory's products with its block's vectors, `stride` to a row. They stay as the next targets.
     fn project(&mut self, shape: Shape, scale: f32, blocks: &[Projection], stride: usize) -> Pending<Vec<f32>>;
     /// The symbols of the targets. The coefficients that they stand for stay.
-    fn predict(&mut self, layout: &Layout, models: &[Model]) -> Pending<Vec<i32>>;
+    fn predict(&mut self, layout: &Layout, predictors: &[Predictor]) -> Pending<Vec<i32>>;
     /// Reconstructs from the coefficients, and gives a correction for each sample beyond the bound, in order.
     fn correct(&mut self, shape: Shape, layout: &Layout, models: &[Model], bound: Bound) -> Pending<Vec<Correction>>;
 }

@@ -10,6 +10,7 @@ use super::{Backend, Bound, CLUSTER, Clusters, Member, Pending, Projection, Sear
 use crate::coding::basis::Model;
 use crate::coding::corrections::Correction;
 use crate::coding::layout::Layout;
+use crate::coding::predict::Predictor;
 use crate::coding::samples::Shape;
 use crate::error::Result;
 
@@ -172,10 +173,10 @@ impl Window for TwinWindow {
         })
     }
 
-    fn predict(&mut self, layout: &Layout, models: &[Model]) -> Pending<Vec<i32>> {
-        inspect(self.inner.predict(layout, models), |found| {
+    fn predict(&mut self, layout: &Layout, predictors: &[Predictor]) -> Pending<Vec<i32>> {
+        inspect(self.inner.predict(layout, predictors), |found| {
             let twin;
-            (twin, self.coefficients) = cpu::predict::predict(layout, models, &self.targets);
+            (twin, self.coefficients) = cpu::predict::predict(layout, predictors, &self.targets);
             self.record.integers("predict", found, &twin);
         })
     }

@@ -123,12 +123,15 @@ pub fn info(report: &info::Report) -> Vec<String> {
     for object in &report.objects {
         lines.push(format!("object {:?}", object.name));
         for found in &object.compressed {
-            let (vertices, segments, regions) =
-                (HumanCount(found.vertices as u64), found.regions.len(), found.regions.iter().max());
+            let mut forms = found.forms.clone();
+            forms.sort_unstable();
+            let forms: Vec<_> = forms.chunk_by(|a, b| a == b).map(|run| format!("{} {}", run.len(), run[0])).collect();
+            let [regions, bodies] = [&found.regions, &found.bodies].map(|counts| counts.iter().max().unwrap_or(&0));
             let layout = format!(
-                "{vertices} vertices; spans {}, segments {segments}, most regions {}",
+                "{} vertices; spans {}; segments {}; most regions {regions}, most bodies {bodies}",
+                HumanCount(found.vertices as u64),
                 found.spans,
-                regions.unwrap_or(&0)
+                forms.join(", "),
             );
             lines.push(field(&found.name.escape_debug().to_string(), layout));
             lines.push(field("error", against(found.worst_error, found.tolerance)));

@@ -35,24 +35,25 @@ impl Encoder {
         }
     }
 
-    /// The code of all values, with one table per context.
-    pub fn finish(&self, tables: &[Table]) -> Vec<u8> {
-        let (mut state, mut words) = (FLOOR, Vec::new());
+    /// The code of all values, with one table per context. They go to `WAYS` states in turn.
+    pub fn finish<const WAYS: usize>(&self, tables: &[Table]) -> Vec<u8> {
+        let (mut states, mut words) = ([FLOOR; WAYS], Vec::new());
         let mut make_room = |state: &mut u64, limit: u64| {
             if *state >= limit {
                 words.push(*state as u32);
                 *state >>= 32;
             }
         };
-        for item in self.0.iter().rev() {
+        for (index, item) in self.0.iter().enumerate().rev() {
+            let mut state = states[index % WAYS];
             make_room(&mut state, FLOOR << 32 >> item.raw_bits);
             state = state << item.raw_bits | u64::from(item.raw);
             let (start, slots) = tables[usize::from(item.context)].slots(item.token.into());
             let slots = u64::from(slots);
             make_room(&mut state, (FLOOR << 32 >> PRECISION) * slots);
-            state = ((state / slots) << PRECISION) + state % slots + u64::from(start);
+            states[index % WAYS] = ((state / slots) << PRECISION) + state % slots + u64::from(start);
         }
-        words.extend([(state >> 32) as u32, state as u32]);
+        words.extend(states.iter().rev().flat_map(|&state| [(state >> 32) as u32, state as u32]));
         words.iter().rev().flat_map(|word| word.to_le_bytes()).collect()
     }
 
@@ -64,7 +65,7 @@ impl Encoder {
         let mut levels = Vec::new();
         tables.iter().for_each(|table| table.write(&mut levels));
         out.packed(&levels);
-        out.blob(&self.finish(&tables));
+        out.blob(&self.finish::<1>(&tables));
     }
 }
 
@@ -89,69 +90,67 @@ impl<'a> Stream<'a> {
 }
 
 /// Gives values back in order. A damaged code gives arbitrary ones until [`finish`](Self::finish) reports it.
-pub struct Decoder<'a> {
+pub struct Decoder<'a, const WAYS: usize = 1> {
     tables: &'a [Table],
     code: &'a [u8],
     used: usize,
-    state: u64,
+    states: [u64; WAYS],
+    /// The values read so far.
+    count: usize,
 }
 
-impl<'a> Decoder<'a> {
+impl<'a, const WAYS: usize> Decoder<'a, WAYS> {
+    #[inline(always)]
     pub fn new(tables: &'a [Table], code: &'a [u8]) -> Self {
-        let mut decoder = Self { tables, code, used: 0, state: 0 };
-        decoder.state = (decoder.word() | decoder.word() << 32) & (u64::MAX >> 1);
+        let mut decoder = Self { tables, code, used: 0, states: [0; WAYS], count: 0 };
+        decoder.states = [(); WAYS].map(|()| (decoder.word() | decoder.word() << 32) & (u64::MAX >> 1));
         decoder
     }
 
-    #[inline]
+    #[inline(always)]
     fn word(&mut self) -> u64 {
         let bytes = self.code.get(self.used..).and_then(<[u8]>::first_chunk);
         self.used += 4;
         bytes.map_or(0, |&bytes| u32::from_le_bytes(bytes).into())
     }
 
-    #[inline]
-    fn refill(&mut self) {
-        if self.state < FLOOR {
-            self.state = self.state << 32 | self.word();
-        }
+    #[inline(always)]
+    fn refilled(&mut self, state: u64) -> u64 {
+        if state < FLOOR { state << 32 | self.word() } else { state }
     }
 
-    #[inline]
-    fn token(&mut self, context: usize) -> usize {
-        let (table, slot) = (&self.tables[context], self.state as u32 & ((1 << PRECISION) - 1));
+    /// A token's smallest magnitude and its raw bits, with one more for a sign if it needs one.
+    #[inline(always)]
+    fn next(&mut self, context: usize, signed: bool) -> (u32, u32) {
+        let (table, state) = (&self.tables[context], self.states[self.count % WAYS]);
+        let slot = state as u32 & ((1 << PRECISION) - 1);
         let token = table.owner(slot);
-        let (start, slots) = table.slots(token);
-        self.state = u64::from(slots) * (self.state >> PRECISION) + u64::from(slot - start);
-        self.refill();
-        token
+        let ((start, slots), (first, raw_bits)) = (table.slots(token), token_range(token));
+        let state = self.refilled(u64::from(slots) * (state >> PRECISION) + u64::from(slot - start));
+        let raw_bits = raw_bits + u32::from(signed && token != 0);
+        self.states[self.count % WAYS] = self.refilled(state >> raw_bits);
+        self.count += 1;
+        (first, (state & ((1 << raw_bits) - 1)) as u32)
     }
 
-    #[inline]
-    fn raw(&mut self, bits: u32) -> u32 {
-        let raw = self.state & ((1 << bits) - 1);
-        self.state >>= bits;
-        self.refill();
-        raw as u32
-    }
-
-    #[inline]
+    #[inline(always)]
     pub fn unsigned(&mut self, context: usize) -> u32 {
-        let (first, raw_bits) = token_range(self.token(context));
-        first + self.raw(raw_bits)
+        let (first, raw) = self.next(context, false);
+        first + raw
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn signed(&mut self, context: usize) -> i32 {
-        let (first, raw_bits) = token_range(self.token(context));
-        let raw = self.raw(raw_bits + u32::from(first != 0));
+        let (first, raw) = self.next(context, true);
         let magnitude = (first + (raw >> 1)) as i32;
         if raw & 1 == 1 { magnitude.wrapping_neg() } else { magnitude }
     }
 
     /// Checks that the code ends where the values do.
+    #[inline(always)]
     pub fn finish(self) -> Result<()> {
-        ensure!(self.state == FLOOR && self.used == self.code.len(), Corrupt, "an entropy code does not end cleanly");
+        let clean = self.states.iter().all(|&state| state == FLOOR) && self.used == self.code.len();
+        ensure!(clean, Corrupt, "an entropy code does not end cleanly");
         Ok(())
     }
 }

@@ -8,17 +8,29 @@ use rayon::prelude::*;
 use crate::math::graph::Graph;
 use crate::math::kd_tree::link_nearest;
 use crate::math::kriging::NEIGHBOURS;
-use crate::math::{Point, distance_squared};
+use crate::math::{Point, lanes, simd};
 
 /// A vertex keeps only this many edges, the shortest, so that a hub cannot make the work quadratic.
 const DEGREE: usize = 16;
 /// Links per vertex once no edge is left: between pieces, or in a point cloud.
 const LINKS: usize = 6;
+/// The most tasks in a round. Each copies a flag per vertex.
+const TASKS: usize = 32;
 
-/// A vertex with the neighbours that predict it, nearest first.
+/// A vertex with the neighbours that predict it.
+#[derive(Clone, Copy)]
 pub struct Node {
     pub vertex: u32,
-    pub neighbours: Vec<u32>,
+    /// Nearest first. Spare places repeat the nearest, or the vertex if it has none.
+    pub neighbours: [u32; NEIGHBOURS],
+    pub count: usize,
+}
+
+impl Node {
+    pub fn new(vertex: u32, neighbours: &[u32]) -> Self {
+        let spare = neighbours.first().copied().unwrap_or(vertex);
+        Self { vertex, neighbours: lanes(|i| neighbours.get(i).copied().unwrap_or(spare)), count: neighbours.len() }
+    }
 }
 
 /// The levels of a mesh, coarsest first. The first holds one vertex, which has no neighbours.
@@ -31,15 +43,18 @@ pub fn levels(points: &[Point], mut edges: Vec<[u32; 2]>) -> Vec<Vec<Node>> {
             edges = link_nearest(&points, LINKS);
         }
         let round = Round::new(&points, &edges);
-        let node = |index: usize| Node {
-            vertex: alive[index],
-            neighbours: round.neighbours(index).into_iter().map(|other| alive[other as usize]).collect(),
-        };
-        levels.push((0..alive.len()).into_par_iter().filter(|&index| round.peeled[index]).map(node).collect());
+        let peeled: Vec<usize> = (0..alive.len()).filter(|&index| round.peeled[index]).collect();
+        let task = peeled.len().div_ceil(TASKS).max(256);
+        let mut level = vec![Node::new(0, &[]); peeled.len()];
+        level
+            .par_chunks_mut(task)
+            .zip(peeled.par_chunks(task))
+            .for_each(|(out, peeled)| nodes(&round, peeled, &alive, &mut round.peeled.clone(), out));
+        levels.push(level);
         edges = round.collapse();
         alive = alive.iter().zip(&round.peeled).filter(|(_, peeled)| !**peeled).map(|(&vertex, _)| vertex).collect();
     }
-    levels.push(alive.into_iter().map(|vertex| Node { vertex, neighbours: Vec::new() }).collect());
+    levels.push(alive.into_iter().map(|vertex| Node::new(vertex, &[])).collect());
     levels.reverse();
     levels
 }
@@ -53,10 +68,7 @@ struct Round<'a> {
 
 impl<'a> Round<'a> {
     fn new(points: &'a [Point], edges: &[[u32; 2]]) -> Self {
-        let mut graph = Graph::undirected(points.len(), edges);
-        for (index, &point) in points.iter().enumerate() {
-            graph.of_mut(index).sort_unstable_by_key(|&other| (distance_squared(point, points[other as usize]), other));
-        }
+        let graph = Graph::undirected_by(points.len(), edges, |from, to| nearness(points, from, to));
         let mut round = Self { points, graph, peeled: vec![false; points.len()] };
         let mut needed = vec![false; points.len()];
         // Hubs go last: peeling one first would keep all of its neighbours, round after round.
@@ -82,24 +94,6 @@ impl<'a> Round<'a> {
         self.near(index).iter().map(|&other| other as usize).find(|&other| !self.peeled[other])
     }
 
-    /// The nearest survivors within two rings.
-    fn neighbours(&self, index: usize) -> Vec<u32> {
-        let mut found: Vec<(i64, u32)> = Vec::with_capacity(NEIGHBOURS + 1);
-        let ring = self.near(index);
-        for &other in ring.iter().chain(ring.iter().flat_map(|&other| self.near(other as usize))) {
-            if self.peeled[other as usize] {
-                continue;
-            }
-            let entry = (distance_squared(self.points[index], self.points[other as usize]), other);
-            let place = found.iter().filter(|&&nearer| nearer < entry).count();
-            if place < NEIGHBOURS && found.get(place) != Some(&entry) {
-                found.insert(place, entry);
-                found.truncate(NEIGHBOURS);
-            }
-        }
-        found.into_iter().map(|(_, other)| other).collect()
-    }
-
     /// The edges among the survivors, renumbered, once each peeled vertex has joined its parent.
     fn collapse(&self) -> Vec<[u32; 2]> {
         let ranks =
@@ -109,10 +103,48 @@ impl<'a> Round<'a> {
         let homes: Vec<u32> = (0..ranks.len()).map(home).collect();
         let mut edges = Vec::new();
         for (index, &from) in homes.iter().enumerate() {
-            let targets = self.near(index).iter().map(|&other| homes[other as usize]);
+            // An edge that both ends keep is listed by the lower.
+            let is_listed = |&&other: &&u32| index < other as usize || self.graph.of(other as usize).len() > DEGREE;
+            let targets = self.near(index).iter().filter(is_listed).map(|&other| homes[other as usize]);
             edges.extend(targets.filter(|&to| to != from).map(|to| [from, to]));
         }
         edges
+    }
+}
+
+/// Orders the vertices by their squared distance from one, in `f32`, and then by the number in its low half.
+#[inline(always)]
+fn nearness(points: &[Point], from: usize, to: u32) -> u64 {
+    let [x, y, z] = lanes(|axis| (points[to as usize][axis] - points[from][axis]) as f32);
+    u64::from((x * x + y * y + z * z).to_bits()) << 32 | u64::from(to)
+}
+
+simd! {
+    /// Gives each peeled vertex the nearest survivors within two rings. `taken` starts and ends as `round.peeled`.
+    fn nodes(round: &Round, peeled: &[usize], names: &[u32], taken: &mut [bool], out: &mut [Node]) {
+        let (mut found, mut keys) = ([0; DEGREE * (DEGREE + 1)], Vec::new());
+        for (node, &index) in out.iter_mut().zip(peeled) {
+            let mut count = 0;
+            for &first in round.near(index) {
+                for &other in std::iter::once(&first).chain(round.near(first as usize)) {
+                    found[count % found.len()] = other;
+                    let is_new = !std::mem::replace(&mut taken[other as usize], true);
+                    count += usize::from(is_new);
+                }
+            }
+            keys.clear();
+            for &other in &found[..count] {
+                taken[other as usize] = false;
+                keys.push(nearness(round.points, index, other) as i64);
+            }
+            // Counting the smaller keys sorts them without a branch.
+            let mut nearest = [0; NEIGHBOURS + 1];
+            for &key in &keys {
+                let rank: usize = keys.iter().map(|&other| usize::from(other < key)).sum();
+                nearest[rank.min(NEIGHBOURS)] = names[key as u32 as usize];
+            }
+            *node = Node::new(names[index], &nearest[..count.min(NEIGHBOURS)]);
+        }
     }
 }
 
@@ -132,8 +164,10 @@ mod tests {
             assert!(levels.len() < 100, "{} levels", levels.len());
             let mut known = vec![false; 5000];
             for (depth, level) in levels.iter().enumerate() {
-                assert!(level.iter().all(|node| node.neighbours.is_empty() == (depth == 0)));
-                assert!(level.iter().flat_map(|node| &node.neighbours).all(|&other| known[other as usize]));
+                assert!(level.iter().all(|node| (node.count == 0) == (depth == 0)));
+                assert!(
+                    level.iter().flat_map(|node| &node.neighbours[..node.count]).all(|&other| known[other as usize])
+                );
                 level.iter().for_each(|node| assert!(!std::mem::replace(&mut known[node.vertex as usize], true)));
             }
             assert!(known.iter().all(|&known| known));

@@ -7,6 +7,11 @@ pub const TILE: usize = 64;
 /// A row of values is padded to a multiple of this, so that SIMD loops need no tail.
 pub const LANES: usize = 16;
 
+/// The length of a row of coefficients or symbols, in a segment whose blocks have these numbers of components.
+pub fn stride(components: impl IntoIterator<Item = usize>) -> usize {
+    components.into_iter().fold(1, usize::max).next_multiple_of(LANES)
+}
+
 /// The size of a run of frames.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Shape {

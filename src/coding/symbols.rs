@@ -7,30 +7,23 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::basis::{Model, stride};
-use super::contexts::{CONTEXTS, Surroundings};
+use super::contexts::{CONTEXTS, Surroundings, TILE};
 use super::entropy::{Decoder, Encoder};
 use super::fill::Fill;
 use super::layout::{Block, Layout, Row};
-use super::tables::{Histogram, TOKENS, Table, token};
+use super::samples::stride;
+use super::survey::{Survey, pool};
+use super::tables::{TOKENS, Table};
 use crate::error::Result;
 use crate::format::bytes::{Put, Reader};
+use crate::math::simd;
 
 /// The most groups in a segment.
 pub const GROUPS: usize = 127;
 /// Symbols per entropy code, roughly. The codes of one level decode in parallel.
-const RUN: usize = 1 << 16;
-
-/// A matrix's tokens, counted by context.
-pub type Counts = [Histogram; CONTEXTS];
-
-/// What the encoder learns of a segment's symbols before it groups them.
-pub struct Survey {
-    /// One for each symbol.
-    contexts: Vec<u8>,
-    /// One for each matrix.
-    pub counts: Vec<Counts>,
-}
+const RUN: usize = 1 << 17;
+/// States that take turns in such a code, so that a symbol need not wait for the one before.
+const WAYS: usize = 4;
 
 /// Which matrices are coded together, and how.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -42,22 +35,30 @@ pub struct Groups {
 }
 
 /// Where a segment's symbols lie in one array: row by row, `stride` to a row.
-#[derive(Clone, Copy)]
 pub struct Matrices<'a> {
     layout: &'a Layout,
-    models: &'a [Model],
+    /// How many each block has.
+    components: Vec<usize>,
     stride: usize,
 }
 
 impl<'a> Matrices<'a> {
-    pub fn new(layout: &'a Layout, models: &'a [Model]) -> Self {
-        Self { layout, models, stride: stride(models) }
+    pub fn new(layout: &'a Layout, components: impl IntoIterator<Item = usize>) -> Self {
+        let components: Vec<usize> = components.into_iter().collect();
+        Self { layout, stride: stride(components.iter().copied()), components }
+    }
+
+    pub fn layout(&self) -> &'a Layout {
+        self.layout
+    }
+
+    pub fn stride(&self) -> usize {
+        self.stride
     }
 
     /// Each block, with the numbers of its matrices.
-    fn blocks(&self) -> Vec<(&'a Block, Range<usize>)> {
-        let ranges =
-            self.models.iter().scan(0, |end, model| Some(std::mem::replace(end, *end + model.components)..*end));
+    pub fn blocks(&self) -> Vec<(&'a Block, Range<usize>)> {
+        let ranges = self.components.iter().scan(0, |end, count| Some(std::mem::replace(end, *end + count)..*end));
         self.layout.blocks.iter().zip(ranges).collect()
     }
 
@@ -71,31 +72,6 @@ impl<'a> Matrices<'a> {
             }
         }
         places
-    }
-
-    pub fn survey(&self, symbols: &[i32]) -> Survey {
-        let (stride, mut contexts) = (self.stride, vec![0; symbols.len()]);
-        let blocks = (&self.layout.blocks, self.models, self.layout.split(&mut contexts, stride));
-        let counts = blocks.into_par_iter().flat_map_iter(|(block, model, contexts)| {
-            let (symbols, rows) = (&symbols[block.rows.start * stride..], &self.layout.rows[block.rows.clone()]);
-            let line = |row: usize| &symbols[row * stride..][..model.components];
-            let scratch = || Surroundings::new(model.components);
-            contexts.par_chunks_mut(stride).enumerate().for_each_init(scratch, |around, (row, contexts)| {
-                around.start(row, &rows[row], line);
-                for (component, (context, &symbol)) in contexts.iter_mut().zip(line(row)).enumerate() {
-                    *context = around.context(component) as u8;
-                    around.update(symbol);
-                }
-            });
-            let mut counts = vec![[[0; TOKENS]; CONTEXTS]; model.components];
-            for (row, contexts) in contexts.chunks(stride).enumerate() {
-                for ((counts, &context), symbol) in counts.iter_mut().zip(contexts).zip(line(row)) {
-                    counts[usize::from(context)][token(symbol.unsigned_abs())] += 1;
-                }
-            }
-            counts
-        });
-        Survey { counts: counts.collect(), contexts }
     }
 
     /// A group as a zlib stream.
@@ -132,20 +108,21 @@ impl<'a> Matrices<'a> {
         for (group, fill) in groups.fills.iter().enumerate() {
             out.extend(fill.iter().flat_map(|&fill| self.pack(symbols, &groups.labels, group, fill)));
         }
-        for (block, matrices) in self.blocks() {
-            let first_tables = groups.first_tables(matrices);
+        for ((block, matrices), contexts) in self.blocks().into_iter().zip(&survey.contexts) {
+            let (first_tables, symbols) = (groups.first_tables(matrices), &symbols[block.rows.start * self.stride..]);
             let code = |run: Range<usize>| {
-                let mut encoder = Encoder::default();
-                for start in run.map(|row| (block.rows.start + row) * self.stride) {
-                    for ((first, &context), &symbol) in
-                        first_tables.iter().zip(&survey.contexts[start..]).zip(&symbols[start..])
-                    {
-                        if let Some(first) = first {
-                            encoder.signed(first + usize::from(context), symbol);
+                let (mut encoder, mut contexts) =
+                    (Encoder::default(), contexts[run.start * first_tables.len()..].iter());
+                for tile in block.tiles(run) {
+                    for (component, first) in first_tables.iter().enumerate() {
+                        for (row, &context) in tile.clone().zip(&mut contexts) {
+                            if let Some(first) = first {
+                                encoder.signed(first + usize::from(context), symbols[row * self.stride + component]);
+                            }
                         }
                     }
                 }
-                encoder.finish(&tables)
+                encoder.finish::<WAYS>(&tables)
             };
             let codes: Vec<_> = waves(block, &first_tables).into_par_iter().flatten().map(code).collect();
             codes.iter().for_each(|code| out.blob(code));
@@ -155,7 +132,7 @@ impl<'a> Matrices<'a> {
     pub fn read(&self, reader: &mut Reader) -> Result<Vec<i32>> {
         let header = reader.packed()?;
         let mut header = Reader(&header);
-        let groups = Groups::read(&mut header, self.models.iter().map(|model| model.components).sum())?;
+        let groups = Groups::read(&mut header, self.components.iter().sum())?;
         let tables =
             (0..groups.fills.len() * CONTEXTS).map(|_| Table::read(&mut header)).collect::<Result<Vec<_>>>()?;
         header.end()?;
@@ -173,22 +150,12 @@ impl<'a> Matrices<'a> {
                 |wave: Vec<_>| wave.into_iter().map(|run| Ok((run, reader.blob()?))).collect::<Result<_>>();
             let waves = waves(block, &first_tables).into_iter().map(with_codes).collect::<Result<_>>()?;
             let rows = &self.layout.rows[block.rows.clone()];
-            blocks.push(CodedBlock { rows, stride: self.stride, tables: &tables, first_tables, waves });
+            blocks.push(CodedBlock { block, rows, stride: self.stride, tables: &tables, first_tables, waves });
         }
         let parts = blocks.par_iter().zip(self.layout.split(&mut symbols, self.stride));
         parts.try_for_each(|(block, symbols)| block.decode(symbols))?;
         Ok(symbols)
     }
-}
-
-/// The counts of each group.
-pub fn pool(counts: &[Counts], labels: &[u8], groups: usize) -> Vec<Counts> {
-    let mut totals = vec![[[0; TOKENS]; CONTEXTS]; groups];
-    for (counts, &label) in counts.iter().zip(labels) {
-        let total = totals[usize::from(label)].as_flattened_mut();
-        total.iter_mut().zip(counts.as_flattened()).for_each(|(total, count)| *total += count);
-    }
-    totals
 }
 
 impl Groups {
@@ -212,6 +179,7 @@ impl Groups {
 /// A block's rows in runs of one entropy code each. The runs of a wave do not depend on each other.
 fn waves(block: &Block, first_tables: &[Option<usize>]) -> Vec<Vec<Range<usize>>> {
     let Some(rows) = RUN.checked_div(first_tables.iter().flatten().count()) else { return Vec::new() };
+    let rows = rows.next_multiple_of(TILE);
     let mut waves: Vec<Vec<Range<usize>>> = Vec::new();
     for level in &block.levels {
         match waves.last_mut().map(Vec::as_mut_slice) {
@@ -223,6 +191,7 @@ fn waves(block: &Block, first_tables: &[Option<usize>]) -> Vec<Vec<Range<usize>>
 }
 
 struct CodedBlock<'a> {
+    block: &'a Block,
     rows: &'a [Row],
     stride: usize,
     tables: &'a [Table],
@@ -235,24 +204,36 @@ impl CodedBlock<'_> {
         for wave in &self.waves {
             let (earlier, later) = symbols.split_at_mut(wave[0].0.start * self.stride);
             let runs = wave.par_iter().zip(later.par_chunks_mut(wave[0].0.len() * self.stride));
-            runs.try_for_each(|((run, code), out)| self.decode_run(run.clone(), code, earlier, out))?;
+            runs.try_for_each(|((run, code), out)| decode_run(self, run.clone(), code, earlier, out))?;
         }
         Ok(())
     }
+}
 
-    fn decode_run(&self, run: Range<usize>, code: &[u8], earlier: &[i32], out: &mut [i32]) -> Result<()> {
-        let (mut decoder, mut around) = (Decoder::new(self.tables, code), Surroundings::new(self.first_tables.len()));
-        for row in run.clone() {
-            let (above, line) = out.split_at_mut((row - run.start) * self.stride);
-            around.start(row, &self.rows[row], |other| match other.checked_sub(run.start) {
-                Some(within) => &above[within * self.stride..],
-                None => &earlier[other * self.stride..],
+simd! {
+    fn decode_run(coded: &CodedBlock, run: Range<usize>, code: &[u8], earlier: &[i32], out: &mut [i32]) -> Result<()> {
+        let CodedBlock { block, rows, stride, tables, ref first_tables, .. } = *coded;
+        let (mut decoder, mut around) = (Decoder::<WAYS>::new(tables, code), Surroundings::new(first_tables.len()));
+        let mut columns = vec![[0; TILE]; first_tables.len()];
+        for tile in block.tiles(run.clone()) {
+            let (above, lines) = out[..(tile.end - run.start) * stride].split_at_mut((tile.start - run.start) * stride);
+            around.start(&rows[tile.clone()], |row| match row.checked_sub(run.start) {
+                Some(within) => &above[within * stride..],
+                None => &earlier[row * stride..],
             });
-            for (component, (first, symbol)) in self.first_tables.iter().zip(line).enumerate() {
-                if let Some(first) = first {
-                    *symbol = decoder.signed(first + around.context(component));
+            for (component, (first, column)) in first_tables.iter().zip(&mut columns).enumerate() {
+                match first {
+                    Some(first) => {
+                        for (symbol, context) in column[..tile.len()].iter_mut().zip(around.contexts(component)) {
+                            *symbol = decoder.signed(first + usize::from(context));
+                        }
+                    }
+                    None => column.iter_mut().zip(lines.chunks(stride)).for_each(|(symbol, line)| *symbol = line[component]),
                 }
-                around.update(*symbol);
+                around.update(component, column);
+            }
+            for (lane, line) in lines.chunks_mut(stride).enumerate() {
+                line.iter_mut().zip(&columns).for_each(|(symbol, column)| *symbol = column[lane % TILE]);
             }
         }
         decoder.finish()

@@ -8,6 +8,7 @@ pub const TOKENS: usize = 64;
 /// Frequencies sum to 2 to this power.
 pub const PRECISION: u32 = 12;
 const TOTAL: u32 = 1 << PRECISION;
+const HINTED: u32 = 16;
 /// The stored level of the most frequent token. Levels are quarter octaves.
 const TOP_LEVEL: u8 = 49;
 
@@ -36,8 +37,10 @@ pub fn quarter_octaves(level: u8) -> u64 {
 /// The frequencies of one context's tokens.
 pub struct Table {
     levels: Vec<u8>,
+    /// Each token's first slot, and then the total.
     starts: [u16; TOKENS + 1],
-    tokens: Vec<u8>,
+    /// The owner of one slot in every few. Those of all slots would not stay in cache.
+    hints: [u8; (TOTAL / HINTED) as usize],
 }
 
 impl Table {
@@ -70,24 +73,31 @@ impl Table {
         let likeliest = (0..TOKENS).rev().max_by_key(|&token| frequencies[token]).unwrap_or(0);
         frequencies[likeliest] += TOTAL as u16 - frequencies.iter().sum::<u16>();
 
-        let (mut starts, mut tokens) = ([0; TOKENS + 1], Vec::with_capacity(TOTAL as usize));
+        let mut starts = [0; TOKENS + 1];
+        (0..TOKENS).for_each(|token| starts[token + 1] = starts[token] + frequencies[token]);
+        let mut hints = [0; (TOTAL / HINTED) as usize];
         for token in 0..TOKENS {
-            starts[token + 1] = starts[token] + frequencies[token];
-            tokens.resize(starts[token + 1].into(), token as u8);
+            let [first, end] = [token, token + 1].map(|token| usize::from(starts[token]).div_ceil(HINTED as usize));
+            hints[first..end].fill(token as u8);
         }
-        Self { levels, starts, tokens }
+        Self { levels, starts, hints }
     }
 
     /// A token's first slot and its number of slots.
     #[inline]
     pub fn slots(&self, token: usize) -> (u32, u32) {
-        (self.starts[token].into(), (self.starts[token + 1] - self.starts[token]).into())
+        let (start, end) = (self.starts[token % TOKENS], self.starts[token % TOKENS + 1]);
+        (start.into(), (end - start).into())
     }
 
     /// The token that owns a slot.
-    #[inline]
+    #[inline(always)]
     pub fn owner(&self, slot: u32) -> usize {
-        self.tokens[slot as usize].into()
+        let mut token = usize::from(self.hints[(slot % TOTAL / HINTED) as usize]);
+        while self.starts[token % TOKENS + 1] <= slot as u16 {
+            token += 1;
+        }
+        token
     }
 
     pub fn write(&self, out: &mut Vec<u8>) {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::io::{Read, Seek};
 
 use crate::coding::regions::Regions;
-use crate::coding::{faces, segment, welds};
+use crate::coding::{faces, segment};
 use crate::error::Result;
 use crate::format::bytes::Reader;
 use crate::format::container::{ChunkId, ChunkReader, Tag};
@@ -32,8 +32,12 @@ pub struct PropertySummary {
     pub spans: usize,
     /// The frame number at which each segment after the first takes over.
     pub cuts: Vec<f64>,
-    /// The number of regions in each segment; 0 for one that is stored without loss.
+    /// How each segment is coded: `pca`, `cloth`, `rigid` if it has only bodies, or `lossless`.
+    pub forms: Vec<&'static str>,
+    /// The number of regions in each segment.
     pub regions: Vec<usize>,
+    /// The number of rigid bodies in each segment.
+    pub bodies: Vec<usize>,
     /// The bound, if there is one.
     pub tolerance: Option<f64>,
     /// The worst error that the encoder measured.
@@ -92,12 +96,17 @@ impl<R: Read + Seek> Ledger<'_, R> {
                 let Some([pose, regions]) = entry.layout else {
                     self.chunk("lossless segments", Tag::Segment, entry.chunk)?;
                     summary.regions.push(0);
+                    summary.bodies.push(0);
+                    summary.forms.push("lossless");
                     continue;
                 };
-                let pose = self.chunk("reference pose", Tag::Pose, pose)?;
-                let welds = welds::read(&mut Reader(&pose), (0..vertices as u32).collect())?;
-                summary.regions.push(Regions::read(&self.chunk("regions", Tag::Regions, regions)?, &welds)?.count());
+                self.chunk("reference pose", Tag::Pose, pose)?;
+                let [regions, bodies] =
+                    Regions::read_counts(&mut Reader(&self.chunk("regions", Tag::Regions, regions)?), vertices)?;
+                summary.regions.push(regions);
+                summary.bodies.push(bodies);
                 let payload = self.chunks.read(Tag::Segment, entry.chunk)?;
+                summary.forms.push(if regions == 0 { "rigid" } else { segment::form_name(&payload)? });
                 let mut reader = Reader(&payload);
                 for name in segment::SECTIONS {
                     self.add(name, reader.blob()?.len());

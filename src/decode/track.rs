@@ -91,8 +91,9 @@ impl TrackDecoder {
         let pose =
             self.pose.get([entry.faces, pose_chunk], || Pose::read(&chunks.read(Tag::Pose, pose_chunk)?, topology))?;
         let layout = self.layout.get([entry.faces, pose_chunk, regions_chunk], || {
-            let regions = Regions::read(&chunks.read(Tag::Regions, regions_chunk)?, &pose.welds)?;
-            Ok(Layout::new(&pose, &pose.graph(topology), &regions))
+            let graph = pose.graph(topology);
+            let regions = Regions::read(&chunks.read(Tag::Regions, regions_chunk)?, &graph, &pose.welds)?;
+            Ok(Layout::new(&pose, &graph, &regions))
         })?;
         segment::read(&bytes, shape, &pose, &layout)
     }

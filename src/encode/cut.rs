@@ -1,45 +1,58 @@
-//! Stage 3: where a segment ends. The back end scores every frame by MMD, and this picks one.
+//! Stage 3: where the motion changes. The back end scores every frame by MMD, and this reads the scores.
 
-use super::options::Settings;
+use std::ops::Range;
+
+use super::scope::Scope;
 use crate::backend::{REACH, Search, Window};
-use crate::coding::samples::Shape;
 use crate::error::Result;
 use crate::math::{cheapest, spread};
 
-/// Vertices whose motion is compared, drawn evenly from the clusters.
-const SAMPLE: usize = 2048;
 /// A change of motion scores at least this, where starting from rest scores about 2.
 const LEAST_SCORE: f32 = 0.25;
-/// It also scores this many times the median of the other frames, which steady turning and swinging never do.
+/// A plain change also scores this many times the median of the other frames, which steady turning and swinging never do.
 const PROMINENCE: f32 = 10.0;
+/// One that scores this many times the median is worth an estimate.
+const PROMISE: f32 = 3.0;
 /// Frames nearer to a change than this share in its score.
 const FLANK: usize = REACH - 2;
 
-/// The frame of the window at which the motion changes, if any. `order` lists the vertices cluster by cluster.
-pub fn find(
-    window: &mut dyn Window,
-    shape: Shape,
-    order: &[u32],
-    [size, tolerance]: [f64; 2],
-    settings: &Settings,
-) -> Result<Option<usize>> {
-    if shape.frames <= 2 * REACH {
-        return Ok(None);
-    }
-    let size = size.max(tolerance);
-    let floor = (tolerance / size).max(1e-12) as f32;
-    let search = Search { sample: spread(order, SAMPLE), bandwidth: settings.bandwidth as f32, floor };
-    Ok(change(&window.mmd(shape, (1.0 / size) as f32, &search).wait()?))
-}
+/// One for each frame of a window, or none if it is too short or the search is off.
+pub struct Scores(Vec<f32>);
 
-/// The frame with the highest score, if that stands out.
-fn change(scores: &[f32]) -> Option<usize> {
-    let scored = scores.get(REACH..scores.len().checked_sub(REACH)?)?;
-    let peak = cheapest(scored.iter().map(|&score| -f64::from(score)))?;
-    let apart = scored.iter().enumerate().filter(|(frame, _)| frame.abs_diff(peak) >= FLANK);
-    let mut others: Vec<f32> = apart.map(|(_, &score)| score).collect();
-    others.sort_by(f32::total_cmp);
-    let threshold = (PROMINENCE * others.get(others.len() / 2)?).max(LEAST_SCORE);
-    // At either end the true peak may lie beyond what was scored.
-    (scored[peak] > threshold && peak > 0 && peak + 1 < scored.len()).then_some(REACH + peak)
+impl Scores {
+    pub fn new(scope: Scope, window: &mut dyn Window) -> Result<Self> {
+        let Scope { frames, settings, size, .. } = scope;
+        if frames.shape.frames <= 2 * REACH || settings.compared_vertices == 0 {
+            return Ok(Self(Vec::new()));
+        }
+        let search = Search {
+            sample: spread(&scope.reference.order, settings.compared_vertices),
+            bandwidth: settings.bandwidth as f32,
+            floor: (scope.precision.tolerance / size).max(1e-12) as f32,
+        };
+        window.mmd(frames.shape, (1.0 / size) as f32, &search).wait().map(Self)
+    }
+
+    /// The frame at which the motion plainly changes, if any.
+    pub fn change(&self) -> Option<usize> {
+        self.peak(0..self.0.len(), PROMINENCE)
+    }
+
+    /// The one of these frames at which it may.
+    pub fn proposal(&self, frames: Range<usize>) -> Option<usize> {
+        self.peak(frames, PROMISE)
+    }
+
+    /// The frame with the highest score, if that stands out.
+    fn peak(&self, frames: Range<usize>, prominence: f32) -> Option<usize> {
+        let start = frames.start.max(REACH);
+        let scored = self.0.get(start..frames.end.min(self.0.len().checked_sub(REACH)?))?;
+        let peak = cheapest(scored.iter().map(|&score| -f64::from(score)))?;
+        let apart = scored.iter().enumerate().filter(|(frame, _)| frame.abs_diff(peak) >= FLANK);
+        let mut others: Vec<f32> = apart.map(|(_, &score)| score).collect();
+        others.sort_by(f32::total_cmp);
+        let threshold = (prominence * others.get(others.len() / 2)?).max(LEAST_SCORE);
+        // At either end the true peak may lie beyond what was scored.
+        (scored[peak] > threshold && peak > 0 && peak + 1 < scored.len()).then_some(start + peak)
+    }
 }

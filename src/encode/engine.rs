@@ -21,9 +21,10 @@ pub enum Stage {
     Cluster,
     Upload,
     Cut,
+    Plan,
     Region,
     Covariance,
-    Eigen,
+    Choose,
     Predict,
     Correct,
     Recombine,
@@ -32,14 +33,15 @@ pub enum Stage {
 }
 
 impl Stage {
-    const ALL: [Self; 12] = [
+    const ALL: [Self; 13] = [
         Self::Prepare,
         Self::Cluster,
         Self::Upload,
         Self::Cut,
+        Self::Plan,
         Self::Region,
         Self::Covariance,
-        Self::Eigen,
+        Self::Choose,
         Self::Predict,
         Self::Correct,
         Self::Recombine,

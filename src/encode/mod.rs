@@ -1,25 +1,35 @@
 //! The encoder: one file per stage, and [`Encoder`], which feeds them frame by frame.
 
+mod ablation;
 mod analysis;
 mod check;
+mod cloth;
 pub(crate) mod cluster;
 mod cut;
 mod engine;
-mod estimate;
+mod knobs;
 mod options;
+mod outliers;
 mod pca;
+mod plan;
 mod precision;
 mod prepare;
+mod probe;
 mod quantise;
 mod recombine;
 mod reference;
 mod region;
 mod reuse;
+mod rigid;
+mod scope;
 mod segment;
 mod span;
+mod trial;
 
 use std::io::Write;
 
+#[doc(hidden)]
+pub use ablation::Ablation;
 use engine::Engine;
 pub use engine::{Stage, Timings};
 pub use options::{Effort, Options, Preset};

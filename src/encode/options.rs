@@ -2,8 +2,11 @@
 
 use std::sync::Arc;
 
+use super::ablation::Ablation;
+use super::knobs::{Knob, Knobs};
 use crate::backend::Backend;
 use crate::backend::cpu::Cpu;
+use crate::coding::fill::Fill;
 use crate::error::{Result, ensure};
 use crate::format::index::OVERLAP;
 use crate::format::limits;
@@ -12,12 +15,12 @@ use crate::format::limits;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Effort {
-    /// Short segments, no regions, and k-means in place of spectral clustering
+    /// Short segments, a simple cut test, no regions, and k-means in place of spectral clustering
     Fast,
-    /// Regions where they are estimated to pay
+    /// Cuts, regions and steps chosen by the bytes that they cost
     #[default]
     Default,
-    /// Longer segments, more regions, and zlib tried on every group
+    /// A wider search on larger samples, longer segments, and zlib tried on every group
     Max,
 }
 
@@ -44,6 +47,9 @@ pub struct Options {
     pub backend: Arc<dyn Backend>,
     /// Whether the CPU takes over if that back end fails.
     pub fallback: bool,
+    /// Stages to turn off, to measure what they earn.
+    #[doc(hidden)]
+    pub without: Vec<Ablation>,
 }
 
 impl Default for Options {
@@ -55,8 +61,17 @@ impl Default for Options {
             memory: 4 << 30,
             backend: Arc::new(Cpu),
             fallback: true,
+            without: Vec::new(),
         }
     }
+}
+
+/// How matrices are grouped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Grouping {
+    Spectral,
+    KMeans,
+    AllInOne,
 }
 
 /// When a group of matrices becomes a zlib stream.
@@ -67,56 +82,123 @@ pub enum Zlib {
     Always,
 }
 
+/// How a window is cut into segments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cutting {
+    /// Where MMD finds a plain change of motion.
+    AtChanges,
+    /// Wherever that is estimated to save bytes.
+    ByBytes,
+}
+
 /// The settings of all stages.
 #[derive(Clone, Copy, Debug)]
 pub struct Settings {
-    /// The most rounds of eK-means.
-    pub cluster_rounds: usize,
+    /// The most rounds of eK-means; `None` takes the vertices as they come.
+    pub cluster_rounds: Option<usize>,
     /// The most frames between two cuts.
     pub segment_frames: usize,
+    pub cutting: Cutting,
+    /// The vertices whose motion MMD compares.
+    pub compared_vertices: usize,
     /// The MMD kernel's deviation as a share of the size; 0 follows the motion.
     pub bandwidth: f64,
-    /// The most regions in a segment.
-    pub regions: usize,
+    /// The clusters in a probe.
+    pub probed_clusters: usize,
+    /// A search goes on past a candidate that is up to this many times larger than the best.
+    pub patience: f64,
+    /// A form is searched if the plan puts it within this many times the other.
+    pub doubt: f64,
+    /// How often each knob is turned, and how high.
+    pub sweeps: usize,
+    pub top: Knobs,
+    /// The numbers of regions to try, ascending.
+    pub regions: &'static [usize],
+    pub reuse: bool,
     /// The most that a rigid edge may stretch, as a share of the size.
     pub rigid_stretch: f64,
-    /// How far regions overlap.
+    /// How far regions overlap, and whether segments do.
     pub rings: usize,
+    pub overlaps: bool,
+    pub bodies: bool,
+    pub cloth: bool,
+    pub per_axis: bool,
+    pub predicts: bool,
     /// The share of variance to keep, in place of a bound.
     pub variance: Option<f64>,
-    pub spectral: bool,
+    pub grouping: Grouping,
     pub zlib: Zlib,
+    pub fills: &'static [Fill],
 }
 
 impl Settings {
     pub fn new(options: &Options) -> Result<Self> {
         let default = Self {
-            cluster_rounds: 100,
-            segment_frames: 192,
+            cluster_rounds: Some(100),
+            segment_frames: 320,
+            cutting: Cutting::ByBytes,
+            compared_vertices: 2048,
             bandwidth: 0.0,
-            regions: 6,
+            probed_clusters: 16,
+            patience: 1.0,
+            doubt: 1.1,
+            sweeps: 1,
+            top: Knobs::TOP.with(Knob::Lessons, 3),
+            regions: &[1, 3, 6],
+            reuse: true,
             rigid_stretch: f64::INFINITY,
             rings: 1,
+            overlaps: true,
+            bodies: true,
+            cloth: true,
+            per_axis: true,
+            predicts: true,
             variance: None,
-            spectral: true,
+            grouping: Grouping::Spectral,
             zlib: Zlib::Never,
+            fills: &Fill::ALL,
         };
-        let settings = match (options.preset, options.effort) {
+        let mut settings = match (options.preset, options.effort) {
             (Some(Preset::Paper), _) => Self {
                 segment_frames: 30,
+                cutting: Cutting::AtChanges,
                 bandwidth: 0.1,
+                sweeps: 0,
+                regions: &[6],
                 rigid_stretch: 0.02,
                 rings: 2,
+                bodies: false,
                 variance: Some(0.95),
                 zlib: Zlib::Always,
                 ..default
             },
-            (None, Effort::Fast) => {
-                Self { cluster_rounds: 4, segment_frames: 64, regions: 1, spectral: false, ..default }
-            }
+            (None, Effort::Fast) => Self {
+                cluster_rounds: Some(4),
+                segment_frames: 64,
+                cutting: Cutting::AtChanges,
+                compared_vertices: 256,
+                probed_clusters: 4,
+                doubt: 1.0,
+                sweeps: 0,
+                top: Knobs::TOP.with(Knob::Lessons, 0),
+                regions: &[1],
+                grouping: Grouping::KMeans,
+                ..default
+            },
             (None, Effort::Default) => default,
-            (None, Effort::Max) => Self { segment_frames: 300, regions: 8, zlib: Zlib::IfSmaller, ..default },
+            (None, Effort::Max) => Self {
+                segment_frames: limits::SEGMENT_FRAMES - OVERLAP,
+                probed_clusters: 128,
+                patience: 1.05,
+                doubt: 1.3,
+                sweeps: 3,
+                top: Knobs::TOP,
+                regions: &[1, 2, 3, 4, 6, 9, 13],
+                zlib: Zlib::IfSmaller,
+                ..default
+            },
         };
+        options.without.iter().for_each(|ablation| ablation.apply(&mut settings));
         let segment_frames = options.segment_frames.unwrap_or(settings.segment_frames);
         let most = limits::SEGMENT_FRAMES - OVERLAP;
         ensure!(

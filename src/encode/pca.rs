@@ -3,9 +3,12 @@
 //! *Joint* PCA decomposes whole trajectories. *Per-axis* PCA turns to the principal axes of the vertices' mean
 //! positions and decomposes each axis apart. Both come from the one covariance that the back end sums.
 
+use std::ops::Range;
+
 use nalgebra::{DMatrix, DVector};
 use rayon::prelude::*;
 
+use super::scope::Scope;
 use crate::backend::cpu::Frames;
 use crate::backend::cpu::gather::gather;
 use crate::backend::{Projection, STRONG, Window, strong_directions};
@@ -30,7 +33,8 @@ pub struct Components {
 }
 
 /// The moments of each list of vertices.
-pub fn moments(window: &mut dyn Window, frames: Frames, scale: f32, members: Vec<Vec<u32>>) -> Result<Vec<Moments>> {
+pub fn moments(window: &mut dyn Window, scope: Scope, members: Vec<Vec<u32>>) -> Result<Vec<Moments>> {
+    let (frames, scale) = (scope.frames, scope.precision.scale());
     let block = |vertices: Vec<u32>| {
         let mean = mean(frames, &vertices);
         let vectors = strong_directions(gather(frames, scale, &spread(&vertices, 2 * STRONG), &mean, 0));
@@ -58,22 +62,31 @@ fn mean(frames: Frames, vertices: &[u32]) -> Vec<f32> {
 
 impl Moments {
     /// The moments of several blocks taken as one.
-    pub fn pool(blocks: &[Self]) -> Self {
+    pub fn pool(blocks: &[&Self]) -> Self {
         let rows: usize = blocks.iter().map(|block| block.rows).sum();
         let mean: DVector<f64> = blocks.iter().map(|block| &block.mean * (block.rows as f64 / rows as f64)).sum();
-        let about_mean = |block: &Self| {
+        let about_mean = |block: &&Self| {
             let offset = &block.mean - &mean;
             &block.scatter + &offset * offset.transpose() * block.rows as f64
         };
         Self { rows, scatter: blocks.iter().map(about_mean).sum(), mean }
     }
 
-    /// The joint components whose sum of squares passes `floor`.
-    pub fn joint(&self, floor: f64) -> Components {
-        Components {
-            rotation: None,
-            pairs: eigen::leading(&self.scatter, floor).into_iter().map(|pair| (0, pair)).collect(),
-        }
+    /// The moments of so many trajectories like these.
+    pub fn scaled_to(&self, rows: usize) -> Self {
+        Self { rows, mean: self.mean.clone(), scatter: &self.scatter * (rows as f64 / self.rows as f64) }
+    }
+
+    /// The moments of a part of each trajectory.
+    pub fn part(&self, values: Range<usize>) -> Self {
+        let scatter = self.scatter.view_range(values.clone(), values.clone()).into();
+        Self { rows: self.rows, mean: self.mean.rows_range(values).into(), scatter }
+    }
+
+    /// The joint components whose sum of squares passes `floor`, unless there may be more than `most`.
+    pub fn joint(&self, floor: f64, most: usize) -> Option<Components> {
+        let pairs = eigen::leading_if_few(&self.scatter, floor, most)?;
+        Some(Components { rotation: None, pairs: pairs.into_iter().map(|pair| (0, pair)).collect() })
     }
 
     /// The per-axis components whose sum of squares passes `floor`.
@@ -98,6 +111,20 @@ impl Moments {
 }
 
 impl Components {
+    /// Trajectories, one to a column, as each axis sees them.
+    pub fn split(&self, trajectories: DMatrix<f32>) -> Vec<DMatrix<f32>> {
+        let Some(rotation) = &self.rotation else { return vec![trajectories] };
+        by_channels!(rotation.nrows(), C => {
+            let along = |axis: usize| {
+                let direction: [f32; C] = std::array::from_fn(|c| rotation[(c, axis)] as f32);
+                let samples = trajectories.as_slice().as_chunks::<C>().0.iter();
+                let values = samples.map(|sample| (0..C).map(|c| sample[c] * direction[c]).sum());
+                DMatrix::from_vec(trajectories.nrows() / C, trajectories.ncols(), values.collect())
+            };
+            (0..C).map(along).collect()
+        })
+    }
+
     /// Keeps the fewest components that hold this share of the variance.
     pub fn keep_share(&mut self, share: f64, moments: &Moments) {
         let mut missing = share * moments.scatter.trace();
@@ -145,7 +172,8 @@ mod tests {
         assert!((0..3).all(|axis| cosines[(axis, axis)].abs() > 0.9999));
         assert_eq!([0, 1, 2].map(|axis| pairs.iter().filter(|pair| pair.0 == axis).count()), [3, 1, 0]);
 
-        let mut joint = moments.joint(1e-3);
+        let mut joint = moments.joint(1e-3, 4).unwrap();
+        assert!(moments.joint(1e-3, 3).is_none());
         assert_eq!(joint.pairs.len(), 4);
         joint.keep_share(0.95, &moments);
         assert_eq!(joint.pairs.len(), 1);
@@ -155,6 +183,6 @@ mod tests {
     fn pooled_moments_are_those_of_the_whole() {
         let (_, data) = planted();
         let parts = [data.columns_range(..50), data.columns_range(50..)].map(|part| moments_of(part.into()));
-        assert!((Moments::pool(&parts).scatter - moments_of(data).scatter).amax() < 1e-8);
+        assert!((Moments::pool(&parts.each_ref()).scatter - moments_of(data).scatter).amax() < 1e-8);
     }
 }

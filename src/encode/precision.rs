@@ -1,13 +1,12 @@
 //! From a tolerance to a segment's grid, step and bound.
 
+use super::knobs::Knobs;
 use crate::backend::Bound;
 use crate::coding::grid::{EXPONENT_LIMIT, Grid};
 use crate::coding::samples::Shape;
 use crate::math::power_of_two;
 use crate::metrics::{Bounds, spacing};
 
-/// The coefficient step, in tolerances.
-const STEP: f64 = 1.6;
 /// The grid has at least this many units to a tolerance, where the values' range allows.
 const UNITS: f64 = 128.0;
 /// Values stay within this many grid units, so that their differences fit an `i32`.
@@ -21,8 +20,8 @@ const LEAST_RADIUS: f64 = 4.0;
 pub struct Precision {
     pub tolerance: f64,
     pub bound: Bound,
-    /// In grid units.
-    pub step: f64,
+    /// What steps are multiples of, in grid units: the tolerance, unless coefficients would then be too large.
+    measure: f64,
 }
 
 impl Precision {
@@ -30,8 +29,8 @@ impl Precision {
     pub fn new(tolerance: f64, bounds: &Bounds, shape: Shape) -> Option<Self> {
         let magnitude = f64::from(bounds.magnitude()) + tolerance;
         let longest = bounds.size() * (shape.frames as f64).sqrt();
-        let step = (STEP * tolerance).max(longest / LARGEST_COEFFICIENT);
-        let exponent = (step / STEP / UNITS).log2().floor().max((magnitude / LARGEST_VALUE).log2().ceil());
+        let measure = tolerance.max(longest / LARGEST_COEFFICIENT);
+        let exponent = (measure / UNITS).log2().floor().max((magnitude / LARGEST_VALUE).log2().ceil());
         if exponent.abs() > EXPONENT_LIMIT.into() {
             return None;
         }
@@ -42,7 +41,12 @@ impl Precision {
         // The largest even quantum whose cell fits within the radius.
         let grid = Grid { exponent: exponent as i32, quantum: 2 * (radius / diagonal) as i32 };
         let bound = Bound { grid, radius: radius as i32 };
-        (radius >= LEAST_RADIUS).then_some(Self { tolerance, bound, step: step / unit })
+        (radius >= LEAST_RADIUS).then_some(Self { tolerance, bound, measure: measure / unit })
+    }
+
+    /// The full step, in grid units.
+    pub fn step(&self, knobs: Knobs) -> f64 {
+        self.measure * knobs.step()
     }
 
     pub fn scale(&self) -> f32 {

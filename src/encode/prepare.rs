@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::outliers::is_far;
 use crate::backend::cpu::Frames;
 use crate::coding::blend::Cuts;
 use crate::coding::holds::{Hold, anchor};
@@ -64,12 +65,14 @@ pub fn holds(frames: Frames) -> Vec<Hold> {
     (0..frames.shape.vertices).into_par_iter().step_by(BATCH).flat_map_iter(of_batch).collect()
 }
 
-/// The frames with each hold across a cut moved to its anchor, where a neighbour coded by PCA will have it.
+/// The frames with each hold across a cut moved to its anchor, where a lossy neighbour will have it.
+/// One that is far out stays, since such a neighbour has it as an escape.
 pub fn anchored(frames: Frames, cuts: Cuts, tolerance: f64) -> Vec<Arc<[f32]>> {
     let (mut values, channels) = (frames.values.to_vec(), frames.shape.channels);
     if cuts != Cuts::default() {
         for hold in holds(frames).iter().filter(|hold| hold.is_anchored(cuts, frames.shape.frames)) {
-            let (value, _) = anchor(frames.get(hold.vertex as u32, hold.first), tolerance);
+            let source = frames.get(hold.vertex as u32, hold.first);
+            let value = if is_far(source, tolerance) { source.to_vec() } else { anchor(source, tolerance).0 };
             for frame in &mut values[hold.first..=hold.last] {
                 Arc::make_mut(frame)[hold.vertex * channels..][..channels].copy_from_slice(&value);
             }

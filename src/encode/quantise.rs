@@ -2,48 +2,69 @@
 
 use nalgebra::DMatrix;
 
+use super::knobs::Knobs;
 use super::pca::{Components, Moments};
 use crate::coding::basis::{Basis, Component, Curve, LEVELS, Model, ROTATION_BITS, WEAK_BITS, WIDE_BITS};
-use crate::coding::predict::STEP_BITS;
+use crate::coding::predict::{Rule, STEP};
 use crate::math::power_of_two;
 
-/// A component is kept if its coefficients deviate by this many steps.
-const WORTH_KEEPING: f64 = 0.18;
-/// It must also repay its own entries: this many squared steps for each.
-const ENTRY_COST: f64 = 0.5;
+/// A component must repay its own entries: this many squared steps for each.
+const ENTRY_COST: f64 = 0.4;
 /// A curve's rounding error, summed over the block's rows, is that of this many steps.
-const CURVE_STEP: f64 = 1.8;
+const CURVE_STEP: f64 = 1.5;
 /// A vector's step is at most this many times its typical entry.
 const COARSEST: f64 = 1.2;
 /// A component is wide if a coefficient of this many deviations would pass an `i16`.
 const OUTLIER: f64 = 24.0;
 
-/// The sum of squares below which a component is dropped.
-pub fn floor(moments: &Moments, step: f64) -> f64 {
-    step * step * (WORTH_KEEPING.powi(2) * moments.rows as f64 + ENTRY_COST * moments.mean.len() as f64)
+/// The sum of squares below which a component is dropped. One that is kept deviates by `keep` steps.
+pub fn floor(moments: &Moments, step: f64, keep: f64) -> f64 {
+    step * step * (keep * keep * moments.rows as f64 + ENTRY_COST * moments.mean.len() as f64)
+}
+
+/// The half-width, in steps, of uniform noise as strong as what the rounding of so many curves adds to each value.
+pub fn noise(curves: usize, length: usize, rows: usize) -> f64 {
+    // Coefficients are fitted to the rounded curves, which undoes the errors that lie within their span.
+    let outside = 1.0 - curves as f64 / length as f64;
+    CURVE_STEP / 2.0 * ((curves + 1) as f64 * outside / rows as f64).sqrt()
 }
 
 /// Quantises each vector in inverse proportion to its deviation, so that all add the same error.
-pub fn basis(moments: &Moments, components: &Components, step: f64) -> Basis {
-    let (rows, unit) = (moments.rows as f64, step / f64::from(1 << STEP_BITS));
+pub fn basis(
+    moments: &Moments,
+    components: &Components,
+    step: f64,
+    knobs: Knobs,
+    rule: impl Fn(usize) -> Rule,
+) -> Basis {
+    let floor = floor(moments, step, knobs.keep());
+    let kept = &components.pairs[..components.pairs.partition_point(|(_, pair)| pair.value > floor)];
+    let (rows, unit) = (moments.rows as f64, step / f64::from(STEP));
     let scale = unit * power_of_two(WIDE_BITS as i32);
-    let quantised = components.pairs.iter().map(|(axis, pair)| {
+    let trim = (256.0 * (step.log2().fract().exp2() - 1.0)) as u8;
+    let quantised = kept.iter().enumerate().map(|(index, (axis, pair))| {
         let spacing = (CURVE_STEP * step / pair.value.sqrt()).min(COARSEST / (pair.vector.len() as f64).sqrt());
-        Component { axis: *axis, curve: curve(pair.vector.iter().map(|x| x * scale), spacing * scale) }
+        Component {
+            axis: *axis,
+            rule: rule(index),
+            curve: curve(pair.vector.iter().map(|x| x * scale), spacing * scale, trim),
+        }
     });
     let is_wide = |energy: f64| energy.sqrt() * (OUTLIER / rows.sqrt()).min(1.0) > unit * f64::from(i16::MAX);
     let rotation = components.rotation.iter().flatten().map(|x| (x * f64::from(1 << ROTATION_BITS)).round() as i32);
     Basis {
-        mean: curve(moments.mean.iter().copied(), CURVE_STEP * step / rows.sqrt()),
+        mean: curve(moments.mean.iter().copied(), CURVE_STEP * step / rows.sqrt(), trim),
+        trim,
         rotation: rotation.collect(),
-        wide: components.pairs.iter().filter(|(_, pair)| is_wide(pair.value)).count(),
+        wide: kept.iter().filter(|(_, pair)| is_wide(pair.value)).count(),
+        lessons: knobs.lessons(),
         components: quantised.collect(),
     }
 }
 
-fn curve(values: impl Iterator<Item = f64>, spacing: f64) -> Curve {
-    let level = (0..LEVELS).rfind(|&level| Curve::step(level) as f64 <= spacing).unwrap_or(0);
-    Curve { level, values: values.map(|value| (value / Curve::step(level) as f64).round() as i32).collect() }
+fn curve(values: impl Iterator<Item = f64>, spacing: f64, trim: u8) -> Curve {
+    let level = (0..LEVELS).rfind(|&level| Curve::step(level, trim) as f64 <= spacing).unwrap_or(0);
+    Curve { level, values: values.map(|value| (value / Curve::step(level, trim) as f64).round() as i32).collect() }
 }
 
 /// A model's vectors as columns, in grid units per unit of coefficient.

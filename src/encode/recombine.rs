@@ -2,32 +2,33 @@
 
 use rayon::prelude::*;
 
-use super::options::{Settings, Zlib};
+use super::options::{Grouping, Settings, Zlib};
 use crate::coding::fill::Fill;
-use crate::coding::symbols::{Counts, GROUPS, Groups, Matrices, pool};
+use crate::coding::survey::{Counts, Survey, pool};
+use crate::coding::symbols::{GROUPS, Groups, Matrices};
 use crate::coding::tables::{Histogram, Table, token_range};
 use crate::math::cheapest;
 use crate::math::grouping::{Spectral, cumulative, k_means};
 
 /// Groups a segment's symbols and writes them.
-pub fn write(matrices: Matrices, symbols: Vec<i32>, settings: &Settings, out: &mut Vec<u8>) {
-    let survey = matrices.survey(&symbols);
+pub fn write(matrices: &Matrices, symbols: Vec<i32>, settings: &Settings, out: &mut Vec<u8>) {
+    let survey = Survey::new(matrices, &symbols);
     matrices.write(&symbols, &survey, &groups(matrices, &symbols, &survey.counts, settings), out);
 }
 
-fn groups(matrices: Matrices, symbols: &[i32], counts: &[Counts], settings: &Settings) -> Groups {
+fn groups(matrices: &Matrices, symbols: &[i32], counts: &[Counts], settings: &Settings) -> Groups {
     let overall = |counts: &Counts| -> Histogram {
         std::array::from_fn(|token| counts.iter().map(|context| context[token]).sum())
     };
     let histograms: Vec<_> = counts.iter().map(|counts| cumulative(&overall(counts))).collect();
-    let spectral = settings.spectral.then(|| Spectral::new(&histograms));
+    let spectral = (settings.grouping == Grouping::Spectral).then(|| Spectral::new(&histograms));
     let labels = |groups: usize| {
         let labels = spectral.as_ref().map_or_else(|| k_means(&histograms, groups), |spectral| spectral.labels(groups));
         (labels.into_iter().map(|label| label as u8).collect::<Vec<_>>(), groups)
     };
 
     // Every group pays for its tables, so fewer than the paper's ceil(sqrt(matrices)) may be smaller.
-    let most = Fill::side(counts.len()).clamp(1, GROUPS);
+    let most = Fill::side(counts.len()).clamp(1, if settings.grouping == Grouping::AllInOne { 1 } else { GROUPS });
     let halvings = std::iter::successors(Some(most), |&groups| {
         (groups > 1 && settings.zlib != Zlib::Always).then_some(groups / 2)
     });
@@ -39,7 +40,7 @@ fn groups(matrices: Matrices, symbols: &[i32], counts: &[Counts], settings: &Set
         if settings.zlib == Zlib::Never {
             return None;
         }
-        let sizes = Fill::ALL.into_iter().map(|fill| (matrices.pack(symbols, &labels, group, fill).len(), fill));
+        let sizes = settings.fills.iter().map(|&fill| (matrices.pack(symbols, &labels, group, fill).len(), fill));
         let pays = |bytes: usize| settings.zlib == Zlib::Always || (8 * bytes) as f64 <= table_bits(pooled);
         sizes.min_by_key(|&(bytes, _)| bytes).filter(|&(bytes, _)| pays(bytes)).map(|(_, fill)| fill)
     };

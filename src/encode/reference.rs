@@ -4,46 +4,85 @@ use std::io::Write;
 use std::sync::{Arc, OnceLock};
 
 use super::engine::{Engine, Stage};
-use super::{cluster, prepare};
-use crate::backend::CLUSTER_EXTENT;
+use super::probe::Sample;
+use super::{cluster, prepare, rigid};
 use crate::backend::cpu::Frames;
+use crate::backend::{CLUSTER, CLUSTER_EXTENT};
 use crate::coding::layout::Layout;
 use crate::coding::pose::{self, Pose};
 use crate::coding::regions::Regions;
+use crate::coding::samples::Shape;
 use crate::error::Result;
 use crate::format::container::{ChunkId, ChunkWriter, Tag};
 use crate::math::graph::Graph;
-use crate::math::{Point, cheapest};
-use crate::metrics::Bounds;
+use crate::math::{cheapest, spread};
+use crate::metrics::{Bounds, distance};
 use crate::scene::Topology;
 
-/// The pose's lattice, in tolerances. Finer than the bound needs, since its errors spoil every prediction.
-const POSE_STEP: f64 = 0.3;
+/// The pose's finest lattice, in tolerances. Rigid bodies need it, since they take their shape from the pose.
+const FINEST_LATTICE: f64 = 0.3;
+/// Prediction needs no finer a lattice than this share of a short edge.
+const EDGE_SHARE: f64 = 0.04;
+/// The pose is made for rigid bodies if they have this share of the vertices.
+const RIGID_SHARE: f64 = 0.2;
 /// The first frame is the pose unless it is this much smaller than another: a collapsed mesh predicts badly.
 const COLLAPSED: f64 = 0.25;
 
 pub struct Reference {
     pub pose: Pose,
+    /// The frame that the pose is of, its lowest corner, and the step of its lattice.
+    pub frame: Arc<[f32]>,
+    pub origin: [f64; 3],
+    pub lattice: f64,
     pub graph: Graph,
     pub clusters: Vec<Vec<u32>>,
     /// The vertices, cluster by cluster. Even steps through it sample the mesh evenly.
     pub order: Vec<u32>,
+    pub sample: Sample,
     /// The partition into one region.
     pub whole: Arc<Partition>,
-    bytes: Vec<u8>,
-    chunk: OnceLock<ChunkId>,
+    chunk: Shared,
 }
 
 /// Regions with their layout, which segments share for as long as they reuse them.
 pub struct Partition {
     pub regions: Regions,
     pub layout: Layout,
-    chunk: OnceLock<ChunkId>,
+    chunk: Shared,
+}
+
+/// A chunk that is written when a segment first uses it.
+struct Shared {
+    bytes: Vec<u8>,
+    id: OnceLock<ChunkId>,
+}
+
+impl Shared {
+    fn new(bytes: Vec<u8>) -> Self {
+        Self { bytes, id: OnceLock::new() }
+    }
+
+    fn unwritten_bytes(&self) -> usize {
+        if self.id.get().is_some() { 0 } else { self.bytes.len() }
+    }
+
+    fn write(&self, tag: Tag, chunks: &mut ChunkWriter<impl Write>) -> Result<ChunkId> {
+        match self.id.get() {
+            Some(&id) => Ok(id),
+            None => chunks.write(tag, &self.bytes).map(|id| *self.id.get_or_init(|| id)),
+        }
+    }
 }
 
 impl Partition {
-    pub fn new(pose: &Pose, graph: &Graph, regions: Regions) -> Arc<Self> {
-        Arc::new(Self { layout: Layout::new(pose, graph, &regions), regions, chunk: OnceLock::new() })
+    fn new(pose: &Pose, graph: &Graph, regions: Regions) -> Arc<Self> {
+        let chunk = Shared::new(regions.write(graph, &pose.welds));
+        Arc::new(Self { layout: Layout::new(pose, graph, &regions), regions, chunk })
+    }
+
+    /// What the labels will add to the file if a segment uses them.
+    pub fn unwritten_bytes(&self) -> usize {
+        self.chunk.unwritten_bytes()
     }
 }
 
@@ -56,56 +95,74 @@ impl Reference {
         tolerance: f64,
         engine: &mut Engine,
     ) -> Result<Self> {
+        let (settings, vertices) = (engine.settings, frames.shape.vertices);
         let largest = cheapest(bounds[..frames.shape.frames].iter().map(|bounds| -bounds.size())).unwrap_or(0);
         let chosen = if bounds[0].size() < COLLAPSED * bounds[largest].size() { largest } else { 0 };
-        let (values, bounds) = (&frames.values[chosen], &bounds[chosen]);
+        let (frame, bounds) = (Arc::clone(&frames.values[chosen]), &bounds[chosen]);
 
-        let clusters = cluster::find(
-            &*engine.backend,
-            &lattice(values, bounds, CLUSTER_EXTENT - 1, 0.0),
-            engine.settings.cluster_rounds,
-        )?;
+        let clusters = match settings.cluster_rounds {
+            Some(rounds) => cluster::find(&*engine.backend, &bounds.lattice(&frame, CLUSTER_EXTENT - 1, 0.0), rounds)?,
+            None => Vec::from_iter(0..vertices as u32).chunks(CLUSTER).map(Vec::from).collect(),
+        };
         engine.timings.lap(Stage::Cluster);
 
-        let mut labels = vec![0; if engine.settings.is_bounded() { 0 } else { frames.shape.vertices }];
-        for (label, cluster) in (0..).zip(&clusters).filter(|_| !engine.settings.is_bounded()) {
+        let mut labels = vec![0; if settings.is_bounded() { 0 } else { vertices }];
+        for (label, cluster) in (0..).zip(&clusters).filter(|_| !settings.is_bounded()) {
             cluster.iter().for_each(|&vertex| labels[vertex as usize] = label);
         }
-        let points = lattice(values, bounds, pose::EXTENT, POSE_STEP * tolerance);
-        let pose = Pose { points, welds: prepare::welds(frames), clusters: labels };
+        let mut pose = Pose { points: Vec::new(), welds: prepare::welds(frames), clusters: labels };
         let graph = pose.graph(topology);
-        let (bytes, whole) = rayon::join(
-            || pose.write(topology),
-            || Partition::new(&pose, &graph, Regions::whole(frames.shape.vertices)),
-        );
+        let wanted = match settings.bodies && is_much_rigid(frames, &frame, &graph, &pose.welds, tolerance) {
+            true => 0.0,
+            false => EDGE_SHARE * short_edge(&frame, bounds, &graph),
+        };
+        let lattice = wanted.max(FINEST_LATTICE * tolerance).max(bounds.widest() / f64::from(pose::EXTENT));
+        pose.points = bounds.lattice(&frame, pose::EXTENT, lattice);
+        let (bytes, whole) =
+            rayon::join(|| pose.write(topology), || Partition::new(&pose, &graph, Regions::whole(vertices)));
         engine.timings.lap(Stage::Prepare);
-        Ok(Self { order: clusters.concat(), clusters, pose, graph, whole, bytes, chunk: OnceLock::new() })
+        Ok(Self {
+            origin: std::array::from_fn(|axis| bounds.0.get(axis).map_or(0.0, |range| range.0.into())),
+            order: clusters.concat(),
+            sample: Sample::new(&clusters, settings.probed_clusters),
+            chunk: Shared::new(bytes),
+            pose,
+            frame,
+            lattice,
+            graph,
+            clusters,
+            whole,
+        })
+    }
+
+    pub fn partition(&self, regions: Regions) -> Arc<Partition> {
+        Partition::new(&self.pose, &self.graph, regions)
     }
 
     /// What the pose will add to the file if a segment uses it.
     pub fn unwritten_bytes(&self) -> usize {
-        if self.chunk.get().is_some() { 0 } else { self.bytes.len() }
+        self.chunk.unwritten_bytes()
     }
 
-    /// The chunks of the pose and of a partition, written on first use.
+    /// The chunks of the pose and of a partition.
     pub fn write(&self, partition: &Partition, chunks: &mut ChunkWriter<impl Write>) -> Result<[ChunkId; 2]> {
-        let mut once = |chunk: &OnceLock<ChunkId>, tag, bytes: &dyn Fn() -> Vec<u8>| match chunk.get() {
-            Some(&id) => Ok(id),
-            None => chunks.write(tag, &bytes()).map(|id| *chunk.get_or_init(|| id)),
-        };
-        let pose = once(&self.chunk, Tag::Pose, &|| self.bytes.clone())?;
-        Ok([pose, once(&partition.chunk, Tag::Regions, &|| partition.regions.write())?])
+        Ok([self.chunk.write(Tag::Pose, chunks)?, partition.chunk.write(Tag::Regions, chunks)?])
     }
 }
 
-/// A frame's first three channels in `0..=extent`, on a lattice no finer than `step`.
-fn lattice(values: &[f32], bounds: &Bounds, extent: i32, step: f64) -> Vec<Point> {
-    let widest = bounds.0.iter().map(|&(low, high)| f64::from(high) - f64::from(low)).fold(0.0, f64::max);
-    let step = step.max(widest / f64::from(extent)).max(f64::MIN_POSITIVE);
-    let point = |vertex: &[f32]| {
-        [0, 1, 2].map(|axis| {
-            vertex.get(axis).map_or(0, |&x| ((f64::from(x) - f64::from(bounds.0[axis].0)) / step).round() as i32)
-        })
-    };
-    values.chunks(bounds.0.len()).map(point).collect()
+/// Judged on a few of the frames.
+fn is_much_rigid(frames: Frames, rest: &[f32], graph: &Graph, welds: &[u32], tolerance: f64) -> bool {
+    let few: Vec<_> = spread(&Vec::from_iter(frames.values), 4).into_iter().cloned().collect();
+    let bodies =
+        rigid::find(Frames::new(&few, Shape { frames: few.len(), ..frames.shape }), rest, graph, welds, tolerance);
+    bodies.iter().map(|body| body.vertices.len()).sum::<usize>() as f64 >= RIGID_SHARE * welds.len() as f64
+}
+
+/// The lower quartile of the edges' lengths; for points, their spacing if they lay on a surface.
+fn short_edge(frame: &[f32], bounds: &Bounds, graph: &Graph) -> f64 {
+    let at = |vertex: u32| &frame[vertex as usize * bounds.0.len()..][..bounds.0.len()];
+    let edges = spread(&graph.edges().collect::<Vec<_>>(), 1024);
+    let mut lengths: Vec<f64> = edges.into_iter().map(|[a, b]| distance(at(a), at(b))).collect();
+    lengths.sort_by(f64::total_cmp);
+    lengths.get(lengths.len() / 4).copied().unwrap_or(bounds.widest() / (graph.nodes() as f64).sqrt())
 }

@@ -6,8 +6,8 @@
 use nalgebra::{DMatrix, DVector};
 use rayon::prelude::*;
 
-use super::options::Settings;
 use super::reference::Reference;
+use super::scope::Scope;
 use crate::backend::Window;
 use crate::backend::cpu::Frames;
 use crate::coding::regions::Regions;
@@ -33,34 +33,35 @@ fn sketch(frames: Frames, chosen: &[usize], vertex: u32) -> DVector<f64> {
     DVector::from_vec(chosen.iter().flat_map(|&frame| frames.get(vertex, frame)).map(|&x| f64::from(x)).collect())
 }
 
-/// At most `settings.regions` regions for a segment of this size.
-pub fn find(
-    window: &mut dyn Window,
-    frames: Frames,
-    reference: &Reference,
-    [size, tolerance]: [f64; 2],
-    settings: &Settings,
-) -> Result<Regions> {
-    let (edges, size) = (reference.graph.edges().collect::<Vec<_>>(), size.max(tolerance));
+/// A partition of the region of `base` for each of the settings' counts, coarsest first. Each merges the next.
+pub fn find(scope: Scope, window: &mut dyn Window, base: &Regions) -> Result<Vec<Regions>> {
+    let Scope { frames, reference, settings, size, precision } = scope;
+    let is_free = |vertex: u32| base.body(vertex).is_none();
+    let edges: Vec<_> = reference.graph.edges().filter(|edge| is_free(edge[0])).collect();
     let stretches = window.stretch(frames.shape, (1.0 / size) as f32, &edges).wait()?;
     // The median of the exponential distribution with this mean. No stretch within the tolerance counts.
     let mean = stretches.iter().map(|&stretch| f64::from(stretch)).sum::<f64>() / edges.len().max(1) as f64;
-    let threshold = (mean * std::f64::consts::LN_2).max(tolerance / size).min(settings.rigid_stretch);
-    let mut rigid = vec![true; frames.shape.vertices];
+    let threshold = (mean * std::f64::consts::LN_2).max(precision.tolerance / size).min(settings.rigid_stretch);
+    let mut rigid: Vec<bool> = (0..frames.shape.vertices as u32).map(is_free).collect();
     for (edge, _) in edges.iter().zip(stretches).filter(|(_, stretch)| f64::from(*stretch) > threshold) {
         edge.iter().for_each(|&vertex| rigid[vertex as usize] = false);
     }
 
     let chosen = spread(&(0..frames.shape.frames).collect::<Vec<_>>(), SKETCH);
-    let mut pieces = Pieces { frames, chosen, reference, labels: vec![UNLABELLED; rigid.len()], count: 0 };
-    pieces.flood(&rigid);
+    let mut pieces = Pieces { frames, chosen, reference, base, edges, labels: vec![UNLABELLED; rigid.len()], count: 0 };
+    let seeds = reference.graph.components(|vertex| rigid[vertex]);
+    seeds.iter().filter(|seed| seed.len() >= SMALLEST_SEED).for_each(|seed| pieces.add_piece(seed));
     pieces.attach();
     pieces.seed_from_clusters();
-    while pieces.count > settings.regions {
-        pieces.merge((pieces.count * 2 / 3).max(settings.regions));
+    let mut nested = Vec::new();
+    for &count in settings.regions.iter().rev() {
+        while pieces.count > count {
+            pieces.merge((pieces.count * 2 / 3).max(count));
+        }
+        nested.insert(0, pieces.regions(settings.rings));
     }
-    let labels = reference.pose.welds.iter().map(|&weld| pieces.labels[weld as usize] as u8).collect();
-    Ok(Regions { labels, rings: settings.rings })
+    nested.dedup();
+    Ok(nested)
 }
 
 /// A piece's PCA on sketches.
@@ -84,11 +85,13 @@ fn best_fit(fits: &[Fit], candidates: impl Iterator<Item = u32>, sketches: &[DVe
     errors.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, piece)| piece)
 }
 
-/// A growing labelling. Twins stay out of it, and take their weld's label at the end.
+/// A growing labelling. Bodies and twins stay out of it; a twin takes its weld's label at the end.
 struct Pieces<'a> {
     frames: Frames<'a>,
     chosen: Vec<usize>,
     reference: &'a Reference,
+    base: &'a Regions,
+    edges: Vec<[u32; 2]>,
     labels: Vec<u32>,
     count: usize,
 }
@@ -117,21 +120,12 @@ impl Pieces<'_> {
         self.count += usize::from(!vertices.is_empty());
     }
 
-    /// Makes a piece of each connected set of rigid vertices.
-    fn flood(&mut self, rigid: &[bool]) {
-        let mut open = rigid.to_vec();
-        for start in 0..open.len() {
-            let mut piece = Vec::from_iter(std::mem::take(&mut open[start]).then_some(start as u32));
-            let mut next = 0;
-            while let Some(&vertex) = piece.get(next) {
-                let neighbours = self.reference.graph.of(vertex as usize).iter();
-                piece.extend(neighbours.filter(|&&other| std::mem::take(&mut open[other as usize])));
-                next += 1;
-            }
-            if piece.len() >= SMALLEST_SEED {
-                self.add_piece(&piece);
-            }
-        }
+    fn regions(&self, rings: usize) -> Regions {
+        let label =
+            |&weld: &u32| self.base.body(weld).map_or(self.labels[weld as usize], |body| (self.count + body) as u32);
+        let (labels, rings) =
+            (self.reference.pose.welds.iter().map(label).collect(), if self.count > 1 { rings } else { 0 });
+        Regions { labels, count: self.count, bodies: self.base.bodies, rings }
     }
 
     /// Grows the pieces ring by ring. Each vertex joins the touching piece that fits it best.
@@ -157,8 +151,11 @@ impl Pieces<'_> {
     fn seed_from_clusters(&mut self) {
         let Reference { clusters, pose, .. } = self.reference;
         for cluster in clusters {
-            let is_left =
-                |&vertex: &u32| self.labels[vertex as usize] == UNLABELLED && pose.welds[vertex as usize] == vertex;
+            let is_left = |&vertex: &u32| {
+                self.labels[vertex as usize] == UNLABELLED
+                    && pose.welds[vertex as usize] == vertex
+                    && self.base.body(vertex).is_none()
+            };
             self.add_piece(&cluster.iter().copied().filter(is_left).collect::<Vec<_>>());
         }
     }
@@ -172,7 +169,7 @@ impl Pieces<'_> {
         (0..).zip(&by_size).for_each(|(rank, &piece)| ranks[piece] = rank);
         let rank_of = |vertex: u32| ranks[self.labels[vertex as usize] as usize];
 
-        let borders: Vec<_> = self.reference.graph.edges().map(|edge| edge.map(rank_of)).collect();
+        let borders: Vec<_> = self.edges.iter().map(|edge| edge.map(rank_of)).collect();
         let touching = Graph::undirected(self.count, &borders);
         let places: Vec<Point> =
             by_size.iter().map(|&piece| centroid(&self.reference.pose.points, members.of(piece))).collect();
@@ -208,6 +205,7 @@ mod tests {
     use crate::coding::samples::Shape;
     use crate::encode::Options;
     use crate::encode::engine::Engine;
+    use crate::encode::precision::Precision;
     use crate::metrics::Bounds;
     use crate::scene::Topology;
 
@@ -244,8 +242,12 @@ mod tests {
             let (engine, reference) = prepare(&topology, &values);
             let mut window = engine.backend.window(SHAPE).unwrap();
             window.push(&values).unwrap();
-            let regions = find(&mut *window, Frames::new(&values, SHAPE), &reference, [12.0, 0.001], &engine.settings);
-            assert_eq!(regions.unwrap().labels, [[0; 24], [1; 24]].concat(), "joined by faces: {joined}");
+            let (frames, bounds) = (Frames::new(&values, SHAPE), Bounds::of(&values[0], 3));
+            let precision = Precision::new(0.001, &bounds, SHAPE).unwrap();
+            let scope = Scope { frames, precision, reference: &reference, settings: &engine.settings, size: 12.0 };
+            let nested = find(scope, &mut *window, &reference.whole.regions).unwrap();
+            let labels: Vec<_> = nested.into_iter().map(|regions| regions.labels).collect();
+            assert_eq!(labels, [vec![0; 48], [[0; 24], [1; 24]].concat()], "joined by faces: {joined}");
         }
     }
 }

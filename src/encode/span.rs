@@ -1,15 +1,18 @@
 //! A run of frames with one topology: it buffers a window, and closes segments from the front of it.
 
+use std::collections::VecDeque;
 use std::io::Write;
 use std::sync::Arc;
 
 use super::check::{Checked, check};
 use super::engine::{Engine, Stage};
+use super::plan::{Planned, plan};
 use super::precision::Precision;
 use super::reference::{Partition, Reference};
 use super::reuse::Heading;
+use super::scope::Scope;
 use super::segment::{Job, Lossy};
-use super::{cut, prepare};
+use super::{outliers, prepare};
 use crate::backend::cpu::{Cpu, Frames};
 use crate::backend::{Backend, Window};
 use crate::coding::blend::Cuts;
@@ -35,10 +38,14 @@ pub struct Span {
     /// The track's sample number of the first buffered frame.
     first: usize,
     times: Vec<f64>,
+    source: Vec<Arc<[f32]>>,
+    /// The source with stand-ins for its outliers, and the bounds of each such frame.
     frames: Vec<Arc<[f32]>>,
     bounds: Vec<Bounds>,
     resident: Option<Resident>,
     reference: Option<Arc<Reference>>,
+    /// The next segments, as far as they are decided.
+    planned: VecDeque<Planned>,
     /// The last segment's regions, and where its vertices were going at its end.
     previous: Option<(Arc<Partition>, Heading)>,
     /// The last segment's final frames, while the next must overlap them.
@@ -80,10 +87,12 @@ impl Span {
             tolerance,
             first,
             times: Vec::new(),
+            source: Vec::new(),
             frames: Vec::new(),
             bounds: Vec::new(),
             resident: None,
             reference: None,
+            planned: VecDeque::new(),
             previous: None,
             tail: None,
             deviation: Deviation::default(),
@@ -100,8 +109,11 @@ impl Span {
 
     pub fn push(&mut self, time: f64, values: &Arc<[f32]>) {
         self.times.push(time);
-        self.bounds.push(Bounds::of(values, self.channels));
-        self.frames.push(Arc::clone(values));
+        self.source.push(Arc::clone(values));
+        let bounds = Bounds::of(values, self.channels);
+        let tamed = outliers::tame(values, &bounds, self.frames.last(), self.tolerance);
+        self.bounds.push(tamed.as_ref().map_or(bounds, |tamed| Bounds::of(tamed, self.channels)));
+        self.frames.push(tamed.unwrap_or_else(|| Arc::clone(values)));
     }
 
     /// Whether the window holds the longest segment with its overlap on both sides.
@@ -126,6 +138,7 @@ impl Span {
             Ok(closed) => closed,
             Err(error) => {
                 engine.fall_back(error)?;
+                self.planned.clear();
                 self.longest = engine.longest_segment(self.topology.vertices() * self.channels);
                 return Ok(None);
             }
@@ -150,6 +163,7 @@ impl Span {
             .map(|(partition, reference)| (partition, Heading::at_end(frames, &reference.order)));
         self.deviation = self.deviation.merge(checked.deviation);
         self.tail = checked.tail;
+        self.planned.pop_front();
         self.advance(shape.frames - if self.tail.is_some() { OVERLAP } else { 0 });
         Ok(Some(entry))
     }
@@ -157,6 +171,7 @@ impl Span {
     fn advance(&mut self, count: usize) {
         self.first += count;
         self.times.drain(..count);
+        self.source.drain(..count);
         self.frames.drain(..count);
         self.bounds.drain(..count);
         if let Some(resident) = &mut self.resident {
@@ -167,10 +182,6 @@ impl Span {
 
     fn shape(&self, frames: usize) -> Shape {
         Shape { vertices: self.topology.vertices(), frames, channels: self.channels }
-    }
-
-    fn bounds(&self, frames: usize) -> Bounds {
-        self.bounds[..frames].iter().cloned().fold(self.bounds[0].clone(), Bounds::union)
     }
 
     /// Runs the stages. It changes nothing that a second try on another back end could trip over.
@@ -193,27 +204,24 @@ impl Span {
         self.reference = Some(Arc::clone(&reference));
         let mut resident = self.upload(window, engine)?;
 
-        let lengths = [self.bounds(window.frames).size(), self.tolerance];
-        let change = cut::find(&mut *resident.window, window, &reference.order, lengths, &engine.settings)?;
-        engine.timings.lap(Stage::Cut);
-
-        // The frame of the change is the later of the two that both segments hold.
-        let shape = change.map_or(window, |frame| self.shape(frame + 1));
-        let cuts = Cuts { before: self.tail.is_some(), after: change.is_some() || self.is_full() };
-        let bounds = self.bounds(shape.frames);
-        let closed = match Precision::new(self.tolerance, &bounds, shape) {
-            Some(precision) => {
-                let (frames, previous) = (Frames::new(&self.frames, shape), self.previous.as_ref());
-                let job = Job {
-                    frames,
-                    cuts,
-                    precision,
-                    reference: &reference,
-                    previous,
-                    size: bounds.size(),
-                    changed: change.is_some(),
-                };
-                self.settle(job.code(&mut *resident.window, engine)?, &reference, cuts, engine)?
+        let settings = engine.settings;
+        let scope = |shape: Shape| {
+            let (frames, bounds) = (Frames::new(&self.frames, shape), Bounds::around(&self.bounds[..shape.frames]));
+            let (precision, size) =
+                (Precision::new(self.tolerance, &bounds, shape)?, bounds.size().max(self.tolerance));
+            Some(Scope { frames, precision, reference: &reference, settings: &settings, size })
+        };
+        if let Some(scope) = scope(window).filter(|_| self.planned.is_empty()) {
+            self.planned = plan(scope, &mut *resident.window, &mut engine.timings)?;
+        }
+        let shape = self.planned.front().map_or(window, |planned| self.shape(planned.frames));
+        let goes_on = shape.frames < window.frames || self.is_full();
+        let cuts = Cuts { before: self.tail.is_some(), after: goes_on && settings.overlaps };
+        let escapes = outliers::escapes(&self.source, Frames::new(&self.frames, shape));
+        let closed = match self.planned.front().zip(scope(shape)).zip(escapes) {
+            Some(((planned, scope), escapes)) => {
+                let job = Job { scope, planned, cuts, escapes, previous: self.previous.as_ref() };
+                self.settle(job.code(&mut *resident.window, &mut engine.timings)?, &reference, cuts, engine)?
             }
             None => self.code_lossless(shape, cuts, engine)?,
         };
@@ -254,7 +262,7 @@ impl Span {
     }
 
     fn code_lossless(&self, shape: Shape, cuts: Cuts, engine: &mut Engine) -> Result<Closed> {
-        let bytes = lossless::write(&prepare::anchored(Frames::new(&self.frames, shape), cuts, self.tolerance), shape);
+        let bytes = lossless::write(&prepare::anchored(Frames::new(&self.source, shape), cuts, self.tolerance), shape);
         engine.timings.lap(Stage::Recombine);
         let checked = self.check(&lossless::read(&bytes, shape)?, cuts, engine)?;
         Ok(Closed { shape, bytes, partition: None, checked })
@@ -262,7 +270,7 @@ impl Span {
 
     fn check(&self, decoded: &Samples, cuts: Cuts, engine: &mut Engine) -> Result<Checked> {
         let bound = engine.settings.is_bounded().then_some(self.tolerance);
-        let checked = check(&self.frames, &self.times, self.tail.as_ref(), decoded, cuts, bound);
+        let checked = check(&self.source, &self.times, self.tail.as_ref(), decoded, cuts, bound);
         engine.timings.lap(Stage::Check);
         checked
     }

@@ -40,7 +40,9 @@ pub struct Compressed {
     pub vertices: usize,
     pub spans: usize,
     pub cuts: Vec<f64>,
+    pub forms: Vec<&'static str>,
     pub regions: Vec<usize>,
+    pub bodies: Vec<usize>,
     pub tolerance: Option<f64>,
     pub worst_error: f64,
 }
@@ -63,11 +65,20 @@ pub fn run(input: &Path) -> Result<Report> {
     let mut objects: Vec<Object> = scene.objects.iter().map(named).collect();
     for (property, found) in scene.properties.iter().zip(summary.properties).filter(|(_, found)| found.samples > 0) {
         let (object, name) = (&mut objects[property.object], property.name.clone());
-        let crate::PropertySummary { vertices, spans, cuts, regions, tolerance, worst_error, .. } = found;
+        let crate::PropertySummary { vertices, spans, cuts, forms, regions, bodies, tolerance, worst_error, .. } =
+            found;
         match property.kind {
-            Kind::Vertex => {
-                object.compressed.push(Compressed { name, vertices, spans, cuts, regions, tolerance, worst_error })
-            }
+            Kind::Vertex => object.compressed.push(Compressed {
+                name,
+                vertices,
+                spans,
+                cuts,
+                forms,
+                regions,
+                bodies,
+                tolerance,
+                worst_error,
+            }),
             _ => object.exact.push(name),
         }
     }

@@ -2,6 +2,9 @@
 
 use nalgebra::{DMatrix, DVector};
 
+/// A factor is complete once its latest columns have less than this share of the floor each.
+const SPENT: f64 = 0.4;
+
 /// An eigenvalue with its unit eigenvector.
 pub struct Eigenpair {
     pub value: f64,
@@ -25,30 +28,41 @@ pub fn all(matrix: DMatrix<f64>) -> Vec<Eigenpair> {
 ///
 /// A pivoted Cholesky factor spans the leading subspace, so the cubic work depends on the rank and not on the size.
 pub fn leading(matrix: &DMatrix<f64>, floor: f64) -> Vec<Eigenpair> {
-    let factor = pivoted_cholesky(matrix, floor);
-    let mut pairs = all(factor.transpose() * &factor);
+    from_factor(&pivoted_cholesky(matrix, floor, usize::MAX), floor)
+}
+
+/// The same, unless the subspace has more than `most` dimensions.
+pub fn leading_if_few(matrix: &DMatrix<f64>, floor: f64, most: usize) -> Option<Vec<Eigenpair>> {
+    let factor = pivoted_cholesky(matrix, floor, most.saturating_add(1));
+    (factor.ncols() <= most).then(|| from_factor(&factor, floor))
+}
+
+fn from_factor(factor: &DMatrix<f64>, floor: f64) -> Vec<Eigenpair> {
+    let mut pairs = all(factor.transpose() * factor);
     pairs.retain(|pair| pair.value > floor);
     for pair in &mut pairs {
-        pair.vector = (&factor * &pair.vector).normalize();
+        pair.vector = (factor * &pair.vector).normalize();
     }
     pairs
 }
 
-/// Columns L such that `matrix - L Lᵀ` has a trace of at most `floor`.
-fn pivoted_cholesky(matrix: &DMatrix<f64>, floor: f64) -> DMatrix<f64> {
+/// Columns L such that `matrix - L Lᵀ` has no eigenvalue much above `floor`, or the first `most` of them.
+fn pivoted_cholesky(matrix: &DMatrix<f64>, floor: f64, most: usize) -> DMatrix<f64> {
     let size = matrix.nrows();
-    let mut factor = DMatrix::zeros(size, size);
+    let mut factor = DMatrix::zeros(size, size.min(most));
     let mut left = matrix.diagonal();
     // Below this a pivot is rounding noise, and dividing by it would amplify that.
     let floor = floor.max(left.sum() * 1e-15);
-    let mut rank = 0;
-    while rank < size && left.sum() > floor {
+    let (mut rank, mut recent) = (0, f64::MAX);
+    while rank < factor.ncols() && left.sum() > floor && recent > SPENT * floor {
         let (pivot, energy) = left.argmax();
         let mut column = matrix.column(pivot).into_owned();
         column.gemv(-1.0, &factor.columns(0, rank), &factor.row(pivot).columns(0, rank).transpose(), 1.0);
         column /= energy.sqrt();
         left.zip_apply(&column, |left, x| *left = (*left - x * x).max(0.0));
         left[pivot] = 0.0;
+        // Noise in the source can keep the trace high, though no one direction of it matters.
+        recent = column.norm_squared().max(recent.min(1e3 * floor) / 2.0);
         factor.set_column(rank, &column);
         rank += 1;
     }

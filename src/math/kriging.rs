@@ -1,87 +1,117 @@
 //! Interpolation weights for a point among scattered neighbours.
 //!
 //! The decoder derives the same weights, so this uses only IEEE operations, in the order that docs/format.md fixes.
+//! Each lane is one point.
+
+use super::{lanes, simd};
 
 /// The most neighbours that a point is predicted from.
 pub const NEIGHBOURS: usize = 12;
+/// Points that are solved side by side.
+pub const POINTS: usize = 8;
 
-/// Large enough that an affine field is reproduced almost exactly.
-const LINEAR: f64 = 300.0;
+/// Large enough that an affine field is reproduced almost exactly, and that the system needs no pivoting.
+const LINEAR: f32 = 300.0;
 /// Keeps the system solvable when neighbours coincide, and damps noise.
-const NUGGET: f64 = 0.02;
+const NUGGET: f32 = 0.02;
 
-type Equation = [f64; NEIGHBOURS + 2];
+pub type Lanes = [f32; POINTS];
+type Vector = [Lanes; 3];
 
-fn dot(a: [f64; 3], b: [f64; 3]) -> f64 {
-    a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+#[inline(always)]
+fn dot([a, b, c]: &Vector, [x, y, z]: &Vector) -> Lanes {
+    lanes(|lane| a[lane] * x[lane] + b[lane] * y[lane] + c[lane] * z[lane])
 }
 
-fn cubed_distance(a: [f64; 3], b: [f64; 3]) -> f64 {
-    let gap = [a[0] - b[0], a[1] - b[1], a[2] - b[2]];
-    let squared = dot(gap, gap);
-    squared * squared.sqrt()
+#[inline(always)]
+fn minus(a: &Vector, b: &Vector) -> Vector {
+    lanes(|axis| lanes(|lane| a[axis][lane] - b[axis][lane]))
 }
 
-/// Weights that sum to 1, for neighbours at these offsets from the point. A singular system gives NaN.
-pub fn weights(offsets: &[[f64; 3]]) -> [f64; NEIGHBOURS] {
-    let n = offsets.len();
-    let mean = offsets.iter().map(|&offset| dot(offset, offset).sqrt()).sum::<f64>() / n as f64;
-    let scale = if mean > 0.0 { 1.0 / mean } else { 0.0 };
-    let mut at = [[0.0; 3]; NEIGHBOURS];
-    at.iter_mut().zip(offsets).for_each(|(at, offset)| *at = offset.map(|x| x * scale));
+#[inline(always)]
+fn cubed_length(vector: &Vector) -> Lanes {
+    let squared = dot(vector, vector);
+    lanes(|lane| squared[lane] * squared[lane].sqrt())
+}
 
-    // Unknown n is the multiplier that makes the weights sum to 1; the last column is the right-hand side.
-    let mut system = [[0.0; NEIGHBOURS + 2]; NEIGHBOURS + 1];
-    for i in 0..n {
-        for j in 0..=i {
-            system[i][j] = cubed_distance(at[i], at[j]) + LINEAR * dot(at[i], at[j]);
-            system[j][i] = system[i][j];
+simd! {
+    /// The weights of the first `counts` neighbours at these offsets from each point. That of the first is left at 0:
+    /// it is what the others lack of 1. A singular system gives NaN.
+    pub fn weights(offsets: &[Vector; NEIGHBOURS], counts: [usize; POINTS]) -> [Lanes; NEIGHBOURS] {
+        let present: [Lanes; NEIGHBOURS] = lanes(|i| lanes(|lane| f32::from(i < counts[lane])));
+        let mut total = [0.0f32; POINTS];
+        for i in 0..NEIGHBOURS {
+            let squared = dot(&offsets[i], &offsets[i]);
+            total = lanes(|lane| total[lane] + squared[lane].sqrt() * present[i][lane]);
         }
-        system[i][i] += NUGGET;
-        (system[i][n], system[n][i]) = (1.0, 1.0);
-        system[i][NEIGHBOURS + 1] = cubed_distance(at[i], [0.0; 3]);
+        let scale: Lanes = lanes(|lane| counts[lane] as f32 / total[lane].max(1.0));
+        let (mut at, mut arms) = (*offsets, *offsets);
+        for i in 0..NEIGHBOURS {
+            at[i] = lanes(|axis| lanes(|lane| offsets[i][axis][lane] * scale[lane]));
+            arms[i] = minus(&at[i], &at[0]);
+        }
+
+        // Measuring from the first neighbour removes the constraint on the sum, and leaves a symmetric system.
+        let (mut system, mut right) = ([[[0.0; POINTS]; NEIGHBOURS]; NEIGHBOURS], [[0.0; POINTS]; NEIGHBOURS]);
+        let (mut reach, first) = (right, cubed_length(&at[0]));
+        for i in 1..NEIGHBOURS {
+            reach[i] = cubed_length(&arms[i]);
+            let (own, linear) = (cubed_length(&at[i]), dot(&arms[i], &at[0]));
+            right[i] = lanes(|l| (own[l] - first[l] - reach[i][l] - LINEAR * linear[l] + NUGGET) * present[i][l]);
+            for j in 1..=i {
+                let (gap, linear) = (cubed_length(&minus(&at[i], &at[j])), dot(&arms[i], &arms[j]));
+                let entry = |l: usize| gap[l] - reach[i][l] - reach[j][l] + LINEAR * linear[l] + NUGGET;
+                system[i][j] = lanes(|l| entry(l) * present[i][l] + if i == j { NUGGET } else { 0.0 });
+            }
+        }
+        solve(&mut system, right)
     }
-    system[n][NEIGHBOURS + 1] = 1.0;
-    let solution = solve(&mut system[..=n]);
-    std::array::from_fn(|i| if i < n { solution[i] } else { 0.0 })
 }
 
-/// Gaussian elimination with partial pivoting.
-fn solve(system: &mut [Equation]) -> [f64; NEIGHBOURS + 1] {
-    let n = system.len();
-    for column in 0..n {
-        let larger = |best: usize, row: usize| {
-            if system[row][column].abs() > system[best][column].abs() { row } else { best }
-        };
-        system.swap(column, (column + 1..n).fold(column, larger));
-        let pivot = system[column];
-        for row in &mut system[column + 1..] {
-            let factor = row[column] / pivot[column];
-            row.iter_mut().zip(pivot).for_each(|(entry, above)| *entry -= factor * above);
+/// Elimination on the lower triangle, from row and column 1.
+#[inline(always)]
+#[expect(clippy::needless_range_loop, reason = "each step reads one row and writes another")]
+fn solve(system: &mut [[Lanes; NEIGHBOURS]; NEIGHBOURS], mut right: [Lanes; NEIGHBOURS]) -> [Lanes; NEIGHBOURS] {
+    for k in 1..NEIGHBOURS {
+        for i in k + 1..NEIGHBOURS {
+            let factor: Lanes = lanes(|lane| system[i][k][lane] / system[k][k][lane]);
+            right[i] = lanes(|lane| right[i][lane] - factor[lane] * right[k][lane]);
+            for j in k + 1..=i {
+                system[i][j] = lanes(|lane| system[i][j][lane] - factor[lane] * system[j][k][lane]);
+            }
         }
     }
-    let mut solution = [0.0; NEIGHBOURS + 1];
-    for row in (0..n).rev() {
-        let rest = (row + 1..n).fold(system[row][NEIGHBOURS + 1], |rest, j| rest - system[row][j] * solution[j]);
-        solution[row] = rest / system[row][row];
+    for k in (1..NEIGHBOURS).rev() {
+        for i in k + 1..NEIGHBOURS {
+            right[k] = lanes(|lane| right[k][lane] - system[i][k][lane] * right[i][lane]);
+        }
+        right[k] = lanes(|lane| right[k][lane] / system[k][k][lane]);
     }
-    solution
+    right
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn of(offsets: &[[f32; 3]]) -> Vec<f32> {
+        let all = lanes(|i| offsets.get(i).unwrap_or(&offsets[0]).map(|part| [part; POINTS]));
+        let mut found = weights(&all, [offsets.len(); POINTS]).map(|lanes| lanes[0]);
+        found[0] = 1.0 - found.iter().sum::<f32>();
+        assert!(found[offsets.len()..].iter().all(|&spare| spare == 0.0));
+        found[..offsets.len()].to_vec()
+    }
+
     #[test]
     fn reproduces_an_affine_field_outside_the_hull() {
         let offsets = [[1.0, 0.0, 0.0], [2.0, 1.0, 0.0], [1.0, 2.0, 1.0], [3.0, 0.0, 2.0], [2.0, -1.0, -1.0]];
-        let field = |[x, y, z]: [f64; 3]| 5.0 + x - 2.0 * y + 3.0 * z;
-        let predicted: f64 = weights(&offsets).iter().zip(offsets).map(|(w, at)| w * field(at)).sum();
+        let field = |[x, y, z]: [f32; 3]| 5.0 + x - 2.0 * y + 3.0 * z;
+        let predicted: f32 = of(&offsets).iter().zip(offsets).map(|(w, at)| w * field(at)).sum();
         assert!((predicted - 5.0).abs() < 0.1, "{predicted}");
     }
 
     #[test]
     fn coincident_neighbours_share_equally() {
-        assert!(weights(&[[0.0; 3]; 4])[..4].iter().all(|w| (w - 0.25).abs() < 1e-12));
+        assert!(of(&[[0.0; 3]; 4]).iter().all(|w| (w - 0.25).abs() < 1e-6));
     }
 }

@@ -9,6 +9,7 @@ pub mod grouping;
 pub mod kd_tree;
 pub mod kriging;
 pub mod random;
+pub mod rotation;
 
 /// A position on an integer lattice.
 pub type Point = [i32; 3];
@@ -34,10 +35,24 @@ pub fn cheapest(costs: impl IntoIterator<Item = f64>) -> Option<usize> {
     costs.into_iter().enumerate().min_by(|a, b| a.1.total_cmp(&b.1)).map(|(index, _)| index)
 }
 
+/// An array from its indices. Unlike `array::from_fn` it is always inlined, so it keeps its caller's instruction set.
+#[inline(always)]
+pub fn lanes<T: Copy, const N: usize>(at: impl Fn(usize) -> T) -> [T; N] {
+    let mut all = [at(0); N];
+    #[expect(clippy::needless_range_loop, reason = "an iterator might not be inlined")]
+    for index in 0..N {
+        all[index] = at(index);
+    }
+    all
+}
+
 /// Compiles a function once per instruction set and picks the widest at run time.
 macro_rules! simd {
     ($function:item) => {
-        #[multiversion::multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
+        #[multiversion::multiversion(targets(
+            "x86_64+avx512f+avx512bw+avx512dq+avx512vl+bmi1+bmi2+lzcnt",
+            "x86_64+avx2+fma+bmi1+bmi2+lzcnt"
+        ))]
         $function
     };
 }

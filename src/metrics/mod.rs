@@ -78,6 +78,11 @@ impl Bounds {
         Self((0..channels).map(|c| channel(c).filter(|(low, high)| low <= high).unwrap_or_default()).collect())
     }
 
+    /// The bounds of all of these, of which there must be one.
+    pub fn around(all: &[Self]) -> Self {
+        all.iter().cloned().fold(all[0].clone(), Self::union)
+    }
+
     /// The bounds of both.
     pub fn union(self, other: Self) -> Self {
         Self(self.0.into_iter().zip(other.0).map(|(a, b)| union(a, b)).collect())

@@ -1,6 +1,7 @@
 //! Clips, back ends and a round trip whose checks use none of the crate's own measures.
 #![allow(dead_code, reason = "each test binary uses its own share")]
 
+pub mod clips;
 pub mod folder;
 
 use std::io::{Cursor, Write};
@@ -127,9 +128,9 @@ pub fn round_trip(clip: &Clip, tolerance: f64, options: Options) -> Trip {
 }
 
 impl Trip {
-    /// Whether every segment went through PCA. A tiny clip is smaller without, and would test little.
-    pub fn used_pca(&self) -> bool {
-        !self.summary.properties[0].regions.contains(&0)
+    /// Whether no segment is lossless. A tiny clip is smaller that way, and would test little.
+    pub fn is_lossy(&self) -> bool {
+        !self.summary.properties[0].forms.contains(&"lossless")
     }
 
     pub fn part(&self, name: &str) -> u64 {

@@ -19,16 +19,22 @@ pub fn correct(
     coefficients: &[i32],
     bound: Bound,
 ) -> Vec<Correction> {
-    let trajectories = trajectories(layout, models, coefficients, frames.shape.pitch());
+    search(frames, layout, &trajectories(layout, models, coefficients, frames.shape.pitch()), bound)
+}
+
+/// The corrections that the trajectories of the blocks' rows need. Bodies need none.
+pub fn search(frames: Frames, layout: &Layout, trajectories: &[i32], bound: Bound) -> Vec<Correction> {
     let tiles = layout.mixes.par_chunks(TILE).enumerate();
-    tiles.flat_map_iter(|(index, mixes)| search_tile(frames, index * TILE, mixes, &trajectories, bound)).collect()
+    tiles.flat_map_iter(|(index, mixes)| search_tile(frames, index * TILE, mixes, trajectories, bound)).collect()
 }
 
 simd! {
     fn search_tile(frames: Frames, first: usize, mixes: &[Mix], trajectories: &[i32], bound: Bound) -> Vec<Correction> {
         let (pitch, scale, mut found) = (frames.shape.pitch(), bound.grid.scale(), Vec::new());
         let mut lines = vec![0; mixes.len() * pitch];
-        for (&rows, line) in mixes.iter().zip(lines.chunks_mut(pitch)) {
+        let in_block = |rows: &Mix| (rows.own as usize) < trajectories.len() / pitch;
+        let searched: Vec<bool> = mixes.iter().map(in_block).collect();
+        for (&rows, line) in mixes.iter().zip(lines.chunks_mut(pitch)).filter(|(rows, _)| in_block(rows)) {
             mix(rows, trajectories, line);
         }
         by_channels!(frames.shape.channels, C => {
@@ -38,7 +44,7 @@ simd! {
                     for c in 0..C {
                         error[c] = ((source[c] * scale).round_ties_even() as i32).wrapping_sub(decoded[c]);
                     }
-                    if is_beyond(error, bound) {
+                    if is_beyond(error, bound) && searched[place] {
                         let offset = offset(error, bound);
                         found.push(Correction { vertex: (first + place) as u32, frame: frame as u32, offset });
                     }

@@ -19,6 +19,7 @@ use super::{Backend, Bound, Clusters, Member, Pending, Projection, Search, Windo
 use crate::coding::basis::Model;
 use crate::coding::corrections::Correction;
 use crate::coding::layout::Layout;
+use crate::coding::predict::Predictor;
 use crate::coding::samples::Shape;
 use crate::error::Result;
 
@@ -98,9 +99,9 @@ impl Window for CpuWindow {
         Pending::ready(Ok(Arc::clone(&self.targets))).map(Arc::unwrap_or_clone)
     }
 
-    fn predict(&mut self, layout: &Layout, models: &[Model]) -> Pending<Vec<i32>> {
+    fn predict(&mut self, layout: &Layout, predictors: &[Predictor]) -> Pending<Vec<i32>> {
         let symbols;
-        (symbols, self.coefficients) = predict::predict(layout, models, &std::mem::take(&mut self.targets));
+        (symbols, self.coefficients) = predict::predict(layout, predictors, &std::mem::take(&mut self.targets));
         Pending::ready(Ok(symbols))
     }
 

@@ -3,16 +3,15 @@
 use rayon::prelude::*;
 
 use crate::backend::TARGET_LIMIT;
-use crate::coding::basis::Model;
 use crate::coding::layout::Layout;
-use crate::coding::predict::quantise;
+use crate::coding::predict::{Predictor, quantise};
 use crate::math::simd;
 
 /// The symbols, and the coefficients that they stand for.
-pub fn predict(layout: &Layout, models: &[Model], targets: &[f32]) -> (Vec<i32>, Vec<i32>) {
+pub fn predict(layout: &Layout, predictors: &[Predictor], targets: &[f32]) -> (Vec<i32>, Vec<i32>) {
     let mut symbols = vec![0; targets.len()];
     symbols.par_chunks_mut(1 << 14).zip(targets.par_chunks(1 << 14)).for_each(|(out, targets)| round(targets, out));
-    let coefficients = quantise(layout, models, &mut symbols);
+    let coefficients = quantise(layout, predictors, &mut symbols);
     (symbols, coefficients)
 }
 

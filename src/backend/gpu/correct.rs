@@ -7,9 +7,10 @@ use super::kernels::{Kernel, Params};
 use super::rows::{block_entries, tiles};
 use super::window::Frames;
 use crate::backend::Bound;
-use crate::coding::basis::{Model, stride};
+use crate::coding::basis::Model;
 use crate::coding::corrections::Correction;
 use crate::coding::layout::Layout;
+use crate::coding::samples::stride;
 use crate::error::{Result, ensure};
 
 /// The first list has room for one correction in this many samples.
@@ -34,8 +35,13 @@ impl Search {
         bound: Bound,
     ) -> Result<Self> {
         let room = (frames.shape.vertices * frames.shape.frames).div_ceil(EXPECTED);
-        frames.params =
-            Params { count: room as u32, radius: bound.radius, quantum: bound.grid.quantum as u32, ..frames.params };
+        frames.params = Params {
+            offset: layout.rows.len() as u32,
+            count: room as u32,
+            radius: bound.radius,
+            quantum: bound.grid.quantum as u32,
+            ..frames.params
+        };
         let search = Self {
             mixes: batch.upload(&layout.mixes)?,
             trajectories: reconstruct(batch, layout, models, coefficients, frames.shape.pitch())?,
@@ -84,7 +90,8 @@ fn reconstruct(
     coefficients: &Buffer,
     pitch: usize,
 ) -> Result<Buffer> {
-    let (stride, tile, mut packed) = (stride(models), batch.device.tuning.tile(), Vec::<i32>::new());
+    let (stride, tile, mut packed) =
+        (stride(models.iter().map(|model| model.components)), batch.device.tuning.tile(), Vec::<i32>::new());
     for model in models {
         packed.extend(&model.vectors);
         packed.resize(packed.len() + (stride - model.components) * pitch, 0);
@@ -92,8 +99,11 @@ fn reconstruct(
     }
     let table = tiles(layout.blocks.iter().map(|block| block.rows.len()), |_| tile);
     let groups = Groups { count: table.len() * pitch.div_ceil(tile), work: 4 * tile * tile * stride };
-    let (tiles, blocks, models) =
-        (batch.upload(&table)?, batch.upload(&block_entries(layout, models))?, batch.upload(&packed)?);
+    let (tiles, blocks, models) = (
+        batch.upload(&table)?,
+        batch.upload(&block_entries(layout, models.iter().map(|model| [model.components, model.wide, 0, 0])))?,
+        batch.upload(&packed)?,
+    );
     let trajectories = batch.device.zeroed::<i32>(layout.rows.len() * pitch)?;
     let params = Params { pitch: pitch as u32, inner: stride as u32, ..Params::default() };
     batch.dispatch(Kernel::RECONSTRUCT, params, &[&tiles, &blocks, coefficients, &models, &trajectories], groups)?;

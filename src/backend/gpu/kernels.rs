@@ -6,7 +6,8 @@ use crate::backend::cpu::mmd::LAGS;
 use crate::backend::{CLUSTER, ERROR_LIMIT, REACH, TARGET_LIMIT};
 use crate::coding::basis::{WEAK_BITS, WIDE_BITS};
 use crate::coding::layout::WEIGHT_BITS;
-use crate::coding::predict::{ROUNDING, STEP_BITS};
+use crate::coding::learn::{FRACTION_BITS, INPUT_BITS, NOISE, QUIET_BITS};
+use crate::coding::predict::{FINEST_STEP, STEP};
 use crate::coding::regions::SHARE_BITS;
 use crate::coding::samples;
 use crate::math::kriging::NEIGHBOURS;
@@ -85,7 +86,8 @@ kernels! {
     GATHER: "gather" with "frames",
     COVARIANCE: "covariance",
     PROJECT: "project",
-    PREDICT: "predict",
+    LEARN: "learn" with "level",
+    PREDICT: "predict" with "level",
     RECONSTRUCT: "reconstruct",
     CORRECT: "correct" with "frames",
 }
@@ -98,7 +100,9 @@ impl Kernel {
             "const SIDE = {side}u; const LANES = {lanes}u; const TILE = {tile}u; const DEPTH = {DEPTH}u;
             const RUN = {RUN}u; const CLUSTER = {CLUSTER}u; const REACH = {REACH}u; const LAGS = {LAGS}u;
             const NEIGHBOURS = {NEIGHBOURS}u; const WEIGHT_BITS = {WEIGHT_BITS}u; const SHARE_BITS = {SHARE_BITS}u;
-            const STEP_BITS = {STEP_BITS}u; const ROUNDING = {ROUNDING}u; const TARGET_LIMIT = {TARGET_LIMIT}f;
+            const STEP = {STEP}i; const FINEST_STEP = {FINEST_STEP}i; const TARGET_LIMIT = {TARGET_LIMIT}f;
+            const FRACTION_BITS = {FRACTION_BITS}i; const INPUT_BITS = {INPUT_BITS}i;
+            const QUIET_BITS = {QUIET_BITS}i; const NOISE = {NOISE}i;
             const WEAK_BITS = {WEAK_BITS}u; const WIDE_BITS = {WIDE_BITS}u; const ERROR_LIMIT = {ERROR_LIMIT}i;
             {PARAMS}{}",
             self.body
@@ -154,8 +158,8 @@ mod tests {
         }
         check!(ASSIGN, "Member", Member, point vertex);
         check!(PROJECT, "Tile", Tile, block first rows);
-        check!(PREDICT, "Block", BlockEntry, first components wide);
-        check!(PREDICT, "Row", Row, neighbours weights);
+        check!(PREDICT, "Block", BlockEntry, first components wide learned rounding);
+        check!(PREDICT, "Row", Row, neighbours weights influence);
         check!(CORRECT, "Mix", Mix, own guest share);
         check!(CORRECT, "Correction", Correction, vertex frame offset);
     }

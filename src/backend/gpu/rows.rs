@@ -2,7 +2,6 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::coding::basis::Model;
 use crate::coding::layout::Layout;
 
 /// Consecutive rows of one block.
@@ -21,6 +20,8 @@ pub struct BlockEntry {
     pub first: u32,
     pub components: u32,
     pub wide: u32,
+    pub learned: u32,
+    pub rounding: u32,
 }
 
 /// Cuts blocks of these sizes into tiles of `height(size)` rows.
@@ -35,11 +36,11 @@ pub fn tiles(sizes: impl Iterator<Item = usize>, height: impl Fn(usize) -> usize
     tiles
 }
 
-pub fn block_entries(layout: &Layout, models: &[Model]) -> Vec<BlockEntry> {
-    let entries = layout.blocks.iter().zip(models).map(|(block, model)| BlockEntry {
-        first: block.rows.start as u32,
-        components: model.components as u32,
-        wide: model.wide as u32,
+/// From each block's components, wide ones, learned ones and rounding.
+pub fn block_entries(layout: &Layout, counts: impl Iterator<Item = [usize; 4]>) -> Vec<BlockEntry> {
+    let entries = layout.blocks.iter().zip(counts).map(|(block, counts)| {
+        let [components, wide, learned, rounding] = counts.map(|count| count as u32);
+        BlockEntry { first: block.rows.start as u32, components, wide, learned, rounding }
     });
     entries.collect()
 }

@@ -9,10 +9,11 @@ use super::device::Device;
 use super::kernels::Params;
 use super::{correct, covariance, mmd, predict, project, stretch};
 use crate::backend::{Bound, Pending, Projection, Search, Window};
-use crate::coding::basis::{Model, stride};
+use crate::coding::basis::Model;
 use crate::coding::corrections::Correction;
 use crate::coding::layout::Layout;
-use crate::coding::samples::Shape;
+use crate::coding::predict::Predictor;
+use crate::coding::samples::{Shape, stride};
 use crate::error::{ErrorKind, Result, ensure};
 
 pub struct GpuWindow {
@@ -92,11 +93,12 @@ impl Window for GpuWindow {
         self.device.pending(self.targets.clone(), blocks.iter().map(|block| block.vertices.len() * stride).sum())
     }
 
-    fn predict(&mut self, layout: &Layout, models: &[Model]) -> Pending<Vec<i32>> {
+    fn predict(&mut self, layout: &Layout, predictors: &[Predictor]) -> Pending<Vec<i32>> {
+        let stride = stride(predictors.iter().map(|predictor| predictor.components));
         let targets = std::mem::replace(&mut self.targets, missing());
-        let outputs = self.device.run(|batch| predict::predict(batch, layout, models, &targets?));
+        let outputs = self.device.run(|batch| predict::predict(batch, layout, predictors, &targets?));
         self.coefficients = outputs.clone().map(|(_, coefficients)| coefficients);
-        self.device.pending(outputs.map(|(symbols, _)| symbols), layout.rows.len() * stride(models))
+        self.device.pending(outputs.map(|(symbols, _)| symbols), layout.rows.len() * stride)
     }
 
     fn correct(&mut self, shape: Shape, layout: &Layout, models: &[Model], bound: Bound) -> Pending<Vec<Correction>> {

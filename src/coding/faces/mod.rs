@@ -1,12 +1,16 @@
 //! Faces in their exact order, as *runs*: faces of one size, corner by corner, or a repeat of earlier faces.
 
+mod corners;
+mod repeats;
+mod sides;
+
 use super::adaptive::{Coder, Decoder, Encoder, Numbers};
-use super::corners::Corners;
-use super::repeats::{self, Repeat};
 use crate::error::{ErrorKind, Result, bail, ensure};
 use crate::format::bytes::{Put, Reader};
 use crate::format::limits;
 use crate::scene::Topology;
+use corners::Corners;
+use repeats::Repeat;
 
 /// The kind of a run that is a repeat. Any other kind is 1 more than the size of the run's faces.
 const REPEAT: usize = 0;

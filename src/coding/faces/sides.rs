@@ -2,7 +2,7 @@
 
 use std::hint::select_unpredictable as select;
 
-use super::adaptive::SYMBOLS;
+use crate::coding::adaptive::SYMBOLS;
 
 /// The vertex at the end of a side that is not there.
 pub const NONE: u32 = u32::MAX;

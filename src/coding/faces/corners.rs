@@ -5,8 +5,8 @@
 
 use std::hint::select_unpredictable as select;
 
-use super::adaptive::{Coder, Numbers, Odds};
 use super::sides::{ARRIVING, Ends, LEAVING, NONE, OpenSides};
+use crate::coding::adaptive::{Coder, Numbers, Odds};
 
 /// The symbols below this name a candidate: the end of an open side, or a recent corner.
 const CANDIDATES: usize = 13;

@@ -6,10 +6,10 @@
 
 use std::hint::select_unpredictable as select;
 
-use super::adaptive::{Coder, Numbers};
-use super::pose::EXTENT;
-use super::tables::token;
+use super::EXTENT;
 use super::walk::{Step, Walk};
+use crate::coding::adaptive::{Coder, Numbers};
+use crate::coding::tables::token;
 use crate::math::Point;
 
 /// Contexts for the size that a miss is expected to have.

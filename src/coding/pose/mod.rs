@@ -1,13 +1,17 @@
 //! The reference pose of a span: the shape from which the order and the weights of prediction are derived.
 
+mod points;
+mod triangles;
+mod walk;
+
 use super::adaptive::{Decoder, Encoder};
-use super::walk::Walk;
-use super::{points, welds};
+use super::welds;
 use crate::error::{Result, ensure};
 use crate::format::bytes::{Put, Reader};
 use crate::math::Point;
 use crate::math::graph::Graph;
 use crate::scene::Topology;
+use walk::Walk;
 
 /// Coordinates lie in `0..=EXTENT`. Only ratios of distances matter, so the pose has no unit.
 pub const EXTENT: i32 = 1 << 24;
@@ -58,8 +62,8 @@ impl Pose {
 
 #[cfg(test)]
 mod tests {
-    use super::super::faces::tests::{copies, hubs, mesh, quads, soup, triangles};
     use super::*;
+    use crate::coding::faces::tests::{copies, hubs, mesh, quads, soup, triangles};
     use crate::math::random::Random;
 
     fn unwelded(points: Vec<Point>) -> Pose {
