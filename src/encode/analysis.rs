@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use super::engine::{Stage, Timings};
 use super::knobs::{KEEPS, Knob, Knobs};
 use super::pca::{self, Moments};
+use super::plan::Cast;
 use super::probe::Probe;
 use super::reference::Partition;
 use super::reuse::Heading;
@@ -21,95 +22,117 @@ use crate::error::Result;
 /// A lesson slows the decoder, so it must save this share of a block's bytes.
 const LESSON_PRICE: f64 = 0.008;
 
+/// A sample's estimate is a few percent off, so regions must win by as much.
+const REGION_MARGIN: f64 = 1.04;
+
 pub enum Choice {
     Pca(Vec<Fit>),
     Cloth(Knobs),
 }
 
-/// A partition, with what its blocks are tried on.
-struct Candidate {
+/// A partition, each of its blocks in the better PCA form, and their bits with the usual knobs.
+struct Candidate<'a> {
     partition: Arc<Partition>,
-    blocks: Vec<(Probe, Moments)>,
+    trials: Vec<Trial<'a>>,
+    bits: f64,
+}
+
+/// A way to code the segment, and its bits.
+struct Offer {
+    partition: Arc<Partition>,
+    choice: Choice,
+    bits: f64,
 }
 
 pub fn analyse(job: &Job, window: &mut dyn Window, timings: &mut Timings) -> Result<(Arc<Partition>, Choice)> {
-    let (scope, base) = (job.scope, &job.planned.cast.partition);
-    let Some(block) = base.layout.blocks.first() else { return Ok((Arc::clone(base), Choice::Pca(Vec::new()))) };
-    let probe = job.planned.cloth.then(|| Probe::new(&base.layout, block, &scope.reference.sample));
-    let cloth = probe.map(|probe| cloth::tune(scope, &probe, scope.settings.sweeps));
-    timings.lap(Stage::Choose);
-    let pca = job.planned.pca.then(|| search(job, window, timings)).transpose()?;
-    Ok(match (pca, cloth) {
-        (Some((partition, fits, bits)), cloth) if cloth.is_none_or(|cloth| bits <= cloth.1) => {
-            (partition, Choice::Pca(fits))
+    let (scope, Cast { partition: base, sample, .. }) = (job.scope, &*job.planned.cast);
+    let mut offers = Vec::new();
+    if let Some(block) = base.layout.blocks.first() {
+        if job.planned.pca {
+            offers.par_extend(finalists(job, window, timings)?.into_par_iter().map(|candidate| candidate.tune(scope)));
         }
-        (_, cloth) => (Arc::clone(base), Choice::Cloth(cloth.map_or(Knobs::CLOTH, |cloth| cloth.0))),
-    })
+        if job.planned.cloth {
+            let (knobs, bits) = cloth::tune(scope, &Probe::new(&base.layout, block, sample), scope.settings.sweeps);
+            offers.push(Offer { partition: Arc::clone(base), choice: Choice::Cloth(knobs), bits });
+        }
+    }
+    timings.lap(Stage::Choose);
+    // Without a region there are only bodies, and nothing to choose.
+    let best = offers.into_iter().min_by(|a, b| a.bits.total_cmp(&b.bits));
+    Ok(best.map_or((Arc::clone(base), Choice::Pca(Vec::new())), |best| (best.partition, best.choice)))
 }
 
-/// The best partition for PCA, its blocks' fits, and their bits.
-fn search(job: &Job, window: &mut dyn Window, timings: &mut Timings) -> Result<(Arc<Partition>, Vec<Fit>, f64)> {
-    let (scope, reference, settled) = (job.scope, job.scope.reference, settled_partition(job));
+/// The best partition for PCA, and the coarsest if it is close: a large block gains more from its knobs.
+fn finalists<'a>(job: &Job<'a>, window: &mut dyn Window, timings: &mut Timings) -> Result<Vec<Candidate<'a>>> {
+    let (Scope { reference, settings, .. }, base) = (job.scope, &job.planned.cast.partition);
+    let settled = settled_partition(job);
     let nested: Vec<Regions> = match &settled {
         Some(partition) => vec![partition.regions.clone()],
-        None => region::find(scope, window, &job.planned.cast.partition.regions)?,
+        None => region::find(job.scope, window, &base.regions)?,
     };
     timings.lap(Stage::Region);
 
-    // Each partition merges regions of the last, so its moments follow from the last one's.
-    let members_of = |regions: &Regions| {
-        let mut members = regions.members(&regions.guests(&reference.graph), reference.order.iter().copied());
-        members.truncate(regions.count);
-        members
-    };
     let finest = &nested[nested.len() - 1];
-    let moments = pca::moments(window, scope, members_of(finest))?;
+    let members = finest.members(&finest.guests(&reference.graph), reference.order.iter().copied());
+    let moments = pca::moments(window, job.scope, members[..finest.count].to_vec())?;
     timings.lap(Stage::Covariance);
 
-    let candidate = |regions: &Regions| {
-        let known = settled.iter().chain([&job.planned.cast.partition]).find(|known| known.regions == *regions);
-        let partition = known.cloned().unwrap_or_else(|| reference.partition(regions.clone()));
-        let mut homes = vec![0; finest.count];
-        let pairs = finest.labels.iter().zip(&regions.labels).filter(|(part, _)| (**part as usize) < finest.count);
-        pairs.for_each(|(&part, &home)| homes[part as usize] = home as usize);
+    let mut kept: Vec<Candidate> = Vec::new();
+    for regions in &nested {
+        let known = settled.iter().chain([base]).find(|known| known.regions == *regions).cloned();
+        let partition = known.unwrap_or_else(|| reference.partition(regions.clone()));
+        let candidate = Candidate::new(job, partition, finest, &moments);
+        log::debug!("{} regions: about {:.0} bytes", regions.count, candidate.bits / 8.0);
+        let best = kept.last().map_or(f64::INFINITY, |best| best.bits);
+        if candidate.bits > best * settings.patience {
+            break;
+        } else if kept.is_empty() || candidate.bits < best {
+            kept.truncate(1);
+            kept.retain(|coarsest| {
+                coarsest.partition.regions.count == 1 && coarsest.bits < candidate.bits * settings.doubt
+            });
+            kept.push(candidate);
+        }
+    }
+    Ok(kept)
+}
+
+impl<'a> Candidate<'a> {
+    /// The partition merges regions of the `finest`, so its moments follow from theirs.
+    fn new(job: &Job<'a>, partition: Arc<Partition>, finest: &Regions, moments: &[Moments]) -> Self {
+        let mut homes = vec![0; finest.count + finest.bodies];
+        finest
+            .labels
+            .iter()
+            .zip(&partition.regions.labels)
+            .for_each(|(&part, &home)| homes[part as usize] = home as usize);
         let blocks = partition.layout.blocks.par_iter().enumerate().map(|(region, block)| {
             let parts = moments.iter().zip(&homes).filter(|(_, home)| **home == region).map(|(part, _)| part);
             let pooled = Moments::pool(&parts.collect::<Vec<_>>()).scaled_to(block.rows.len());
-            (Probe::new(&partition.layout, block, &reference.sample), pooled)
+            best_form(job.scope, &Probe::new(&partition.layout, block, &job.planned.cast.sample).into(), &pooled.into())
         });
-        Candidate { blocks: blocks.collect(), partition }
-    };
-    let slots: Vec<_> = nested.iter().map(|regions| std::cell::LazyCell::new(|| candidate(regions))).collect();
-    let mut best: Option<(&Candidate, Vec<Trial>, f64)> = None;
-    for candidate in slots.iter().map(|slot| &**slot) {
-        let forms = candidate.blocks.par_iter().map(|(probe, moments)| best_form(scope, probe, moments));
-        let (trials, bits): (Vec<Trial>, Vec<f64>) = forms.unzip();
-        let bits = bits.iter().sum::<f64>() + 8.0 * candidate.partition.unwritten_bytes() as f64;
-        log::debug!("{} regions: about {:.0} bytes", trials.len(), bits / 8.0);
-        match &best {
-            Some(best) if bits > best.2 * scope.settings.patience => break,
-            Some(best) if bits > best.2 => {}
-            _ => best = Some((candidate, trials, bits)),
-        }
+        let (trials, bits): (_, Vec<f64>) = blocks.unzip();
+        Self { bits: bits.iter().sum::<f64>() + 8.0 * partition.unwritten_bytes() as f64, partition, trials }
     }
-    let (Candidate { partition, blocks }, trials, _) = best.expect("there is at least one partition");
-    let tuned = (trials, blocks, &partition.layout.blocks).into_par_iter().map(|(trial, (probe, _), block)| {
-        let sweeps = if probe.is_telling(block) { scope.settings.sweeps } else { 0 };
-        let (knobs, bits) = Knobs::PCA.descend(scope.settings.top, sweeps, |knobs| {
-            trial.bits(knobs) * (1.0 + LESSON_PRICE * knobs.lessons() as f64)
+
+    /// Gives each block its own knobs.
+    fn tune(self, scope: Scope) -> Offer {
+        let tuned = self.trials.par_iter().map(|trial| {
+            let sweeps = if trial.probe.is_telling { scope.settings.sweeps } else { 0 };
+            let priced = |knobs: Knobs| trial.bits(knobs) * (1.0 + LESSON_PRICE * knobs.lessons() as f64);
+            let (knobs, bits) = Knobs::PCA.descend(scope.settings.top, sweeps, priced);
+            let fit = trial.fit(knobs);
+            let (form, count) =
+                (if fit.basis.rotation.is_empty() { "joint" } else { "per-axis" }, fit.predictor.components);
+            log::debug!("block: {form} PCA, {count} components, {knobs}: about {:.0} bytes", bits / 8.0);
+            (fit, bits)
         });
-        let fit = trial.fit(knobs);
-        let form = if fit.basis.rotation.is_empty() { "joint" } else { "per-axis" };
-        log::debug!(
-            "block: {form} PCA, {} components, {knobs:?}, about {:.0} bytes",
-            fit.predictor.components,
-            bits / 8.0
-        );
-        (fit, bits)
-    });
-    let (fits, bits): (Vec<Fit>, Vec<f64>) = tuned.unzip();
-    timings.lap(Stage::Choose);
-    Ok((Arc::clone(partition), fits, bits.iter().sum()))
+        let (fits, bits): (_, Vec<f64>) = tuned.unzip();
+        let bits = bits.iter().sum::<f64>() + 8.0 * self.partition.unwritten_bytes() as f64;
+        let is_sampled = self.trials.iter().flat_map(|trial| &trial.probe.weights).any(|&weight| weight > 1.0);
+        let margin = if is_sampled && self.trials.len() > 1 { REGION_MARGIN } else { 1.0 };
+        Offer { partition: self.partition, choice: Choice::Pca(fits), bits: bits * margin }
+    }
 }
 
 /// The partition to use without a search, if there is one.
@@ -126,7 +149,7 @@ fn settled_partition(job: &Job) -> Option<Arc<Partition>> {
 }
 
 /// The PCA form that is smaller with the usual knobs, and its bits.
-fn best_form<'a>(scope: Scope<'a>, probe: &'a Probe, moments: &'a Moments) -> (Trial<'a>, f64) {
+fn best_form<'a>(scope: Scope<'a>, probe: &Arc<Probe>, moments: &Arc<Moments>) -> (Trial<'a>, f64) {
     let (settings, usual) = (scope.settings, Knobs::PCA.capped(scope.settings.top));
     // A search may want more components than the usual knobs keep.
     let (finest, keep) =
@@ -137,7 +160,7 @@ fn best_form<'a>(scope: Scope<'a>, probe: &'a Probe, moments: &'a Moments) -> (T
     let most = per_axis.as_ref().map_or(usize::MAX, |found| found.pairs.len());
     let forms = per_axis.into_iter().chain(moments.joint(floor, most)).map(|mut components| {
         settings.variance.into_iter().for_each(|share| components.keep_share(share, moments));
-        let trial = Trial::new(scope, probe, moments, components);
+        let trial = Trial::new(scope, Arc::clone(probe), Arc::clone(moments), components);
         let bits = trial.bits(usual);
         (trial, bits)
     });

@@ -1,6 +1,7 @@
 //! What a block may choose for itself, and the search among those choices.
 
 use std::collections::HashMap;
+use std::fmt;
 
 /// The full step, in tolerances.
 pub const STEPS: [f64; 9] = [1.0, 1.2, 1.4, 1.65, 1.95, 2.3, 2.7, 3.2, 3.8];
@@ -79,6 +80,14 @@ impl Knobs {
             }
         }
         (best, bits(best))
+    }
+}
+
+impl fmt::Display for Knobs {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let (step, rounding, boost, lessons, keep) =
+            (self.step(), self.rounding(), self.boost(), self.lessons(), self.keep());
+        write!(out, "step {step}, rounding {rounding}/8, boost {boost}, lessons {lessons}, keep {keep}")
     }
 }
 

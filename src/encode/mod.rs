@@ -21,6 +21,7 @@ mod reference;
 mod region;
 mod reuse;
 mod rigid;
+mod sample;
 mod scope;
 mod segment;
 mod span;

@@ -107,7 +107,7 @@ pub struct Settings {
     pub probed_clusters: usize,
     /// A search goes on past a candidate that is up to this many times larger than the best.
     pub patience: f64,
-    /// A form is searched if the plan puts it within this many times the other.
+    /// A form or a partition is tuned if its first estimate is within this many times the best.
     pub doubt: f64,
     /// How often each knob is turned, and how high.
     pub sweeps: usize,

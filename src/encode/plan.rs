@@ -15,6 +15,7 @@ use super::pca::{self, Moments};
 use super::probe::Probe;
 use super::reference::Partition;
 use super::rigid::{self, Body};
+use super::sample::Sample;
 use super::scope::Scope;
 use super::trial::Trial;
 use super::{cloth, quantise};
@@ -30,10 +31,17 @@ const BODY_BITS: f64 = 80.0;
 /// Below this many bits per sample the surface is too smooth for the cloth form to win.
 const WRINKLED: f64 = 0.7;
 
-/// What the segments of a window share: the bodies, and their partition with one region for all the rest.
+/// What the segments of a window share: the bodies, their partition with one region for the rest, and a sample of that.
 pub struct Cast {
     pub bodies: Vec<Body>,
     pub partition: Arc<Partition>,
+    pub sample: Sample,
+}
+
+impl Cast {
+    fn new(scope: Scope, bodies: Vec<Body>, partition: Arc<Partition>) -> Self {
+        Self { sample: Sample::new(scope, &partition.layout), bodies, partition }
+    }
 }
 
 /// One segment to come.
@@ -68,7 +76,7 @@ pub fn plan(scope: Scope, window: &mut dyn Window, timings: &mut Timings) -> Res
     let scores = Scores::new(scope, window)?;
     timings.lap(Stage::Cut);
 
-    let whole = Cast { bodies: Vec::new(), partition: Arc::clone(&scope.reference.whole) };
+    let whole = Cast::new(scope, Vec::new(), Arc::clone(&scope.reference.whole));
     let mut planner = Planner::new(scope, whole, window)?;
     if let Some(rival) = with_bodies(scope) {
         planner = std::cmp::min_by(planner, Planner::new(scope, rival, window)?, |a, b| a.bits.total_cmp(&b.bits));
@@ -99,14 +107,14 @@ fn with_bodies(scope: Scope) -> Option<Cast> {
     let find = || rigid::find(scope.frames, &reference.frame, &reference.graph, &reference.pose.welds, tolerance);
     let bodies = scope.settings.bodies.then(find).filter(|bodies| rigid::have_room(scope, bodies))?;
     let partition = reference.partition(rigid::regions(&bodies, scope.frames.shape.vertices));
-    Some(Cast { bodies, partition })
+    Some(Cast::new(scope, bodies, partition))
 }
 
 struct Planner<'a> {
     scope: Scope<'a>,
     cast: Arc<Cast>,
     /// Those of the one region, if there is one and anything to choose for it.
-    region: Option<(Probe, Moments)>,
+    region: Option<(Arc<Probe>, Moments)>,
     whole: Option<Estimate>,
     /// The whole window as one segment, bodies included.
     bits: f64,
@@ -114,16 +122,16 @@ struct Planner<'a> {
 
 impl<'a> Planner<'a> {
     fn new(scope: Scope<'a>, cast: Cast, window: &mut dyn Window) -> Result<Self> {
-        let (partition, reference) = (Arc::clone(&cast.partition), scope.reference);
+        let partition = Arc::clone(&cast.partition);
         let mut motion = Vec::new();
         rigid::write(scope, &cast.bodies, &partition.layout, &mut motion);
         let bits = 8.0 * (motion.len() + partition.unwritten_bytes()) as f64;
         let mut planner = Self { scope, cast: Arc::new(cast), region: None, whole: None, bits };
         if let Some(block) = partition.layout.blocks.first().filter(|_| scope.settings.is_bounded()) {
-            let probe = Probe::new(&partition.layout, block, &reference.sample);
+            let probe = Probe::new(&partition.layout, block, &planner.cast.sample);
             // The real basis will fit the probe's vertices, so this one must too; others would add little.
             let moments = pca::moments(window, scope, vec![probe.layout.vertices.clone()])?;
-            planner.region = Some((probe, moments[0].scaled_to(block.rows.len())));
+            planner.region = Some((Arc::new(probe), moments[0].scaled_to(block.rows.len())));
             planner.whole = planner.estimate(0..scope.frames.shape.frames, true);
             planner.bits += planner.whole.as_ref().map_or(0.0, Estimate::bits);
         }
@@ -133,13 +141,13 @@ impl<'a> Planner<'a> {
     fn estimate(&self, frames: Range<usize>, try_cloth: bool) -> Option<Estimate> {
         let ((probe, moments), scope) = (self.region.as_ref()?, self.scope.part(frames.clone()));
         let (channels, knobs) = (scope.frames.shape.channels, Knobs::PCA.capped(scope.settings.top));
-        let moments = moments.part(channels * frames.start..channels * frames.end);
+        let moments = Arc::new(moments.part(channels * frames.start..channels * frames.end));
         let floor = quantise::floor(&moments, scope.precision.step(knobs), knobs.keep());
         let components = match scope.settings.per_axis {
             true => moments.per_axis(channels, floor),
             false => moments.joint(floor, usize::MAX)?,
         };
-        let pca = Trial::new(scope, probe, &moments, components).bits(knobs);
+        let pca = Trial::new(scope, Arc::clone(probe), Arc::clone(&moments), components).bits(knobs);
         let try_cloth = try_cloth && pca > WRINKLED * (moments.rows * frames.len()) as f64 && cloth::is_possible(scope);
         Some(Estimate { frames, pca, cloth: if try_cloth { cloth::tune(scope, probe, 0).1 } else { f64::INFINITY } })
     }

@@ -3,11 +3,11 @@
 //! It has the block's coarsest rows, which cost the most, and the rows of some whole clusters. The rows that those
 //! are predicted from form a *rim*: quantised without prediction, so that they carry a true error, and not counted.
 
+use super::sample::Sample;
 use crate::coding::contexts::CONTEXTS;
 use crate::coding::layout::{Block, Layout, Row};
 use crate::coding::survey;
 use crate::coding::tables::{TOKENS, token, token_range};
-use crate::math::spread;
 
 /// The first rows of a block that are always probed.
 const COARSE: usize = 40;
@@ -17,26 +17,6 @@ const GROUPS: usize = 4;
 const MEASURED: usize = 3;
 /// The bits of a correction's offsets, for an error just beyond the bound.
 const OFFSET_BITS: f64 = 3.3;
-
-/// The vertices that probes use. All candidates share them, so that chance affects each alike.
-pub struct Sample {
-    chosen: Vec<bool>,
-    /// How many vertices each stands for.
-    weight: f32,
-}
-
-impl Sample {
-    /// About the `usual` number of clusters, evenly spread.
-    pub fn new(clusters: &[Vec<u32>], usual: usize) -> Self {
-        // With its rim, a probe of half the mesh is as large as the mesh. A large mesh can afford a larger one.
-        let count =
-            if clusters.len() <= 2 * usual { clusters.len() } else { (clusters.len() / 12).clamp(usual, 4 * usual) };
-        let mut chosen = vec![false; clusters.iter().map(Vec::len).sum()];
-        let vertices: Vec<_> = spread(&clusters.iter().collect::<Vec<_>>(), count).into_iter().flatten().collect();
-        vertices.iter().for_each(|&&vertex| chosen[vertex as usize] = true);
-        Self { weight: chosen.len() as f32 / vertices.len() as f32, chosen }
-    }
-}
 
 pub struct Probe {
     /// One block, whose first level is the rim and the real block's first row.
@@ -48,12 +28,15 @@ pub struct Probe {
     /// The rows again, with neighbours in the rim replaced, since the rim's symbols say nothing about theirs.
     informed: Vec<Row>,
     rim: usize,
+    /// Whether there are enough rows here to tune on.
+    pub is_telling: bool,
 }
 
 impl Probe {
     pub fn new(real: &Layout, block: &Block, sample: &Sample) -> Self {
         let (rows, vertices) = (&real.rows[block.rows.clone()], &real.vertices[block.rows.clone()]);
-        let is_counted = |row: usize| row < COARSE || sample.chosen[vertices[row] as usize];
+        let weight = |&row: &usize| if row < COARSE { 1.0 } else { sample.0[vertices[row] as usize] };
+        let is_counted = |row: usize| weight(&row) > 0.0;
         let counted: Vec<usize> = (0..rows.len()).filter(|&row| is_counted(row)).collect();
         let mut order: Vec<usize> =
             counted.iter().flat_map(|&row| rows[row].neighbours).map(|row| row as usize).collect();
@@ -82,19 +65,14 @@ impl Probe {
             let mut cycle = inside.cycle();
             Row { neighbours: row.neighbours.map(|_| cycle.next().unwrap_or(0)), ..*row }
         };
-        let weight = |&row: &usize| if row < COARSE { 1.0 } else { sample.weight * f32::from(is_counted(row)) };
         Self {
             weights: order.iter().map(weight).collect(),
             measured: (rim..order.len()).step_by(MEASURED).collect(),
             informed: layout.rows.iter().map(inform).collect(),
+            is_telling: counted.len() >= rows.len().min(3 * COARSE),
             layout,
             rim,
         }
-    }
-
-    /// Whether there are enough rows here to tune on.
-    pub fn is_telling(&self, block: &Block) -> bool {
-        self.weights.len() - self.rim >= block.rows.len().min(3 * COARSE)
     }
 
     /// What the real block's symbols would take, given the probe's.

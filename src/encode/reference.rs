@@ -4,7 +4,6 @@ use std::io::Write;
 use std::sync::{Arc, OnceLock};
 
 use super::engine::{Engine, Stage};
-use super::probe::Sample;
 use super::{cluster, prepare, rigid};
 use crate::backend::cpu::Frames;
 use crate::backend::{CLUSTER, CLUSTER_EXTENT};
@@ -38,7 +37,6 @@ pub struct Reference {
     pub clusters: Vec<Vec<u32>>,
     /// The vertices, cluster by cluster. Even steps through it sample the mesh evenly.
     pub order: Vec<u32>,
-    pub sample: Sample,
     /// The partition into one region.
     pub whole: Arc<Partition>,
     chunk: Shared,
@@ -124,7 +122,6 @@ impl Reference {
         Ok(Self {
             origin: std::array::from_fn(|axis| bounds.0.get(axis).map_or(0.0, |range| range.0.into())),
             order: clusters.concat(),
-            sample: Sample::new(&clusters, settings.probed_clusters),
             chunk: Shared::new(bytes),
             pose,
             frame,

@@ -54,7 +54,7 @@ impl Job<'_> {
             Choice::Pca(fits) => self.quantise(window, layout, fits, timings)?,
             Choice::Cloth(knobs) => {
                 let (cloth, symbols, trajectories) = cloth::code(self.scope, layout, knobs);
-                log::debug!("block: cloth, {knobs:?}");
+                log::debug!("block: cloth, {knobs}");
                 timings.lap(Stage::Predict);
                 (
                     Form::Cloth(cloth),

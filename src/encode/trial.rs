@@ -3,6 +3,8 @@
 //! The probe is projected once, on the exact components. A trial of some knobs then runs the real predictor and the
 //! real contexts, and stands in noise for the rounding of the basis.
 
+use std::sync::Arc;
+
 use nalgebra::DMatrix;
 
 use super::knobs::Knobs;
@@ -31,8 +33,8 @@ pub struct Fit {
 
 pub struct Trial<'a> {
     scope: Scope<'a>,
-    probe: &'a Probe,
-    moments: &'a Moments,
+    pub probe: Arc<Probe>,
+    moments: Arc<Moments>,
     components: Components,
     /// A column for each of the probe's rows.
     coefficients: DMatrix<f32>,
@@ -51,7 +53,7 @@ struct Axis {
 }
 
 impl<'a> Trial<'a> {
-    pub fn new(scope: Scope<'a>, probe: &'a Probe, moments: &'a Moments, components: Components) -> Self {
+    pub fn new(scope: Scope<'a>, probe: Arc<Probe>, moments: Arc<Moments>, components: Components) -> Self {
         let (unit, vertices) = (scope.precision.bound.grid.unit(), &probe.layout.vertices);
         let mean: Vec<f32> = moments.mean.iter().map(|&value| value as f32 * unit).collect();
         let trajectories = gather(scope.frames, scope.precision.scale(), vertices, &mean, 0);
@@ -67,7 +69,7 @@ impl<'a> Trial<'a> {
             }
             axes.push(Axis { components: own, vectors, measured: values.select_columns(&probe.measured) });
         }
-        Self { sizes: sizes(probe, &coefficients), scope, probe, moments, components, coefficients, axes }
+        Self { sizes: sizes(&probe, &coefficients), scope, probe, moments, components, coefficients, axes }
     }
 
     pub fn fit(&self, knobs: Knobs) -> Fit {
@@ -78,7 +80,7 @@ impl<'a> Trial<'a> {
             let boost = knobs.boost() / (1.0 + (miss / HALF_BOOST).powi(2));
             Rule::new(if predicted { boost.round() as i32 } else { 0 }, predicted)
         };
-        let basis = quantise::basis(self.moments, &self.components, step, knobs, rule);
+        let basis = quantise::basis(&self.moments, &self.components, step, knobs, rule);
         Fit { predictor: Predictor { rounding: knobs.rounding(), ..basis.predictor() }, basis }
     }
 

@@ -1,0 +1,65 @@
+//! The clusters that probes use. All candidates of a window share them, so that chance affects each alike.
+//!
+//! Most bytes can come from a small part of a mesh. So a cluster is drawn the more surely, the less its motion follows
+//! from its neighbours', and counts for that much less.
+
+use nalgebra::DVector;
+use rayon::prelude::*;
+
+use super::scope::Scope;
+use crate::coding::layout::{Layout, WEIGHT_BITS};
+use crate::math::spread;
+use crate::scene::MAX_CHANNELS;
+
+/// Frames on which a cluster's unrest is judged.
+const FRAMES: usize = 6;
+/// A cluster at rest is drawn as if it had this share of the mean unrest.
+const AT_REST: f64 = 0.2;
+
+/// For each vertex, how many it stands for; 0 if it is not drawn.
+pub struct Sample(pub Vec<f32>);
+
+impl Sample {
+    /// `layout` has one block, or none.
+    pub fn new(scope: Scope, layout: &Layout) -> Self {
+        let (clusters, usual) = (&scope.reference.clusters, scope.settings.probed_clusters);
+        // With its rim, a probe of half the mesh is as large as the mesh.
+        if clusters.len() <= 2 * usual {
+            return Self(vec![1.0; layout.mixes.len()]);
+        }
+        let frames = spread(&Vec::from_iter(0..scope.frames.shape.frames), FRAMES);
+        let of_cluster =
+            |cluster: &Vec<u32>| cluster.iter().map(|&vertex| unrest(scope, layout, &frames, vertex)).sum();
+        let unrest = DVector::<f64>::from_vec(clusters.par_iter().map(of_cluster).collect());
+        let chances = unrest.add_scalar(AT_REST * unrest.mean() + 1e-9);
+        // A large mesh can afford a larger probe.
+        let chances = &chances * ((clusters.len() / 12).clamp(usual, 4 * usual) as f64 / chances.sum());
+
+        let (mut weights, mut due) = (vec![0.0; layout.mixes.len()], 0.5);
+        for (cluster, chance) in clusters.iter().zip(chances.iter().map(|chance| chance.min(1.0))) {
+            due += chance;
+            if due >= 1.0 {
+                due -= 1.0;
+                cluster.iter().for_each(|&vertex| weights[vertex as usize] = 1.0 / chance as f32);
+            }
+        }
+        Self(weights)
+    }
+}
+
+/// About the bits that it takes to say how a vertex's miss by prediction changes over these frames.
+fn unrest(scope: Scope, layout: &Layout, frames: &[usize], vertex: u32) -> f64 {
+    let Some(row) = layout.rows.get(layout.mixes[vertex as usize].own as usize) else { return 0.0 };
+    let miss = |&frame: &usize| {
+        let (own, mut miss) = (scope.frames.get(vertex, frame), [0.0; MAX_CHANNELS]);
+        for (&neighbour, &weight) in row.neighbours.iter().zip(&row.weights) {
+            let other = scope.frames.get(layout.vertices[neighbour as usize], frame);
+            (0..own.len()).for_each(|c| miss[c] += f64::from(weight) * f64::from(other[c] - own[c]));
+        }
+        miss
+    };
+    let misses: Vec<_> = frames.iter().map(miss).collect();
+    let change: f64 =
+        misses.windows(2).flat_map(|pair| (0..MAX_CHANNELS).map(|c| (pair[1][c] - pair[0][c]).abs())).sum();
+    (1.0 + change / (frames.len() << WEIGHT_BITS) as f64 / scope.precision.tolerance).log2()
+}
