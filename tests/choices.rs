@@ -9,7 +9,7 @@ use i3d_gpu::coding::fill::Fill;
 use i3d_gpu::encode::{Ablation, Effort, Options};
 use i3d_gpu::io::generated::grid;
 use i3d_gpu::math::random::Random;
-use i3d_gpu::scene::Clip;
+use i3d_gpu::scene::{Clip, Topology};
 
 fn found(trip: &Trip) -> &PropertySummary {
     &trip.summary.properties[0]
@@ -36,7 +36,7 @@ fn rigid_pieces_cost_their_motion_whatever_their_vertex_count() {
 #[test]
 fn pieces_with_one_motion_are_one_body() {
     let source = clip(grids(5, 60), 60, |vertex, frame| {
-        shard(vertex / 25 % 20, 15, vertex % 25 / 5 * 15 + vertex % 5 + vertex / 500 * 5, frame)
+        shard(vertex / 25 % 20, 15, vertex % 25 / 5 * 15 + vertex % 5 + vertex / 500 * 5, frame).map(|x| x + 30.0)
     });
     assert_eq!(found(&round_trip(&source, 1e-3, Options::default())).bodies, [20]);
 }
@@ -55,6 +55,47 @@ fn bodies_and_soft_pieces_share_a_mesh_across_cuts() {
         assert_eq!(found(&trip).bodies, [39, 38]);
         assert!((0..8).all(|frame| bits(&trip.decoded, 500, frame) == bits(&trip.decoded, 500, 0)), "rest is still");
     }
+}
+
+#[test]
+fn pieces_are_bodies_for_as_long_as_they_are_rigid() {
+    let with = |change: fn([f64; 3], usize) -> [f64; 3]| {
+        let source = clip(grids(6, 40), 70, |v, frame| change(shard(v / 36, 6, v % 36, frame), frame));
+        round_trip(&source, 2e-4, Options::default()).summary.properties.remove(0)
+    };
+    let hidden_at_the_end = with(|point, frame| if frame < 55 { point } else { [0.0; 3] });
+    assert_eq!((hidden_at_the_end.bodies[0], hidden_at_the_end.cuts[0]), (40, 54.0));
+    let odd_first_frame = with(|point, frame| point.map(|x| if frame == 0 { 1.01 * x } else { x }));
+    assert_eq!(odd_first_frame.bodies[..2], [0, 40]);
+}
+
+#[test]
+fn an_object_that_shatters_after_the_first_window_becomes_bodies() {
+    // Tiles that share their corners lie still, and then go their own ways.
+    let source = clip(grids(3, 64), 60, |vertex, frame| {
+        let (tile, time) = (vertex / 9, frame.saturating_sub(30) as f64);
+        let [x, y] = [vertex % 3, vertex % 9 / 3].map(|place| place as f64);
+        let (sin, cos) = (0.002 * time * (tile + 1) as f64).sin_cos();
+        [2.0 * (tile % 8) as f64 + x * cos, 2.0 * (tile / 8) as f64 + y, x * sin + 0.1 * time * (tile as f64).sin()]
+    });
+    let trip = round_trip(&source, 1e-3, Options { segment_frames: Some(25), ..Options::default() });
+    assert_eq!(found(&trip).bodies.last(), Some(&64));
+}
+
+#[test]
+fn a_mesh_far_from_the_origin_stays_lossy_while_a_grid_fits() {
+    let source = clip(grid(30), 40, |v, frame| ripple(30, v, frame).map(|x| 5000.0 + x));
+    assert!(round_trip(&source, 1e-3, Options::default()).is_lossy());
+}
+
+#[test]
+fn particles_that_jump_from_a_parking_place_are_no_larger_than_without_loss() {
+    let source = clip(Topology::points(600), 80, |vertex, frame| match frame.checked_sub(vertex % 50) {
+        Some(age @ 0..30) => [0, 1, 2].map(|c| age as f64 * 0.03 * Random((3 * vertex + c) as u64).signed()),
+        _ => [300.0; 3],
+    });
+    let [lossy, lossless] = [1e-3, 0.0].map(|tolerance| round_trip(&source, tolerance, Options::default()).bytes.len());
+    assert!(lossy < lossless * 11 / 10, "{lossy} against {lossless}");
 }
 
 #[test]

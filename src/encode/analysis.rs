@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::cast::Cast;
 use super::engine::{Stage, Timings};
 use super::knobs::{KEEPS, Knob, Knobs};
 use super::pca::{self, Moments};
-use super::plan::Cast;
 use super::probe::Probe;
 use super::reference::Partition;
 use super::reuse::Heading;

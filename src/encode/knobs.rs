@@ -33,6 +33,7 @@ impl Knobs {
     pub const TOP: Self =
         Self([STEPS.len() - 1, ROUNDINGS.len() - 1, BOOSTS.len() - 1, LESSONS.len() - 1, KEEPS.len() - 1]);
 
+    /// These, with one knob on another rung.
     pub fn with(mut self, knob: Knob, rung: usize) -> Self {
         self.0[knob as usize] = rung;
         self

@@ -2,6 +2,7 @@
 
 mod ablation;
 mod analysis;
+mod cast;
 mod check;
 mod cloth;
 pub(crate) mod cluster;

@@ -143,6 +143,7 @@ impl Settings {
             patience: 1.0,
             doubt: 1.1,
             sweeps: 1,
+            // The rung of four lessons, since more decode too slowly.
             top: Knobs::TOP.with(Knob::Lessons, 3),
             regions: &[1, 3, 6],
             reuse: true,

@@ -8,8 +8,8 @@ use crate::backend::cpu::Frames;
 use crate::coding::escapes::Escape;
 use crate::metrics::{Bounds, spacing};
 
-/// A sample is far once rounding to `f32` would take this share of the tolerance.
-const FAR: f64 = 0.5;
+/// A sample is far once rounding to `f32` would take this share of the tolerance, which leaves a grid no room.
+const FAR: f64 = 0.9;
 /// With an escape for more than one sample in this many, a lossless segment is smaller.
 const RARE: usize = 4;
 

@@ -7,15 +7,14 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::cast::Cast;
 use super::cut::Scores;
 use super::engine::{Stage, Timings};
 use super::knobs::Knobs;
 use super::options::Cutting;
 use super::pca::{self, Moments};
 use super::probe::Probe;
-use super::reference::Partition;
-use super::rigid::{self, Body};
-use super::sample::Sample;
+use super::rigid::{self, Pieces};
 use super::scope::Scope;
 use super::trial::Trial;
 use super::{cloth, quantise};
@@ -25,24 +24,11 @@ use crate::format::index::OVERLAP;
 
 /// No segment is split into a shorter one than this.
 const SHORTEST: usize = 12;
-/// A segment's framing and tables, and a body's first and last frame.
+/// What a cut costs besides: a segment's framing and tables, and the anchor of a body's vertex that is at rest.
 const SEGMENT_BITS: f64 = 4000.0;
-const BODY_BITS: f64 = 80.0;
+const ANCHOR_BITS: f64 = 2.0;
 /// Below this many bits per sample the surface is too smooth for the cloth form to win.
 const WRINKLED: f64 = 0.7;
-
-/// What the segments of a window share: the bodies, their partition with one region for the rest, and a sample of that.
-pub struct Cast {
-    pub bodies: Vec<Body>,
-    pub partition: Arc<Partition>,
-    pub sample: Sample,
-}
-
-impl Cast {
-    fn new(scope: Scope, bodies: Vec<Body>, partition: Arc<Partition>) -> Self {
-        Self { sample: Sample::new(scope, &partition.layout), bodies, partition }
-    }
-}
 
 /// One segment to come.
 #[derive(Clone)]
@@ -56,126 +42,172 @@ pub struct Planned {
     pub cast: Arc<Cast>,
 }
 
-/// The estimated bits of a run of frames in each form.
+/// The estimated bits of a run of frames: of its region in each form, and of all else.
 #[derive(Clone)]
 struct Estimate {
     frames: Range<usize>,
     pca: f64,
     cloth: f64,
+    rest: f64,
 }
 
 impl Estimate {
     fn bits(&self) -> f64 {
-        self.pca.min(self.cloth)
+        self.pca.min(self.cloth) + self.rest
     }
+}
+
+fn total(runs: &[Estimate]) -> f64 {
+    runs.iter().map(Estimate::bits).sum()
 }
 
 /// The segments at the front of a window. The last one is left out unless it is the only one, since it may grow.
 pub fn plan(scope: Scope, window: &mut dyn Window, timings: &mut Timings) -> Result<VecDeque<Planned>> {
-    let (settings, frames) = (scope.settings, scope.frames.shape.frames);
+    let (Scope { reference, settings, .. }, all) = (scope, 0..scope.frames.shape.frames);
     let scores = Scores::new(scope, window)?;
     timings.lap(Stage::Cut);
 
-    let whole = Cast::new(scope, Vec::new(), Arc::clone(&scope.reference.whole));
-    let mut planner = Planner::new(scope, whole, window)?;
-    if let Some(rival) = with_bodies(scope) {
-        planner = std::cmp::min_by(planner, Planner::new(scope, rival, window)?, |a, b| a.bits.total_cmp(&b.bits));
-    }
-    let change = scores.change().filter(|_| settings.cutting == Cutting::AtChanges);
-    let runs = match (&planner.whole, change) {
-        (Some(whole), _) if settings.cutting == Cutting::ByBytes => planner.split(whole.clone(), &scores).1,
-        // The frame of the change is the later of the two that both segments hold.
-        (whole, change) => {
-            let (pca, cloth) = whole.as_ref().map_or((0.0, f64::INFINITY), |whole| (whole.pca, whole.cloth));
-            vec![Estimate { frames: 0..change.map_or(frames, |frame| frame + 1), pca, cloth }]
+    let (shape, tolerance) = (scope.frames.shape, scope.precision.tolerance);
+    let pieces = settings
+        .bodies
+        .then(|| Pieces::new(shape, &reference.frame, &reference.graph, &reference.pose.welds, tolerance));
+    let mut planner = Planner::new(scope, Cast::without_bodies(scope), window)?;
+    let mut whole = planner.estimate(all.clone(), true);
+    if let Some(cast) = pieces.as_ref().and_then(|pieces| Cast::with_bodies(scope, pieces)) {
+        let rival = Planner::new(scope, cast, window)?;
+        let own = rival.estimate(all.clone(), true);
+        log::debug!(
+            "about {:.0} bytes with {} bodies, and {:.0} without",
+            own.bits() / 8.0,
+            rival.cast.bodies.len(),
+            whole.bits() / 8.0
+        );
+        if own.bits() < whole.bits() {
+            (planner, whole) = (rival, own);
         }
+    }
+
+    let change = scores.change().filter(|_| settings.cutting == Cutting::AtChanges);
+    let mut runs = match settings.cutting {
+        // The frame of the change is the later of the two that both segments hold.
+        Cutting::AtChanges => vec![Estimate { frames: change.map_or(all, |frame| 0..frame + 1), ..whole }],
+        Cutting::ByBytes => planner.split(whole, &scores),
     };
+    let steady = pieces.as_ref().filter(|_| settings.cutting == Cutting::ByBytes);
+    if let Some(better) =
+        steady.map(|pieces| planner.around_steady_run(pieces, total(&runs), window)).transpose()?.flatten()
+    {
+        (planner.cast, runs) = (better.0, vec![better.1]);
+    }
     timings.lap(Stage::Plan);
-    let planned = |run: &Estimate| Planned {
-        // Without an overlap, the segment before has taken the shared frames.
-        frames: run.frames.len() - if settings.overlaps || run.frames.start == 0 { 0 } else { OVERLAP },
-        changed: change.is_some(),
-        pca: run.pca <= run.cloth * settings.doubt,
-        cloth: run.cloth < run.pca * settings.doubt,
-        cast: Arc::clone(&planner.cast),
+
+    let planned = |run: &Estimate| {
+        log::debug!(
+            "frames {:?}: about {:.0} bytes as PCA, {:.0} as cloth",
+            run.frames,
+            run.pca / 8.0,
+            run.cloth / 8.0
+        );
+        Planned {
+            // Without an overlap, the segment before has taken the shared frames.
+            frames: run.frames.len() - if settings.overlaps || run.frames.start == 0 { 0 } else { OVERLAP },
+            changed: change.is_some(),
+            pca: run.pca <= run.cloth * settings.doubt,
+            cloth: run.cloth < run.pca * settings.doubt,
+            cast: Arc::clone(&planner.cast),
+        }
     };
     Ok(runs[..(runs.len() - 1).max(1)].iter().map(planned).collect())
 }
 
-fn with_bodies(scope: Scope) -> Option<Cast> {
-    let (reference, tolerance) = (scope.reference, scope.precision.tolerance);
-    let find = || rigid::find(scope.frames, &reference.frame, &reference.graph, &reference.pose.welds, tolerance);
-    let bodies = scope.settings.bodies.then(find).filter(|bodies| rigid::have_room(scope, bodies))?;
-    let partition = reference.partition(rigid::regions(&bodies, scope.frames.shape.vertices));
-    Some(Cast::new(scope, bodies, partition))
-}
-
+/// Estimates runs of a window's frames, for one cast.
 struct Planner<'a> {
     scope: Scope<'a>,
     cast: Arc<Cast>,
     /// Those of the one region, if there is one and anything to choose for it.
     region: Option<(Arc<Probe>, Moments)>,
-    whole: Option<Estimate>,
-    /// The whole window as one segment, bodies included.
-    bits: f64,
 }
 
 impl<'a> Planner<'a> {
     fn new(scope: Scope<'a>, cast: Cast, window: &mut dyn Window) -> Result<Self> {
-        let partition = Arc::clone(&cast.partition);
-        let mut motion = Vec::new();
-        rigid::write(scope, &cast.bodies, &partition.layout, &mut motion);
-        let bits = 8.0 * (motion.len() + partition.unwritten_bytes()) as f64;
-        let mut planner = Self { scope, cast: Arc::new(cast), region: None, whole: None, bits };
-        if let Some(block) = partition.layout.blocks.first().filter(|_| scope.settings.is_bounded()) {
-            let probe = Probe::new(&partition.layout, block, &planner.cast.sample);
+        let (layout, mut region) = (&cast.partition.layout, None);
+        if let Some(block) = layout.blocks.first().filter(|_| scope.settings.is_bounded()) {
+            let probe = Probe::new(layout, block, &cast.sample);
             // The real basis will fit the probe's vertices, so this one must too; others would add little.
             let moments = pca::moments(window, scope, vec![probe.layout.vertices.clone()])?;
-            planner.region = Some((Arc::new(probe), moments[0].scaled_to(block.rows.len())));
-            planner.whole = planner.estimate(0..scope.frames.shape.frames, true);
-            planner.bits += planner.whole.as_ref().map_or(0.0, Estimate::bits);
+            region = Some((Arc::new(probe), moments[0].scaled_to(block.rows.len())));
         }
-        Ok(planner)
+        Ok(Self { scope, cast: Arc::new(cast), region })
     }
 
-    fn estimate(&self, frames: Range<usize>, try_cloth: bool) -> Option<Estimate> {
-        let ((probe, moments), scope) = (self.region.as_ref()?, self.scope.part(frames.clone()));
+    fn estimate(&self, frames: Range<usize>, try_cloth: bool) -> Estimate {
+        let (scope, Cast { bodies, partition, .. }, mut motion) =
+            (self.scope.part(frames.clone()), &*self.cast, Vec::new());
+        rigid::write(scope, bodies, &partition.layout, &mut motion);
+        let anchors = ANCHOR_BITS * bodies.iter().map(|body| body.vertices.len()).sum::<usize>() as f64;
+        let opening = if frames.start == 0 { 8.0 * partition.unwritten_bytes() as f64 } else { SEGMENT_BITS + anchors };
+        let mut estimate =
+            Estimate { rest: 8.0 * motion.len() as f64 + opening, frames, pca: 0.0, cloth: f64::INFINITY };
+        let Some((probe, moments)) = &self.region else { return estimate };
+
         let (channels, knobs) = (scope.frames.shape.channels, Knobs::PCA.capped(scope.settings.top));
-        let moments = Arc::new(moments.part(channels * frames.start..channels * frames.end));
-        let floor = quantise::floor(&moments, scope.precision.step(knobs), knobs.keep());
-        let components = match scope.settings.per_axis {
-            true => moments.per_axis(channels, floor),
-            false => moments.joint(floor, usize::MAX)?,
-        };
-        let pca = Trial::new(scope, Arc::clone(probe), Arc::clone(&moments), components).bits(knobs);
-        let try_cloth = try_cloth && pca > WRINKLED * (moments.rows * frames.len()) as f64 && cloth::is_possible(scope);
-        Some(Estimate { frames, pca, cloth: if try_cloth { cloth::tune(scope, probe, 0).1 } else { f64::INFINITY } })
+        let moments = moments.part(channels * estimate.frames.start..channels * estimate.frames.end);
+        let (samples, floor) = (
+            moments.rows * estimate.frames.len(),
+            quantise::floor(&moments, scope.precision.step(knobs), knobs.keep()),
+        );
+        let joint = (!scope.settings.per_axis).then(|| moments.joint(floor, usize::MAX)).flatten();
+        let components = joint.unwrap_or_else(|| moments.per_axis(channels, floor));
+        estimate.pca = Trial::new(scope, Arc::clone(probe), Arc::new(moments), components).bits(knobs);
+        if try_cloth && estimate.pca > WRINKLED * samples as f64 && cloth::is_possible(scope) {
+            estimate.cloth = cloth::tune(scope, probe, 0).1;
+        }
+        estimate
     }
 
-    /// The best runs that splitting finds, and their bits.
-    fn split(&self, run: Estimate, scores: &Scores) -> (f64, Vec<Estimate>) {
-        let (Range { start, end }, settings) = (run.frames.clone(), self.scope.settings);
-        let overhead = SEGMENT_BITS + BODY_BITS * self.cast.bodies.len() as f64;
+    /// The best runs that splitting finds.
+    fn split(&self, run: Estimate, scores: &Scores) -> Vec<Estimate> {
+        let Range { start, end } = run.frames;
         let allowed = start + SHORTEST..end.saturating_sub(SHORTEST);
         let middle = Some(start.midpoint(end)).filter(|middle| allowed.contains(middle));
         // A run that is mostly smooth may still have a wrinkled half.
         let try_cloth = run.cloth < 1.5 * run.pca || run.cloth.is_infinite() && start == 0;
-        let halves = |cut: usize| {
-            let halves = rayon::join(
-                || self.estimate(start..cut + 1, try_cloth),
-                || self.estimate(cut + 1 - OVERLAP..end, try_cloth),
-            );
-            let (first, second) = halves.0.zip(halves.1)?;
-            Some((first.bits() + second.bits() + overhead, first, second))
+        let halves = |cut: usize| -> [Estimate; 2] {
+            let estimate = |frames| self.estimate(frames, try_cloth);
+            rayon::join(|| estimate(start..cut + 1), || estimate(cut + 1 - OVERLAP..end)).into()
         };
-        let candidates = scores.proposal(allowed).into_iter().chain(middle).filter_map(halves);
-        let best = candidates.min_by(|a, b| a.0.total_cmp(&b.0));
-        if let Some((_, first, second)) = best.filter(|best| best.0 < run.bits() * settings.patience) {
-            let (first, second) = rayon::join(|| self.split(first, scores), || self.split(second, scores));
-            if first.0 + second.0 + overhead < run.bits() {
-                return (first.0 + second.0 + overhead, [first.1, second.1].concat());
-            }
-        }
-        (run.bits(), vec![run])
+        let best =
+            scores.proposal(allowed).into_iter().chain(middle).map(halves).min_by(|a, b| total(a).total_cmp(&total(b)));
+        let promising = best.filter(|best| total(best) < run.bits() * self.scope.settings.patience);
+        let split =
+            promising.map(|[first, second]| rayon::join(|| self.split(first, scores), || self.split(second, scores)));
+        split
+            .map(|(first, second)| [first, second].concat())
+            .filter(|runs| total(runs) < run.bits())
+            .unwrap_or(vec![run])
+    }
+
+    /// Pieces may be rigid for only a part of the window. If cutting that out takes fewer `bits`, this gives the first
+    /// segment with its cast.
+    fn around_steady_run(
+        &self,
+        pieces: &Pieces,
+        bits: f64,
+        window: &mut dyn Window,
+    ) -> Result<Option<(Arc<Cast>, Estimate)>> {
+        let frames = self.scope.frames.shape.frames;
+        let steady = pieces.steadiest(self.scope.frames.values).filter(|run| (SHORTEST..frames).contains(&run.len()));
+        let Some((cast, run)) =
+            steady.and_then(|run| Some((Cast::with_bodies(self.scope.part(run.clone()), pieces)?, run)))
+        else {
+            return Ok(None);
+        };
+        let rival = Planner::new(self.scope, cast, window)?;
+        let before = (run.start > 0).then(|| self.estimate(0..run.start + OVERLAP, true));
+        let after = (run.end < frames).then(|| self.estimate(run.end - OVERLAP..frames, true));
+        let runs: Vec<Estimate> =
+            [before, Some(rival.estimate(run.clone(), true)), after].into_iter().flatten().collect();
+        let cast = if run.start > 0 { &self.cast } else { &rival.cast };
+        Ok((total(&runs) < bits).then(|| (Arc::clone(cast), runs[0].clone())))
     }
 }

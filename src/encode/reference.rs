@@ -1,16 +1,16 @@
-//! What a span's first window settles for all of its segments: the pose, the clusters and the mesh's graph.
+//! What a window settles for the segments that follow: the pose, the clusters and the mesh's graph.
 
 use std::io::Write;
 use std::sync::{Arc, OnceLock};
 
 use super::engine::{Engine, Stage};
-use super::{cluster, prepare, rigid};
+use super::rigid::{self, Pieces};
+use super::{cluster, prepare};
 use crate::backend::cpu::Frames;
 use crate::backend::{CLUSTER, CLUSTER_EXTENT};
 use crate::coding::layout::Layout;
 use crate::coding::pose::{self, Pose};
 use crate::coding::regions::Regions;
-use crate::coding::samples::Shape;
 use crate::error::Result;
 use crate::format::container::{ChunkId, ChunkWriter, Tag};
 use crate::math::graph::Graph;
@@ -22,8 +22,8 @@ use crate::scene::Topology;
 const FINEST_LATTICE: f64 = 0.3;
 /// Prediction needs no finer a lattice than this share of a short edge.
 const EDGE_SHARE: f64 = 0.04;
-/// The pose is made for rigid bodies if they have this share of the vertices.
-const RIGID_SHARE: f64 = 0.2;
+/// A new pose pays once this share of the vertices have left their welds, as when a fractured object falls apart.
+const BROKEN_SHARE: f64 = 0.1;
 /// The first frame is the pose unless it is this much smaller than another: a collapsed mesh predicts badly.
 const COLLAPSED: f64 = 0.25;
 
@@ -94,9 +94,17 @@ impl Reference {
         engine: &mut Engine,
     ) -> Result<Self> {
         let (settings, vertices) = (engine.settings, frames.shape.vertices);
+        let mut pose = Pose { points: Vec::new(), welds: prepare::welds(frames), clusters: Vec::new() };
+        let graph = pose.graph(topology);
         let largest = cheapest(bounds[..frames.shape.frames].iter().map(|bounds| -bounds.size())).unwrap_or(0);
-        let chosen = if bounds[0].size() < COLLAPSED * bounds[largest].size() { largest } else { 0 };
-        let (frame, bounds) = (Arc::clone(&frames.values[chosen]), &bounds[chosen]);
+        let usual = if bounds[0].size() < COLLAPSED * bounds[largest].size() { largest } else { 0 };
+        // Pieces may take their lasting shape only after the first frames.
+        let suits_bodies = |&frame: &usize| {
+            settings.bodies && is_much_rigid(frames, &frames.values[frame], &graph, &pose.welds, tolerance)
+        };
+        let rigid = [usual, frames.shape.frames / 2].into_iter().find(suits_bodies);
+        let (frame, bounds) = (Arc::clone(&frames.values[rigid.unwrap_or(usual)]), &bounds[rigid.unwrap_or(usual)]);
+        engine.timings.lap(Stage::Prepare);
 
         let clusters = match settings.cluster_rounds {
             Some(rounds) => cluster::find(&*engine.backend, &bounds.lattice(&frame, CLUSTER_EXTENT - 1, 0.0), rounds)?,
@@ -104,16 +112,11 @@ impl Reference {
         };
         engine.timings.lap(Stage::Cluster);
 
-        let mut labels = vec![0; if settings.is_bounded() { 0 } else { vertices }];
+        pose.clusters.resize(if settings.is_bounded() { 0 } else { vertices }, 0);
         for (label, cluster) in (0..).zip(&clusters).filter(|_| !settings.is_bounded()) {
-            cluster.iter().for_each(|&vertex| labels[vertex as usize] = label);
+            cluster.iter().for_each(|&vertex| pose.clusters[vertex as usize] = label);
         }
-        let mut pose = Pose { points: Vec::new(), welds: prepare::welds(frames), clusters: labels };
-        let graph = pose.graph(topology);
-        let wanted = match settings.bodies && is_much_rigid(frames, &frame, &graph, &pose.welds, tolerance) {
-            true => 0.0,
-            false => EDGE_SHARE * short_edge(&frame, bounds, &graph),
-        };
+        let wanted = if rigid.is_some() { 0.0 } else { EDGE_SHARE * short_edge(&frame, bounds, &graph) };
         let lattice = wanted.max(FINEST_LATTICE * tolerance).max(bounds.widest() / f64::from(pose::EXTENT));
         pose.points = bounds.lattice(&frame, pose::EXTENT, lattice);
         let (bytes, whole) =
@@ -132,6 +135,16 @@ impl Reference {
         })
     }
 
+    /// Whether too many of the pose's twins have parted by this frame.
+    pub fn is_outgrown(&self, frame: &[f32]) -> bool {
+        let (welds, channels) = (&self.pose.welds, frame.len() / self.pose.welds.len());
+        let parted = frame
+            .chunks(channels)
+            .zip(welds)
+            .filter(|&(own, &weld)| own != &frame[weld as usize * channels..][..channels]);
+        parted.count() as f64 > BROKEN_SHARE * welds.len() as f64
+    }
+
     pub fn partition(&self, regions: Regions) -> Arc<Partition> {
         Partition::new(&self.pose, &self.graph, regions)
     }
@@ -147,12 +160,11 @@ impl Reference {
     }
 }
 
-/// Judged on a few of the frames.
+/// Whether many vertices are in pieces that have their shape at `rest` in half of a few frames spread over the window.
 fn is_much_rigid(frames: Frames, rest: &[f32], graph: &Graph, welds: &[u32], tolerance: f64) -> bool {
-    let few: Vec<_> = spread(&Vec::from_iter(frames.values), 4).into_iter().cloned().collect();
-    let bodies =
-        rigid::find(Frames::new(&few, Shape { frames: few.len(), ..frames.shape }), rest, graph, welds, tolerance);
-    bodies.iter().map(|body| body.vertices.len()).sum::<usize>() as f64 >= RIGID_SHARE * welds.len() as f64
+    let (pieces, few) =
+        (Pieces::new(frames.shape, rest, graph, welds, tolerance), spread(&Vec::from_iter(frames.values), 4));
+    2 * few.iter().filter(|frame| pieces.rigid_share(frame) >= rigid::MUCH).count() >= few.len()
 }
 
 /// The lower quartile of the edges' lengths; for points, their spacing if they lay on a surface.

@@ -1,18 +1,23 @@
 //! Finding rigid bodies: connected pieces of the mesh that keep the shape which they have in the pose.
 
+use std::ops::Range;
+use std::sync::Arc;
+
 use nalgebra::{IsometryMatrix3, Matrix3, Point3, Rotation3, UnitQuaternion, Vector3};
 use rayon::prelude::*;
 
 use super::scope::Scope;
-use crate::backend::cpu::Frames;
 use crate::coding::bodies::{self, Placement, Scales};
 use crate::coding::layout::Layout;
 use crate::coding::regions::Regions;
+use crate::coding::samples::Shape;
 use crate::math::cheapest;
 use crate::math::graph::Graph;
 
 /// The most that a body's vertex may stray from rigid motion, in tolerances.
 const MISFIT: f64 = 0.15;
+/// Bodies with this share of the vertices are worth a fine pose, or a cut.
+pub const MUCH: f64 = 0.2;
 /// Bodies need this share of the bound for their motion, once the pose's lattice and the misfit have had theirs.
 const LEAST_ROOM: f64 = 0.4;
 /// Grid units kept back for the rounding of a body's model.
@@ -21,6 +26,7 @@ const ROUNDING: f64 = 2.0;
 type Motion = IsometryMatrix3<f64>;
 
 /// Vertices that move as one.
+#[derive(Clone)]
 pub struct Body {
     pub vertices: Vec<u32>,
     /// Three of them, far apart. Rigid motion is exact, so more would say nothing more.
@@ -61,9 +67,9 @@ impl Body {
     }
 
     /// How far these vertices stray from this body's motion, unless that is beyond the limit.
-    fn misfit(&self, vertices: &[u32], frames: Frames, rest: &[f32], limit: f64) -> Option<f64> {
+    fn misfit(&self, vertices: &[u32], frames: &[Arc<[f32]>], rest: &[f32], limit: f64) -> Option<f64> {
         // The last frame goes first, since it refutes the most.
-        let squared = frames.values.iter().rev().try_fold(0.0f64, |worst, frame| {
+        let squared = frames.iter().rev().try_fold(0.0f64, |worst, frame| {
             let motion = self.motion(frame);
             let mut gaps =
                 vertices.iter().map(|&vertex| (motion * point(rest, vertex) - point(frame, vertex)).norm_squared());
@@ -73,43 +79,75 @@ impl Body {
     }
 }
 
-/// The bodies of these frames, by their first vertex. `rest` is the pose's frame, and `graph` and `welds` are its own.
-pub fn find(frames: Frames, rest: &[f32], graph: &Graph, welds: &[u32], tolerance: f64) -> Vec<Body> {
-    if frames.shape.channels != 3 {
-        return Vec::new();
-    }
-    let (mut pieces, limit) = (graph.components(|_| true), MISFIT * tolerance);
-    pieces.retain(|piece| piece.len() >= 3);
-    let mut owners = vec![None; welds.len()];
-    (0..)
-        .zip(&pieces)
-        .for_each(|(index, piece)| piece.iter().for_each(|&vertex| owners[vertex as usize] = Some(index)));
-    for (vertex, &weld) in (0..).zip(welds).filter(|(vertex, weld)| vertex != *weld) {
-        owners[weld as usize].into_iter().for_each(|piece: usize| pieces[piece].push(vertex));
-    }
-    let rigid = pieces.into_par_iter().map(|piece| Body::new(piece, rest)).filter_map(|body| {
-        let misfit = body.misfit(&body.vertices, frames, rest, limit)?;
-        // Pieces with one motion take any point to the same places, so this key makes them neighbours.
-        let places = [frames.shape.frames / 2, frames.shape.frames - 1].map(|frame| body.motion(&frames.values[frame]));
-        let key: f64 =
-            places.iter().map(|motion| (motion * point(rest, 0)).coords.dot(&Vector3::new(1.0, 0.7, 0.3))).sum();
-        Some((key, Body { misfit, ..body }))
-    });
-    let mut rigid: Vec<(f64, Body)> = rigid.collect();
-    rigid.sort_by(|a, b| a.0.total_cmp(&b.0));
+/// The connected pieces of a mesh, each as the body that it would be.
+pub struct Pieces<'a> {
+    all: Vec<Body>,
+    rest: &'a [f32],
+    limit: f64,
+}
 
-    let mut bodies: Vec<Body> = Vec::new();
-    for (_, piece) in rigid {
-        match bodies.last_mut().and_then(|body| Some((body.misfit(&piece.vertices, frames, rest, limit)?, body))) {
-            Some((misfit, body)) => {
-                body.vertices.extend(piece.vertices);
-                body.misfit = body.misfit.max(misfit);
-            }
-            None => bodies.push(piece),
+impl<'a> Pieces<'a> {
+    /// `rest` is the pose's frame, and `graph` and `welds` are its own.
+    pub fn new(shape: Shape, rest: &'a [f32], graph: &Graph, welds: &[u32], tolerance: f64) -> Self {
+        let (mut pieces, mut owners) = (graph.components(|_| shape.channels == 3), vec![None; welds.len()]);
+        pieces.retain(|piece| piece.len() >= 3);
+        for (index, piece) in pieces.iter().enumerate() {
+            piece.iter().for_each(|&vertex| owners[vertex as usize] = Some(index));
+        }
+        for (vertex, &weld) in (0..).zip(welds).filter(|(vertex, weld)| vertex != *weld) {
+            owners[weld as usize].into_iter().for_each(|piece| pieces[piece].push(vertex));
+        }
+        Self {
+            all: pieces.into_par_iter().map(|piece| Body::new(piece, rest)).collect(),
+            rest,
+            limit: MISFIT * tolerance,
         }
     }
-    bodies.sort_by_key(|body| body.vertices[0]);
-    bodies
+
+    /// The share of the vertices that are in pieces which have their shape in this frame.
+    pub fn rigid_share(&self, frame: &Arc<[f32]>) -> f64 {
+        let fits =
+            |piece: &&Body| piece.misfit(&piece.vertices, std::slice::from_ref(frame), self.rest, self.limit).is_some();
+        self.all.iter().filter(fits).map(|piece| piece.vertices.len()).sum::<usize>() as f64
+            / (self.rest.len() / 3).max(1) as f64
+    }
+
+    /// The longest run of frames in which about as much is rigid as ever, if that is much.
+    pub fn steadiest(&self, frames: &[Arc<[f32]>]) -> Option<Range<usize>> {
+        let shares: Vec<f64> = frames.par_iter().map(|frame| self.rigid_share(frame)).collect();
+        let enough = (shares.iter().copied().fold(0.0, f64::max) - MUCH / 4.0).max(MUCH);
+        let steady: Vec<usize> = (0..shares.len()).filter(|&frame| shares[frame] >= enough).collect();
+        steady.chunk_by(|a, b| a + 1 == *b).max_by_key(|run| run.len()).map(|run| run[0]..run[0] + run.len())
+    }
+
+    /// The bodies of these frames, by their first vertex. Pieces with one motion form one.
+    pub fn bodies(&self, frames: &[Arc<[f32]>]) -> Vec<Body> {
+        let checked =
+            |body: Body| Some(Body { misfit: body.misfit(&body.vertices, frames, self.rest, self.limit)?, ..body });
+        // Pieces with one motion take any point to the same places, so this key makes them neighbours.
+        let key = |body: &Body| {
+            let places =
+                [frames.len() / 2, frames.len() - 1].map(|frame| body.motion(&frames[frame]) * point(self.rest, 0));
+            (places[0].coords + 0.6 * places[1].coords).dot(&Vector3::new(1.0, 0.7, 0.3))
+        };
+        let mut rigid: Vec<_> =
+            self.all.par_iter().cloned().filter_map(checked).map(|body| (key(&body), body)).collect();
+        rigid.sort_by(|a, b| a.0.total_cmp(&b.0));
+
+        // Two small pieces far apart fix a motion much better than either does, so they are tested as one.
+        let agree = |a: &(f64, Body), b: &(f64, Body)| {
+            checked(Body::new([a.1.anchors, b.1.anchors].concat(), self.rest)).is_some()
+        };
+        let merge = |group: &[(f64, Body)]| {
+            let apart = || group.iter().map(|(_, piece)| piece.clone()).collect::<Vec<_>>();
+            let joined =
+                || checked(Body::new(apart().into_iter().flat_map(|piece| piece.vertices).collect(), self.rest));
+            (group.len() > 1).then(joined).flatten().map_or_else(apart, |body| vec![body])
+        };
+        let mut bodies: Vec<Body> = rigid.chunk_by(agree).flat_map(merge).collect();
+        bodies.sort_by_key(|body| body.vertices[0]);
+        bodies
+    }
 }
 
 /// One region of all that is in no body, if there is any such vertex, and the bodies.
