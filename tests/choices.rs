@@ -84,7 +84,10 @@ fn an_object_that_shatters_after_the_first_window_becomes_bodies() {
 
 #[test]
 fn a_mesh_far_from_the_origin_stays_lossy_while_a_grid_fits() {
-    let source = clip(grid(30), 40, |v, frame| ripple(30, v, frame).map(|x| 5000.0 + x));
+    // Jerky motion of low rank, which lossless coding cannot follow.
+    let source = clip(grid(30), 40, |v, frame| {
+        [0, 1, 2].map(|c| 5000.0 + Random((3 * v + c) as u64).signed() * (1.0 + Random(frame as u64).signed()))
+    });
     assert!(round_trip(&source, 1e-3, Options::default()).is_lossy());
 }
 

@@ -17,7 +17,7 @@ use super::probe::Probe;
 use super::rigid::{self, Pieces};
 use super::scope::Scope;
 use super::trial::Trial;
-use super::{cloth, quantise};
+use super::{cloth, prepare, quantise};
 use crate::backend::Window;
 use crate::error::Result;
 use crate::format::index::OVERLAP;
@@ -91,7 +91,15 @@ pub fn plan(scope: Scope, window: &mut dyn Window, timings: &mut Timings) -> Res
     let mut runs = match settings.cutting {
         // The frame of the change is the later of the two that both segments hold.
         Cutting::AtChanges => vec![Estimate { frames: change.map_or(all, |frame| 0..frame + 1), ..whole }],
-        Cutting::ByBytes => planner.split(whole, &scores),
+        Cutting::ByBytes => {
+            let runs = planner.split(whole.clone(), &scores);
+            // Frames that will be stored without loss gain nothing by a cut.
+            if runs.len() > 1 && 8.0 * prepare::lossless_bytes(scope.frames) < total(&runs) {
+                vec![whole]
+            } else {
+                runs
+            }
+        }
     };
     let steady = pieces.as_ref().filter(|_| settings.cutting == Cutting::ByBytes);
     if let Some(better) =

@@ -1,4 +1,4 @@
-//! Stage 1: welds and holds, found by comparing the source's bits.
+//! Stage 1: welds and holds, found by comparing the source's bits; and what a lossless segment needs of them.
 
 use std::sync::Arc;
 
@@ -8,6 +8,9 @@ use super::outliers::is_far;
 use crate::backend::cpu::Frames;
 use crate::coding::blend::Cuts;
 use crate::coding::holds::{Hold, anchor};
+use crate::coding::lossless;
+use crate::coding::samples::Shape;
+use crate::math::spread;
 use crate::scene::by_channels;
 
 /// Vertices scanned together, frame after frame.
@@ -79,4 +82,15 @@ pub fn anchored(frames: Frames, cuts: Cuts, tolerance: f64) -> Vec<Arc<[f32]>> {
         }
     }
     values
+}
+
+/// About what these frames would take without loss, from a few runs of their vertices.
+pub fn lossless_bytes(frames: Frames) -> f64 {
+    const RUNS: usize = 8;
+    const RUN: usize = 8;
+    let Frames { values, shape } = frames;
+    let sample = |frame: &Arc<[f32]>| spread(&Vec::from_iter(frame.chunks(RUN * shape.channels)), RUNS).concat().into();
+    let sample: Vec<Arc<[f32]>> = values.iter().map(sample).collect();
+    let vertices = sample[0].len() / shape.channels;
+    lossless::write(&sample, Shape { vertices, ..shape }).len() as f64 * shape.vertices as f64 / vertices as f64
 }

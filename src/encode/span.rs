@@ -22,14 +22,11 @@ use crate::error::Result;
 use crate::format::container::{ChunkId, ChunkWriter, Tag};
 use crate::format::index::{OVERLAP, SegmentEntry};
 use crate::format::limits;
-use crate::math::spread;
 use crate::metrics::{Bounds, Deviation};
 use crate::scene::Topology;
 
-/// Lossless coding is tried in full if a few runs of vertices put it within this many times the lossy bytes.
+/// Lossless coding is tried in full if its estimate is within this many times the lossy bytes.
 const LOSSLESS_RIVALS_AT: f64 = 1.5;
-const RUNS: usize = 8;
-const RUN: usize = 8;
 
 pub struct Span {
     topology: Arc<Topology>,
@@ -260,21 +257,13 @@ impl Span {
         let (shape, bounded) = (lossy.samples.shape(), engine.settings.is_bounded());
         let cost = lossy.bytes.len() + reference.unwritten_bytes();
         let checked = self.check(&lossy.samples, cuts, engine)?;
-        if bounded && self.estimate_lossless(shape) < LOSSLESS_RIVALS_AT * cost as f64 {
+        if bounded && prepare::lossless_bytes(Frames::new(&self.source, shape)) < LOSSLESS_RIVALS_AT * cost as f64 {
             let rival = self.code_lossless(shape, cuts, engine)?;
             if rival.bytes.len() < cost {
                 return Ok(rival);
             }
         }
         Ok(Closed { shape, bytes: lossy.bytes, partition: Some(lossy.partition), checked })
-    }
-
-    fn estimate_lossless(&self, shape: Shape) -> f64 {
-        let sample =
-            |frame: &Arc<[f32]>| spread(&Vec::from_iter(frame.chunks(RUN * shape.channels)), RUNS).concat().into();
-        let frames: Vec<Arc<[f32]>> = self.source[..shape.frames].iter().map(sample).collect();
-        let vertices = frames[0].len() / shape.channels;
-        lossless::write(&frames, Shape { vertices, ..shape }).len() as f64 * shape.vertices as f64 / vertices as f64
     }
 
     fn code_lossless(&self, shape: Shape, cuts: Cuts, engine: &mut Engine) -> Result<Closed> {
