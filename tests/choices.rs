@@ -161,7 +161,7 @@ fn the_bound_holds_without_any_one_stage() {
     let (source, options) = (tentacle(24, 70), Options { segment_frames: Some(30), ..Options::default() });
     let size = |without| round_trip(&source, 1e-4, Options { without, ..options.clone() }).bytes.len();
     for stage in stages.into_iter().chain(Fill::ALL.map(Tables)) {
-        let must_cost = matches!(stage, Prediction | Tables(_));
-        assert!(size(vec![stage]) > if must_cost { size(vec![]) } else { 0 }, "{stage:?}");
+        let without = size(vec![stage]);
+        assert!(without > size(vec![]) || !matches!(stage, Prediction | Tables(_)), "{stage:?} earns nothing");
     }
 }

@@ -36,7 +36,9 @@ fn main() -> ExitCode {
         },
         _ => Vec::new(),
     };
-    if let Err(error) = rayon::ThreadPoolBuilder::new().num_threads(cli.threads.map_or(0, usize::from)).build_global() {
+    // As one of the workers, this thread need not wake another and wait for it at each level of each block.
+    let threads = rayon::ThreadPoolBuilder::new().num_threads(cli.threads.map_or(0, usize::from)).use_current_thread();
+    if let Err(error) = threads.build_global() {
         return fail(&error, 1);
     }
     run(cli.command, &clips, &console).map_or_else(|error| fail(&error, 1), |()| ExitCode::SUCCESS)

@@ -114,7 +114,14 @@ struct Stretch<'a> {
 }
 
 simd! {
-    fn code_row(stretch: &Stretch, row: &Row, stencil: &Stencil, vertex: u32, symbols: &mut [i32], out: &mut [i32]) -> Vector {
+    fn code_row(
+        stretch: &Stretch,
+        row: &Row,
+        stencil: &Stencil,
+        vertex: u32,
+        symbols: &mut [i32],
+        out: &mut [i32],
+    ) -> Vector {
         let (frames, values) = (&stretch.frames, 3 * stretch.frames.start..3 * stretch.frames.end);
         let neighbours = row.neighbours.map(|row| &stretch.earlier[row as usize]);
         let (origin, arms) = (neighbours[0], &neighbours[..ARMS]);

@@ -107,7 +107,10 @@ simd! {
         let (stride, mut neighbours) = (level.stride, vec![[[0; ROWS]; NEIGHBOURS]; level.predictor.learned]);
         let gangs = symbols.chunks_mut(ROWS * stride).zip(coefficients.chunks_mut(ROWS * stride));
         for (rows, (symbols, coefficients)) in rows.chunks(ROWS).zip(gangs) {
-            let learner = (!neighbours.is_empty()).then(#[inline(always)] || level.learn(rows, &mut neighbours, symbols, coefficients));
+            let learner = match neighbours.is_empty() {
+                true => None,
+                false => Some(level.learn(rows, &mut neighbours, symbols, coefficients)),
+            };
             let lines = symbols.chunks_mut(stride).zip(coefficients.chunks_mut(stride));
             for (lane, (row, (symbols, line))) in rows.iter().zip(lines).enumerate() {
                 let weights = learner.as_ref().map_or(row.weights, |learner| learner.weights(lane));

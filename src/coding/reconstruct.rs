@@ -51,7 +51,8 @@ simd! {
             "x86_64+avx2" => |sums: [i32; LANES], pairs: &Pairs, coefficients: i32| -> [i32; LANES] {
                 use std::arch::x86_64::{__m256i, _mm256_add_epi32, _mm256_madd_epi16, _mm256_set1_epi32};
                 let [sums, pairs]: [[__m256i; 2]; 2] = bytemuck::cast([sums, *pairs]);
-                let half = |i: usize| _mm256_add_epi32(sums[i], _mm256_madd_epi16(pairs[i], _mm256_set1_epi32(coefficients)));
+                let both = _mm256_set1_epi32(coefficients);
+                let half = |i: usize| _mm256_add_epi32(sums[i], _mm256_madd_epi16(pairs[i], both));
                 bytemuck::cast([half(0), half(1)])
             },
             _ => add_products,
@@ -63,11 +64,14 @@ simd! {
         let mut paired = vec![[0; GANG]; rows.div_ceil(GANG) * count];
         for (gang, place) in (0..rows.div_ceil(GANG)).flat_map(|gang| (0..GANG).map(move |place| (gang, place))) {
             let weak = coefficients[row(gang, place) * stride..][wide..model.components].chunks(2);
-            paired[gang * count..].iter_mut().zip(weak).for_each(|(pairs, two)| pairs[place] = pair(two.iter().copied()));
+            for (pairs, two) in paired[gang * count..].iter_mut().zip(weak) {
+                pairs[place] = pair(two.iter().copied());
+            }
         }
         for (index, start) in (0..pitch).step_by(LANES).enumerate() {
             let (strip, mean) = (&strips[index * count..][..count], &model.mean[start..][..LANES]);
-            let vectors: Vec<[i32; LANES]> = (0..wide).map(|k| lanes(|lane| model.vectors[k * pitch + start + lane])).collect();
+            let vectors: Vec<[i32; LANES]> =
+                (0..wide).map(|k| lanes(|lane| model.vectors[k * pitch + start + lane])).collect();
             for gang in 0..rows.div_ceil(GANG) {
                 let mut sums = [[1i32 << WEAK_BITS >> 1; LANES]; GANG];
                 for (pairs, coefficients) in strip.iter().zip(&paired[gang * count..]) {
@@ -128,7 +132,14 @@ pub fn samples(shape: Shape, grid: Grid, mixes: &[Mix], trajectories: &[i32], co
 
 simd! {
     /// `vertices` are the tile's first, and the mixes of all of them.
-    fn fill_tile(shape: Shape, grid: Grid, vertices: (usize, &[Mix]), trajectories: &[i32], corrections: &[Correction], tile: &mut [f32]) {
+    fn fill_tile(
+        shape: Shape,
+        grid: Grid,
+        vertices: (usize, &[Mix]),
+        trajectories: &[i32],
+        corrections: &[Correction],
+        tile: &mut [f32],
+    ) {
         let (mut line, mut floats, unit) = (vec![0; shape.pitch()], vec![0.0; shape.pitch()], grid.unit());
         let mut corrections = corrections.iter().peekable();
         by_channels!(shape.channels, C => {

@@ -56,7 +56,9 @@ simd! {
             let mut column = [0; TILE];
             for component in 0..components {
                 contexts.extend(&around.contexts(component)[..tile.len()]);
-                column.iter_mut().zip(tile.clone()).for_each(|(symbol, row)| *symbol = symbols[row * stride + component]);
+                for (symbol, row) in column.iter_mut().zip(tile.clone()) {
+                    *symbol = symbols[row * stride + component];
+                }
                 around.update(component, &column);
             }
         }

@@ -228,7 +228,11 @@ simd! {
                             *symbol = decoder.signed(first + usize::from(context));
                         }
                     }
-                    None => column.iter_mut().zip(lines.chunks(stride)).for_each(|(symbol, line)| *symbol = line[component]),
+                    None => {
+                        for (symbol, line) in column.iter_mut().zip(lines.chunks(stride)) {
+                            *symbol = line[component];
+                        }
+                    }
                 }
                 around.update(component, column);
             }

@@ -9,7 +9,7 @@ use crate::math::{cheapest, spread};
 
 /// A change of motion scores at least this, where starting from rest scores about 2.
 const LEAST_SCORE: f32 = 0.25;
-/// A plain change also scores this many times the median of the other frames, which steady turning and swinging never do.
+/// A plain change scores this many times the other frames' median, which steady turning and swinging never do.
 const PROMINENCE: f32 = 10.0;
 /// One that scores this many times the median is worth an estimate.
 const PROMISE: f32 = 3.0;
