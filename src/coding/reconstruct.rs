@@ -161,3 +161,18 @@ simd! {
         });
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A CPU with AVX2 never takes this path otherwise.
+    #[test]
+    fn the_portable_products_keep_signs_and_wrap() {
+        for [a, b, c, d] in [[3, -5, -7, 11], [-1, 32767, 32767, -32768], [-32768; 4]] {
+            let [entries, coefficients] = [[a, b], [c, d]].map(|two| pair(two.into_iter()));
+            let wanted = (9 + i64::from(a * c) + i64::from(b * d)) as i32;
+            assert_eq!(add_products([9; LANES], &[entries; LANES], coefficients), [wanted; LANES]);
+        }
+    }
+}
