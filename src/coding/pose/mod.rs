@@ -1,4 +1,4 @@
-//! The reference pose of a span: the shape from which the order and the weights of prediction are derived.
+//! A reference pose: the shape from which the order and the weights of prediction are derived.
 
 mod points;
 mod triangles;
@@ -13,14 +13,14 @@ use crate::math::graph::Graph;
 use crate::scene::Topology;
 use walk::Walk;
 
-/// Coordinates lie in `0..=EXTENT`. Only ratios of distances matter, so the pose has no unit.
+/// Coordinates lie in `0..=EXTENT`. The pose has no unit; a segment that needs its scale stores it.
 pub const EXTENT: i32 = 1 << 24;
 
 /// One frame's shape on a lattice.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pose {
     pub points: Vec<Point>,
-    /// The welds of the span's first frames. A vertex welded here is a *twin*, and has its weld's point.
+    /// The welds of the window that it was taken from. A vertex welded here is a *twin*, and has its weld's point.
     pub welds: Vec<u32>,
     /// Each vertex's cluster, for pulls; empty where the file has a bound.
     pub clusters: Vec<u32>,
