@@ -169,7 +169,7 @@ fn bad_input_is_named() {
 fn objects(offsets: &[(&str, f32)]) -> Vec<u8> {
     let (mut scene, points) = (Scene::default(), Arc::new(Topology::points(SIDE * SIDE)));
     for (object, (name, _)) in offsets.iter().enumerate() {
-        scene.objects.push(Object { name: (*name).into(), ..Object::default() });
+        scene.objects.push(Object::new(name, None, i3d_gpu::scene::Shape::Mesh));
         scene.add_property(object, POSITIONS, Kind::Vertex, 3);
         scene.add_property(object, "heat", Kind::Vertex, 1);
     }

@@ -58,7 +58,7 @@ fn a_scene_keeps_its_tree_and_each_property_its_own_times() {
         up_axis: Some(2),
         ..Scene::single_mesh("a/\"b\"")
     };
-    scene.objects.push(Object { name: "布".into(), parent: Some(0), instance_of: Some(0) });
+    scene.objects.push(Object { instance_of: Some(0), ..Object::new("布", Some(0), i3d_gpu::scene::Shape::Mesh) });
     let widths = [3, 1, 2, 4];
     widths[1..]
         .iter()

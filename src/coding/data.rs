@@ -33,6 +33,6 @@ pub fn read(bytes: &[u8], kind: Kind, channels: usize) -> Result<Value> {
     match kind {
         Kind::Float => Ok(Value::Floats(bytemuck::cast_slice(&words).into())),
         Kind::Integer => Ok(Value::Integers(bytemuck::cast_slice(&words).into())),
-        Kind::Vertex | Kind::Text => bail!(Corrupt, "a vertex property is stored as plain data"),
+        _ => bail!(Corrupt, "a vertex property is stored as plain data"),
     }
 }

@@ -89,6 +89,11 @@ impl<'a> Reader<'a> {
         Ok(value)
     }
 
+    /// The item of a table that a number picks.
+    pub fn one_of<T: Copy>(&mut self, what: &str, all: &[T]) -> Result<T> {
+        Ok(all[self.below(what, all.len())?])
+    }
+
     /// A count that must be within one of the [`limits`].
     pub fn count(&mut self, what: &str, limit: usize) -> Result<usize> {
         limits::check(what, self.number()?, limit)

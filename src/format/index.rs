@@ -4,14 +4,12 @@
 
 use super::bytes::{Put, Reader};
 use super::container::ChunkId;
-use super::limits;
-use crate::error::{ErrorKind, Result, ensure};
-use crate::scene::{Kind, Object, Property, Scene};
+use super::{limits, scene};
+use crate::error::{Result, ensure};
+use crate::scene::{Kind, Scene};
 
 /// Frames that two neighbouring segments both hold: one on each side of their cut.
 pub const OVERLAP: usize = 2;
-
-const KINDS: [Kind; 4] = [Kind::Vertex, Kind::Float, Kind::Integer, Kind::Text];
 
 /// The table of contents of a file.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -59,7 +57,7 @@ impl SegmentEntry {
 impl Index {
     pub fn write(&self) -> Vec<u8> {
         let mut out = Vec::new();
-        write_scene(&self.scene, &mut out);
+        scene::write(&self.scene, &mut out);
         out.number(self.times.len());
         // Evenly spaced times differ by a few repeating bit patterns, which zlib removes.
         let mut previous = 0u64;
@@ -75,7 +73,7 @@ impl Index {
 
     pub fn read(bytes: &[u8]) -> Result<Self> {
         let reader = &mut Reader(bytes);
-        let scene = read_scene(reader)?;
+        let scene = scene::read(reader)?;
         let mut bits = 0u64;
         let times = reader.list(|reader| {
             bits = bits.wrapping_add(reader.float()?.to_bits());
@@ -156,45 +154,4 @@ fn read_differences(reader: &mut Reader) -> Result<Vec<usize>> {
         value = value.wrapping_add_signed(reader.signed()?);
         Ok(value as usize)
     })
-}
-
-fn write_scene(scene: &Scene, out: &mut Vec<u8>) {
-    out.float(scene.fps.unwrap_or(0.0));
-    out.float(scene.metres_per_unit.unwrap_or(0.0));
-    out.optional(scene.up_axis.map(usize::from));
-    out.number(scene.objects.len());
-    for object in &scene.objects {
-        out.blob(object.name.as_bytes());
-        out.optional(object.parent);
-        out.optional(object.instance_of);
-    }
-    out.number(scene.properties.len());
-    for property in &scene.properties {
-        out.number(property.object);
-        out.blob(property.name.as_bytes());
-        out.number(property.kind as usize);
-        out.number(property.channels);
-    }
-}
-
-fn read_scene(reader: &mut Reader) -> Result<Scene> {
-    let name = |reader: &mut Reader| -> Result<String> { Ok(String::from_utf8_lossy(reader.blob()?).into()) };
-    let scene = Scene {
-        fps: Some(reader.float()?).filter(|&fps| fps != 0.0),
-        metres_per_unit: Some(reader.float()?).filter(|&unit| unit != 0.0),
-        up_axis: reader.below("the up axis", 4)?.checked_sub(1).map(|axis| axis as u8),
-        objects: reader.list(|reader| {
-            Ok(Object { name: name(reader)?, parent: reader.optional()?, instance_of: reader.optional()? })
-        })?,
-        properties: reader.list(|reader| {
-            Ok(Property {
-                object: reader.number()?,
-                name: name(reader)?,
-                kind: KINDS[reader.below("a property's kind", KINDS.len())?],
-                channels: reader.number()?,
-            })
-        })?,
-    };
-    scene.validate().map_err(|error| ErrorKind::Corrupt.because(error))?;
-    Ok(scene)
 }

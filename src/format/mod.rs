@@ -4,3 +4,4 @@ pub mod bytes;
 pub mod container;
 pub mod index;
 pub mod limits;
+mod scene;

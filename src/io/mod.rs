@@ -1,5 +1,6 @@
 //! Outside formats, chosen by extension: PC2, MDD and OBJ sequences. docs/formats.md says what each keeps.
 
+mod alembic;
 mod cache;
 pub mod chart;
 pub mod generated;
@@ -8,6 +9,7 @@ mod obj;
 mod pc2;
 mod sequence;
 mod staging;
+mod usd;
 
 use std::path::{Path, PathBuf};
 
@@ -28,6 +30,10 @@ pub enum Format {
     Mdd,
     /// Wavefront OBJ: one file per frame.
     Obj,
+    /// Alembic in its Ogawa container: whole scenes.
+    Alembic,
+    /// One layer of Universal Scene Description, or a package: whole scenes.
+    Usd,
 }
 
 impl Format {
@@ -38,11 +44,22 @@ impl Format {
             Some("pc2") => Ok(Self::Pc2),
             Some("mdd") => Ok(Self::Mdd),
             Some("obj") => Ok(Self::Obj),
+            Some("abc") => Ok(Self::Alembic),
+            Some("usd" | "usda" | "usdc" | "usdz") => Ok(Self::Usd),
             _ => bail!(
                 Unsupported,
                 "{}: unknown format; use .pc2, .mdd, .obj, name_####.obj or a folder/",
                 path.display()
             ),
+        }
+    }
+
+    /// The [`Scene::origin`] that its reader gives.
+    pub fn origin(self) -> &'static str {
+        match self {
+            Self::Alembic => alembic::ORIGIN,
+            Self::Usd => usd::ORIGIN,
+            _ => "",
         }
     }
 }
@@ -87,6 +104,8 @@ pub fn open(path: &Path, options: &ReadOptions) -> Result<Input> {
     match Format::of(path)? {
         Format::Pc2 => cache::open(path, &name, mesh, pc2::read_header),
         Format::Mdd => cache::open(path, &name, mesh, |file| mdd::read_header(file, options.fps)),
+        Format::Alembic => alembic::open(path, options),
+        Format::Usd => usd::open(path, options),
         Format::Obj => {
             ensure!(mesh.is_none(), BadArgument, "{}: an OBJ has faces of its own; leave out --mesh", path.display());
             obj::open(sequence::list(path).at(path.display())?, &name)
@@ -94,37 +113,64 @@ pub fn open(path: &Path, options: &ReadOptions) -> Result<Input> {
     }
 }
 
-/// A writer, with what it cannot keep.
-pub struct Output<'a> {
-    /// Takes exactly the frames that were announced.
-    pub sink: Box<dyn Sink + 'a>,
-    /// What the format loses of the timeline.
-    pub notes: Vec<String>,
+/// What is to be written.
+#[derive(Clone, Copy)]
+pub struct Target<'a> {
+    /// A file, a `####` pattern or a folder.
+    pub path: &'a Path,
+    /// What the files in a folder are named after.
+    pub name: &'a str,
+    /// The scene. If another format is its origin, the frames are [filled](crate::scene::filled).
+    pub scene: &'a Scene,
+    /// The numbers of the frames that will be pushed. They may be only some of the source's.
+    pub times: &'a [f64],
 }
 
-/// Starts writing frames with these numbers. A folder gets files named after `name`.
-pub fn create<'a>(
-    path: &Path,
-    name: &str,
-    scene: &Scene,
-    times: &[f64],
-    staging: &'a mut Staging,
-) -> Result<Output<'a>> {
-    let (positions, mut notes) = (positions_of(scene)?, Vec::new());
+/// A file, or a sequence of them, that is being written.
+pub trait Writer: Sink {
+    /// Whether a property of the scene reaches the output in some form.
+    fn keeps(&self, property: usize) -> bool;
+    /// Completes the output. Returns what a user should know besides the properties that were left out.
+    fn finish(self: Box<Self>) -> Result<Vec<String>>;
+}
+
+struct Plain<'a>(Box<dyn Sink + 'a>, Vec<String>);
+
+impl Sink for Plain<'_> {
+    fn push(&mut self, frame: &Frame) -> Result<()> {
+        self.0.push(frame)
+    }
+}
+
+impl Writer for Plain<'_> {
+    fn keeps(&self, _: usize) -> bool {
+        true
+    }
+
+    fn finish(self: Box<Self>) -> Result<Vec<String>> {
+        Ok(self.1)
+    }
+}
+
+/// Starts writing in the format that the path names.
+pub fn create<'a>(target: &Target, staging: &'a mut Staging) -> Result<Box<dyn Writer + 'a>> {
+    let (&Target { path, name, scene, times }, mut notes) = (target, Vec::new());
     let sink: Box<dyn Sink> = match Format::of(path)? {
+        Format::Alembic => return alembic::create(target, staging),
+        Format::Usd => return usd::create(target, staging),
         Format::Pc2 => {
             let header = pc2::header(times, &mut notes);
-            Box::new(cache::Writer::new(path, staging.create(path)?, positions, header, f32::to_le_bytes))
+            Box::new(cache::Writer::new(path, staging.create(path)?, positions_of(scene)?, header, f32::to_le_bytes))
         }
         Format::Mdd => {
             let header = mdd::header(times, scene.fps, &mut notes);
-            Box::new(cache::Writer::new(path, staging.create(path)?, positions, header, f32::to_be_bytes))
+            Box::new(cache::Writer::new(path, staging.create(path)?, positions_of(scene)?, header, f32::to_be_bytes))
         }
         Format::Obj => {
             Box::new(obj::Writer::new(scene, sequence::name_files(path, name, times, &mut notes)?, staging)?)
         }
     };
-    Ok(Output { sink, notes })
+    Ok(Box::new(Plain(sink, notes)))
 }
 
 /// Whether a format, with or without a base mesh beside it, keeps the property of this name.

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{FrameRange, Progress, frames, open_decoder};
 use crate::error::{Context, Result};
-use crate::io::{self, Format, Output, Staging};
+use crate::io::{self, Format, Staging, Target};
 use crate::scene::{Frame, Scene, Source};
 
 /// How to decompress.
@@ -48,7 +48,8 @@ pub fn run(input: &Path, output: &Path, request: &Request, progress: &dyn Progre
     }
 
     let times = &decoder.times()[range.clone()];
-    let Output { mut sink, mut notes } = io::create(output, &io::clip_name(input), &scene, times, &mut staging)?;
+    let mut sink =
+        io::create(&Target { path: output, name: &io::clip_name(input), scene: &scene, times }, &mut staging)?;
     let mut losses =
         Losses { scene: &scene, format, base_mesh: request.mesh.is_some(), first: None, names: Vec::new() };
     for (done, index) in (1..).zip(range.clone()) {
@@ -57,7 +58,7 @@ pub fn run(input: &Path, output: &Path, request: &Request, progress: &dyn Progre
         losses.add(frame);
         progress.advance(done, range.len());
     }
-    drop(sink);
+    let mut notes = sink.finish()?;
     notes.extend(losses.note());
     let bytes = staging.commit()?;
     let [input, output] = [input, output].map(|path| path.display().to_string());

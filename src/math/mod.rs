@@ -1,5 +1,6 @@
 //! Numerical tools that know nothing about animations.
 
+pub mod affine;
 pub mod diameter;
 #[cfg(feature = "encode")]
 pub mod eigen;

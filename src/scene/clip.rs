@@ -9,12 +9,16 @@ pub struct Clip {
     scene: Scene,
     times: Vec<f64>,
     frames: Vec<Frame>,
+    keys: Vec<Vec<usize>>,
 }
 
 impl Clip {
     /// A clip of these frames, which should be in order.
     pub fn new(scene: Scene, frames: Vec<Frame>) -> Self {
-        Self { scene, times: frames.iter().map(|frame| frame.time).collect(), frames }
+        let is_key = |frame: &Frame, property: usize| frame.values.get(property).is_some_and(Option::is_some);
+        let keys = |property: usize| (0..frames.len()).filter(|&index| is_key(&frames[index], property)).collect();
+        let keys = (0..scene.properties.len()).map(keys).collect();
+        Self { scene, times: frames.iter().map(|frame| frame.time).collect(), frames, keys }
     }
 
     /// Reads a whole source.
@@ -41,5 +45,9 @@ impl Source for Clip {
     fn frame(&mut self, index: usize) -> Result<Frame> {
         let missing = || ErrorKind::BadArgument.because(format_args!("there is no frame at index {index}"));
         self.frames.get(index).cloned().ok_or_else(missing)
+    }
+
+    fn keys(&self, property: usize) -> &[usize] {
+        &self.keys[property]
     }
 }

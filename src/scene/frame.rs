@@ -33,10 +33,14 @@ impl Vertices {
 pub enum Value {
     /// A sample of a [`Kind::Vertex`] property.
     Vertices(Vertices),
-    /// A sample of a [`Kind::Float`] property.
+    /// A sample of a [`Kind::Float`] or [`Kind::Normal`] property.
     Floats(Arc<[f32]>),
+    /// A sample of a [`Kind::Double`] property.
+    Doubles(Arc<[f64]>),
     /// A sample of a [`Kind::Integer`] property.
     Integers(Arc<[i32]>),
+    /// A sample of a [`Kind::Long`] property.
+    Longs(Arc<[i64]>),
     /// A sample of a [`Kind::Text`] property.
     Text(Arc<[u8]>),
 }
@@ -47,7 +51,9 @@ impl Value {
         match self {
             Self::Vertices(_) => Kind::Vertex,
             Self::Floats(_) => Kind::Float,
+            Self::Doubles(_) => Kind::Double,
             Self::Integers(_) => Kind::Integer,
+            Self::Longs(_) => Kind::Long,
             Self::Text(_) => Kind::Text,
         }
     }
@@ -57,8 +63,39 @@ impl Value {
         match self {
             Self::Vertices(Vertices { values, .. }) | Self::Floats(values) => bytemuck::cast_slice(values),
             Self::Integers(values) => bytemuck::cast_slice(values),
+            Self::Doubles(values) => bytemuck::cast_slice(values),
+            Self::Longs(values) => bytemuck::cast_slice(values),
             Self::Text(text) => text,
         }
+    }
+
+    /// The `f32` numbers, whether or not they have a topology.
+    pub fn floats(&self) -> Option<&Arc<[f32]>> {
+        match self {
+            Self::Vertices(Vertices { values, .. }) | Self::Floats(values) => Some(values),
+            _ => None,
+        }
+    }
+
+    /// One number, of whatever type.
+    pub fn number(&self, at: usize) -> Option<f64> {
+        match self {
+            Self::Vertices(Vertices { values, .. }) | Self::Floats(values) => values.get(at).map(|&x| x.into()),
+            Self::Doubles(values) => values.get(at).copied(),
+            Self::Integers(values) => values.get(at).map(|&x| x.into()),
+            Self::Longs(values) => values.get(at).map(|&x| x as f64),
+            Self::Text(_) => None,
+        }
+    }
+
+    /// Whether both have the same bits and faces. That is quick if they share their data.
+    pub fn is_same(&self, other: &Self) -> bool {
+        let (ours, theirs) = (self.bytes(), other.bytes());
+        let alike = match (self, other) {
+            (Self::Vertices(a), Self::Vertices(b)) => a.topology == b.topology,
+            _ => self.kind() == other.kind(),
+        };
+        alike && (std::ptr::eq(ours, theirs) || ours == theirs)
     }
 }
 
@@ -85,6 +122,19 @@ impl Frame {
             _ => None,
         }
     }
+
+    /// The sample of a [`Kind::Integer`] property, if this frame has one.
+    pub fn integers(&self, property: usize) -> Option<&Arc<[i32]>> {
+        match self.values.get(property) {
+            Some(Some(Value::Integers(integers))) => Some(integers),
+            _ => None,
+        }
+    }
+
+    /// The `f32` numbers of a property, if this frame has any.
+    pub fn floats(&self, property: usize) -> Option<&Arc<[f32]>> {
+        self.values.get(property)?.as_ref()?.floats()
+    }
 }
 
 /// An animation whose frames can be read in any order.
@@ -95,6 +145,18 @@ pub trait Source {
     fn times(&self) -> &[f64];
     /// Reads the frame at an index into [`times`](Self::times).
     fn frame(&mut self, index: usize) -> Result<Frame>;
+    /// As [`frame`](Self::frame), but a property that is not `wanted` may be left out to save time.
+    fn part(&mut self, index: usize, _wanted: &[bool]) -> Result<Frame> {
+        self.frame(index)
+    }
+    /// The indices of the frames in which a property with [`Timing::Keys`](super::Timing::Keys) has a sample.
+    fn keys(&self, _property: usize) -> &[usize] {
+        &[]
+    }
+    /// The farthest that rounding to `f32` has moved a vertex in the frames read so far.
+    fn rounding(&self) -> f64 {
+        0.0
+    }
     /// What a user should know about how the input was read.
     fn notes(&self) -> Vec<String> {
         Vec::new()

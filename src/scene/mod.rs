@@ -1,22 +1,25 @@
 //! What an animation is: a tree of objects whose properties are sampled frame by frame.
 
+mod between;
 mod clip;
 mod frame;
+mod object;
+mod property;
 mod timeline;
 mod topology;
+mod transform;
 
+pub use between::filled;
 pub use clip::Clip;
 pub use frame::{Frame, Sink, Source, Value, Vertices};
+pub use object::{Object, Shape};
+pub use property::*;
 pub use timeline::{FRAME_SLACK, find_frame};
 pub use topology::Topology;
+pub use transform::{Action, Operation, Place};
 
 use crate::error::{Result, ensure};
-
-/// The name of the property that holds an object's vertex positions.
-pub const POSITIONS: &str = "positions";
-
-/// The most channels that a [`Kind::Vertex`] property may have.
-pub const MAX_CHANNELS: usize = 4;
+pub use crate::math::affine::Affine;
 
 /// Compiles a block once per channel count, with that count as a constant, so that inner loops unroll.
 macro_rules! by_channels {
@@ -48,56 +51,27 @@ pub struct Scene {
     pub objects: Vec<Object>,
     /// The properties of all objects. A [`Frame`] lists its values in this order.
     pub properties: Vec<Property>,
-}
-
-/// A named node of the scene's tree.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Object {
-    /// Any text.
-    pub name: String,
-    /// An earlier object.
-    pub parent: Option<usize>,
-    /// An earlier object whose geometry this one shows.
-    pub instance_of: Option<usize>,
-}
-
-/// One typed array of an object, with sample times of its own.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Property {
-    /// An index into [`Scene::objects`].
-    pub object: usize,
-    /// Any text; [`POSITIONS`] has a fixed meaning.
-    pub name: String,
-    /// The type of its samples.
-    pub kind: Kind,
-    /// Numbers per element: 3 for positions, 2 for UVs.
-    pub channels: usize,
-}
-
-/// The type of a property's samples.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    /// Floats over the vertices of a mesh, compressed within a tolerance.
-    Vertex,
-    /// Floats, kept exactly.
-    Float,
-    /// Integers, kept exactly.
-    Integer,
-    /// Text in the source's own encoding, kept exactly.
-    Text,
+    /// The format whose writer understands the `native` fields, such as `alembic`; empty if there are none.
+    ///
+    /// Those fields name no object or property by its index, so that a part of a scene is a scene.
+    pub origin: String,
+    /// What else that format says about the whole scene.
+    pub native: Vec<u8>,
 }
 
 impl Scene {
     /// A scene of one object, whose positions are property 0.
     pub fn single_mesh(name: &str) -> Self {
-        let mut scene = Self { objects: vec![Object { name: name.into(), ..Object::default() }], ..Self::default() };
+        let mut scene = Self { objects: vec![Object::new(name, None, Shape::Mesh)], ..Self::default() };
         scene.add_property(0, POSITIONS, Kind::Vertex, 3);
         scene
     }
 
-    /// Adds a property and returns its index.
+    /// Adds a property that is sampled frame by frame, and returns its index.
     pub fn add_property(&mut self, object: usize, name: &str, kind: Kind, channels: usize) -> usize {
-        self.properties.push(Property { object, name: name.into(), kind, channels });
+        let (name, scope) = (name.into(), if kind.is_lossy() { Scope::Vertex } else { Scope::Object });
+        let (indices, timing, native) = (None, Timing::Frames, Vec::new());
+        self.properties.push(Property { object, name, kind, channels, scope, indices, timing, native });
         self.properties.len() - 1
     }
 
@@ -106,26 +80,81 @@ impl Scene {
         self.properties.iter().position(|property| property.object == object && property.name == name)
     }
 
+    /// For each object, its first property of this name.
+    pub fn named(&self, name: &str) -> Vec<Option<usize>> {
+        self.first_of_each(|property| property.name == name)
+    }
+
+    /// For each object, the property that holds its vertices.
+    pub fn positions(&self) -> Vec<Option<usize>> {
+        self.first_of_each(Property::is_positions)
+    }
+
+    fn first_of_each(&self, is_wanted: impl Fn(&Property) -> bool) -> Vec<Option<usize>> {
+        let mut found = vec![None; self.objects.len()];
+        let wanted = self.properties.iter().enumerate().filter(|(_, property)| is_wanted(property));
+        wanted.rev().for_each(|(index, property)| found[property.object] = Some(index));
+        found
+    }
+
+    /// The properties that are compressed within a tolerance.
+    pub fn lossy(&self) -> impl Iterator<Item = usize> {
+        (0..self.properties.len()).filter(|&property| self.properties[property].kind.is_lossy())
+    }
+
+    /// For each object, those whose parent it is.
+    pub fn children(&self) -> Vec<Vec<usize>> {
+        let mut children = vec![Vec::new(); self.objects.len()];
+        for (child, object) in self.objects.iter().enumerate() {
+            object.parent.iter().for_each(|&parent| children[parent].push(child));
+        }
+        children
+    }
+
+    /// An object, then its parents from the nearest.
+    pub fn lineage(&self, object: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(object), |&object| self.objects[object].parent)
+    }
+
+    /// An object's name after those of its parents, with `/` between them.
+    pub fn path(&self, object: usize) -> String {
+        let mut names: Vec<&str> = self.lineage(object).map(|object| self.objects[object].name.as_str()).collect();
+        names.reverse();
+        names.join("/")
+    }
+
     /// What a message calls a property.
     pub fn describe(&self, property: usize) -> String {
         let Property { object, name, .. } = &self.properties[property];
-        describe(&self.objects[*object].name, name)
+        describe(&self.path(*object), name)
     }
 
-    /// Checks that every reference points backwards and every number is usable.
+    /// Checks that every reference leads somewhere and every number is usable.
     pub fn validate(&self) -> Result<()> {
         for (name, value) in [("frame rate", self.fps), ("unit", self.metres_per_unit)] {
             ensure!(value.is_none_or(|x| x > 0.0 && x.is_finite()), BadArgument, "the {name} must be positive");
         }
         ensure!(self.up_axis.is_none_or(|axis| axis < 3), BadArgument, "the up axis must be 0, 1 or 2");
-        for (index, object) in self.objects.iter().enumerate() {
-            let backwards = object.parent.iter().chain(&object.instance_of).all(|&other| other < index);
-            ensure!(backwards, BadArgument, "object {:?} refers to one that does not come before it", object.name);
+        let kind_of = |property: usize| self.properties.get(property).map(|property| property.kind);
+        for (index, Object { name, parent, instance_of, operations, stretch, .. }) in self.objects.iter().enumerate() {
+            let linked = parent.is_none_or(|it| it < index) && instance_of.is_none_or(|it| it < self.objects.len());
+            ensure!(linked, BadArgument, "object {name:?} refers to one that is missing, or to a later parent");
+            let is_sound = |step: &Operation| {
+                Action::ALL.contains(&step.action) && kind_of(step.property).is_some_and(|kind| !kind.is_lossy())
+            };
+            ensure!(operations.iter().all(is_sound), BadArgument, "object {name:?} has an operation without numbers");
+            ensure!(*stretch > 0.0 && stretch.is_finite(), BadArgument, "object {name:?} is scaled by {stretch}");
         }
-        for Property { object, name, kind, channels } in &self.properties {
+        for Property { object, name, kind, channels, indices, .. } in &self.properties {
             ensure!(*object < self.objects.len(), BadArgument, "property {name:?} belongs to no object");
-            let most = if *kind == Kind::Vertex { MAX_CHANNELS } else { u8::MAX.into() };
-            ensure!((1..=most).contains(channels), BadArgument, "{name:?} has {channels} channels, not 1 to {most}");
+            let allowed = match kind {
+                Kind::Vertex => 1..=MAX_CHANNELS,
+                Kind::Normal => 3..=3,
+                _ => 1..=u8::MAX.into(),
+            };
+            ensure!(allowed.contains(channels), BadArgument, "{name:?} has {channels} channels, not {allowed:?}");
+            let indexed = indices.is_none_or(|indices| kind_of(indices) == Some(Kind::Integer));
+            ensure!(indexed, BadArgument, "the indices of {name:?} are not integers");
         }
         Ok(())
     }

@@ -1,0 +1,67 @@
+//! What a property is between its keys.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+
+use super::{Action, Frame, Source, Timing, Value, Vertices};
+use crate::error::Result;
+use crate::math::rotation::dot;
+
+/// A frame in which each `wanted` property with keys has a value, as a player would show it.
+///
+/// Floats are interpolated linearly, and quaternions along the arc. All else holds, as do arrays that change length.
+pub fn filled(source: &mut dyn Source, index: usize, wanted: &[bool]) -> Result<Frame> {
+    let mut frame = source.part(index, wanted)?;
+    let mut gaps = BTreeMap::<[usize; 2], Vec<usize>>::new();
+    for (property, declared) in source.scene().properties.iter().enumerate() {
+        if wanted[property] && declared.timing == Timing::Keys && frame.values[property].is_none() {
+            let keys = source.keys(property);
+            let after = keys.partition_point(|&key| key < index);
+            if let Some((&before, &after)) = keys.get(after.saturating_sub(1)).zip(keys.get(after).or(keys.last())) {
+                gaps.entry([before, after]).or_default().push(property);
+            }
+        }
+    }
+    for (keys, properties) in gaps {
+        let mut only = vec![false; wanted.len()];
+        properties.iter().for_each(|&property| only[property] = true);
+        let (before, after) = (source.part(keys[0], &only)?, source.part(keys[1], &only)?);
+        let share = (frame.time - before.time) / (after.time - before.time);
+        let operations = source.scene().objects.iter().flat_map(|object| &object.operations);
+        let arcs: HashSet<usize> =
+            operations.filter(|step| step.action == Action::Quaternion).map(|step| step.property).collect();
+        for property in properties {
+            let pair = before.values[property].as_ref().zip(after.values[property].as_ref());
+            let moving = pair.filter(|(a, b)| a.bytes().len() == b.bytes().len() && a.bytes() != b.bytes());
+            let mixed = moving.and_then(|(a, b)| {
+                mix(a, b, arcs.contains(&property).then(|| arc(a, b, share)).flatten().unwrap_or([1.0 - share, share]))
+            });
+            frame.values[property] = mixed.or_else(|| before.values[property].clone());
+        }
+    }
+    Ok(frame)
+}
+
+/// The weights of two quaternions at a share of the shorter arc between them.
+fn arc(a: &Value, b: &Value, share: f64) -> Option<[f64; 2]> {
+    let [a, b] = [a, b].map(|value| std::array::from_fn::<_, 4, _>(|at| value.number(at).unwrap_or_default()));
+    let (cosine, angle) = (dot(a, b), dot(a, b).abs().min(1.0).acos());
+    let weight = |share: f64| if angle < 1e-6 { share } else { (share * angle).sin() / angle.sin() };
+    cosine.is_finite().then(|| [weight(1.0 - share), weight(share).copysign(cosine)])
+}
+
+fn mix(a: &Value, b: &Value, weights: [f64; 2]) -> Option<Value> {
+    let floats = |a: &[f32], b: &[f32]| -> Arc<[f32]> {
+        a.iter().zip(b).map(|(&a, &b)| dot(weights, [a.into(), b.into()]) as f32).collect()
+    };
+    match (a, b) {
+        (Value::Vertices(a), Value::Vertices(b)) if a.topology == b.topology => {
+            Some(Value::Vertices(Vertices { topology: Arc::clone(&a.topology), values: floats(&a.values, &b.values) }))
+        }
+        (Value::Floats(a), Value::Floats(b)) => Some(Value::Floats(floats(a, b))),
+        (Value::Doubles(a), Value::Doubles(b)) => {
+            Some(Value::Doubles(a.iter().zip(b.iter()).map(|(&a, &b)| dot(weights, [a, b])).collect()))
+        }
+        _ => None,
+    }
+}
