@@ -95,8 +95,8 @@ fn a_scene_keeps_its_tree_and_each_property_its_own_times() {
         assert!(source.frames().iter().zip(decoded.frames()).all(|(a, b)| a.values[4..] == b.values[4..]));
         assert_eq!(
             bytes.windows(4).filter(|tag| tag == b"DATA").count(),
-            6 + 3 + 1,
-            "a repeated sample is stored once"
+            3,
+            "a property's samples share a chunk"
         );
     }
 }

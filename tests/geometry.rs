@@ -10,7 +10,7 @@ use i3d_gpu::math::random::Random;
 use i3d_gpu::scene::{Clip, Frame, Scene, Source, Topology};
 
 fn default_tolerance(clip: &Clip) -> f64 {
-    resolve_tolerances(&mut clip.clone(), clip.scene(), &[]).unwrap()[0]
+    resolve_tolerances(&mut clip.clone(), &mut clip.scene().clone(), &[]).unwrap()[0]
 }
 
 fn cut_every(frames: usize, options: Options) -> Options {

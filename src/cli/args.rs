@@ -26,9 +26,9 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Compress PC2, MDD or OBJ sequences to .i3d
+    /// Compress Alembic, USD, PC2, MDD, NumPy, or OBJ and PLY sequences to .i3d
     Compress(Compress),
-    /// Write an .i3d file's frames as PC2, MDD or an OBJ sequence
+    /// Write an .i3d file's frames in any format that compress reads
     Decompress(Decompress),
     /// Show what a file holds and where its bytes went
     Info {
@@ -56,11 +56,11 @@ pub enum Command {
 /// What `compress` and `bench` share.
 #[derive(Args)]
 pub struct Encoding {
-    /// Faces and UVs for a PC2 or MDD [default: the OBJ of the same name beside it]
+    /// Faces and UVs for a PC2, MDD or NumPy array [default: the OBJ of the same name beside it]
     #[arg(long, value_name = "BASE.obj")]
     pub mesh: Option<PathBuf>,
-    /// The farthest a vertex may move: 0.0005, 0.01% of the size, 0.5mm, or 0 for lossless
-    /// [default: the smaller of 0.01% of the size and 2% of the median edge]
+    /// The farthest a vertex may move: 0.0005, 0.01% of the size, 0.5mm, or 0 for lossless. NAME is a pattern of
+    /// objects or an attribute, as in normals=2deg [default: the smaller of 0.01% of the size and 2% of the median edge]
     #[arg(long, value_name = "[NAME=]T", allow_negative_numbers = true)]
     pub tolerance: Vec<Tolerance>,
     /// How hard to work for a smaller file
@@ -73,7 +73,7 @@ pub struct Encoding {
 
 #[derive(Args)]
 pub struct Compress {
-    /// One clip each: a .pc2, an .mdd, an .obj, a pattern such as cloth_####.obj, or a folder of OBJ files
+    /// One clip each: an .abc, .usd, .pc2, .mdd or .npy, a pattern such as cloth_####.obj, or a folder of OBJ or PLY files
     #[arg(required = true, value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
     /// The file to write, or a folder/ [default: NAME.i3d beside the input]
@@ -111,15 +111,18 @@ pub struct Compress {
 pub struct Decompress {
     /// An .i3d file
     pub input: PathBuf,
-    /// A .pc2, an .mdd, a pattern such as cloth_####.obj, or a folder/
+    /// An .abc, .usda, .usdz, .pc2, .mdd or .npy, a pattern such as cloth_####.obj or cloth_####.ply, or a folder/
     #[arg(short, long)]
     pub output: PathBuf,
-    /// Also write the faces and UVs that a PC2 or MDD needs
+    /// Also write the faces and UVs that a PC2, MDD or NumPy array needs
     #[arg(long, value_name = "BASE.obj")]
     pub write_mesh: Option<PathBuf>,
     /// Only these frames, in the source's own numbers
     #[arg(long, value_name = "A-B", allow_hyphen_values = true)]
     pub frames: Option<FrameRange>,
+    /// Only the objects whose name or path matches, with all below them; * and ? are wildcards
+    #[arg(long, value_name = "PATTERN")]
+    pub object: Vec<String>,
     /// Replace existing outputs
     #[arg(long, short)]
     pub force: bool,
@@ -133,7 +136,7 @@ pub struct Compare {
     /// The copy to measure against it, in any of the same formats
     #[arg(value_name = "B")]
     pub copy: PathBuf,
-    /// Faces for each PC2 or MDD [default: the OBJ of the same name beside it]
+    /// Faces for each PC2, MDD or NumPy array [default: the OBJ of the same name beside it]
     #[arg(long, value_name = "BASE.obj")]
     pub mesh: Option<PathBuf>,
     /// Fail if a vertex is farther from its source: 0.0005, 0.01% of the size, 0.5mm, or 0

@@ -47,13 +47,13 @@ fn main() -> ExitCode {
 fn run(command: Command, clips: &[(PathBuf, PathBuf)], console: &Console) -> Result<()> {
     match command {
         Command::Compress(args) => run_compress(args, clips, console),
-        Command::Decompress(args::Decompress { input, output, write_mesh, frames, force }) => {
-            let request = decompress::Request { mesh: write_mesh, frames, force };
+        Command::Decompress(args::Decompress { input, output, write_mesh, frames, object, force }) => {
+            let request = decompress::Request { mesh: write_mesh, frames, objects: object, force };
             console.report(&decompress::run(&input, &output, &request, console)?, text::decompress)
         }
         Command::Info { input } => console.report(&info::run(&input)?, text::info),
         Command::Verify { input, source, mesh } => {
-            console.report(&verify::run(&input, source.as_deref(), mesh.as_deref(), console)?, text::verify)
+            console.report(&verify::run(&input, source.as_deref(), &reading(mesh, None), console)?, text::verify)
         }
         Command::Compare(args) => run_compare(args, console),
         Command::Adapters => console
@@ -62,11 +62,15 @@ fn run(command: Command, clips: &[(PathBuf, PathBuf)], console: &Console) -> Res
     }
 }
 
+fn reading(mesh: Option<PathBuf>, fps: Option<f64>) -> ReadOptions {
+    ReadOptions { mesh, fps }
+}
+
 fn run_compress(args: args::Compress, clips: &[(PathBuf, PathBuf)], console: &Console) -> Result<()> {
     let args::Encoding { mesh, tolerance, effort, adapter } = args.encoding;
     let segment_frames = args.segment_frames.map(usize::from);
     let request = compress::Request {
-        read: ReadOptions { mesh, fps: args.fps },
+        read: reading(mesh, args.fps),
         unit: args.units,
         tolerances: tolerance,
         frames: args.frames,
@@ -82,7 +86,7 @@ fn run_compress(args: args::Compress, clips: &[(PathBuf, PathBuf)], console: &Co
 
 fn run_compare(args: args::Compare, console: &Console) -> Result<()> {
     let args::Compare { source, copy, mesh, tolerance, units, plot, force } = args;
-    let request = compare::Request { mesh, tolerances: tolerance, unit: units, plot, force };
+    let request = compare::Request { read: reading(mesh, None), tolerances: tolerance, unit: units, plot, force };
     let report = compare::run(&source, &copy, &request, console)?;
     console.report(&report, text::compare)?;
     match report.breach {
@@ -93,7 +97,7 @@ fn run_compare(args: args::Compare, console: &Console) -> Result<()> {
 
 fn run_bench(args: args::Bench, console: &Console) -> Result<()> {
     let args::Encoding { mesh, tolerance, effort, adapter } = args.encoding;
-    let (read, vertices, frames) = (ReadOptions { mesh, fps: None }, args.vertices as usize, args.length as usize);
+    let (read, vertices, frames) = (reading(mesh, None), args.vertices as usize, args.length as usize);
     let request = bench::Request { adapter, read, tolerances: tolerance, effort, vertices, frames };
     let report = bench::run(args.input.as_deref(), &request, console)?;
     console.report(&report, text::bench)?;

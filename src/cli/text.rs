@@ -1,8 +1,7 @@
 //! Each report as lines for people.
 
 use i3d_gpu::backend::gpu::Adapter;
-use i3d_gpu::jobs::compress::ErrorReport;
-use i3d_gpu::jobs::{bench, compare, compress, decompress, info, verify};
+use i3d_gpu::jobs::{ErrorReport, bench, compare, compress, decompress, info, verify};
 use i3d_gpu::scene::POSITIONS;
 use indicatif::{DecimalBytes, HumanCount};
 use serde::Serialize;
@@ -24,30 +23,46 @@ fn distance(value: f64) -> String {
     }
 }
 
-fn against(worst: f64, tolerance: Option<f64>) -> String {
+fn against(worst: f64, tolerance: Option<f64>, is_angle: bool) -> String {
+    let unit = if is_angle { " degrees" } else { "" };
     match tolerance {
         Some(0.0) => "none: lossless".into(),
-        Some(tolerance) => format!("worst {}, tolerance {}", distance(worst), distance(tolerance)),
-        None => format!("worst {}, with no bound", distance(worst)),
+        Some(tolerance) => format!("worst {}{unit}, tolerance {}", distance(worst), distance(tolerance)),
+        None => format!("worst {}{unit}, with no bound", distance(worst)),
     }
 }
 
+/// A line for each name of a property, about the object that comes nearest to its tolerance.
 fn errors(errors: &[ErrorReport]) -> impl Iterator<Item = String> {
-    errors.iter().map(|error| {
-        field(
-            "error",
-            format_args!("{} (KG {}%)", against(error.worst_error, error.tolerance), distance(error.kg_percent)),
-        )
-    })
+    let mut sorted: Vec<&ErrorReport> = errors.iter().collect();
+    sorted.sort_by_key(|error| (error.property != POSITIONS, &error.property));
+    let share = |error: &ErrorReport| error.worst_error / error.tolerance.unwrap_or(1.0).max(f64::MIN_POSITIVE);
+    let line = |alike: &[&ErrorReport]| {
+        let error = alike.iter().max_by(|a, b| share(a).total_cmp(&share(b)))?;
+        let mut text = against(error.worst_error, error.tolerance, error.is_angle);
+        text += &match error.property.as_str() {
+            POSITIONS => format!(" (KG {}%)", distance(error.kg_percent)),
+            other => format!(" ({})", other.escape_debug()),
+        };
+        text.extend(
+            (alike.len() > 1).then(|| format!(" in {:?}, the nearest to it of {} objects", error.object, alike.len())),
+        );
+        Some(field("error", text))
+    };
+    sorted.chunk_by(|a, b| a.property == b.property).filter_map(line).collect::<Vec<_>>().into_iter()
 }
 
 pub fn compress(report: &compress::Report) -> Vec<String> {
-    let compress::Report { input, output, frames, ratio, bpvf, seconds, adapter, .. } = report;
+    let compress::Report { input, output, frames, source_bytes, ratio, bpvf, seconds, adapter, .. } = report;
     let (raw, bytes) = (DecimalBytes(report.raw_bytes), DecimalBytes(report.bytes));
     let mut lines = vec![
         format!("{input} -> {output}"),
         field("clip", format_args!("{} vertices, {frames} frames", HumanCount(report.vertices))),
         field("size", format_args!("{raw} raw -> {bytes} (ratio {ratio:.1}, {bpvf:.3} bpvf)")),
+        field(
+            "source",
+            format_args!("{} (ratio {:.1})", DecimalBytes(*source_bytes), *source_bytes as f64 / report.bytes as f64),
+        ),
     ];
     lines.extend(errors(&report.errors));
     lines.push(field("time", format_args!("{seconds:.2} s on {adapter}")));
@@ -120,8 +135,10 @@ pub fn info(report: &info::Report) -> Vec<String> {
     ];
     lines.extend(report.fps.map(|fps| field("fps", fps)));
     lines.extend(report.metres_per_unit.map(|metres| field("unit", format_args!("{metres} m"))));
+    lines.extend(report.up_axis.map(|axis| field("up", axis)));
     for object in &report.objects {
-        lines.push(format!("object {:?}", object.name));
+        let kind = object.instance_of.as_ref().map_or(object.shape.clone(), |other| format!("instance of {other:?}"));
+        lines.push(format!("object {:?} ({kind})", object.path));
         for found in &object.compressed {
             let mut forms = found.forms.clone();
             forms.sort_unstable();
@@ -133,8 +150,13 @@ pub fn info(report: &info::Report) -> Vec<String> {
                 found.spans,
                 forms.join(", "),
             );
+            let layout = match &found.copy_of {
+                Some(other) if found.spans == 0 => format!("the same as {}", other.escape_debug()),
+                _ if found.is_angle => format!("{} samples", found.samples),
+                _ => layout,
+            };
             lines.push(field(&found.name.escape_debug().to_string(), layout));
-            lines.push(field("error", against(found.worst_error, found.tolerance)));
+            lines.push(field("error", against(found.worst_error, found.tolerance, found.is_angle)));
         }
         lines.extend((!object.exact.is_empty()).then(|| field("exact", object.exact.join(", ").escape_debug())));
     }

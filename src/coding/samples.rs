@@ -37,6 +37,7 @@ impl Shape {
 }
 
 /// Values by tile, frame, vertex and channel: a tile's trajectories stay in cache, and a frame copies in runs.
+#[derive(Clone)]
 pub struct Samples {
     shape: Shape,
     values: Vec<f32>,

@@ -1,6 +1,6 @@
 //! Which frames and properties of two animations answer to each other.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use crate::error::{Context, Result, bail, ensure};
 use crate::scene::{FRAME_SLACK, Kind, Property, Scene, Source, Topology, Vertices, find_frame};
@@ -112,9 +112,15 @@ fn pair_properties(source: &Scene, copy: &Scene, notes: &mut Vec<String>) -> Res
         animated(scene).windows(2).all(|pair| scene.properties[pair[0]].object == scene.properties[pair[1]].object)
     };
     let named = !(is_lone(source) && is_lone(copy));
+    // Exporters put their own roots above the same objects.
+    let paths = |scene: &Scene| {
+        animated(scene).iter().map(|&it| scene.path(scene.properties[it].object)).collect::<HashSet<_>>()
+    };
+    let by_path = paths(source).is_subset(&paths(copy)) || paths(copy).is_subset(&paths(source));
     let key = |scene: &Scene, index: usize| {
         let Property { object, name, channels, .. } = &scene.properties[index];
-        (named.then(|| scene.objects[*object].name.clone()), name.clone(), *channels)
+        let own = if by_path { scene.path(*object) } else { scene.objects[*object].name.clone() };
+        (named.then_some(own), name.clone(), *channels)
     };
 
     // Objects that share a name pair up in order.

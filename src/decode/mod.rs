@@ -1,12 +1,14 @@
 //! Opening a file and decoding any frame of it.
 
+mod latest;
 mod summary;
 mod track;
+mod values;
 
 use std::io::{Read, Seek};
 
 pub use summary::{PropertySummary, Summary};
-use track::TrackDecoder;
+use values::Values;
 
 use crate::error::{Context, Result, ensure};
 use crate::format::container::ChunkReader;
@@ -18,9 +20,8 @@ use crate::scene::{Frame, Scene, Source};
 /// A frame costs one segment, or two beside a cut, wherever it lies in the file. The latest segments stay decoded, so
 /// reading in order decodes each once. Every chunk is checked against its checksum before it is used.
 pub struct Decoder<R> {
-    chunks: ChunkReader<R>,
     index: Index,
-    tracks: Vec<TrackDecoder>,
+    values: Values<R>,
 }
 
 impl<R: Read + Seek> Decoder<R> {
@@ -28,17 +29,17 @@ impl<R: Read + Seek> Decoder<R> {
     pub fn new(input: R) -> Result<Self> {
         let (chunks, index) = ChunkReader::open(input)?;
         let index = Index::read(&index).at("the index")?;
-        Ok(Self { chunks, tracks: index.tracks.iter().map(|_| TrackDecoder::default()).collect(), index })
+        Ok(Self { values: Values::new(chunks, &index), index })
     }
 
-    /// The bound on a vertex property; `None` for other properties, and if the file has no bound.
+    /// The bound on a lossy property, as the encoder took it; `None` if it has none.
     pub fn tolerance(&self, property: usize) -> Option<f64> {
         self.index.tracks.get(property)?.tolerance
     }
 
     /// What the file holds and where its bytes went. Reads every chunk, but decodes no segment.
     pub fn summary(&mut self) -> Result<Summary> {
-        Summary::new(&mut self.chunks, &self.index)
+        Summary::new(&mut self.values.chunks, &self.index)
     }
 }
 
@@ -52,15 +53,20 @@ impl<R: Read + Seek> Source for Decoder<R> {
     }
 
     fn frame(&mut self, index: usize) -> Result<Frame> {
-        let Index { scene, times, tracks } = &self.index;
+        self.part(index, &vec![true; self.index.tracks.len()])
+    }
+
+    fn part(&mut self, index: usize, wanted: &[bool]) -> Result<Frame> {
+        let times = &self.index.times;
         ensure!(index < times.len(), BadArgument, "there is no frame at index {index} of {}", times.len());
-        let values = self.tracks.iter_mut().zip(tracks).zip(&scene.properties).map(|((decoder, track), property)| {
-            let sample = track.frames.binary_search(&index).ok();
-            sample.map(|sample| decoder.sample(&mut self.chunks, track, property, sample)).transpose()
-        });
-        Ok(Frame {
-            time: times[index],
-            values: values.collect::<Result<_>>().at(format_args!("frame {}", times[index]))?,
-        })
+        let mut values = vec![None; self.index.tracks.len()];
+        for (property, value) in values.iter_mut().enumerate().filter(|&(property, _)| wanted[property]) {
+            *value = self.values.get(&self.index, property, index).at(format_args!("frame {}", times[index]))?;
+        }
+        Ok(Frame { time: times[index], values })
+    }
+
+    fn keys(&self, property: usize) -> &[usize] {
+        &self.index.tracks[property].frames
     }
 }

@@ -9,6 +9,7 @@ use crate::error::Result;
 use crate::format::bytes::Reader;
 use crate::format::container::{ChunkId, ChunkReader, Tag};
 use crate::format::index::{Index, OVERLAP, Track};
+use crate::scene::Kind;
 
 /// An account of a file.
 #[derive(Clone, Debug, PartialEq)]
@@ -21,7 +22,7 @@ pub struct Summary {
     pub properties: Vec<PropertySummary>,
 }
 
-/// An account of one property. All but `samples` concern vertex properties only.
+/// An account of one property. The tolerance and the error concern lossy ones, and the rest vertex properties.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct PropertySummary {
     /// The number of frames at which it has a value.
@@ -38,6 +39,8 @@ pub struct PropertySummary {
     pub regions: Vec<usize>,
     /// The number of rigid bodies in each segment.
     pub bodies: Vec<usize>,
+    /// The property whose values its first samples share.
+    pub copy_of: Option<usize>,
     /// The bound, if there is one.
     pub tolerance: Option<f64>,
     /// The worst error that the encoder measured.
@@ -54,7 +57,8 @@ impl Summary {
     pub(super) fn new(chunks: &mut ChunkReader<impl Read + Seek>, index: &Index) -> Result<Self> {
         let bytes = chunks.bytes();
         let mut ledger = Ledger { chunks, counted: HashSet::new(), parts: Vec::new() };
-        let properties = index.tracks.iter().map(|track| ledger.track(track, &index.times)).collect::<Result<_>>()?;
+        let tracks = index.tracks.iter().zip(&index.scene.properties);
+        let properties = tracks.map(|(track, it)| ledger.track(track, it.kind, &index.times)).collect::<Result<_>>()?;
         let mut parts = ledger.parts;
         parts.push(("index and framing", bytes.saturating_sub(parts.iter().map(|part| part.1).sum())));
         parts.retain(|part| part.1 > 0);
@@ -79,15 +83,19 @@ impl<R: Read + Seek> Ledger<'_, R> {
         Ok(payload)
     }
 
-    fn track(&mut self, track: &Track, times: &[f64]) -> Result<PropertySummary> {
+    fn track(&mut self, track: &Track, kind: Kind, times: &[f64]) -> Result<PropertySummary> {
         let Track { tolerance, worst_error, .. } = *track;
         let mut summary = PropertySummary { samples: track.frames.len(), tolerance, worst_error, ..Default::default() };
-        for run in track.data.chunk_by(ChunkId::eq) {
-            self.chunk("exact properties", Tag::Data, run[0])?;
+        for pack in &track.packs {
+            self.chunk(if kind == Kind::Normal { "normals" } else { "exact properties" }, track.tag(kind), pack.chunk)?;
         }
+        for &(_, chunk) in &track.seams {
+            self.chunk("seams", Tag::Seam, chunk)?;
+        }
+        summary.copy_of = track.copies.map(|(original, _)| original);
         for pair in track.segments.windows(2) {
             let overlap = if pair[1].first < pair[0].end() { OVERLAP } else { 0 };
-            summary.cuts.push(times[track.frames[pair[1].first + overlap / 2]]);
+            summary.cuts.push(times[track.frames[track.copied() + pair[1].first + overlap / 2]]);
         }
         for span in track.segments.chunk_by(|a, b| a.faces == b.faces) {
             let vertices = faces::read_vertices(&mut Reader(&self.chunk("faces", Tag::Faces, span[0].faces)?))?;
@@ -108,7 +116,8 @@ impl<R: Read + Seek> Ledger<'_, R> {
                 let payload = self.chunks.read(Tag::Segment, entry.chunk)?;
                 summary.forms.push(if regions == 0 { "rigid" } else { segment::form_name(&payload)? });
                 let mut reader = Reader(&payload);
-                for name in segment::SECTIONS {
+                let is_new = self.counted.insert(entry.chunk);
+                for name in segment::SECTIONS.into_iter().filter(|_| is_new) {
                     self.add(name, reader.blob()?.len());
                 }
             }

@@ -1,41 +1,21 @@
-//! Decoding the samples of one property, keeping what the next sample is likely to need.
+//! Decoding the samples of one vertex property, keeping what the next sample is likely to need.
 
 use std::io::{Read, Seek};
-use std::sync::Arc;
 
+use super::latest::Latest;
 use crate::coding::layout::Layout;
 use crate::coding::pose::Pose;
 use crate::coding::regions::Regions;
 use crate::coding::samples::{Samples, Shape};
-use crate::coding::{blend, data, faces, lossless, segment};
+use crate::coding::{blend, faces, lossless, segment};
 use crate::error::{Context, Result};
 use crate::format::container::{ChunkId, ChunkReader, Tag};
 use crate::format::index::{SegmentEntry, Track};
 use crate::format::limits;
-use crate::scene::{Kind, Property, Topology, Value, Vertices};
-
-/// The latest value made from some chunks.
-struct Latest<K, V>(Option<(K, Arc<V>)>);
-
-impl<K, V> Default for Latest<K, V> {
-    fn default() -> Self {
-        Self(None)
-    }
-}
-
-impl<K: PartialEq, V> Latest<K, V> {
-    fn get(&mut self, key: K, make: impl FnOnce() -> Result<V>) -> Result<Arc<V>> {
-        // The old value goes first, so that two are never in memory.
-        let kept = self.0.take().filter(|(held, _)| *held == key);
-        let value = kept.map_or_else(|| make().map(Arc::new), |(_, value)| Ok(value))?;
-        self.0 = Some((key, Arc::clone(&value)));
-        Ok(value)
-    }
-}
+use crate::scene::{Topology, Vertices};
 
 #[derive(Default)]
 pub struct TrackDecoder {
-    data: Latest<ChunkId, Value>,
     topology: Latest<ChunkId, Topology>,
     pose: Latest<[ChunkId; 2], Pose>,
     layout: Latest<[ChunkId; 3], Layout>,
@@ -48,29 +28,27 @@ impl TrackDecoder {
         &mut self,
         chunks: &mut ChunkReader<impl Read + Seek>,
         track: &Track,
-        property: &Property,
+        channels: usize,
         sample: usize,
-    ) -> Result<Value> {
-        if property.kind != Kind::Vertex {
-            let chunk = track.data[sample];
-            let read = || data::read(&chunks.read(Tag::Data, chunk)?, property.kind, property.channels);
-            return self.data.get(chunk, read).map(Arc::unwrap_or_clone);
-        }
+    ) -> Result<Vertices> {
         let number = track.segments.partition_point(|segment| segment.end() <= sample);
         let entry = &track.segments[number];
         let topology = self.topology.get(entry.faces, || faces::read(&chunks.read(Tag::Faces, entry.faces)?))?;
         let mut segment = |number: usize| {
             let mut slot = std::mem::take(&mut self.segments[number % 2]);
-            let samples =
-                slot.get(number, || self.decode(chunks, &track.segments[number], &topology, property.channels));
+            let samples = slot.get(number, || self.decode(chunks, &track.segments[number], &topology, channels));
             self.segments[number % 2] = slot;
             samples.at(format_args!("segment {number}"))
         };
-        let values = match track.segments.get(number + 1).filter(|next| next.first <= sample) {
+        let mut values = match track.segments.get(number + 1).filter(|next| next.first <= sample) {
             Some(next) => blend::cross_fade(&*segment(number)?, &*segment(number + 1)?, sample - next.first),
             None => segment(number)?.frame(sample - entry.first),
         };
-        Ok(Value::Vertices(Vertices { topology, values: values.into() }))
+        values
+            .iter_mut()
+            .zip(track.range.iter().cycle())
+            .for_each(|(value, &(low, high))| *value = value.clamp(low, high));
+        Ok(Vertices { topology, values: values.into() })
     }
 
     fn decode(

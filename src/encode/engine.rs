@@ -30,10 +30,11 @@ pub enum Stage {
     Recombine,
     Blend,
     Check,
+    Attributes,
 }
 
 impl Stage {
-    const ALL: [Self; 13] = [
+    const ALL: [Self; 14] = [
         Self::Prepare,
         Self::Cluster,
         Self::Upload,
@@ -47,6 +48,7 @@ impl Stage {
         Self::Recombine,
         Self::Blend,
         Self::Check,
+        Self::Attributes,
     ];
 }
 
@@ -78,8 +80,10 @@ impl Timings {
 pub struct Engine {
     pub settings: Settings,
     pub backend: Arc<dyn Backend>,
-    /// The most values in one property's window.
+    /// The most values in the windows of all properties.
     window_values: usize,
+    /// The values that the latest frame adds to those windows.
+    pub frame_values: usize,
     pub adapters: Vec<String>,
     pub fallback: Option<String>,
     pub timings: Timings,
@@ -87,11 +91,11 @@ pub struct Engine {
 }
 
 impl Engine {
-    /// An engine for this many vertex properties.
-    pub fn new(options: Options, properties: usize) -> Result<Self> {
+    pub fn new(options: Options) -> Result<Self> {
         Ok(Self {
             settings: Settings::new(&options)?,
-            window_values: usize::try_from(options.memory / BYTES_PER_VALUE).unwrap_or(usize::MAX) / properties.max(1),
+            window_values: usize::try_from(options.memory / BYTES_PER_VALUE).unwrap_or(usize::MAX),
+            frame_values: 0,
             backend: options.backend,
             adapters: Vec::new(),
             fallback: None,
@@ -103,8 +107,10 @@ impl Engine {
     /// The most frames between two cuts, for frames of this many values.
     pub fn longest_segment(&self, frame_values: usize) -> usize {
         // Overlapping regions can have two rows for each vertex.
-        let values = self.window_values.min(self.backend.capacity() / 2).min(limits::SEGMENT_VALUES);
-        (values / frame_values.max(1)).saturating_sub(OVERLAP).clamp(OVERLAP, self.settings.segment_frames)
+        let own = (self.backend.capacity() / 2).min(limits::SEGMENT_VALUES) / frame_values.max(1);
+        own.min(self.window_values / self.frame_values.max(1))
+            .saturating_sub(OVERLAP)
+            .clamp(OVERLAP, self.settings.segment_frames)
     }
 
     /// Notes that a back end has coded a segment.

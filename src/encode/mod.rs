@@ -8,7 +8,9 @@ mod cloth;
 pub(crate) mod cluster;
 mod cut;
 mod engine;
+mod exact;
 mod knobs;
+mod normals;
 mod options;
 mod outliers;
 mod pca;
@@ -24,8 +26,10 @@ mod reuse;
 mod rigid;
 mod sample;
 mod scope;
+mod seams;
 mod segment;
 mod span;
+mod track;
 mod trial;
 
 use std::io::Write;
@@ -34,16 +38,19 @@ use std::io::Write;
 pub use ablation::Ablation;
 use engine::Engine;
 pub use engine::{Stage, Timings};
+use exact::ExactTrack;
+use normals::NormalTrack;
 pub use options::{Effort, Options, Preset};
-use span::Span;
+use seams::Seams;
+use track::VertexTrack;
 
-use crate::coding::data;
+use crate::coding;
 use crate::error::{Context, Result, ensure};
 use crate::format::container::{ChunkWriter, Tag};
 use crate::format::index::{Index, Track};
 use crate::format::limits;
 use crate::metrics::Deviation;
-use crate::scene::{Frame, Kind, Scene, Sink, Value, Vertices};
+use crate::scene::{Frame, Kind, Property, Scene, Sink, Timing, Value, Vertices};
 
 /// Writes an `.i3d` file from frames [pushed](Sink::push) one at a time.
 ///
@@ -53,18 +60,20 @@ pub struct Encoder<W> {
     chunks: ChunkWriter<W>,
     engine: Engine,
     index: Index,
-    states: Vec<TrackState>,
+    coders: Vec<Coder>,
+    /// Each property's last sample, so that a repeat is stored once.
+    latest: Vec<Option<Value>>,
+    /// For each object, its positions; and its vertex properties, those first.
+    positions: Vec<Option<usize>>,
+    originals: Vec<Vec<usize>>,
+    seams: Seams,
     raw_bytes: u64,
 }
 
-/// What the encoder keeps for one property between frames.
-#[derive(Default)]
-struct TrackState {
-    tolerance: f64,
-    span: Option<Span>,
-    deviation: Deviation,
-    /// The last exact sample, so that a repeat is stored once.
-    latest: Option<Value>,
+enum Coder {
+    Exact(ExactTrack),
+    Vertex(Box<VertexTrack>),
+    Normal(NormalTrack),
 }
 
 /// What an [`Encoder`] did.
@@ -72,7 +81,7 @@ struct TrackState {
 pub struct Outcome {
     /// The file's length.
     pub bytes: u64,
-    /// The length of the same content uncompressed, at 4 bytes a number. A repeated exact sample counts once.
+    /// The length of the same content uncompressed, in the scene's own types. A constant or a repeat counts once.
     pub raw_bytes: u64,
     /// For each property, the measured error of what a decoder gets.
     pub deviations: Vec<Deviation>,
@@ -85,132 +94,228 @@ pub struct Outcome {
 }
 
 impl<W: Write> Encoder<W> {
-    /// Starts a file. `tolerances` has one distance for each [`Kind::Vertex`] property, in order; 0 is lossless.
+    /// Starts a file. `tolerances` has one for each [lossy](Scene::lossy) property, in order: a distance in the
+    /// object's own space, or for normals an angle in degrees. 0 is lossless.
     pub fn new(output: W, scene: &Scene, tolerances: &[f64], options: Options) -> Result<Self> {
         scene.validate()?;
-        let animated: Vec<usize> =
-            (0..scene.properties.len()).filter(|&i| scene.properties[i].kind == Kind::Vertex).collect();
-        ensure!(
-            animated.len() == tolerances.len(),
-            BadArgument,
-            "{} tolerances for {} vertex properties",
-            tolerances.len(),
-            animated.len()
-        );
-        let engine = Engine::new(options, animated.len())?;
-        let mut states: Vec<_> = scene.properties.iter().map(|_| TrackState::default()).collect();
-        let mut tracks = vec![Track::default(); states.len()];
-        for (&property, &tolerance) in animated.iter().zip(tolerances) {
-            ensure!(
-                tolerance >= 0.0 && tolerance.is_finite(),
-                BadArgument,
-                "the tolerance {tolerance} is not a distance"
-            );
-            states[property].tolerance = tolerance;
-            tracks[property].tolerance = engine.settings.is_bounded().then_some(tolerance);
+        let (engine, given, lossy) = (Engine::new(options)?, tolerances.len(), scene.lossy().count());
+        ensure!(given == lossy, BadArgument, "{given} tolerances for {lossy} lossy properties");
+        let mut coders: Vec<_> = scene.properties.iter().map(|_| Coder::Exact(ExactTrack::default())).collect();
+        let (mut tracks, positions) = (vec![Track::default(); coders.len()], scene.positions());
+        let mut originals: Vec<Vec<usize>> = positions.iter().map(|own| own.iter().copied().collect()).collect();
+        for (index, &tolerance) in scene.lossy().zip(tolerances) {
+            ensure!(tolerance >= 0.0 && tolerance.is_finite(), BadArgument, "{tolerance} is not a tolerance");
+            let property = &scene.properties[index];
+            tracks[index].tolerance = match property.kind {
+                Kind::Normal if tolerance < normals::FINEST => Some(0.0),
+                Kind::Normal => {
+                    coders[index] = Coder::Normal(NormalTrack::new(tolerance, property.scope));
+                    Some(tolerance)
+                }
+                _ => {
+                    coders[index] = Coder::Vertex(Box::new(VertexTrack::new(tolerance, property.channels)));
+                    originals[property.object].extend((!property.is_positions()).then_some(index));
+                    engine.settings.is_bounded().then_some(tolerance)
+                }
+            };
         }
-        let index = Index { scene: scene.clone(), times: Vec::new(), tracks };
-        Ok(Self { chunks: ChunkWriter::new(output)?, engine, index, states, raw_bytes: 0 })
+        for index in scene.lossy() {
+            let shaded =
+                positions[scene.properties[index].object].filter(|_| matches!(coders[index], Coder::Normal(_)));
+            if let Some(Coder::Vertex(track)) = shaded.map(|positions| &mut coders[positions]) {
+                track.has_normals = true;
+            }
+        }
+        Ok(Self {
+            chunks: ChunkWriter::new(output)?,
+            index: Index { scene: scene.clone(), times: Vec::new(), tracks },
+            latest: vec![None; coders.len()],
+            seams: Seams::new(scene),
+            raw_bytes: 0,
+            engine,
+            coders,
+            positions,
+            originals,
+        })
     }
 
     /// Codes the frames that are left, and writes the index.
     pub fn finish(mut self) -> Result<(W, Outcome)> {
-        (0..self.states.len()).try_for_each(|property| self.close_span(property))?;
-        let (output, bytes) = self.chunks.finish(&self.index.write())?;
-        let Engine { adapters, fallback, timings, .. } = self.engine;
-        let deviations = self.states.iter().map(|state| state.deviation).collect();
-        Ok((output, Outcome { bytes, raw_bytes: self.raw_bytes, deviations, adapters, fallback, timings }))
+        for coder in &mut self.coders {
+            if let Coder::Vertex(track) = coder {
+                track.close(&mut self.engine, &mut self.chunks)?;
+            }
+        }
+        self.engine.timings.resume();
+        self.advance_normals()?;
+        let (Self { mut chunks, mut engine, mut index, coders, seams, raw_bytes, .. }, mut own) = (self, Vec::new());
+        for ((coder, track), property) in coders.into_iter().zip(&mut index.tracks).zip(&index.scene.properties) {
+            own.push(coder.finish(property, track, &mut chunks)?);
+        }
+        for ([follower, leader], pairs) in seams.finish(|property| index.tracks[property].tolerance.unwrap_or(0.0)) {
+            index.tracks[follower].seams.push((leader, chunks.write(Tag::Seam, &coding::seams::write(&pairs))?));
+        }
+        // A value that is taken from another property may be as far off as that property's worst.
+        let mut deviations = own.clone();
+        for (deviation, track) in deviations.iter_mut().zip(&mut index.tracks) {
+            *deviation = track.copies.iter().fold(*deviation, |all, &(other, _)| all.merge(own[other]));
+            deviation.worst = track.seams.iter().fold(deviation.worst, |all, &(other, _)| all.max(own[other].worst));
+            track.worst_error = deviation.worst;
+        }
+        engine.timings.lap(Stage::Attributes);
+        let (output, bytes) = chunks.finish(&index.write())?;
+        let Engine { adapters, fallback, timings, .. } = engine;
+        Ok((output, Outcome { bytes, raw_bytes, deviations, adapters, fallback, timings }))
     }
 
-    fn push_value(&mut self, property: usize, time: f64, value: &Value) -> Result<()> {
-        let declared = &self.index.scene.properties[property];
+    fn push_value(&mut self, property: usize, frame: &Frame) -> Result<()> {
+        let (declared, value, number) =
+            (&self.index.scene.properties[property], &frame.values[property], self.index.times.len());
+        let repeats = self.latest[property].as_ref().zip(value.as_ref()).is_some_and(|(a, b)| a.is_same(b));
+        if declared.timing == Timing::Constant && number > 0 {
+            let is_absent = value.is_none() && self.latest[property].is_none();
+            ensure!(repeats || is_absent, BadArgument, "it is declared constant, but changes");
+            return Ok(());
+        }
+        let Some(value) = value else { return Ok(()) };
         ensure!(
-            value.kind() == declared.kind,
+            declared.kind.takes(value),
             BadArgument,
             "a {:?} sample for a {:?} property",
             value.kind(),
             declared.kind
         );
-        let channels = declared.channels;
-        match value {
-            Value::Vertices(vertices) => self.push_vertices(property, time, vertices, channels)?,
-            _ => self.push_exact(property, value, channels)?,
+        self.latest[property] = Some(value.clone());
+        self.index.tracks[property].frames.push(number);
+        if let Value::Vertices(vertices) = value {
+            return self.push_vertices(property, frame, vertices);
         }
-        self.index.tracks[property].frames.push(self.index.times.len());
-        Ok(())
+        let stored = &mut self.index.tracks[property].stored;
+        stored.push(stored.last().map_or(0, |last| last + usize::from(!repeats)));
+        if repeats {
+            return Ok(());
+        }
+        self.raw_bytes += value.bytes().len() as u64;
+        let positions = self.positions[declared.object].filter(|&positions| frame.vertices(positions).is_some());
+        match (&mut self.coders[property], value) {
+            (Coder::Normal(track), Value::Floats(normals)) => track.push(normals::Sample {
+                time: frame.time,
+                normals: normals.clone(),
+                indices: declared.indices.and_then(|indices| frame.integers(indices)).cloned(),
+                positions: None,
+                waits_for: positions.map(|positions| self.index.tracks[positions].frames.len() - 1),
+            }),
+            (Coder::Exact(track), _) => track.push(value, declared.channels, &mut self.chunks),
+            _ => unreachable!("the kinds have been compared"),
+        }
     }
 
-    fn push_exact(&mut self, property: usize, value: &Value, channels: usize) -> Result<()> {
-        let whole = value.kind() == Kind::Text || value.bytes().len().is_multiple_of(4 * channels);
-        ensure!(whole, BadArgument, "the values are not whole elements of {channels}");
-        let (track, latest) = (&mut self.index.tracks[property], &mut self.states[property].latest);
-        let chunk = match track.data.last() {
-            Some(&chunk) if latest.as_ref().is_some_and(|latest| latest.bytes() == value.bytes()) => chunk,
-            _ => {
-                self.raw_bytes += value.bytes().len() as u64;
-                self.chunks.write(Tag::Data, &data::write(value, channels))?
-            }
-        };
-        track.data.push(chunk);
-        *latest = Some(value.clone());
-        Ok(())
-    }
-
-    fn push_vertices(&mut self, property: usize, time: f64, vertices: &Vertices, channels: usize) -> Result<()> {
-        self.engine.timings.resume();
-        vertices.validate(channels)?;
-        if self.states[property].span.as_ref().is_some_and(|span| *span.topology() != vertices.topology) {
-            self.close_span(property)?;
-        }
-        let (state, track) = (&mut self.states[property], &mut self.index.tracks[property]);
-        let span = match &mut state.span {
-            Some(span) => span,
-            none => {
-                let (topology, first) = (&vertices.topology, track.frames.len());
-                self.raw_bytes += size_of_val(topology.corners()) as u64;
-                none.insert(Span::new(topology, channels, state.tolerance, first, &self.engine, &mut self.chunks)?)
-            }
-        };
+    fn push_vertices(&mut self, property: usize, frame: &Frame, vertices: &Vertices) -> Result<()> {
+        vertices.validate(self.index.scene.properties[property].channels)?;
         self.raw_bytes += size_of_val(&*vertices.values) as u64;
-        span.push(time, &vertices.values);
-        self.engine.timings.lap(Stage::Prepare);
-        while span.is_full() {
-            track.segments.extend(span.close_segment(&mut self.engine, &mut self.chunks)?);
+        if let Some(original) = self.original_of(property, frame) {
+            let track = &mut self.index.tracks[property];
+            track.copies = Some((original, track.frames.len()));
+            return Ok(());
+        }
+        let Coder::Vertex(track) = &mut self.coders[property] else { unreachable!("the kinds have been compared") };
+        let (declared, starts) = (
+            &self.index.scene.properties[property],
+            track.push(frame.time, vertices, &mut self.engine, &mut self.chunks)?,
+        );
+        if starts && declared.is_positions() {
+            self.raw_bytes += size_of_val(vertices.topology.corners()) as u64;
+        }
+        if declared.timing == Timing::Constant {
+            track.close(&mut self.engine, &mut self.chunks)?;
         }
         Ok(())
     }
 
-    fn close_span(&mut self, property: usize) -> Result<()> {
-        let (state, track) = (&mut self.states[property], &mut self.index.tracks[property]);
-        if let Some(mut span) = state.span.take() {
-            while !span.is_empty() {
-                track.segments.extend(span.close_segment(&mut self.engine, &mut self.chunks)?);
+    /// A property of the same object that an attribute has equalled from its first sample on, and that is as precise.
+    fn original_of(&self, property: usize, frame: &Frame) -> Option<usize> {
+        let (Index { scene, tracks, .. }, ours) = (&self.index, frame.values[property].as_ref()?);
+        let (declared, track) = (&scene.properties[property], &tracks[property]);
+        let serves = |&other: &usize| {
+            let is_constant = |property: &Property| property.timing == Timing::Constant;
+            track.copies.is_none_or(|(original, _)| original == other)
+                && tracks[other].copies.is_none()
+                && tracks[other].tolerance <= track.tolerance
+                && is_constant(&scene.properties[other]) == is_constant(declared)
+                && scene.properties[other].channels == declared.channels
+                && frame.values[other].as_ref().is_some_and(|theirs| theirs.is_same(ours))
+        };
+        let may_copy = track.copied() + 1 == track.frames.len() && !declared.is_positions();
+        self.originals[declared.object].iter().copied().take_while(|&other| may_copy && other != property).find(serves)
+    }
+
+    /// Hands newly decoded positions to the normals that wait for them.
+    fn advance_normals(&mut self) -> Result<()> {
+        let properties = &self.index.scene.properties;
+        let take = |positions: &Option<usize>| match positions.map(|it| (&mut self.coders[it], properties[it].timing)) {
+            Some((Coder::Vertex(track), Timing::Constant)) => track.decoded.clone(),
+            Some((Coder::Vertex(track), _)) => std::mem::take(&mut track.decoded),
+            _ => Vec::new(),
+        };
+        let decoded: Vec<_> = self.positions.iter().map(take).collect();
+        for (coder, property) in self.coders.iter_mut().zip(properties) {
+            if let Coder::Normal(track) = coder {
+                let own = &decoded[property.object];
+                let find = |sample: usize| Some(own.get(sample.checked_sub(own.first()?.0)?)?.1.clone());
+                track.advance(find, &mut self.chunks)?;
             }
-            state.deviation = state.deviation.merge(span.deviation());
-            track.worst_error = state.deviation.worst;
         }
         Ok(())
+    }
+}
+
+impl Coder {
+    /// Fills in the track, and returns the error.
+    fn finish(self, property: &Property, track: &mut Track, chunks: &mut ChunkWriter<impl Write>) -> Result<Deviation> {
+        Ok(match self {
+            Self::Exact(mut exact) => {
+                exact.close(property.channels, chunks)?;
+                track.packs = exact.packs;
+                Deviation::default()
+            }
+            Self::Normal(mut normals) => {
+                normals.close(chunks)?;
+                track.packs = normals.packs;
+                normals.deviation
+            }
+            Self::Vertex(vertex) => {
+                let range = vertex.range.map_or(vec![(0.0, 0.0); property.channels], |range| range.0);
+                (track.segments, track.range) =
+                    (vertex.segments, if property.is_positions() { Vec::new() } else { range });
+                vertex.deviation
+            }
+        })
     }
 }
 
 impl<W: Write> Sink for Encoder<W> {
     /// Takes the next frame. Frame numbers must increase, and every vertex value must be finite.
     fn push(&mut self, frame: &Frame) -> Result<()> {
-        let Frame { time, values } = frame;
+        let (Frame { time, values }, count) = (frame, self.coders.len());
         let follows = time.is_finite() && self.index.times.last().is_none_or(|last| last < time);
         ensure!(follows, BadArgument, "frame {time} does not come after the frame before it");
-        ensure!(
-            values.len() == self.states.len(),
-            BadArgument,
-            "{} values for {} properties",
-            values.len(),
-            self.states.len()
-        );
+        ensure!(values.len() == count, BadArgument, "{} values for {count} properties", values.len());
         limits::check("frames", self.index.times.len() + 1, limits::FRAMES)?;
-        for (property, value) in values.iter().enumerate() {
-            let pushed = value.as_ref().map_or(Ok(()), |value| self.push_value(property, *time, value));
-            pushed.at(format_args!("frame {time}, {}", self.index.scene.properties[property].name))?;
+        let (moving, rest): (Vec<usize>, _) = (0..count).partition(|&property| frame.vertices(property).is_some());
+        let windowed = moving.iter().filter(|&&it| self.index.scene.properties[it].timing != Timing::Constant);
+        self.engine.frame_values = windowed.filter_map(|&it| frame.floats(it)).map(|values| values.len()).sum();
+        // Positions go first, since normals wait for them.
+        for properties in [moving, rest] {
+            self.engine.timings.resume();
+            for property in properties {
+                if let Err(error) = self.push_value(property, frame) {
+                    return Err(error).at(format_args!("frame {time}, {}", self.index.scene.describe(property)));
+                }
+            }
         }
+        self.advance_normals()?;
+        self.seams.push(&self.index.scene, frame);
+        self.engine.timings.lap(Stage::Attributes);
         self.index.times.push(*time);
         Ok(())
     }

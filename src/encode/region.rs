@@ -229,7 +229,7 @@ mod tests {
     }
 
     fn prepare(topology: &Topology, values: &[Arc<[f32]>]) -> (Engine, Reference) {
-        let mut engine = Engine::new(Options::default(), 1).unwrap();
+        let mut engine = Engine::new(Options::default()).unwrap();
         let bounds: Vec<_> = values.iter().map(|frame| Bounds::of(frame, 3)).collect();
         let reference = Reference::new(Frames::new(values, SHAPE), &bounds, topology, 0.001, &mut engine).unwrap();
         (engine, reference)

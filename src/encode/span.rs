@@ -22,7 +22,7 @@ use crate::error::Result;
 use crate::format::container::{ChunkId, ChunkWriter, Tag};
 use crate::format::index::{OVERLAP, SegmentEntry};
 use crate::format::limits;
-use crate::metrics::{Bounds, Deviation};
+use crate::metrics::Bounds;
 use crate::scene::Topology;
 
 /// Lossless coding is tried in full if its estimate is within this many times the lossy bytes.
@@ -50,7 +50,6 @@ pub struct Span {
     previous: Option<(Arc<Partition>, Heading)>,
     /// The last segment's final frames, while the next must overlap them.
     tail: Option<Samples>,
-    deviation: Deviation,
 }
 
 /// The back end's copy of the first `frames` buffered frames.
@@ -95,7 +94,6 @@ impl Span {
             planned: VecDeque::new(),
             previous: None,
             tail: None,
-            deviation: Deviation::default(),
         })
     }
 
@@ -103,17 +101,15 @@ impl Span {
         &self.topology
     }
 
-    pub fn deviation(&self) -> Deviation {
-        self.deviation
-    }
-
-    pub fn push(&mut self, time: f64, values: &Arc<[f32]>) {
+    /// Returns the frame's bounds.
+    pub fn push(&mut self, time: f64, values: &Arc<[f32]>) -> Bounds {
         self.times.push(time);
         self.source.push(Arc::clone(values));
         let bounds = Bounds::of(values, self.channels);
         let tamed = outliers::tame(values, &bounds, self.frames.last(), self.tolerance);
-        self.bounds.push(tamed.as_ref().map_or(bounds, |tamed| Bounds::of(tamed, self.channels)));
+        self.bounds.push(tamed.as_ref().map_or_else(|| bounds.clone(), |tamed| Bounds::of(tamed, self.channels)));
         self.frames.push(tamed.unwrap_or_else(|| Arc::clone(values)));
+        bounds
     }
 
     /// Whether the window holds the longest segment with its overlap on both sides.
@@ -132,7 +128,7 @@ impl Span {
         &mut self,
         engine: &mut Engine,
         chunks: &mut ChunkWriter<impl Write>,
-    ) -> Result<Option<SegmentEntry>> {
+    ) -> Result<Option<(SegmentEntry, Checked)>> {
         engine.timings.resume();
         let Closed { shape, bytes, partition, checked } = match self.code(engine) {
             Ok(closed) => closed,
@@ -161,11 +157,10 @@ impl Span {
         self.previous = partition
             .zip(self.reference.as_ref())
             .map(|(partition, reference)| (partition, Heading::at_end(frames, &reference.order)));
-        self.deviation = self.deviation.merge(checked.deviation);
-        self.tail = checked.tail;
+        self.tail.clone_from(&checked.tail);
         self.planned.pop_front();
         self.advance(shape.frames - if self.tail.is_some() { OVERLAP } else { 0 });
-        Ok(Some(entry))
+        Ok(Some((entry, checked)))
     }
 
     fn advance(&mut self, count: usize) {
@@ -256,7 +251,7 @@ impl Span {
     fn settle(&self, lossy: Lossy, reference: &Reference, cuts: Cuts, engine: &mut Engine) -> Result<Closed> {
         let (shape, bounded) = (lossy.samples.shape(), engine.settings.is_bounded());
         let cost = lossy.bytes.len() + reference.unwritten_bytes();
-        let checked = self.check(&lossy.samples, cuts, engine)?;
+        let checked = self.check(lossy.samples, cuts, engine)?;
         if bounded && prepare::lossless_bytes(Frames::new(&self.source, shape)) < LOSSLESS_RIVALS_AT * cost as f64 {
             let rival = self.code_lossless(shape, cuts, engine)?;
             if rival.bytes.len() < cost {
@@ -269,11 +264,11 @@ impl Span {
     fn code_lossless(&self, shape: Shape, cuts: Cuts, engine: &mut Engine) -> Result<Closed> {
         let bytes = lossless::write(&prepare::anchored(Frames::new(&self.source, shape), cuts, self.tolerance), shape);
         engine.timings.lap(Stage::Recombine);
-        let checked = self.check(&lossless::read(&bytes, shape)?, cuts, engine)?;
+        let checked = self.check(lossless::read(&bytes, shape)?, cuts, engine)?;
         Ok(Closed { shape, bytes, partition: None, checked })
     }
 
-    fn check(&self, decoded: &Samples, cuts: Cuts, engine: &mut Engine) -> Result<Checked> {
+    fn check(&self, decoded: Samples, cuts: Cuts, engine: &mut Engine) -> Result<Checked> {
         let bound = engine.settings.is_bounded().then_some(self.tolerance);
         let checked = check(&self.source, &self.times, self.tail.as_ref(), decoded, cuts, bound);
         engine.timings.lap(Stage::Check);

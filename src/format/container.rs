@@ -1,5 +1,7 @@
 //! A file as a run of checksummed chunks: written front to back, read in any order.
 
+use std::collections::HashMap;
+use std::hash::{BuildHasher, RandomState};
 use std::io::{Read, Seek, SeekFrom, Write};
 
 use super::bytes::{Put, Reader};
@@ -23,6 +25,8 @@ pub enum Tag {
     Regions,
     Segment,
     Data,
+    Normals,
+    Seam,
     Index,
 }
 
@@ -34,6 +38,8 @@ impl Tag {
             Self::Regions => "REGN",
             Self::Segment => "SEGM",
             Self::Data => "DATA",
+            Self::Normals => "NORM",
+            Self::Seam => "SEAM",
             Self::Index => "INDX",
         }
     }
@@ -42,21 +48,29 @@ impl Tag {
 /// A chunk's place in the file's order.
 pub type ChunkId = usize;
 
-/// Writes a file without seeking.
+/// Writes a file without seeking, and each distinct chunk once.
 pub struct ChunkWriter<W> {
     output: W,
     lengths: Vec<usize>,
     written: u64,
+    /// The chunks so far, by 128 bits of hash under secret keys.
+    known: HashMap<[u64; 2], ChunkId>,
+    keys: [RandomState; 2],
 }
 
 impl<W: Write> ChunkWriter<W> {
     pub fn new(mut output: W) -> Result<Self> {
         output.write_all(&[&MAGIC[..], &VERSION.to_le_bytes()].concat())?;
-        Ok(Self { output, lengths: Vec::new(), written: HEADER_BYTES })
+        Ok(Self { output, lengths: Vec::new(), written: HEADER_BYTES, known: HashMap::new(), keys: Default::default() })
     }
 
     pub fn write(&mut self, tag: Tag, payload: &[u8]) -> Result<ChunkId> {
         let length = limits::check("bytes in a chunk", payload.len(), limits::BYTES)?;
+        let hash = self.keys.each_ref().map(|key| key.hash_one((tag.code(), payload)));
+        let id = *self.known.entry(hash).or_insert(self.lengths.len());
+        if id < self.lengths.len() {
+            return Ok(id);
+        }
         let head = [tag.code().as_bytes(), &(length as u32).to_le_bytes()].concat();
         let mut checksum = crc32fast::Hasher::new();
         for part in [&head, payload] {
@@ -66,7 +80,7 @@ impl<W: Write> ChunkWriter<W> {
         self.output.write_all(&checksum.finalize().to_le_bytes())?;
         self.written += length as u64 + FRAMING_BYTES;
         self.lengths.push(length);
-        Ok(self.lengths.len() - 1)
+        Ok(id)
     }
 
     /// Ends the file with its chunk table and the index. Returns the output and the file's length.

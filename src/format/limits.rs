@@ -12,6 +12,8 @@ pub const FRAMES: usize = 1 << 24;
 pub const SEGMENT_FRAMES: usize = 512;
 /// Vertices x frames x channels in one segment.
 pub const SEGMENT_VALUES: usize = 1 << 30;
+/// Samples in one chunk of normals or of exact values.
+pub const PACK_SAMPLES: usize = 512;
 /// Regions in one segment.
 pub const REGIONS: usize = 256;
 /// Bytes in one chunk, and in one zlib stream once inflated.

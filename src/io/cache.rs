@@ -1,4 +1,4 @@
-//! What PC2 and MDD share: a header, then frames of bare positions, with the faces in an OBJ of their own.
+//! What PC2, MDD and NumPy arrays share: a header, then frames of bare positions, with the faces in an OBJ of their own.
 
 use std::cmp::Ordering;
 use std::fs::File;
@@ -7,20 +7,63 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::obj::Mesh;
-use super::{Input, required};
+use super::{Input, Staging, Target, positions_of, required, sequence};
 use crate::error::{Context, Result, bail, ensure};
 use crate::format::limits;
 use crate::scene::{Frame, Scene, Sink, Source, Topology, Value};
 
-/// The bytes of one position.
-const POSITION: u64 = 12;
+/// How a coordinate is stored.
+#[derive(Clone, Copy)]
+pub struct Float {
+    pub is_double: bool,
+    pub is_big_endian: bool,
+}
+
+impl Float {
+    pub const LITTLE: Self = Self { is_double: false, is_big_endian: false };
+    pub const BIG: Self = Self { is_double: false, is_big_endian: true };
+
+    fn bytes(self) -> usize {
+        if self.is_double { 8 } else { 4 }
+    }
+
+    /// Turns little-endian numbers into the stored order, or back.
+    fn swap(self, bytes: &mut [u8]) {
+        if self.is_big_endian {
+            bytes.chunks_exact_mut(self.bytes()).for_each(<[u8]>::reverse);
+        }
+    }
+
+    /// The positions, and the farthest that rounding moved one.
+    fn read(self, mut bytes: Vec<u8>) -> (Arc<[f32]>, f64) {
+        self.swap(&mut bytes);
+        if !self.is_double {
+            return (bytes.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect(), 0.0);
+        }
+        let doubles: Vec<f64> = bytes.as_chunks().0.iter().map(|&bytes| f64::from_le_bytes(bytes)).collect();
+        (doubles.iter().map(|&x| x as f32).collect(), super::rounding(&doubles))
+    }
+
+    fn write(self, values: &[f32]) -> Vec<u8> {
+        let mut bytes = match self.is_double {
+            true => values.iter().map(|&value| f64::from(value).to_le_bytes()).collect::<Vec<_>>().into_flattened(),
+            false => values.iter().map(|value| value.to_le_bytes()).collect::<Vec<_>>().into_flattened(),
+        };
+        self.swap(&mut bytes);
+        bytes
+    }
+}
 
 /// What a cache's header says.
 pub struct Header {
     pub vertices: usize,
     pub times: Vec<f64>,
     pub fps: Option<f64>,
-    pub float: fn([u8; 4]) -> f32,
+    pub float: Float,
+    /// Whether the frame varies fastest and the axis slowest, as in a transposed array.
+    pub is_transposed: bool,
+    /// The scene's origin, and what that format's writer needs to know.
+    pub native: Option<(&'static str, Vec<u8>)>,
     pub notes: Vec<String>,
 }
 
@@ -30,6 +73,7 @@ pub fn check_counts(
     file: &File,
     vertices: i32,
     frames: i32,
+    float: Float,
     overhead: impl Fn(u64) -> u64,
 ) -> Result<(usize, usize, Vec<String>)> {
     ensure!(vertices >= 0 && frames >= 0, Corrupt, "the header claims {vertices} vertices and {frames} frames");
@@ -37,7 +81,7 @@ pub fn check_counts(
     let vertices = limits::check("vertices", vertices as usize, limits::VERTICES)?;
     let frames = limits::check("frames", frames as usize, limits::FRAMES)?;
     let (expected, found) =
-        (overhead(frames as u64) + POSITION * vertices as u64 * frames as u64, file.metadata()?.len());
+        (overhead(frames as u64) + 3 * float.bytes() as u64 * vertices as u64 * frames as u64, file.metadata()?.len());
     let notes = match found.cmp(&expected) {
         Ordering::Less => bail!(
             Truncated,
@@ -60,6 +104,9 @@ struct Cache {
     topology: Arc<Topology>,
     /// The base mesh's properties, which every frame repeats.
     constants: Vec<Option<Value>>,
+    /// All of a transposed array, since each frame is spread over the whole file.
+    whole: Vec<u8>,
+    rounding: f64,
 }
 
 /// Opens a cache. `read_header` leaves the file at the first position.
@@ -74,7 +121,8 @@ pub fn open(
     let beside = ["obj", "OBJ"].into_iter().map(|extension| path.with_extension(extension)).find(|path| path.is_file());
     let mesh_path = mesh.map(PathBuf::from).or(beside);
 
-    let mut scene = Scene { fps: header.fps, ..Scene::single_mesh(name) };
+    let (origin, native) = header.native.take().unwrap_or_default();
+    let mut scene = Scene { fps: header.fps, origin: origin.into(), native, ..Scene::single_mesh(name) };
     let (topology, constants) = match &mesh_path {
         Some(mesh_path) => {
             let mesh = Mesh::read(mesh_path)?;
@@ -86,6 +134,7 @@ pub fn open(
                 path.display(),
                 mesh_path.display()
             );
+            header.notes.extend(sequence::external_note(&mesh.external().into_iter().collect()));
             (Arc::clone(&mesh.topology), mesh.into_base(&mut scene))
         }
         None => {
@@ -93,7 +142,11 @@ pub fn open(
             (Arc::new(Topology::points(header.vertices)), Vec::new())
         }
     };
-    let cache = Cache { path: path.into(), start: file.stream_position()?, file, header, scene, topology, constants };
+    let (start, mut whole) = (file.stream_position()?, Vec::new());
+    if header.is_transposed {
+        file.read_to_end(&mut whole).at(path.display())?;
+    }
+    let cache = Cache { path: path.into(), start, file, header, scene, topology, constants, whole, rounding: 0.0 };
     Ok(Input { source: Box::new(cache), files: std::iter::once(path.into()).chain(mesh_path).collect() })
 }
 
@@ -109,13 +162,25 @@ impl Source for Cache {
     fn frame(&mut self, index: usize) -> Result<Frame> {
         let Header { vertices, ref times, float, .. } = self.header;
         ensure!(index < times.len(), BadArgument, "there is no frame at index {index}");
-        let mut bytes = vec![0; POSITION as usize * vertices];
-        let place = SeekFrom::Start(self.start + index as u64 * bytes.len() as u64);
-        self.file.seek(place).and_then(|_| self.file.read_exact(&mut bytes)).at(self.path.display())?;
-        let positions: Arc<[f32]> = bytes.as_chunks().0.iter().map(|&bytes| float(bytes)).collect();
+        let mut bytes = vec![0; 3 * float.bytes() * vertices];
+        if self.header.is_transposed {
+            for (at, number) in bytes.chunks_exact_mut(float.bytes()).enumerate() {
+                let place = (at % 3 * vertices + at / 3) * times.len() + index;
+                number.copy_from_slice(&self.whole[place * float.bytes()..][..float.bytes()]);
+            }
+        } else {
+            let place = SeekFrom::Start(self.start + index as u64 * bytes.len() as u64);
+            self.file.seek(place).and_then(|_| self.file.read_exact(&mut bytes)).at(self.path.display())?;
+        }
+        let (positions, rounding) = float.read(bytes);
+        self.rounding = self.rounding.max(rounding);
         let mut frame = Frame::single_mesh(times[index], &self.topology, positions);
         frame.values.extend_from_slice(&self.constants);
         Ok(frame)
+    }
+
+    fn rounding(&self) -> f64 {
+        self.rounding
     }
 
     fn notes(&self) -> Vec<String> {
@@ -124,22 +189,30 @@ impl Source for Cache {
 }
 
 /// Writes a cache. Its header waits for the first frame, which gives the vertex count.
-pub struct Writer<H, F> {
+pub struct Writer<H> {
     path: PathBuf,
     file: File,
     positions: usize,
     header: H,
-    float: F,
+    float: Float,
     topology: Option<Arc<Topology>>,
+    notes: Vec<String>,
 }
 
-impl<H, F> Writer<H, F> {
-    pub fn new(path: &Path, file: File, positions: usize, header: H, float: F) -> Self {
-        Self { path: path.into(), file, positions, header, float, topology: None }
+impl<H> Writer<H> {
+    /// `start` gives the format's numbers and its header, and notes what that loses of the timeline.
+    pub fn new(
+        target: &Target,
+        start: impl FnOnce(&Target, &mut Vec<String>) -> (Float, H),
+        staging: &mut Staging,
+    ) -> Result<Self> {
+        let (positions, mut notes) = (positions_of(target.scene)?, Vec::new());
+        let ((float, header), file) = (start(target, &mut notes), staging.create(target.path)?);
+        Ok(Self { path: target.path.into(), file, positions, header, float, topology: None, notes })
     }
 }
 
-impl<H: Fn(i32) -> Vec<u8>, F: Fn(f32) -> [u8; 4]> Sink for Writer<H, F> {
+impl<H: Fn(i32) -> Vec<u8>> Sink for Writer<H> {
     fn push(&mut self, frame: &Frame) -> Result<()> {
         let vertices = required(frame, self.positions)?;
         if self.topology.is_none() {
@@ -149,11 +222,20 @@ impl<H: Fn(i32) -> Vec<u8>, F: Fn(f32) -> [u8; 4]> Sink for Writer<H, F> {
         ensure!(
             same,
             Unsupported,
-            "the topology changes at frame {}, which {} cannot hold; write an OBJ sequence, or choose --frames",
+            "the topology changes at frame {}, which {} cannot hold; write Alembic, USD or a sequence, or choose --frames",
             frame.time,
             self.path.display()
         );
-        let bytes: Vec<[u8; 4]> = vertices.values.iter().map(|&value| (self.float)(value)).collect();
-        self.file.write_all(bytes.as_flattened()).at(self.path.display())
+        self.file.write_all(&self.float.write(&vertices.values)).at(self.path.display())
+    }
+}
+
+impl<H: Fn(i32) -> Vec<u8>> super::Writer for Writer<H> {
+    fn keeps(&self, property: usize) -> bool {
+        property == self.positions
+    }
+
+    fn finish(self: Box<Self>) -> Result<Vec<String>> {
+        Ok(self.notes)
     }
 }

@@ -3,8 +3,8 @@
 use std::fs::File;
 use std::io::Read;
 
-use super::FRAME_SLACK;
-use super::cache::{Header, check_counts};
+use super::cache::{Float, Header, check_counts};
+use super::{FRAME_SLACK, Target};
 use crate::error::{Context, Result, bail, ensure};
 
 const COUNT_BYTES: u64 = 8;
@@ -17,7 +17,7 @@ pub fn read_header(file: &mut File, fps: Option<f64>) -> Result<Header> {
     file.read_exact(counts.as_flattened_mut()).at("cut short within the MDD header")?;
     let [frames, vertices] = counts.map(i32::from_be_bytes);
     let (vertices, frames, mut notes) =
-        check_counts(file, vertices, frames, |frames| COUNT_BYTES + 4 * frames).at("as MDD")?;
+        check_counts(file, vertices, frames, Float::BIG, |frames| COUNT_BYTES + 4 * frames).at("as MDD")?;
     let mut seconds = vec![[0; 4]; frames];
     file.read_exact(seconds.as_flattened_mut())?;
     let seconds: Vec<f32> = seconds.into_iter().map(f32::from_be_bytes).collect();
@@ -48,20 +48,23 @@ pub fn read_header(file: &mut File, fps: Option<f64>) -> Result<Header> {
         vertices,
         times: seconds.iter().map(number).collect(),
         fps: Some(fps),
-        float: f32::from_be_bytes,
+        float: Float::BIG,
+        is_transposed: false,
+        native: None,
         notes,
     })
 }
 
 /// The header for these frame numbers, given the vertex count.
-pub fn header(times: &[f64], fps: Option<f64>, notes: &mut Vec<String>) -> impl Fn(i32) -> Vec<u8> + use<> {
-    let fps = fps.unwrap_or_else(|| {
+pub fn header(target: &Target, notes: &mut Vec<String>) -> (Float, impl Fn(i32) -> Vec<u8> + use<>) {
+    let fps = target.scene.fps.unwrap_or_else(|| {
         notes.push(format!(
             "the clip has no frame rate, so MDD's seconds assume {} fps; give one to compress with --fps",
             RATES[0]
         ));
         RATES[0]
     });
-    let seconds: Vec<[u8; 4]> = times.iter().map(|time| ((time / fps) as f32).to_be_bytes()).collect();
-    move |vertices| [&(seconds.len() as i32).to_be_bytes(), &vertices.to_be_bytes(), seconds.as_flattened()].concat()
+    let seconds: Vec<[u8; 4]> = target.times.iter().map(|time| ((time / fps) as f32).to_be_bytes()).collect();
+    let frames = (seconds.len() as i32).to_be_bytes();
+    (Float::BIG, move |vertices: i32| [&frames, &vertices.to_be_bytes(), seconds.as_flattened()].concat())
 }

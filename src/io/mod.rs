@@ -1,35 +1,44 @@
-//! Outside formats, chosen by extension: PC2, MDD and OBJ sequences. docs/formats.md says what each keeps.
+//! Outside formats, chosen by extension. docs/formats.md says what each keeps.
 
 mod alembic;
 mod cache;
 pub mod chart;
 pub mod generated;
 mod mdd;
+mod merged;
+mod npy;
+mod numbered;
 mod obj;
 mod pc2;
+mod ply;
 mod sequence;
 mod staging;
 mod usd;
 
 use std::path::{Path, PathBuf};
 
-pub use obj::{REST_POSITIONS, write_base_mesh};
-pub use sequence::Pattern;
+pub use merged::{Merged, is_single_mesh};
+pub use numbered::Pattern;
+pub use obj::{REST_POSITIONS, base_mesh_keeps, write_base_mesh};
 pub use staging::Staging;
 
 use crate::error::{Context, ErrorKind, Result, bail, ensure};
 pub use crate::scene::FRAME_SLACK;
-use crate::scene::{Frame, Kind, POSITIONS, Scene, Sink, Source, Vertices};
+use crate::scene::{Frame, Scene, Sink, Source, Vertices};
 
-/// A format that holds one animated mesh.
+/// A format that is read and written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
     /// Point Cache 2: positions only.
     Pc2,
     /// LightWave's motion data: positions only.
     Mdd,
+    /// A NumPy array: positions only.
+    Npy,
     /// Wavefront OBJ: one file per frame.
     Obj,
+    /// The Polygon File Format: one file per frame.
+    Ply,
     /// Alembic in its Ogawa container: whole scenes.
     Alembic,
     /// One layer of Universal Scene Description, or a package: whole scenes.
@@ -37,21 +46,28 @@ pub enum Format {
 }
 
 impl Format {
-    /// The format that a path's extension names. A folder is an OBJ sequence.
+    /// The format that a path's extension names. A folder counts as OBJ.
     pub fn of(path: &Path) -> Result<Self> {
         match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
             _ if is_folder(path) => Ok(Self::Obj),
             Some("pc2") => Ok(Self::Pc2),
             Some("mdd") => Ok(Self::Mdd),
+            Some("npy") => Ok(Self::Npy),
             Some("obj") => Ok(Self::Obj),
+            Some("ply") => Ok(Self::Ply),
             Some("abc") => Ok(Self::Alembic),
             Some("usd" | "usda" | "usdc" | "usdz") => Ok(Self::Usd),
             _ => bail!(
                 Unsupported,
-                "{}: unknown format; use .pc2, .mdd, .obj, name_####.obj or a folder/",
+                "{}: unknown format; use .abc, .usd, .pc2, .mdd, .npy, name_####.obj, name_####.ply or a folder/",
                 path.display()
             ),
         }
+    }
+
+    /// The same, but a folder gets PLY files if the scene came from those.
+    pub fn for_output(path: &Path, scene: &Scene) -> Result<Self> {
+        if is_folder(path) && scene.origin == ply::ORIGIN { Ok(Self::Ply) } else { Self::of(path) }
     }
 
     /// The [`Scene::origin`] that its reader gives.
@@ -59,8 +75,20 @@ impl Format {
         match self {
             Self::Alembic => alembic::ORIGIN,
             Self::Usd => usd::ORIGIN,
-            _ => "",
+            Self::Ply => ply::ORIGIN,
+            Self::Npy => npy::ORIGIN,
+            Self::Pc2 | Self::Mdd | Self::Obj => "",
         }
+    }
+
+    /// Whether it holds positions only, and needs a base mesh for the rest.
+    pub fn is_cache(self) -> bool {
+        matches!(self, Self::Pc2 | Self::Mdd | Self::Npy)
+    }
+
+    /// Whether it holds a tree of objects. The others take a [`Merged`] scene.
+    pub fn holds_scenes(self) -> bool {
+        matches!(self, Self::Alembic | Self::Usd)
     }
 }
 
@@ -81,9 +109,9 @@ pub fn clip_name(path: &Path) -> String {
 /// What a reader cannot learn from the file.
 #[derive(Clone, Debug, Default)]
 pub struct ReadOptions {
-    /// The base mesh of a PC2 or MDD. The default is the OBJ of the same name beside it.
+    /// The base mesh of a cache. The default is the OBJ of the same name beside it.
     pub mesh: Option<PathBuf>,
-    /// The frame rate, which turns MDD's seconds into frame numbers.
+    /// The frame rate, which turns the seconds of MDD and Alembic into frame numbers.
     pub fps: Option<f64>,
 }
 
@@ -95,20 +123,31 @@ pub struct Input {
     pub files: Vec<PathBuf>,
 }
 
-/// Opens a cache, an OBJ, a `####` pattern or a folder.
+/// Opens a file, a `####` pattern or a folder.
 pub fn open(path: &Path, options: &ReadOptions) -> Result<Input> {
     if !path.exists() && Pattern::of(path).is_none() {
         bail!(Io, "{}: no such file or folder", path.display());
     }
-    let (name, mesh) = (clip_name(path), options.mesh.as_deref());
-    match Format::of(path)? {
+    let (format, name, mesh) = (Format::of(path)?, clip_name(path), options.mesh.as_deref());
+    ensure!(
+        format.is_cache() || mesh.is_none(),
+        BadArgument,
+        "{} has faces of its own; leave out --mesh",
+        path.display()
+    );
+    match format {
         Format::Pc2 => cache::open(path, &name, mesh, pc2::read_header),
         Format::Mdd => cache::open(path, &name, mesh, |file| mdd::read_header(file, options.fps)),
+        Format::Npy => cache::open(path, &name, mesh, npy::read_header),
         Format::Alembic => alembic::open(path, options),
         Format::Usd => usd::open(path, options),
-        Format::Obj => {
-            ensure!(mesh.is_none(), BadArgument, "{}: an OBJ has faces of its own; leave out --mesh", path.display());
-            obj::open(sequence::list(path).at(path.display())?, &name)
+        Format::Obj | Format::Ply => {
+            let frames = numbered::list(path).at(path.display())?;
+            Ok(if Format::of(&frames[0].1)? == Format::Ply {
+                ply::open(frames, &name)
+            } else {
+                obj::open(frames, &name)
+            })
         }
     }
 }
@@ -128,68 +167,37 @@ pub struct Target<'a> {
 
 /// A file, or a sequence of them, that is being written.
 pub trait Writer: Sink {
-    /// Whether a property of the scene reaches the output in some form.
+    /// Whether a property of the latest frame reached the output in some form.
     fn keeps(&self, property: usize) -> bool;
     /// Completes the output. Returns what a user should know besides the properties that were left out.
     fn finish(self: Box<Self>) -> Result<Vec<String>>;
 }
 
-struct Plain<'a>(Box<dyn Sink + 'a>, Vec<String>);
-
-impl Sink for Plain<'_> {
-    fn push(&mut self, frame: &Frame) -> Result<()> {
-        self.0.push(frame)
-    }
-}
-
-impl Writer for Plain<'_> {
-    fn keeps(&self, _: usize) -> bool {
-        true
-    }
-
-    fn finish(self: Box<Self>) -> Result<Vec<String>> {
-        Ok(self.1)
-    }
-}
-
 /// Starts writing in the format that the path names.
 pub fn create<'a>(target: &Target, staging: &'a mut Staging) -> Result<Box<dyn Writer + 'a>> {
-    let (&Target { path, name, scene, times }, mut notes) = (target, Vec::new());
-    let sink: Box<dyn Sink> = match Format::of(path)? {
-        Format::Alembic => return alembic::create(target, staging),
-        Format::Usd => return usd::create(target, staging),
-        Format::Pc2 => {
-            let header = pc2::header(times, &mut notes);
-            Box::new(cache::Writer::new(path, staging.create(path)?, positions_of(scene)?, header, f32::to_le_bytes))
-        }
-        Format::Mdd => {
-            let header = mdd::header(times, scene.fps, &mut notes);
-            Box::new(cache::Writer::new(path, staging.create(path)?, positions_of(scene)?, header, f32::to_be_bytes))
-        }
-        Format::Obj => {
-            Box::new(obj::Writer::new(scene, sequence::name_files(path, name, times, &mut notes)?, staging)?)
-        }
-    };
-    Ok(Box::new(Plain(sink, notes)))
-}
-
-/// Whether a format, with or without a base mesh beside it, keeps the property of this name.
-pub fn keeps(format: Format, base_mesh: bool, property: &str) -> bool {
-    property == POSITIONS
-        || (format == Format::Obj && obj::keeps(property))
-        || (base_mesh && obj::base_mesh_keeps(property))
+    Ok(match Format::for_output(target.path, target.scene)? {
+        Format::Pc2 => Box::new(cache::Writer::new(target, pc2::header, staging)?),
+        Format::Mdd => Box::new(cache::Writer::new(target, mdd::header, staging)?),
+        Format::Npy => Box::new(cache::Writer::new(target, npy::header, staging)?),
+        Format::Obj => Box::new(sequence::Writer::new(target, "obj", obj::Obj::new(target.scene)?, staging)?),
+        Format::Ply => Box::new(sequence::Writer::new(target, "ply", ply::Ply::new(target.scene)?, staging)?),
+        Format::Alembic => alembic::create(target, staging)?,
+        Format::Usd => usd::create(target, staging)?,
+    })
 }
 
 /// The positions of a scene's only mesh.
 fn positions_of(scene: &Scene) -> Result<usize> {
-    let is_positions = |&index: &usize| {
-        let property = &scene.properties[index];
-        (property.name.as_str(), property.kind, property.channels) == (POSITIONS, Kind::Vertex, 3)
-    };
-    match (0..scene.properties.len()).filter(is_positions).collect::<Vec<_>>()[..] {
+    match scene.positions().into_iter().flatten().collect::<Vec<_>>()[..] {
         [only] => Ok(only),
         ref all => bail!(Unsupported, "the scene has {} meshes, and this format holds one", all.len()),
     }
+}
+
+/// The farthest that rounding to `f32` moves any of these positions. Those that it cannot hold are refused later.
+fn rounding(positions: &[f64]) -> f64 {
+    let squared = |point: &[f64]| point.iter().map(|&x| (x - f64::from(x as f32)).powi(2)).sum::<f64>();
+    positions.chunks(3).map(squared).filter(|squared| squared.is_finite()).fold(0.0, f64::max).sqrt()
 }
 
 fn required(frame: &Frame, positions: usize) -> Result<&Vertices> {

@@ -3,8 +3,8 @@
 use std::fs::File;
 use std::io::Read;
 
-use super::FRAME_SLACK;
-use super::cache::{Header, check_counts};
+use super::cache::{Float, Header, check_counts};
+use super::{FRAME_SLACK, Target};
 use crate::error::{Result, bail, ensure};
 
 const MAGIC: &[u8] = b"POINTCACHE2\0";
@@ -34,15 +34,16 @@ pub fn read_header(file: &mut File) -> Result<Header> {
     let [version, vertices, samples] = [version, vertices, samples].map(i32::from_le_bytes);
     let [start, spacing] = [start, spacing].map(f32::from_le_bytes);
     ensure!(version == VERSION, Unsupported, "PC2 version {version} is unknown; only {VERSION} is read");
-    let (vertices, samples, notes) = check_counts(file, vertices, samples, |_| HEADER_BYTES)?;
+    let (vertices, samples, notes) = check_counts(file, vertices, samples, Float::LITTLE, |_| HEADER_BYTES)?;
     let times: Vec<f64> = (0..samples).map(|sample| time(start, spacing, sample)).collect();
     let usable = times.iter().all(|time| time.is_finite()) && times.is_sorted_by(|a, b| a < b);
     ensure!(usable, Corrupt, "start frame {start} with {spacing} frames per sample gives no timeline");
-    Ok(Header { vertices, times, fps: None, float: f32::from_le_bytes, notes })
+    Ok(Header { vertices, times, fps: None, float: Float::LITTLE, is_transposed: false, native: None, notes })
 }
 
 /// The header for these frame numbers, given the vertex count.
-pub fn header(times: &[f64], notes: &mut Vec<String>) -> impl Fn(i32) -> Vec<u8> + use<> {
+pub fn header(target: &Target, notes: &mut Vec<String>) -> (Float, impl Fn(i32) -> Vec<u8> + use<>) {
+    let times = target.times;
     let (start, spacing) = match *times {
         [first, .., last] => (first as f32, ((last - first) / (times.len() - 1) as f64) as f32),
         _ => (times.first().map_or(0.0, |&only| only as f32), 1.0),
@@ -53,7 +54,7 @@ pub fn header(times: &[f64], notes: &mut Vec<String>) -> impl Fn(i32) -> Vec<u8>
         ));
     }
     let samples = times.len() as i32;
-    move |vertices| {
+    let header = move |vertices: i32| {
         let fields = [
             VERSION.to_le_bytes(),
             vertices.to_le_bytes(),
@@ -62,5 +63,6 @@ pub fn header(times: &[f64], notes: &mut Vec<String>) -> impl Fn(i32) -> Vec<u8>
             samples.to_le_bytes(),
         ];
         [MAGIC, fields.as_flattened()].concat()
-    }
+    };
+    (Float::LITTLE, header)
 }

@@ -1,183 +1,142 @@
-//! Numbered files: finding a sequence's frames, and naming new ones.
+//! What OBJ and PLY share: one file per frame.
 
 use std::collections::BTreeSet;
-use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use super::{FRAME_SLACK, is_folder};
-use crate::error::{Result, bail, ensure};
+use super::{Input, Staging, Target, numbered};
+use crate::error::{Context, Result, bail, ensure};
+use crate::scene::{Frame, Scene, Sink, Source, Topology, Value};
 
-const SEPARATORS: [char; 4] = ['_', '.', '-', ' '];
-/// Digits in a name that we choose.
-const WIDTH: usize = 4;
-/// A message lists this many choices at most.
-const LISTED: usize = 6;
+/// A note names this many files at most.
+const LISTED: usize = 8;
 
-/// A file name with a place for the frame number, as in `cloth_####.obj`.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Pattern {
-    before: String,
-    width: usize,
-    after: String,
+/// What one file holds.
+#[derive(Default)]
+pub struct Contents {
+    /// One per property of the scene.
+    pub values: Vec<Option<Value>>,
+    /// The farthest that rounding to `f32` moved a vertex.
+    pub rounding: f64,
+    /// The files that it needs, and that are not kept.
+    pub external: Vec<String>,
 }
 
-impl Pattern {
-    /// The pattern in an OBJ path's last run of `#`, unless a file has that very name.
-    pub fn of(path: &Path) -> Option<Self> {
-        let name = path.file_name()?.to_str().filter(|name| is_obj(name) && !path.exists())?;
-        let (start, after) = name.rsplit_once('#')?;
-        let before = start.trim_end_matches('#');
-        Some(Self { before: before.into(), width: start.len() - before.len() + 1, after: after.into() })
+struct Sequence<F> {
+    scene: Scene,
+    times: Vec<f64>,
+    files: Vec<PathBuf>,
+    read: F,
+    /// The latest frame's, so that frames share it while it lasts.
+    topology: Arc<Topology>,
+    rounding: f64,
+    external: BTreeSet<String>,
+}
+
+/// Opens numbered files as one animation.
+pub fn open(
+    frames: Vec<(i32, PathBuf)>,
+    scene: Scene,
+    read: impl Fn(&Path) -> Result<Contents> + Send + 'static,
+) -> Input {
+    let (times, files): (Vec<f64>, Vec<PathBuf>) =
+        frames.into_iter().map(|(number, path)| (f64::from(number), path)).unzip();
+    let (topology, external) = (Arc::new(Topology::points(0)), BTreeSet::new());
+    let sequence = Sequence { scene, times, files: files.clone(), read, topology, rounding: 0.0, external };
+    Input { source: Box::new(sequence), files }
+}
+
+/// The first, the middle and the last file. What is the same in those is kept exactly, and costs little if it is still.
+pub fn few(frames: &[(i32, PathBuf)]) -> impl Iterator<Item = &Path> {
+    BTreeSet::from([0, frames.len() / 2, frames.len() - 1]).into_iter().map(|index| frames[index].1.as_path())
+}
+
+/// A note on files that the clip needs and does not hold.
+pub fn external_note(names: &BTreeSet<String>) -> Option<String> {
+    let more = if names.len() > LISTED { format!(" and {} more", names.len() - LISTED) } else { String::new() };
+    let listed = Vec::from_iter(names.iter().take(LISTED));
+    (!names.is_empty()).then(|| format!("these files are referred to, but not stored: {listed:?}{more}"))
+}
+
+impl<F: Fn(&Path) -> Result<Contents>> Source for Sequence<F> {
+    fn scene(&self) -> &Scene {
+        &self.scene
     }
 
-    /// The pattern that all these names follow, if they are numbered OBJ files of one sequence.
-    pub fn shared_by(names: &[&str]) -> Option<Self> {
-        let fits = |pattern: &Self| names.iter().all(|name| is_obj(name) && pattern.number(name).is_some());
-        Self::readings(names.first()?).into_iter().find(fits)
+    fn times(&self) -> &[f64] {
+        &self.times
     }
 
-    /// Each way to read a name as numbered, likeliest first: later digits before earlier ones.
-    fn readings(name: &str) -> Vec<Self> {
-        let (mut readings, mut rest) = (Vec::new(), name);
-        while let Some(last) = rest.rfind(|c: char| c.is_ascii_digit()) {
-            rest = rest[..last].trim_end_matches(|c: char| c.is_ascii_digit());
-            let reading = |before: &str| Self { before: before.into(), width: WIDTH, after: name[last + 1..].into() };
-            // In `a_-1` the hyphen is a sign. In `a-1` it is one only if other names lack it.
-            match rest.strip_suffix('-') {
-                Some(stem) if stem.is_empty() || stem.ends_with(SEPARATORS) => readings.push(reading(stem)),
-                Some(stem) => readings.extend([reading(rest), reading(stem)]),
-                None => readings.push(reading(rest)),
+    fn frame(&mut self, index: usize) -> Result<Frame> {
+        ensure!(index < self.files.len(), BadArgument, "there is no frame at index {index}");
+        let Contents { mut values, rounding, external } = (self.read)(&self.files[index])?;
+        for value in &mut values {
+            match value {
+                Some(Value::Vertices(it)) if it.topology == self.topology => it.topology = Arc::clone(&self.topology),
+                Some(Value::Vertices(it)) => self.topology = Arc::clone(&it.topology),
+                _ => {}
             }
         }
-        readings
+        self.rounding = self.rounding.max(rounding);
+        self.external.extend(external);
+        Ok(Frame { time: self.times[index], values })
     }
 
-    /// The clip's name.
-    pub(super) fn name(&self) -> String {
-        let after = self.after.rsplit_once('.').map_or("", |(stem, _)| stem);
-        format!("{}{after}", self.before.trim_end_matches(SEPARATORS)).trim_matches(SEPARATORS).into()
+    fn rounding(&self) -> f64 {
+        self.rounding
     }
 
-    fn number(&self, name: &str) -> Option<i32> {
-        let rest = name.strip_prefix(&self.before)?;
-        let (digits, after) = rest.split_at_checked(rest.len().checked_sub(self.after.len())?)?;
-        digits.parse().ok().filter(|_| after.eq_ignore_ascii_case(&self.after))
-    }
-
-    fn file_name(&self, number: i64) -> String {
-        format!("{}{number:0width$}{}", self.before, self.after, width = self.width)
+    fn notes(&self) -> Vec<String> {
+        let gap = self.times.windows(2).find(|pair| pair[1] - pair[0] > 1.0);
+        let gap = gap.map(|pair| format!("the numbers skip from {} to {}; each frame keeps its own", pair[0], pair[1]));
+        gap.into_iter().chain(external_note(&self.external)).collect()
     }
 }
 
-impl fmt::Display for Pattern {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "{}{}{}", self.before, "#".repeat(self.width), self.after)
+/// Writes one frame to a file.
+pub trait Encoding {
+    /// Adds the files that the frame needs, and that are not written, to `external`.
+    fn write(
+        &mut self,
+        frame: &Frame,
+        path: &Path,
+        staging: &mut Staging,
+        external: &mut BTreeSet<String>,
+    ) -> Result<()>;
+    fn keeps(&self, property: usize) -> bool;
+}
+
+/// Writes one file per frame.
+pub struct Writer<'a, E> {
+    encoding: E,
+    files: std::vec::IntoIter<PathBuf>,
+    staging: &'a mut Staging,
+    notes: Vec<String>,
+    external: BTreeSet<String>,
+}
+
+impl<'a, E> Writer<'a, E> {
+    pub fn new(target: &Target, extension: &str, encoding: E, staging: &'a mut Staging) -> Result<Self> {
+        let mut notes = Vec::new();
+        let files = numbered::name_files(target, extension, &mut notes)?;
+        files.iter().try_for_each(|path| staging.check(path))?;
+        Ok(Self { encoding, files: files.into_iter(), staging, notes, external: BTreeSet::new() })
     }
 }
 
-fn is_obj(name: &str) -> bool {
-    Path::new(name).extension().is_some_and(|extension| extension.eq_ignore_ascii_case("obj"))
+impl<E: Encoding> Sink for Writer<'_, E> {
+    fn push(&mut self, frame: &Frame) -> Result<()> {
+        let Some(path) = self.files.next() else { bail!(BadArgument, "frame {} was not announced", frame.time) };
+        self.encoding.write(frame, &path, self.staging, &mut self.external).at(format_args!("frame {}", frame.time))
+    }
 }
 
-/// The OBJ files in a folder, less hidden ones such as macOS's `._` companions.
-fn names_in(folder: &Path) -> Result<Vec<String>> {
-    let mut names = Vec::new();
-    for entry in std::fs::read_dir(Path::new(".").join(folder))? {
-        names.push(entry?.file_name().to_string_lossy().into_owned());
-    }
-    names.retain(|name| is_obj(name) && !name.starts_with('.'));
-    names.sort_unstable();
-    Ok(names)
-}
-
-/// The frames at a folder, a pattern or a single file, in numeric order.
-pub fn list(path: &Path) -> Result<Vec<(i32, PathBuf)>> {
-    let given = Pattern::of(path);
-    if given.is_none() && !is_folder(path) {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let number = Pattern::shared_by(&[&name]).and_then(|pattern| pattern.number(&name));
-        return Ok(vec![(number.unwrap_or(0), path.into())]);
-    }
-    let folder = path.parent().filter(|_| given.is_some()).unwrap_or(path);
-    let names = names_in(folder)?;
-    let names: Vec<&str> = names.iter().map(String::as_str).collect();
-    ensure!(!names.is_empty(), BadArgument, "the folder has no OBJ files");
-    let Some(pattern) = given.or_else(|| Pattern::shared_by(&names)) else {
-        bail!(BadArgument, "the folder holds more than one numbered sequence; name one of: {}", choices(&names));
-    };
-    let mut frames: Vec<_> = names.iter().filter_map(|name| Some((pattern.number(name)?, folder.join(name)))).collect();
-    ensure!(!frames.is_empty(), BadArgument, "no file matches; the folder has: {}", choices(&names));
-    frames.sort_unstable();
-    if let Some([(number, one), (_, other)]) = frames.windows(2).find(|pair| pair[0].0 == pair[1].0) {
-        bail!(BadArgument, "{} and {} are both frame {number}; remove one", one.display(), other.display());
-    }
-    Ok(frames)
-}
-
-fn choices(names: &[&str]) -> String {
-    let choice = |name: &&str| Pattern::readings(name).first().map_or(name.to_string(), Pattern::to_string);
-    names.iter().map(choice).collect::<BTreeSet<_>>().into_iter().take(LISTED).collect::<Vec<_>>().join(", ")
-}
-
-/// A file for each frame, at a folder, a pattern or, for one frame, a plain name.
-pub fn name_files(path: &Path, name: &str, times: &[f64], notes: &mut Vec<String>) -> Result<Vec<PathBuf>> {
-    let (folder, pattern) = match Pattern::of(path) {
-        Some(pattern) => (path.parent().unwrap_or(path), pattern),
-        None if is_folder(path) => (path, Pattern { before: format!("{name}_"), width: WIDTH, after: ".obj".into() }),
-        None if times.len() == 1 => return Ok(vec![path.into()]),
-        None => bail!(
-            BadArgument,
-            "{} can hold one frame, not {}; write {}_####.obj or a folder/",
-            path.display(),
-            times.len(),
-            path.with_extension("").display()
-        ),
-    };
-    let mut numbers: Vec<i64> = times.iter().map(|time| time.round() as i64).collect();
-    if !numbers.is_sorted_by(|a, b| a < b) || times.iter().any(|time| (time - time.round()).abs() > FRAME_SLACK) {
-        numbers = (numbers[0]..).take(times.len()).collect();
-        notes.push(format!(
-            "file names cannot hold sub-frames, so the samples are numbered in turn from {}",
-            numbers[0]
-        ));
-    }
-    let names: Vec<String> = numbers.iter().map(|&number| pattern.file_name(number)).collect();
-    let written: BTreeSet<&str> = names.iter().map(String::as_str).collect();
-    let mut others = names_in(folder).unwrap_or_default();
-    others.retain(|name| pattern.number(name).is_some() && !written.contains(name.as_str()));
-    if !others.is_empty() {
-        notes.push(format!(
-            "{} other files there match {pattern}, and will read as part of this sequence",
-            others.len()
-        ));
-    }
-    let as_folder = Pattern::shared_by(&Vec::from_iter(written)).and_then(|read| read.number(&names[0]));
-    if as_folder.is_some_and(|number| i64::from(number) == -numbers[0] && number > 0) {
-        notes.push(format!("the minus signs look like separators, so read these files as {pattern}, not as a folder"));
-    }
-    Ok(names.iter().map(|name| folder.join(name)).collect())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn numbers(names: &[&str]) -> Option<Vec<i32>> {
-        Pattern::shared_by(names).map(|pattern| names.iter().filter_map(|name| pattern.number(name)).collect())
+impl<E: Encoding> super::Writer for Writer<'_, E> {
+    fn keeps(&self, property: usize) -> bool {
+        self.encoding.keeps(property)
     }
 
-    #[test]
-    fn the_digits_that_vary_are_the_frame_number() {
-        assert_eq!(numbers(&["s01_f9_v2.obj", "s01_f10_v2.OBJ"]), Some(vec![9, 10]));
-        assert_eq!(numbers(&["a1_1.obj", "a2_2.obj"]), None);
-        assert_eq!(numbers(&["a1.obj", "base.obj"]), None);
-    }
-
-    #[test]
-    fn a_hyphen_is_a_sign_only_where_it_is_no_separator() {
-        assert_eq!(numbers(&["f-1.obj", "f-2.obj"]), Some(vec![1, 2]));
-        assert_eq!(numbers(&["f-1.obj", "f0.obj"]), Some(vec![-1, 0]));
-        assert_eq!(numbers(&["f_-001.obj", "f_-002.obj"]), Some(vec![-1, -2]));
-        assert_eq!(numbers(&["-1.obj", "-2.obj"]), Some(vec![-1, -2]));
+    fn finish(self: Box<Self>) -> Result<Vec<String>> {
+        Ok(self.notes.into_iter().chain(external_note(&self.external)).collect())
     }
 }

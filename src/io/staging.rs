@@ -35,6 +35,11 @@ impl Staging {
         Ok(())
     }
 
+    /// Whether a file has been started for this path.
+    pub fn has(&self, path: &Path) -> bool {
+        std::path::absolute(path).is_ok_and(|target| self.claimed.contains(&target))
+    }
+
     /// Starts the file that will have this path.
     pub fn create(&mut self, path: &Path) -> Result<File> {
         self.check(path)?;

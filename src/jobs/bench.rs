@@ -89,8 +89,8 @@ pub fn run(input: Option<&Path>, request: &Request, progress: &dyn Progress) -> 
         Some(path) => Clip::read(&mut *io::open(path, &request.read)?.source)?,
         None => generated::sheet(request.vertices.isqrt(), request.frames),
     };
-    let scene = clip.scene().clone();
-    let tolerances = tolerance::resolve(&mut clip, &scene, &request.tolerances)?;
+    let mut scene = clip.scene().clone();
+    let tolerances = tolerance::resolve(&mut clip, &mut scene, &request.tolerances)?;
     let measure = |backend: Arc<dyn Backend>| measure(&clip, &tolerances, request.effort, backend);
 
     let (mut runs, mut kernels) = (vec![measure(Arc::new(Cpu))?], Vec::new());

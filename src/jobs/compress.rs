@@ -6,11 +6,12 @@ use std::time::Instant;
 
 use serde::Serialize;
 
-use super::{Accelerator, FrameRange, Progress, Tolerance, Unit, frames, tolerance};
+use super::{Accelerator, ErrorReport, FrameRange, Progress, Tolerance, Unit, frames, tolerance};
 use crate::encode::{Encoder, Options, Preset};
 use crate::error::{Context, Result, ensure};
 use crate::io::{self, Input, REST_POSITIONS, ReadOptions, Staging};
-use crate::scene::{Frame, Kind, POSITIONS, Scene, Sink, Value, describe};
+use crate::scene::view::Excerpt;
+use crate::scene::{Frame, Kind, POSITIONS, Scene, Sink, Source, Value};
 
 /// How to compress.
 #[derive(Clone, Default)]
@@ -37,6 +38,7 @@ pub struct Report {
     pub output: String,
     pub frames: usize,
     pub vertices: u64,
+    pub source_bytes: u64,
     pub raw_bytes: u64,
     pub bytes: u64,
     pub ratio: f64,
@@ -45,53 +47,6 @@ pub struct Report {
     pub seconds: f64,
     pub adapter: String,
     pub notes: Vec<String>,
-}
-
-/// The measured error of one vertex property.
-#[derive(Clone, Debug, Serialize)]
-#[allow(missing_docs, reason = "docs/cli.md describes the fields")]
-pub struct ErrorReport {
-    pub object: String,
-    pub property: String,
-    pub tolerance: Option<f64>,
-    pub worst_error: f64,
-    pub worst_frame: f64,
-    pub worst_vertex: usize,
-    pub kg_percent: f64,
-}
-
-impl ErrorReport {
-    pub(super) fn new(
-        scene: &Scene,
-        property: usize,
-        tolerance: Option<f64>,
-        deviation: &crate::metrics::Deviation,
-    ) -> Self {
-        let property = &scene.properties[property];
-        Self {
-            object: scene.objects[property.object].name.clone(),
-            property: property.name.clone(),
-            tolerance,
-            worst_error: deviation.worst,
-            worst_frame: deviation.time,
-            worst_vertex: deviation.vertex,
-            kg_percent: deviation.kg_percent(),
-        }
-    }
-
-    /// Where the tolerance is passed, if it is.
-    pub(super) fn breach(&self) -> Option<String> {
-        let Self { worst_error: worst, worst_frame: frame, worst_vertex: vertex, .. } = self;
-        let (bound, name) = (self.tolerance.filter(|bound| worst > bound)?, self.name());
-        Some(format!(
-            "{name}: vertex {vertex} of frame {frame} is {worst} from the source, beyond the tolerance of {bound}"
-        ))
-    }
-
-    /// What a message calls the property.
-    pub fn name(&self) -> String {
-        describe(&self.object, &self.property)
-    }
 }
 
 /// Where a clip goes by default: in `folder`, or beside its input, under the clip's name.
@@ -118,11 +73,10 @@ pub fn run(
     scene.metres_per_unit = request.unit.map(|unit| unit.0).or(scene.metres_per_unit);
 
     // The device starts while the source is surveyed.
-    let first = source.frame(range.start)?;
-    let work = vertex_count(&first) as u64 * range.len() as u64;
+    let work = vertex_count(&source.frame(range.start)?, &scene) as u64 * range.len() as u64;
     let (backend, tolerances) =
-        rayon::join(|| accelerator.backend(work), || tolerance::resolve(&mut *source, &scene, &request.tolerances));
-    let (tolerances, (backend, refusal)) = (tolerances?, backend?);
+        rayon::join(|| accelerator.backend(work), || tolerance::resolve(&mut *source, &mut scene, &request.tolerances));
+    let (tolerances, (backend, refusal)) = (tolerances.at(input.display())?, backend?);
     let warn =
         |reason: Option<String>| reason.iter().for_each(|reason| progress.warn(&format!("{reason}; using the CPU")));
     warn(refusal);
@@ -131,35 +85,45 @@ pub fn run(
     let place = format!("{} to {}", input.display(), output.display());
     let mut encoder = Encoder::new(file, &scene, &tolerances, options).at(&place)?;
     let bounded = request.options.preset != Some(Preset::Paper);
+    let (rounding, mut source) = (source.rounding(), Excerpt::new(source, range.clone()));
+    let first = source.frame(0)?;
     let (implied, mut tally) = (implied_rest(&scene, &first).filter(|_| bounded), Tally::default());
-    for frame in std::iter::once(Ok(first)).chain(range.clone().skip(1).map(|index| source.frame(index))) {
+    for frame in std::iter::once(Ok(first)).chain((1..range.len()).map(|index| source.frame(index))) {
         let mut frame = frame?;
         if let Some(rest) = implied {
             frame.values[rest] = None;
         }
         encoder.push(&frame).at(&place)?;
-        tally.add(frame);
+        tally.add(frame, &scene);
         progress.advance(tally.frames, range.len());
     }
     ensure!(tally.vertices > 0, BadArgument, "{}: no frame has any vertices", input.display());
     let (_, outcome) = encoder.finish().at(&place)?;
     warn(outcome.fallback);
+    let (rounded, worst) = (source.rounding(), outcome.deviations.first().map_or(0.0, |first| first.worst));
+    ensure!(
+        rounded == 0.0 || !bounded || worst + rounded <= tolerances[0] + 2.0 * rounding,
+        BadArgument,
+        "{place}: 32-bit coordinates miss some of the source's by {rounded:.1e}, which breaks the bound; allow more"
+    );
     let bytes = staging.commit()?;
 
-    let animated = (0..scene.properties.len()).filter(|&property| scene.properties[property].kind == Kind::Vertex);
-    let error = |(property, tolerance)| {
-        ErrorReport::new(&scene, property, bounded.then_some(tolerance), &outcome.deviations[property])
+    let error = |(property, tolerance): (usize, f64)| {
+        let bound = (bounded || scene.properties[property].kind == Kind::Normal).then_some(tolerance);
+        ErrorReport::new(&scene, property, bound, &outcome.deviations[property])
     };
+    let sampled = scene.lossy().zip(tolerances).filter(|&(property, _)| tally.sampled[property]);
     Ok(Report {
         input: input.display().to_string(),
         output: output.display().to_string(),
         frames: range.len(),
         vertices: tally.vertices,
+        source_bytes: files.iter().filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum(),
         raw_bytes: outcome.raw_bytes,
         bytes,
         ratio: outcome.raw_bytes as f64 / bytes as f64,
         bpvf: 8.0 * bytes as f64 / tally.samples as f64,
-        errors: animated.zip(tolerances).map(error).collect(),
+        errors: sampled.map(error).collect(),
         seconds: start.elapsed().as_secs_f64(),
         adapter: outcome.adapters.join(", then "),
         notes: source.notes().into_iter().chain(tally.notes()).collect(),
@@ -172,14 +136,18 @@ struct Tally {
     frames: usize,
     vertices: u64,
     samples: u64,
+    /// For each property.
+    sampled: Vec<bool>,
     latest: Option<Frame>,
     first_change: Option<f64>,
     first_empty: Option<f64>,
 }
 
 impl Tally {
-    fn add(&mut self, frame: Frame) {
-        let count = vertex_count(&frame) as u64;
+    fn add(&mut self, frame: Frame, scene: &Scene) {
+        let count = vertex_count(&frame, scene) as u64;
+        self.sampled.resize(frame.values.len(), false);
+        self.sampled.iter_mut().zip(&frame.values).for_each(|(sampled, value)| *sampled |= value.is_some());
         (self.frames, self.vertices, self.samples) = (self.frames + 1, self.vertices.max(count), self.samples + count);
         let differs = |latest: &Frame| {
             let mut pairs =
@@ -187,7 +155,8 @@ impl Tally {
             pairs.any(|(before, now)| before.topology != now.topology)
         };
         self.first_change = self.first_change.or(self.latest.as_ref().is_some_and(differs).then_some(frame.time));
-        self.first_empty = self.first_empty.or((count == 0).then_some(frame.time));
+        let is_empty = count == 0 && (0..frame.values.len()).any(|index| frame.vertices(index).is_some());
+        self.first_empty = self.first_empty.or(is_empty.then_some(frame.time));
         self.latest = Some(frame);
     }
 
@@ -200,8 +169,9 @@ impl Tally {
     }
 }
 
-fn vertex_count(frame: &Frame) -> usize {
+fn vertex_count(frame: &Frame, scene: &Scene) -> usize {
     (0..frame.values.len())
+        .filter(|&property| scene.properties[property].is_positions())
         .filter_map(|property| frame.vertices(property))
         .map(|sample| sample.topology.vertices())
         .sum()

@@ -5,10 +5,12 @@ use std::time::Instant;
 
 use serde::Serialize;
 
-use super::{FrameRange, Progress, frames, open_decoder};
-use crate::error::{Context, Result};
-use crate::io::{self, Format, Staging, Target};
-use crate::scene::{Frame, Scene, Source};
+use super::losses::Losses;
+use super::{FrameRange, Progress, frames, open_decoder, tolerance};
+use crate::error::{Context, Result, ensure};
+use crate::io::{self, Format, Merged, Staging, Target};
+use crate::scene::view::{Excerpt, Selection};
+use crate::scene::{Source, filled};
 
 /// How to decompress.
 #[derive(Clone, Debug, Default)]
@@ -17,6 +19,8 @@ pub struct Request {
     pub mesh: Option<PathBuf>,
     /// The frames to write; none gives all.
     pub frames: Option<FrameRange>,
+    /// Patterns of the objects to write; none gives all.
+    pub objects: Vec<String>,
     /// Whether existing outputs may be replaced.
     pub force: bool,
 }
@@ -35,67 +39,59 @@ pub struct Report {
 
 /// Writes the frames of `input` in the format that `output` names. All outputs appear together or not at all.
 pub fn run(input: &Path, output: &Path, request: &Request, progress: &dyn Progress) -> Result<Report> {
-    let start = Instant::now();
-    let (mut decoder, format) = (open_decoder(input)?, Format::of(output)?);
-    let (scene, range) =
-        (decoder.scene().clone(), frames::select(decoder.times(), request.frames).at(input.display())?);
-    let mut staging = Staging::new(request.force, &[input.into()]);
+    let (start, mut notes) = (Instant::now(), Vec::new());
+    let mut source = select(Box::new(open_decoder(input)?), &request.objects).at(input.display())?;
+    let (format, mut staging) =
+        (Format::for_output(output, source.scene())?, Staging::new(request.force, &[input.into()]));
+    let (scene, mut losses) = (source.scene().clone(), Losses::new(format, request.mesh.is_some()));
+    if format.holds_scenes() {
+        ensure!(
+            request.mesh.is_none(),
+            BadArgument,
+            "{} has faces of its own; leave out --write-mesh",
+            output.display()
+        );
+    } else if !io::is_single_mesh(&scene) {
+        let merged = Merged::new(source).at(input.display())?;
+        let left_out = merged.targets().into_iter().enumerate().filter(|(_, target)| target.is_none());
+        left_out.for_each(|(property, _)| losses.add_property(&scene, property));
+        notes.push("the objects and their transforms are merged into one mesh, in world space".into());
+        source = Box::new(merged);
+    }
+    let range = frames::select(source.times(), request.frames).at(input.display())?;
+    let (written, all) = (source.scene().clone(), vec![true; source.scene().properties.len()]);
     if let Some(path) = &request.mesh {
         // A cache's base mesh belongs to the whole clip, and may be its first frame. A sequence has no such thing.
-        let from_cache = scene.properties.iter().any(|property| property.name == io::REST_POSITIONS);
-        let index = if from_cache { 0 } else { range.start };
-        io::write_base_mesh(path, &scene, &decoder.frame(index).at(input.display())?, &mut staging)?;
+        let index = if written.find(0, io::REST_POSITIONS).is_some() { 0 } else { range.start };
+        io::write_base_mesh(path, &written, &filled(&mut *source, index, &all).at(input.display())?, &mut staging)?;
     }
 
-    let times = &decoder.times()[range.clone()];
-    let mut sink =
-        io::create(&Target { path: output, name: &io::clip_name(input), scene: &scene, times }, &mut staging)?;
-    let mut losses =
-        Losses { scene: &scene, format, base_mesh: request.mesh.is_some(), first: None, names: Vec::new() };
-    for (done, index) in (1..).zip(range.clone()) {
-        let frame = decoder.frame(index).at(input.display())?;
-        sink.push(&frame)?;
-        losses.add(frame);
-        progress.advance(done, range.len());
+    let (is_own, mut source) = (written.origin == format.origin(), Excerpt::new(source, range.clone()));
+    let target = Target { path: output, name: &io::clip_name(input), scene: &written, times: source.times() };
+    let mut writer = io::create(&target, &mut staging)?;
+    for index in 0..range.len() {
+        let frame = if is_own { source.frame(index) } else { filled(&mut source, index, &all) }.at(input.display())?;
+        writer.push(&frame)?;
+        losses.add_frame(&written, &frame, |property| writer.keeps(property));
+        progress.advance(index + 1, range.len());
     }
-    let mut notes = sink.finish()?;
-    notes.extend(losses.note());
+    losses.add_scene(&scene);
+    notes.extend(writer.finish()?.into_iter().chain(losses.note()));
     let bytes = staging.commit()?;
     let [input, output] = [input, output].map(|path| path.display().to_string());
     Ok(Report { input, output, frames: range.len(), bytes, seconds: start.elapsed().as_secs_f64(), notes })
 }
 
-/// What the frames have that the outputs cannot hold.
-struct Losses<'a> {
-    scene: &'a Scene,
-    format: Format,
-    base_mesh: bool,
-    first: Option<Frame>,
-    names: Vec<&'a str>,
-}
-
-impl Losses<'_> {
-    fn add(&mut self, frame: Frame) {
-        let first = self.first.get_or_insert_with(|| frame.clone());
-        for (index, (property, value)) in self.scene.properties.iter().zip(&frame.values).enumerate() {
-            // A base mesh has room for one sample only.
-            let kept = value.is_none()
-                || io::keeps(self.format, false, &property.name)
-                || (io::keeps(self.format, self.base_mesh, &property.name) && *value == first.values[index]);
-            let has_faces = frame.vertices(index).is_some_and(|sample| !sample.topology.sizes().is_empty());
-            let faces = (has_faces && self.format != Format::Obj && !self.base_mesh).then_some("faces");
-            for name in faces.into_iter().chain((!kept).then_some(property.name.as_str())) {
-                if !self.names.contains(&name) {
-                    self.names.push(name);
-                }
-            }
-        }
+/// The objects that match any pattern, or all if there is none.
+fn select(source: Box<dyn Source + Send>, patterns: &[String]) -> Result<Box<dyn Source + Send>> {
+    if patterns.is_empty() {
+        return Ok(source);
     }
-
-    fn note(mut self) -> Option<String> {
-        let hint = if self.base_mesh || self.names.is_empty() { "" } else { "; --write-mesh saves the base mesh" };
-        self.names.extend(self.scene.fps.filter(|_| self.format != Format::Mdd).map(|_| "the frame rate"));
-        self.names.extend(self.scene.metres_per_unit.map(|_| "the unit"));
-        (!self.names.is_empty()).then(|| format!("the output leaves out {}{hint}", self.names.join(", ")))
+    let (scene, mut chosen) = (source.scene(), Vec::new());
+    for pattern in patterns {
+        let count = chosen.len();
+        chosen.extend((0..scene.objects.len()).filter(|&object| tolerance::matches(pattern, &scene.path(object))));
+        ensure!(chosen.len() > count, BadArgument, "no object matches {pattern:?}; {}", tolerance::choices(scene));
     }
+    Ok(Box::new(Selection::new(source, &chosen)))
 }

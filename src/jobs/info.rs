@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::open_decoder;
+use super::{errors, open_decoder};
 use crate::error::{Context, Result};
 use crate::scene::{Kind, Source};
 
@@ -19,6 +19,8 @@ pub struct Report {
     pub last_frame: Option<f64>,
     pub fps: Option<f64>,
     pub metres_per_unit: Option<f64>,
+    pub up_axis: Option<char>,
+    pub source_format: Option<String>,
     pub objects: Vec<Object>,
     pub parts: Vec<Part>,
 }
@@ -28,15 +30,21 @@ pub struct Report {
 #[allow(missing_docs, reason = "docs/cli.md describes the fields")]
 pub struct Object {
     pub name: String,
+    pub path: String,
+    pub shape: String,
+    pub instance_of: Option<String>,
     pub compressed: Vec<Compressed>,
     pub exact: Vec<String>,
 }
 
-/// One vertex property. [`PropertySummary`](crate::PropertySummary) describes the fields.
+/// One lossy property. [`PropertySummary`](crate::PropertySummary) describes the fields.
 #[derive(Clone, Debug, Serialize)]
 #[allow(missing_docs)]
 pub struct Compressed {
     pub name: String,
+    pub is_angle: bool,
+    pub samples: usize,
+    pub copy_of: Option<String>,
     pub vertices: usize,
     pub spans: usize,
     pub cuts: Vec<f64>,
@@ -60,27 +68,37 @@ pub fn run(input: &Path) -> Result<Report> {
     let mut decoder = open_decoder(input)?;
     let summary = decoder.summary().at(input.display())?;
     let (scene, times) = (decoder.scene(), decoder.times());
-    let named =
-        |object: &crate::scene::Object| Object { name: object.name.clone(), compressed: Vec::new(), exact: Vec::new() };
-    let mut objects: Vec<Object> = scene.objects.iter().map(named).collect();
-    for (property, found) in scene.properties.iter().zip(summary.properties).filter(|(_, found)| found.samples > 0) {
+    let named = |(index, object): (usize, &crate::scene::Object)| Object {
+        name: object.name.clone(),
+        path: scene.path(index),
+        shape: format!("{:?}", object.shape).to_lowercase(),
+        instance_of: object.instance_of.map(|other| scene.path(other)),
+        compressed: Vec::new(),
+        exact: Vec::new(),
+    };
+    let mut objects: Vec<Object> = scene.objects.iter().enumerate().map(named).collect();
+    for (index, found) in summary.properties.into_iter().enumerate().filter(|(_, found)| found.samples > 0) {
+        let (property, stretch) = (&scene.properties[index], errors::stretch(scene, index));
         let (object, name) = (&mut objects[property.object], property.name.clone());
-        let crate::PropertySummary { vertices, spans, cuts, forms, regions, bodies, tolerance, worst_error, .. } =
-            found;
-        match property.kind {
-            Kind::Vertex => object.compressed.push(Compressed {
-                name,
-                vertices,
-                spans,
-                cuts,
-                forms,
-                regions,
-                bodies,
-                tolerance,
-                worst_error,
-            }),
-            _ => object.exact.push(name),
+        if !property.kind.is_lossy() {
+            object.exact.push(name);
+            continue;
         }
+        let crate::PropertySummary { samples, vertices, spans, cuts, forms, regions, bodies, .. } = found;
+        object.compressed.push(Compressed {
+            is_angle: property.kind == Kind::Normal,
+            copy_of: found.copy_of.map(|other| scene.properties[other].name.clone()),
+            tolerance: found.tolerance.map(|tolerance| tolerance * stretch),
+            worst_error: found.worst_error * stretch,
+            name,
+            samples,
+            vertices,
+            spans,
+            cuts,
+            forms,
+            regions,
+            bodies,
+        });
     }
     Ok(Report {
         input: input.display().to_string(),
@@ -90,6 +108,8 @@ pub fn run(input: &Path) -> Result<Report> {
         last_frame: times.last().copied(),
         fps: scene.fps,
         metres_per_unit: scene.metres_per_unit,
+        up_axis: scene.up_axis.map(|axis| char::from(b'x' + axis)),
+        source_format: Some(scene.origin.clone()).filter(|origin| !origin.is_empty()),
         objects,
         parts: summary.parts.into_iter().map(|(name, bytes)| Part { name, bytes }).collect(),
     })

@@ -5,8 +5,11 @@ pub mod bench;
 pub mod compare;
 pub mod compress;
 pub mod decompress;
+mod errors;
 mod frames;
 pub mod info;
+mod losses;
+mod survey;
 mod tolerance;
 pub mod verify;
 
@@ -14,6 +17,7 @@ use std::fs::File;
 use std::path::Path;
 
 pub use adapter::{Accelerator, AdapterChoice};
+pub use errors::ErrorReport;
 pub use frames::FrameRange;
 pub use tolerance::{Tolerance, Unit, resolve as resolve_tolerances};
 

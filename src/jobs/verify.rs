@@ -1,15 +1,15 @@
 //! Checking a file: every checksum, a full decode and, given the source, the bound.
 
+use std::collections::{HashMap, VecDeque};
 use std::path::Path;
 
 use serde::Serialize;
 
-use super::compress::ErrorReport;
-use super::{Progress, open_decoder};
+use super::{ErrorReport, Progress, open_decoder};
 use crate::error::{Context, Result, bail, ensure};
 use crate::io::{self, ReadOptions};
 use crate::metrics::Deviation;
-use crate::scene::{Frame, Kind, POSITIONS, Property, Scene, Source, Value, Vertices, find_frame};
+use crate::scene::{Frame, Kind, Object, Property, Scene, Source, Value, find_frame};
 
 /// What was checked. A fault is an error, not a report.
 #[derive(Clone, Debug, Serialize)]
@@ -22,18 +22,19 @@ pub struct Report {
     pub notes: Vec<String>,
 }
 
-/// Verifies the file at `input`. `mesh` is the base mesh of a `source` that is a cache.
-pub fn run(input: &Path, source: Option<&Path>, mesh: Option<&Path>, progress: &dyn Progress) -> Result<Report> {
+/// Verifies the file at `input`. The `source` is read at the file's frame rate.
+pub fn run(input: &Path, source: Option<&Path>, read: &ReadOptions, progress: &dyn Progress) -> Result<Report> {
     let mut decoder = open_decoder(input)?;
     let (scene, frames) = (decoder.scene().clone(), decoder.times().len());
-    let options = ReadOptions { mesh: mesh.map(Into::into), fps: scene.fps };
+    let options = ReadOptions { fps: scene.fps, ..read.clone() };
     let mut original = source.map(|path| io::open(path, &options)).transpose()?.map(|opened| opened.source);
     let mut deviations = vec![Deviation::default(); scene.properties.len()];
+    let pairs = original.as_ref().map(|original| pair(original.scene(), &scene)).transpose().at(input.display())?;
     for index in 0..frames {
         let frame = decoder.frame(index).at(input.display())?;
-        if let Some(original) = &mut original {
+        if let Some((original, pairs)) = original.as_mut().zip(pairs.as_ref()) {
             let place = format!("{}: frame {}", input.display(), frame.time);
-            compare(&scene, &frame, index == 0, &mut **original, &mut deviations).at(place)?;
+            compare(pairs, &frame, index == 0, &mut **original, &mut deviations).at(place)?;
         }
         progress.advance(index + 1, frames);
     }
@@ -42,10 +43,8 @@ pub fn run(input: &Path, source: Option<&Path>, mesh: Option<&Path>, progress: &
     let mut report =
         Report { input: input_name.unwrap_or_default(), source, frames, errors: Vec::new(), notes: Vec::new() };
     let Some(original) = original else { return Ok(report) };
-    for (property, deviation) in
-        deviations.iter().enumerate().filter(|(index, _)| scene.properties[*index].kind == Kind::Vertex)
-    {
-        let error = ErrorReport::new(&scene, property, decoder.tolerance(property), deviation);
+    for property in scene.lossy().filter(|&property| !decoder.keys(property).is_empty()) {
+        let error = ErrorReport::new(&scene, property, decoder.tolerance(property), &deviations[property]);
         if let Some(breach) = error.breach() {
             bail!(Corrupt, "{}: {breach}", input.display());
         }
@@ -58,9 +57,24 @@ pub fn run(input: &Path, source: Option<&Path>, mesh: Option<&Path>, progress: &
     Ok(report)
 }
 
+/// For each property of the source, the file's of that name and its kind. The scenes must be alike.
+fn pair(source: &Scene, file: &Scene) -> Result<Vec<Option<(usize, Kind)>>> {
+    // A lone object is named after its file.
+    let is_alike = |(a, b): (&Object, &Object)| *a == Object { stretch: a.stretch, ..b.clone() };
+    let objects = source.objects.len() == file.objects.len()
+        && (file.objects.len() == 1 || source.objects.iter().zip(&file.objects).all(is_alike));
+    ensure!(objects, Corrupt, "the objects are not the source's; `compare` measures one scene against another");
+    ensure!(source.origin != file.origin || source.native == file.native, Corrupt, "the metadata is not the source's");
+    let mut found = HashMap::<_, VecDeque<_>>::new();
+    for (index, Property { object, name, kind, .. }) in file.properties.iter().enumerate() {
+        found.entry((object, name)).or_default().push_back((index, *kind));
+    }
+    Ok(source.properties.iter().map(|it| found.get_mut(&(&it.object, &it.name))?.pop_front()).collect())
+}
+
 /// Adds one frame's error to `deviations`. All else that the source has must be in the file, and equal.
 fn compare(
-    scene: &Scene,
+    pairs: &[Option<(usize, Kind)>],
     decoded: &Frame,
     is_first: bool,
     source: &mut dyn Source,
@@ -69,45 +83,44 @@ fn compare(
     let Some(index) = find_frame(source.times(), decoded.time) else {
         bail!(BadArgument, "the source has no such frame")
     };
-    let original = source.frame(index)?;
-    let samples = source.scene().properties.iter().zip(&original.values);
-    for (Property { object, name, channels, .. }, wanted) in
-        samples.filter_map(|(property, value)| Some((property, value.as_ref()?)))
-    {
-        let sampled =
-            |name: &str| scene.find(*object, name).and_then(|index| Some((index, decoded.values[index].as_ref()?)));
-        let mut measure = |index: usize, wanted: &[f32], found: &Vertices| {
-            let counts = [found.topology.vertices(), wanted.len() / channels];
-            ensure!(
-                found.values.len() == wanted.len(),
-                Corrupt,
-                "it has {} vertices, and the source {}",
-                counts[0],
-                counts[1]
-            );
-            deviations[index] = deviations[index].merge(Deviation::of(wanted, &found.values, *channels, decoded.time));
-            Ok(())
+    let (original, scene) = (source.frame(index)?, source.scene());
+    for (number, (property, wanted)) in scene.properties.iter().zip(&original.values).enumerate() {
+        let Some(wanted) = wanted else { continue };
+        let mut pair = pairs[number];
+        if property.name == io::REST_POSITIONS && pair.is_some_and(|(index, _)| decoded.values[index].is_none()) {
+            // The first frame stands for them. If they are the source's frame too, it has been measured.
+            if !is_first || original.floats(0) == wanted.floats() {
+                continue;
+            }
+            pair = pairs[0];
+        }
+        let Some(((index, kind), found)) = pair.and_then(|pair| Some((pair, decoded.values[pair.0].as_ref()?))) else {
+            bail!(Corrupt, "the file lacks the source's {}", scene.describe(number))
         };
-        match (wanted, sampled(name), sampled(POSITIONS)) {
-            (Value::Vertices(wanted), Some((index, Value::Vertices(found))), _) => {
-                measure(index, &wanted.values, found)?;
-                // A cache without its mesh says nothing about faces.
-                let same = wanted.topology.sizes().is_empty() || found.topology == wanted.topology;
-                ensure!(same, Corrupt, "the faces are not the source's");
-            }
-            (_, Some((_, found)), _) => ensure!(
-                found.kind() == wanted.kind() && found.bytes() == wanted.bytes(),
-                Corrupt,
-                "the {name} are not the source's"
-            ),
-            (Value::Floats(rest), None, Some((index, Value::Vertices(first)))) if name == io::REST_POSITIONS => {
-                // The first frame stands for them. If they are the source's frame too, it has been measured.
-                if is_first && original.vertices(0).is_none_or(|frame| frame.values != *rest) {
-                    measure(index, rest, first)?;
-                }
-            }
-            (_, None, _) => bail!(Corrupt, "the file lacks the source's {name}"),
+        match measure(wanted, found, kind, property.channels, decoded.time) {
+            Ok(deviation) => deviations[index] = deviation.into_iter().fold(deviations[index], Deviation::merge),
+            error => return error.map(drop).at(scene.describe(number)),
         }
     }
     Ok(())
+}
+
+/// The error of a lossy sample. Any other must be equal.
+fn measure(wanted: &Value, found: &Value, kind: Kind, channels: usize, time: f64) -> Result<Option<Deviation>> {
+    let Some((source, decoded)) = wanted.floats().zip(found.floats()).filter(|_| kind.is_lossy()) else {
+        let is_equal = wanted.is_same(found) || wanted.floats().is_some_and(|it| Some(it) == found.floats());
+        ensure!(is_equal, Corrupt, "the values are not the source's");
+        return Ok(None);
+    };
+    let [ours, theirs] = [decoded, source].map(|values| values.len() / channels);
+    ensure!(decoded.len() == source.len(), Corrupt, "it has {ours} vertices, and the source {theirs}");
+    if let (Value::Vertices(wanted), Value::Vertices(found)) = (wanted, found) {
+        // A cache without its mesh says nothing about faces.
+        let same = wanted.topology.sizes().is_empty() || found.topology == wanted.topology;
+        ensure!(same, Corrupt, "the faces are not the source's");
+    }
+    Ok(Some(match kind {
+        Kind::Normal => Deviation::of_normals(source, decoded, time),
+        _ => Deviation::of(source, decoded, channels, time),
+    }))
 }

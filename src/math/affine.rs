@@ -1,6 +1,7 @@
 //! Affine maps of space.
 
 use std::array::from_fn;
+use std::sync::Arc;
 
 use super::rotation::{self, Quaternion, dot};
 
@@ -47,6 +48,15 @@ impl Affine {
     pub fn point(&self, point: [f64; 3]) -> [f64; 3] {
         let turned = self.vector(point);
         from_fn(|axis| turned[axis] + self.0[3][axis])
+    }
+
+    /// Points given axis by axis. The identity shares them.
+    pub fn points(&self, values: &Arc<[f32]>) -> Arc<[f32]> {
+        if *self == Self::IDENTITY {
+            return Arc::clone(values);
+        }
+        let moved = values.as_chunks().0.iter().map(|point| self.point(point.map(f64::from)).map(|part| part as f32));
+        moved.collect::<Vec<_>>().as_flattened().into()
     }
 
     /// This map, then `outer`.

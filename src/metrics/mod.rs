@@ -12,6 +12,7 @@ pub use ssim::Ssim;
 pub use sted::{Sted, StedParts};
 
 use crate::math::Point;
+use crate::math::affine::unit;
 use crate::scene::by_channels;
 
 /// Items that one thread takes at a time.
@@ -157,6 +158,24 @@ impl Deviation {
             found.squared_spread += (0..C).map(|c| (f64::from(a[c]) - centroid[c]).powi(2)).sum::<f64>();
         }
         Self { worst: found.worst.sqrt(), ..found }
+    }
+
+    /// Compares one frame's normals with their source, in degrees. Those without a direction must be equal.
+    pub fn of_normals(source: &[f32], decoded: &[f32], time: f64) -> Self {
+        assert_eq!(source.len(), decoded.len(), "the frames differ in length");
+        let mut found = Self { time, samples: source.len() as u64 / 3, ..Self::default() };
+        for (vertex, (a, b)) in source.as_chunks::<3>().0.iter().zip(decoded.as_chunks::<3>().0).enumerate() {
+            let squared = match [a, b].map(|normal| unit(normal.map(f64::from))) {
+                [Some(a), Some(b)] => (0..3).map(|axis| (a[axis] - b[axis]).powi(2)).sum(),
+                _ if a == b || a.map(f32::to_bits) == b.map(f32::to_bits) => 0.0,
+                _ => 4.0,
+            };
+            if squared > found.worst {
+                (found.worst, found.vertex) = (squared, vertex);
+            }
+            (found.squared_error, found.squared_spread) = (found.squared_error + squared, found.squared_spread + 1.0);
+        }
+        Self { worst: 2.0 * (found.worst.sqrt() / 2.0).min(1.0).asin().to_degrees(), ..found }
     }
 
     /// The error over the frames of both.

@@ -8,6 +8,7 @@ mod property;
 mod timeline;
 mod topology;
 mod transform;
+pub mod view;
 
 pub use between::filled;
 pub use clip::Clip;
@@ -118,7 +119,11 @@ impl Scene {
 
     /// An object's name after those of its parents, with `/` between them.
     pub fn path(&self, object: usize) -> String {
-        let mut names: Vec<&str> = self.lineage(object).map(|object| self.objects[object].name.as_str()).collect();
+        self.join_names(self.lineage(object))
+    }
+
+    fn join_names(&self, lineage: impl Iterator<Item = usize>) -> String {
+        let mut names: Vec<&str> = lineage.map(|object| self.objects[object].name.as_str()).collect();
         names.reverse();
         names.join("/")
     }

@@ -23,6 +23,9 @@ pub const INHERITS: &str = "inherits";
 /// The members of a face set: [`Kind::Integer`].
 pub const FACES: &str = "faces";
 
+/// All the names above. A reader gives none of them to a property that means something else.
+pub const RESERVED: [&str; 10] = [POSITIONS, NORMALS, UVS, COLOURS, VELOCITIES, WIDTHS, IDS, VISIBLE, INHERITS, FACES];
+
 /// The most channels that a [`Kind::Vertex`] property may have.
 pub const MAX_CHANNELS: usize = 4;
 

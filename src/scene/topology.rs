@@ -1,5 +1,6 @@
 //! The faces of a mesh.
 
+use super::Scope;
 use crate::error::{Result, bail, ensure};
 
 /// A vertex count and polygons of any size. Faces may be degenerate, non-manifold or absent.
@@ -55,8 +56,38 @@ impl Topology {
         })
     }
 
+    /// For each corner, the one of a property's `elements` that it has; `None` if the property does not fit.
+    pub fn elements_of_corners(&self, scope: Scope, indices: Option<&[i32]>, elements: usize) -> Option<Vec<u32>> {
+        let (items, count): (Vec<u32>, _) = match scope {
+            Scope::Object => (vec![0; self.corners.len()], 1),
+            Scope::Face => {
+                let faces = (0..).zip(&self.sizes).flat_map(|(face, &size)| std::iter::repeat_n(face, size as usize));
+                (faces.collect(), self.sizes.len())
+            }
+            Scope::Vertex => (self.corners.clone(), self.vertices),
+            Scope::Corner => ((0..self.corners.len() as u32).collect(), self.corners.len()),
+        };
+        look_up(items, count, indices, elements)
+    }
+
+    /// The same for each vertex.
+    pub fn elements_of_vertices(&self, scope: Scope, indices: Option<&[i32]>, elements: usize) -> Option<Vec<u32>> {
+        match scope {
+            Scope::Object => look_up(vec![0; self.vertices], 1, indices, elements),
+            Scope::Vertex => look_up((0..self.vertices as u32).collect(), self.vertices, indices, elements),
+            Scope::Face | Scope::Corner => None,
+        }
+    }
+
     /// The sides of every face, in winding order; an edge between two faces comes twice.
     pub fn sides(&self) -> impl Iterator<Item = [u32; 2]> {
         self.faces().flat_map(|face| face.iter().zip(face.iter().cycle().skip(1)).map(|(&a, &b)| [a, b]))
     }
+}
+
+/// The element of each item, where a property should have `count` indices, or without any, that many elements.
+fn look_up(items: Vec<u32>, count: usize, indices: Option<&[i32]>, elements: usize) -> Option<Vec<u32>> {
+    let element = |item: u32| Some(indices.map_or(item, |indices| indices[item as usize] as u32));
+    let found = items.into_iter().map(|item| element(item).filter(|&element| (element as usize) < elements));
+    (indices.map_or(elements, <[i32]>::len) == count).then(|| found.collect())?
 }

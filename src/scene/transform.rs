@@ -140,6 +140,12 @@ impl Scene {
         maps
     }
 
+    /// A place's name after those above it, with `/` between them.
+    pub fn place_path(&self, places: &[Place], place: usize) -> String {
+        let lineage = std::iter::successors(Some(place), |&place| places[place].parent);
+        self.join_names(lineage.map(|place| places[place].named))
+    }
+
     /// For each property, whether [`world`](Self::world) reads it.
     pub fn movers(&self) -> Vec<bool> {
         let mut movers: Vec<bool> = self.properties.iter().map(|property| property.name == INHERITS).collect();

@@ -1,29 +1,34 @@
 //! Wavefront OBJ, as a sequence of frames or as the base mesh of a cache. Vertices keep their order, used or not.
 
+mod materials;
 mod read;
 mod write;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::sequence::{self, Contents, Encoding};
 use super::{Input, Staging, positions_of, required};
-use crate::error::{Context, Result, bail, ensure};
-use crate::scene::{Frame, Kind, POSITIONS, Scene, Sink, Source, Topology, Value};
+use crate::error::{Context, Result, ensure};
+use crate::scene::{COLOURS, Frame, Kind, NORMALS, POSITIONS, Scene, Scope, Timing, Topology, UVS, Value, Vertices};
 
+/// The property that holds the lines besides vertices and faces.
+pub const STATEMENTS: &str = "obj statements";
 /// The property that holds a base mesh's own positions.
 pub const REST_POSITIONS: &str = "rest positions";
 /// A base mesh's normals suit its own positions only, so they do not go by the name of animated ones.
 const REST_NORMALS: &str = "rest normals";
 
-/// What an OBJ holds besides positions and faces. All of it is kept exactly.
+/// What an OBJ holds besides positions and faces.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Extra {
     Colours,
     /// A `v` line's last number, if it has four or seven.
     Weights,
-    Uvs,
     /// A `vt` line's third number.
     UvDepths,
+    Uvs,
     /// For each corner its UV, or -1.
     UvIndices,
     Normals,
@@ -31,26 +36,64 @@ enum Extra {
     NormalIndices,
     /// Every other line but comments, each after the number of faces before it: groups, materials and so on.
     Statements,
+    /// The names and bytes of the material libraries.
+    Materials,
 }
 
-/// Each [`Extra`] in order, with its property's name, kind and channels.
-const EXTRAS: [(Extra, &str, Kind, usize); 8] = [
-    (Extra::Colours, "colours", Kind::Float, 3),
-    (Extra::Weights, "weights", Kind::Float, 1),
-    (Extra::Uvs, "uvs", Kind::Float, 2),
-    (Extra::UvDepths, "uv depths", Kind::Float, 1),
-    (Extra::UvIndices, "uv indices", Kind::Integer, 1),
-    (Extra::Normals, "normals", Kind::Float, 3),
-    (Extra::NormalIndices, "normal indices", Kind::Integer, 1),
-    (Extra::Statements, "obj statements", Kind::Text, 1),
+/// Each [`Extra`] in order, with its property's name, kind, channels and scope. Indices come right after their array.
+const EXTRAS: [(Extra, &str, Kind, usize, Scope); 9] = [
+    (Extra::Colours, COLOURS, Kind::Float, 3, Scope::Vertex),
+    (Extra::Weights, "weights", Kind::Float, 1, Scope::Vertex),
+    (Extra::UvDepths, "uv depths", Kind::Float, 1, Scope::Object),
+    (Extra::Uvs, UVS, Kind::Float, 2, Scope::Corner),
+    (Extra::UvIndices, "uv indices", Kind::Integer, 1, Scope::Object),
+    (Extra::Normals, NORMALS, Kind::Normal, 3, Scope::Corner),
+    (Extra::NormalIndices, "normal indices", Kind::Integer, 1, Scope::Object),
+    (Extra::Statements, STATEMENTS, Kind::Text, 1, Scope::Object),
+    (Extra::Materials, "obj materials", Kind::Text, 1, Scope::Object),
 ];
 
-pub fn keeps(property: &str) -> bool {
-    EXTRAS.iter().any(|extra| extra.1 == property)
+/// Adds a property for each extra, and returns the index of the first.
+fn add_extras(scene: &mut Scene) -> usize {
+    let first = scene.properties.len();
+    for (_, name, kind, channels, scope) in EXTRAS {
+        let index = scene.add_property(0, name, kind, channels);
+        (scene.properties[index].scope, scene.properties[index].indices) =
+            (scope, (scope == Scope::Corner).then_some(index + 1));
+    }
+    first
 }
 
-pub fn base_mesh_keeps(property: &str) -> bool {
-    keeps(property) || [REST_POSITIONS, REST_NORMALS].contains(&property)
+/// The property that fills each extra. As a base mesh, an OBJ prefers the rest normals.
+fn sources(scene: &Scene, is_base: bool) -> [Option<usize>; EXTRAS.len()] {
+    let find =
+        |name: &str, channels: usize| scene.find(0, name).filter(|&it| scene.properties[it].channels == channels);
+    let mut sources = EXTRAS.map(|(_, name, _, channels, _)| find(name, channels));
+    let normals = &mut sources[Extra::Normals as usize];
+    *normals = find(REST_NORMALS, 3).filter(|_| is_base).or(*normals);
+    for array in [Extra::Uvs as usize, Extra::Normals as usize] {
+        sources[array + 1] = sources[array].and_then(|it| scene.properties[it].indices);
+    }
+    sources
+}
+
+/// Whether [`write_base_mesh`] writes a property.
+pub fn base_mesh_keeps(scene: &Scene, property: usize) -> bool {
+    sources(scene, true).contains(&Some(property)) || scene.properties[property].name == REST_POSITIONS
+}
+
+/// An `o` statement for each name, before as many faces as come with it.
+pub fn object_statements<'a>(objects: impl Iterator<Item = (&'a str, usize)>) -> Value {
+    let (mut text, mut before) = (String::new(), 0);
+    for (name, faces) in objects {
+        // These would end the name, start a comment or continue the line.
+        text += &format!(
+            "{before} o {}\n",
+            name.replace(|c: char| c.is_whitespace() || c.is_control() || "#\\".contains(c), "_")
+        );
+        before += faces;
+    }
+    Value::Text(text.as_bytes().into())
 }
 
 /// One OBJ file.
@@ -63,40 +106,54 @@ pub struct Mesh {
 
 impl Mesh {
     pub fn read(path: &Path) -> Result<Self> {
-        read::parse(&std::fs::read(path).at(path.display())?).at(path.display())
+        let mut mesh = read::parse(&std::fs::read(path).at(path.display())?).at(path.display())?;
+        let libraries = materials::gather(mesh.library_lists(), &path.with_file_name(""))?;
+        mesh.extras[Extra::Materials as usize] = (!libraries.is_empty()).then(|| Value::Text(libraries.into()));
+        Ok(mesh)
+    }
+
+    fn bytes(&self, extra: Extra) -> &[u8] {
+        self.extras[extra as usize].as_ref().map_or(&[], Value::bytes)
+    }
+
+    /// What follows each `mtllib`.
+    fn library_lists(&self) -> impl Iterator<Item = &str> {
+        self.statements().filter_map(|(_, text)| Some(str::from_utf8(text.strip_prefix(b"mtllib")?).ok()?.trim()))
+    }
+
+    /// The files that it needs, and that are not kept.
+    pub fn external(&self) -> Vec<String> {
+        materials::external(self.library_lists(), self.bytes(Extra::Materials))
     }
 
     /// Adds the properties of a base mesh to a scene, and returns their values.
     pub fn into_base(self, scene: &mut Scene) -> Vec<Option<Value>> {
-        scene.add_property(0, REST_POSITIONS, Kind::Float, 3);
-        let mut values = vec![Some(Value::Floats(self.positions))];
-        for ((extra, name, kind, channels), value) in
-            EXTRAS.into_iter().zip(self.extras).filter(|(_, value)| value.is_some())
-        {
-            scene.add_property(0, if extra == Extra::Normals { REST_NORMALS } else { name }, kind, channels);
-            values.push(value);
-        }
-        values
+        let rest = scene.add_property(0, REST_POSITIONS, Kind::Float, 3);
+        let normals = add_extras(scene) + Extra::Normals as usize;
+        (scene.properties[normals].name, scene.properties[normals].kind) = (REST_NORMALS.into(), Kind::Float);
+        scene.properties[rest..].iter_mut().for_each(|property| property.timing = Timing::Constant);
+        [Some(Value::Floats(self.positions))].into_iter().chain(self.extras).collect()
     }
 
     /// The mesh in a frame. As a base mesh, it prefers the rest positions and normals.
-    fn of_frame(scene: &Scene, frame: &Frame, base: bool) -> Result<Self> {
-        let property = positions_of(scene)?;
-        let (vertices, object) = (required(frame, property)?, scene.properties[property].object);
-        let value = |name: &str| frame.values[scene.find(object, name)?].clone();
-        let rest = |name: &str| value(name).filter(|_| base);
-        let positions = match rest(REST_POSITIONS) {
-            Some(Value::Floats(rest)) => rest,
-            _ => Arc::clone(&vertices.values),
-        };
-        ensure!(positions.len() == vertices.values.len(), Corrupt, "the {REST_POSITIONS} do not match the {POSITIONS}");
-        let extras = EXTRAS
-            .map(|(extra, name, ..)| rest(REST_NORMALS).filter(|_| extra == Extra::Normals).or_else(|| value(name)));
-        Ok(Self { topology: Arc::clone(&vertices.topology), positions, extras })
+    fn of_frame(scene: &Scene, frame: &Frame, is_base: bool) -> Result<Self> {
+        let (Vertices { topology, values }, sources) =
+            (required(frame, positions_of(scene)?)?, sources(scene, is_base));
+        let positions =
+            scene.find(0, REST_POSITIONS).filter(|_| is_base).and_then(|rest| frame.floats(rest)).unwrap_or(values);
+        ensure!(positions.len() == values.len(), Corrupt, "the {REST_POSITIONS} do not match the {POSITIONS}");
+        let mut extras = sources.map(|property| frame.values[property?].clone());
+        for array in [Extra::Uvs as usize, Extra::Normals as usize] {
+            if sources[array].is_some_and(|property| scene.properties[property].scope == Scope::Vertex) {
+                extras[array + 1] = Some(Value::Integers(bytemuck::cast_slice(topology.corners()).into()));
+            }
+        }
+        Ok(Self { topology: Arc::clone(topology), positions: Arc::clone(positions), extras })
     }
 
     fn write(&self, path: &Path, staging: &mut Staging) -> Result<()> {
-        write::write(self, staging.create(path)?).at(path.display())
+        write::write(self, staging.create(path)?).at(path.display())?;
+        materials::write(self.bytes(Extra::Materials), &path.with_file_name(""), staging)
     }
 }
 
@@ -105,69 +162,54 @@ pub fn write_base_mesh(path: &Path, scene: &Scene, frame: &Frame, staging: &mut 
     Mesh::of_frame(scene, frame, true)?.write(path, staging)
 }
 
-struct Sequence {
-    scene: Scene,
-    times: Vec<f64>,
-    files: Vec<PathBuf>,
-    /// The latest frame's, so that frames share it while it lasts.
-    topology: Arc<Topology>,
-}
-
 /// Opens numbered files as one animation.
-pub fn open(frames: Vec<(i32, PathBuf)>, name: &str) -> Result<Input> {
-    let mut scene = Scene::single_mesh(name);
-    EXTRAS.iter().for_each(|&(_, name, kind, channels)| _ = scene.add_property(0, name, kind, channels));
-    let (times, files): (Vec<f64>, Vec<PathBuf>) =
-        frames.into_iter().map(|(number, path)| (f64::from(number), path)).unzip();
-    let sequence = Sequence { scene, times, files: files.clone(), topology: Arc::new(Topology::points(0)) };
-    Ok(Input { source: Box::new(sequence), files })
-}
-
-impl Source for Sequence {
-    fn scene(&self) -> &Scene {
-        &self.scene
-    }
-
-    fn times(&self) -> &[f64] {
-        &self.times
-    }
-
-    fn frame(&mut self, index: usize) -> Result<Frame> {
-        ensure!(index < self.files.len(), BadArgument, "there is no frame at index {index}");
-        let mesh = Mesh::read(&self.files[index])?;
-        if mesh.topology != self.topology {
-            self.topology = mesh.topology;
+pub fn open(frames: Vec<(i32, PathBuf)>, name: &str) -> Input {
+    let colours = |path: &Path| Mesh::read(path).ok()?.extras[Extra::Colours as usize].take();
+    let few: Vec<Value> = sequence::few(&frames).map_while(colours).collect();
+    let (mut scene, colours_move) = (Scene::single_mesh(name), few.windows(2).any(|pair| !pair[0].is_same(&pair[1])));
+    let colours = add_extras(&mut scene) + Extra::Colours as usize;
+    scene.properties[colours].kind = if colours_move { Kind::Vertex } else { Kind::Float };
+    sequence::open(frames, scene, move |path| {
+        let mesh = Mesh::read(path)?;
+        let (external, Mesh { topology, positions, extras }) = (mesh.external(), mesh);
+        let over_vertices = |values: Arc<[f32]>| Value::Vertices(Vertices { topology: Arc::clone(&topology), values });
+        let mut values: Vec<_> = [Some(over_vertices(positions))].into_iter().chain(extras).collect();
+        if colours_move {
+            values[colours] = values[colours].as_ref().and_then(Value::floats).cloned().map(over_vertices);
         }
-        let mut frame = Frame::single_mesh(self.times[index], &self.topology, mesh.positions);
-        frame.values.extend(mesh.extras);
-        Ok(frame)
-    }
-
-    fn notes(&self) -> Vec<String> {
-        let gaps = self.times.windows(2).filter(|pair| pair[1] - pair[0] > 1.0);
-        gaps.take(1)
-            .map(|pair| format!("the numbers skip from {} to {}; each frame keeps its own", pair[0], pair[1]))
-            .collect()
-    }
+        Ok(Contents { values, rounding: 0.0, external })
+    })
 }
 
-/// Writes one file per frame.
-pub struct Writer<'a> {
+/// Writes frames as OBJ.
+pub struct Obj {
     scene: Scene,
-    files: std::vec::IntoIter<PathBuf>,
-    staging: &'a mut Staging,
+    kept: Vec<usize>,
 }
 
-impl<'a> Writer<'a> {
-    pub fn new(scene: &Scene, files: Vec<PathBuf>, staging: &'a mut Staging) -> Result<Self> {
-        files.iter().try_for_each(|path| staging.check(path))?;
-        Ok(Self { scene: scene.clone(), files: files.into_iter(), staging })
+impl Obj {
+    pub fn new(scene: &Scene) -> Result<Self> {
+        Ok(Self {
+            kept: sources(scene, false).into_iter().flatten().chain([positions_of(scene)?]).collect(),
+            scene: scene.clone(),
+        })
     }
 }
 
-impl Sink for Writer<'_> {
-    fn push(&mut self, frame: &Frame) -> Result<()> {
-        let Some(path) = self.files.next() else { bail!(BadArgument, "frame {} was not announced", frame.time) };
-        Mesh::of_frame(&self.scene, frame, false)?.write(&path, self.staging)
+impl Encoding for Obj {
+    fn write(
+        &mut self,
+        frame: &Frame,
+        path: &Path,
+        staging: &mut Staging,
+        external: &mut BTreeSet<String>,
+    ) -> Result<()> {
+        let mesh = Mesh::of_frame(&self.scene, frame, false)?;
+        external.extend(mesh.external());
+        mesh.write(path, staging)
+    }
+
+    fn keeps(&self, property: usize) -> bool {
+        self.kept.contains(&property)
     }
 }

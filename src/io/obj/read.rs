@@ -163,6 +163,7 @@ impl Parser {
             Extra::Normals => floats(&self.normals, self.normals.len(), 0.0),
             Extra::NormalIndices => indices(&self.corners[2]),
             Extra::Statements => (!self.statements.is_empty()).then(|| Value::Text(self.statements[..].into())),
+            Extra::Materials => None,
         });
         let topology =
             Topology::new(vertices, self.sizes, self.corners[0].iter().map(|&vertex| vertex as u32).collect())?;

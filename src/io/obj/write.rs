@@ -7,7 +7,7 @@ use crate::scene::Value;
 
 impl Mesh {
     fn floats(&self, extra: Extra) -> &[f32] {
-        if let Some(Value::Floats(values)) = &self.extras[extra as usize] { values } else { &[] }
+        self.extras[extra as usize].as_ref().and_then(Value::floats).map_or(&[], |values| values)
     }
 
     /// The corners' indices into an array, if the mesh has that array.
@@ -19,9 +19,8 @@ impl Mesh {
     }
 
     /// Each statement, with the number of faces before it.
-    fn statements(&self) -> impl Iterator<Item = (usize, &[u8])> {
-        let text = self.extras[Extra::Statements as usize].as_ref().map_or(&[][..], Value::bytes);
-        text.split_inclusive(|&byte| byte == b'\n').filter_map(|line| {
+    pub(super) fn statements(&self) -> impl Iterator<Item = (usize, &[u8])> {
+        self.bytes(Extra::Statements).split_inclusive(|&byte| byte == b'\n').filter_map(|line| {
             let (faces, statement) = line.split_at(line.iter().position(|&byte| byte == b' ')?);
             Some((str::from_utf8(faces).ok()?.parse().ok()?, &statement[1..]))
         })

@@ -9,19 +9,18 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use side::Side;
 
-use super::compress::ErrorReport;
-use super::{Progress, Tolerance, Unit, tolerance};
+use super::{ErrorReport, Progress, Tolerance, Unit, tolerance};
 use crate::compare::{self, Comparison, Measures, Pairing};
 use crate::error::{Context, Result, ensure};
-use crate::io::Staging;
+use crate::io::{ReadOptions, Staging};
 use crate::math::cheapest;
-use crate::scene::{Kind, POSITIONS, Scene, Source};
+use crate::scene::{POSITIONS, Scene, Source};
 
 /// How to compare.
 #[derive(Clone, Debug, Default)]
 pub struct Request {
-    /// The base mesh of each input that is a cache.
-    pub mesh: Option<PathBuf>,
+    /// The base mesh of each input that is a cache, and the frame rate.
+    pub read: ReadOptions,
     /// The bounds to check. A property that none applies to is only measured.
     pub tolerances: Vec<Tolerance>,
     /// The unit of the coordinates.
@@ -83,7 +82,7 @@ impl PropertyReport {
 
 /// Measures the animation at `copy` against the one at `source`.
 pub fn run(source: &Path, copy: &Path, request: &Request, progress: &dyn Progress) -> Result<Report> {
-    let mut sides = Side::open_both([source, copy], request.mesh.as_deref())?;
+    let mut sides = Side::open_both([source, copy], &request.read)?;
     let mut staging = Staging::new(request.force, &sides.each_ref().map(|side| &side.input.files[..]).concat());
     let plot =
         request.plot.as_deref().map(|path| plot::create(path, &mut staging).map(|file| (path, file))).transpose()?;
@@ -93,7 +92,7 @@ pub fn run(source: &Path, copy: &Path, request: &Request, progress: &dyn Progres
     let (bounds, scene) = (bounds(ours, theirs, request).at(&place)?, ours.scene().clone());
     let Comparison { pairing, properties } =
         compare::measure(ours, theirs, |done, total| progress.advance(done, total)).at(&place)?;
-    let sizes = tolerance::sizes(ours);
+    let sizes = tolerance::sizes(ours)?;
 
     let (mut errors, mut breaches) = (Vec::new(), Vec::new());
     for measures in &properties {
@@ -133,9 +132,10 @@ fn bounds(source: &mut dyn Source, copy: &dyn Source, request: &Request) -> Resu
     let stated = scene.metres_per_unit.or(copy.scene().metres_per_unit);
     scene.metres_per_unit = request.unit.map(|unit| unit.0).or(stated);
     let pairs = Pairing::new(source, copy)?.properties;
-    let animated = scene.properties.iter().enumerate().filter(|(_, property)| property.kind == Kind::Vertex);
-    for ((index, property), distance) in animated.zip(tolerance::resolve(source, &scene, asked)?) {
-        if asked.iter().any(|tolerance| tolerance.applies(&scene, property)) {
+    ensure!(!asked.iter().any(Tolerance::is_angle), BadArgument, "normals are not compared; `verify` checks them");
+    let distances = tolerance::resolve(source, &mut scene, asked)?;
+    for (index, distance) in scene.lossy().zip(distances) {
+        if asked.iter().any(|tolerance| tolerance.applies(&scene, &scene.properties[index])) {
             // What is missing cannot be within a bound.
             let is_paired = pairs.iter().any(|pair| pair[0] == index);
             ensure!(is_paired, BadArgument, "the copy lacks the {}", scene.describe(index));

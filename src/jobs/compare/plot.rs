@@ -7,7 +7,7 @@ use crate::compare::FrameError;
 use crate::error::{Result, ensure};
 use crate::io::chart::{Axis, Chart, Level, Line, Marks, Scale};
 use crate::io::{self, Staging};
-use crate::jobs::compress::ErrorReport;
+use crate::jobs::ErrorReport;
 
 /// Claims the file, so that a refusal comes before the work.
 pub fn create(path: &Path, staging: &mut Staging) -> Result<File> {

@@ -5,8 +5,10 @@ use std::path::Path;
 use crate::PropertySummary;
 use crate::compare::Pairing;
 use crate::error::{Context, Result, ensure};
-use crate::io::{self, Format, Input, ReadOptions};
-use crate::jobs::open_decoder;
+use crate::io::{self, Format, Input, Merged, ReadOptions};
+use crate::jobs::{errors, open_decoder};
+use crate::scene::Source;
+use crate::scene::view::Placed;
 
 /// One of the two animations.
 pub struct Side {
@@ -17,22 +19,38 @@ pub struct Side {
 }
 
 impl Side {
-    pub fn open_both(paths: [&Path; 2], mesh: Option<&Path>) -> Result<[Self; 2]> {
-        let is_cache = |path: &Path| matches!(Format::of(path), Ok(Format::Pc2 | Format::Mdd));
-        ensure!(
-            mesh.is_none() || paths.into_iter().any(is_cache),
-            BadArgument,
-            "neither is a PC2 or MDD; leave out --mesh"
-        );
+    /// Both in world space. A scene is merged if the other side is in a format for single meshes.
+    pub fn open_both(paths: [&Path; 2], read: &ReadOptions) -> Result<[Self; 2]> {
+        let is_cache = |path: &Path| Format::of(path).is_ok_and(Format::is_cache);
+        let fits = read.mesh.is_none() || paths.into_iter().any(is_cache);
+        ensure!(fits, BadArgument, "neither is a PC2, an MDD or a NumPy array; leave out --mesh");
         let packed = [Self::open_i3d(paths[0])?, Self::open_i3d(paths[1])?];
-        // An MDD counts in seconds, and must get the frame numbers that it had when it was compressed.
-        let fps = packed.iter().flatten().find_map(|side| side.input.source.scene().fps);
-        let open = |path: &Path| {
-            let input = io::open(path, &ReadOptions { mesh: mesh.filter(|_| is_cache(path)).map(Into::into), fps })?;
-            Result::Ok(Self { name: path.display().to_string(), input, summaries: Vec::new() })
+        // A file that counts in seconds must get the frame numbers that it had when it was compressed.
+        let fps = read.fps.or(packed.iter().flatten().find_map(|side| side.input.source.scene().fps));
+        let merges = paths.into_iter().any(|path| Format::of(path).is_ok_and(|format| !format.holds_scenes()));
+        let open = |side: Option<Self>, path: &Path| {
+            let options = ReadOptions { mesh: read.mesh.clone().filter(|_| is_cache(path)), fps, ..read.clone() };
+            let side = match side {
+                Some(side) => side,
+                None => {
+                    Self { name: path.display().to_string(), input: io::open(path, &options)?, summaries: Vec::new() }
+                }
+            };
+            side.in_world(merges).at(path.display())
         };
         let [source, copy] = packed;
-        Ok([source.map_or_else(|| open(paths[0]), Ok)?, copy.map_or_else(|| open(paths[1]), Ok)?])
+        Ok([open(source, paths[0])?, open(copy, paths[1])?])
+    }
+
+    fn in_world(mut self, merges: bool) -> Result<Self> {
+        if merges && !io::is_single_mesh(self.input.source.scene()) {
+            // Its objects have a tolerance and cuts each, and the whole has neither.
+            (self.input.source, self.summaries) = (Box::new(Merged::new(self.input.source)?), Vec::new());
+        }
+        let placed = Placed::new(self.input.source)?;
+        self.summaries = placed.originals().filter_map(|property| self.summaries.get(property).cloned()).collect();
+        self.input.source = Box::new(placed);
+        Ok(self)
     }
 
     fn open_i3d(path: &Path) -> Result<Option<Self>> {
@@ -40,7 +58,10 @@ impl Side {
             return Ok(None);
         }
         let (mut decoder, name) = (open_decoder(path)?, path.display().to_string());
-        let summaries = decoder.summary().at(&name)?.properties;
+        let mut summaries = decoder.summary().at(&name)?.properties;
+        for (property, summary) in summaries.iter_mut().enumerate() {
+            summary.tolerance = summary.tolerance.map(|bound| bound * errors::stretch(decoder.scene(), property));
+        }
         Ok(Some(Self { name, input: Input { source: Box::new(decoder), files: vec![path.into()] }, summaries }))
     }
 

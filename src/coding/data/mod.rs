@@ -1,0 +1,121 @@
+//! Consecutive samples of a property that is kept exactly.
+
+mod planes;
+mod rigid;
+mod series;
+
+use bytemuck::pod_collect_to_vec as numbers;
+
+use crate::error::{Result, bail, ensure};
+use crate::format::bytes::{Put, Reader};
+use crate::format::limits;
+use crate::scene::{Kind, Value};
+
+/// The method after those of [`planes`].
+const SERIES: usize = planes::METHODS;
+
+/// Samples that each differ from the one before.
+pub fn write(samples: &[Value], channels: usize) -> Vec<u8> {
+    // Exporters widen `f32` matrices to `f64`, and half their bytes say nothing.
+    let narrowed: Option<Vec<Value>> = samples.iter().map(narrow).collect();
+    let samples = narrowed.as_deref().unwrap_or(samples);
+    let (kind, mut head, mut lengths) = (samples[0].kind(), vec![u8::from(narrowed.is_some())], Vec::new());
+    samples.iter().for_each(|sample| lengths.push(sample.bytes().len() / kind.width()));
+    head.number(samples.len());
+    for run in lengths.chunk_by(usize::eq) {
+        head.number(run.len() - 1);
+        head.number(run[0]);
+    }
+    let bytes: Vec<&[u8]> = samples.iter().map(Value::bytes).collect();
+    let plain = planes::write(&bytes.concat(), planes::Layout { lengths: &lengths, width: kind.width(), channels });
+    let predicted = series::write(samples).map(|code| [&[SERIES as u8], &code[..]].concat());
+    [head, predicted.filter(|code| code.len() < plain.len()).unwrap_or(plain)].concat()
+}
+
+fn narrow(sample: &Value) -> Option<Value> {
+    let Value::Doubles(values) = sample else { return None };
+    let narrow = |&value: &f64| (f64::from(value as f32) == value).then_some(value as f32);
+    values.iter().map(narrow).collect::<Option<_>>().map(Value::Floats)
+}
+
+pub fn read(bytes: &[u8], kind: Kind, channels: usize) -> Result<Vec<Value>> {
+    let (mut reader, mut lengths) = (Reader(bytes), Vec::new());
+    let is_narrowed = reader.below("the narrowing flag", 1 + usize::from(kind == Kind::Double))? == 1;
+    let stored = if is_narrowed || kind == Kind::Normal { Kind::Float } else { kind };
+    let count = reader.count("samples in a chunk", limits::PACK_SAMPLES)?;
+    while lengths.len() < count {
+        let run = 1 + reader.below("a run of lengths", count - lengths.len())?;
+        lengths.resize(lengths.len() + run, reader.number()?);
+    }
+    let is_whole = kind == Kind::Text || lengths.iter().all(|length| length.is_multiple_of(channels));
+    ensure!(is_whole, Corrupt, "a sample is not whole elements of {channels}");
+    let width = stored.width();
+    let total = lengths.iter().fold(0, |sum: usize, length| sum.saturating_add(length.saturating_mul(width)));
+    limits::check("bytes of samples in a chunk", total, limits::BYTES)?;
+    let bytes = match reader.below("a chunk's method", SERIES + 1)? {
+        SERIES => series::read(reader.0, stored, &lengths)?,
+        method => planes::read(reader, method, planes::Layout { lengths: &lengths, width, channels })?,
+    };
+    let mut reader = Reader(&bytes);
+    let sample = |length: usize| {
+        let bytes = reader.take(length * width)?;
+        Ok(match stored {
+            _ if is_narrowed => Value::Doubles(numbers::<_, f32>(bytes).into_iter().map(f64::from).collect()),
+            Kind::Float => Value::Floats(numbers(bytes).into()),
+            Kind::Double => Value::Doubles(numbers(bytes).into()),
+            Kind::Integer => Value::Integers(numbers(bytes).into()),
+            Kind::Long => Value::Longs(numbers(bytes).into()),
+            Kind::Text => Value::Text(bytes.into()),
+            Kind::Vertex | Kind::Normal => bail!(Corrupt, "a vertex property is stored as plain data"),
+        })
+    };
+    lengths.into_iter().map(sample).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::math::affine::Affine;
+    use crate::math::random::Random;
+
+    fn round_trip(samples: &[Value], channels: usize) -> usize {
+        let bytes = write(samples, channels);
+        let back = read(&bytes, samples[0].kind(), channels).unwrap();
+        assert!(back.len() == samples.len() && back.iter().zip(samples).all(|(a, b)| a.is_same(b)), "{samples:?}");
+        bytes.len()
+    }
+
+    #[test]
+    fn every_bit_of_every_kind_comes_back() {
+        let odd = [0.0, -0.0, f64::NAN, f64::INFINITY, 5e-324, 1e-45, f64::MAX, f32::MAX.into(), -1.0, 0.1, 3.0];
+        let mut random = Random(1);
+        for round in 0..400 {
+            let (pool, ragged) = ([0, 1, 2, 3].map(|_| odd[random.below(odd.len())]), round % 3 == 0);
+            let mut sample = |_| -> Vec<f64> {
+                let length = if ragged { 16 * random.below(3) } else { 16 };
+                (0..length).map(|at| pool[random.below(1 + at % 4)]).collect()
+            };
+            let samples: Vec<_> = (0..1 + round % 40).map(&mut sample).collect();
+            let kinds: [fn(&Vec<f64>) -> Value; 5] = [
+                |all| Value::Doubles(all[..].into()),
+                |all| Value::Floats(all.iter().map(|&x| x as f32).collect()),
+                |all| Value::Integers(all.iter().map(|&x| x as i32).collect()),
+                |all| Value::Longs(all.iter().map(|x| x.to_bits() as i64).collect()),
+                |all| Value::Text(all.iter().map(|&x| x as u8).collect()),
+            ];
+            kinds.iter().for_each(|kind| _ = round_trip(&samples.iter().map(kind).collect::<Vec<_>>(), 2));
+        }
+    }
+
+    #[test]
+    fn a_shaking_rotation_costs_little_more_than_its_three_angles() {
+        let mut random = Random(2);
+        let mut shake = || random.below(1 << 20) as f64 / f64::from(1 << 20);
+        let mut matrix = |_| Affine::from_axis([1.0 + shake(), 2.0 + shake(), 3.0], 90.0 + 20.0 * shake()).matrix();
+        let samples: Vec<_> =
+            (0..200).map(|at| Value::Doubles(matrix(at).map(|x| f64::from(x as f32)).into())).collect();
+        // Nine unrelated numbers would take 25 bytes.
+        let bytes = round_trip(&samples, 16);
+        assert!(bytes < 200 * 13, "{bytes}");
+    }
+}

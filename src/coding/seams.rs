@@ -1,0 +1,39 @@
+//! Vertices of one object that take their decoded value from another's, so that no crack opens between the two.
+
+use super::entropy::{read_series, write_series};
+use crate::error::{Result, ensure};
+use crate::format::bytes::{Put, Reader};
+use crate::format::limits;
+
+/// Pairs of an own vertex and the other object's.
+pub fn write(pairs: &[[u32; 2]]) -> Vec<u8> {
+    let mut out = Vec::new();
+    out.number(pairs.len());
+    for side in 0..2 {
+        let before = std::iter::once(&[0; 2]).chain(pairs);
+        let steps = pairs.iter().zip(before).map(|(pair, before)| pair[side].wrapping_sub(before[side]) as i32);
+        write_series(&steps.collect::<Vec<_>>(), &mut out);
+    }
+    out
+}
+
+pub fn read(bytes: &[u8]) -> Result<Vec<[u32; 2]>> {
+    let mut reader = Reader(bytes);
+    let count = reader.count("vertices on a seam", limits::VERTICES)?;
+    let (own, other, mut pair) = (read_series(&mut reader, count)?, read_series(&mut reader, count)?, [0u32; 2]);
+    reader.end()?;
+    let next = |(own, other): (i32, i32)| {
+        pair = [pair[0].wrapping_add_signed(own), pair[1].wrapping_add_signed(other)];
+        pair
+    };
+    Ok(own.into_iter().zip(other).map(next).collect())
+}
+
+pub fn apply(pairs: &[[u32; 2]], own: &mut [f32], other: &[f32]) -> Result<()> {
+    let (own, other) = (own.as_chunks_mut::<3>().0, other.as_chunks::<3>().0);
+    for [to, from] in pairs.iter().map(|pair| pair.map(|vertex| vertex as usize)) {
+        ensure!(to < own.len() && from < other.len(), Corrupt, "a seam names a vertex that does not exist");
+        own[to] = other[from];
+    }
+    Ok(())
+}

@@ -1,0 +1,83 @@
+//! Finds the vertices of different objects that have one trajectory.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use crate::scene::{Frame, Scene, Timing, Topology};
+
+/// A property and one of its vertices.
+type Member = (u32, u32);
+
+/// Groups of vertices that have been together so far.
+pub struct Seams {
+    /// The properties that hold positions and have had no sample yet.
+    awaited: Vec<usize>,
+    /// For each property, its first topology, for as long as that lasts.
+    topologies: Vec<Option<Arc<Topology>>>,
+    groups: Vec<Vec<Member>>,
+    /// Groups that no frame can part.
+    settled: Vec<Vec<Member>>,
+}
+
+/// Zeros of either sign are one place.
+fn place(frame: &Frame, (property, vertex): Member) -> Option<[u32; 3]> {
+    let point = frame.vertices(property as usize)?.values.as_chunks::<3>().0.get(vertex as usize)?;
+    Some(point.map(|x| (x + 0.0).to_bits()))
+}
+
+/// The members that share a place with one of another property.
+fn split(frame: &Frame, mut members: Vec<Member>) -> Vec<Vec<Member>> {
+    members.par_sort_by_cached_key(|&member| place(frame, member));
+    let groups = members.chunk_by(|&a, &b| place(frame, a) == place(frame, b));
+    groups.filter(|group| group.iter().any(|member| member.0 != group[0].0)).map(Vec::from).collect()
+}
+
+impl Seams {
+    pub fn new(scene: &Scene) -> Self {
+        let (awaited, topologies) =
+            (scene.positions().into_iter().flatten().collect(), vec![None; scene.properties.len()]);
+        Self { awaited, topologies, groups: Vec::new(), settled: Vec::new() }
+    }
+
+    pub fn push(&mut self, scene: &Scene, frame: &Frame) {
+        for (property, topology) in self.topologies.iter_mut().enumerate() {
+            topology.take_if(|first| frame.vertices(property).is_some_and(|now| now.topology != *first));
+        }
+        let is_parted = |group: &mut Vec<Member>| {
+            group.retain(|member| self.topologies[member.0 as usize].is_some());
+            group.is_empty() || group.iter().any(|&member| place(frame, member) != place(frame, group[0]))
+        };
+        let parted: Vec<_> = self.groups.extract_if(.., is_parted).collect();
+        self.groups.extend(parted.into_iter().flat_map(|group| split(frame, group)));
+
+        // Objects that start together are the only ones that can be together throughout.
+        let new: Vec<_> = self.awaited.extract_if(.., |property| frame.vertices(*property).is_some()).collect();
+        if new.len() > 1 {
+            let mut members = Vec::new();
+            for (property, sample) in new.into_iter().filter_map(|it| Some((it, frame.vertices(it)?))) {
+                members.extend((0..sample.topology.vertices() as u32).map(|vertex| (property as u32, vertex)));
+                self.topologies[property] = Some(Arc::clone(&sample.topology));
+            }
+            for group in split(frame, members) {
+                let is_constant = |member: &Member| scene.properties[member.0 as usize].timing == Timing::Constant;
+                if group.iter().all(is_constant) { &mut self.settled } else { &mut self.groups }.push(group);
+            }
+        }
+    }
+
+    /// For each property and each that it follows, the pairs of their vertices. The tightest tolerance leads.
+    pub fn finish(self, tolerance: impl Fn(usize) -> f64) -> BTreeMap<[usize; 2], Vec<[u32; 2]>> {
+        let mut seams = BTreeMap::<_, Vec<_>>::new();
+        for group in self.groups.iter().chain(&self.settled) {
+            let tighter = |a: &&Member, b: &&Member| tolerance(a.0 as usize).total_cmp(&tolerance(b.0 as usize));
+            let Some(&(leader, source)) = group.iter().min_by(tighter) else { continue };
+            for &(property, vertex) in group.iter().filter(|member| member.0 != leader) {
+                seams.entry([property as usize, leader as usize]).or_default().push([vertex, source]);
+            }
+        }
+        seams.values_mut().for_each(|pairs| pairs.sort_unstable());
+        seams
+    }
+}

@@ -1,0 +1,243 @@
+//! A whole scene as one mesh in world space, for the formats that hold no more.
+
+use std::sync::Arc;
+
+use super::obj;
+use crate::error::Result;
+use crate::math::affine::unit;
+use crate::math::spread;
+use crate::scene::{
+    Affine, COLOURS, Frame, Kind, NORMALS, Place, Property, Scene, Scope, Source, Topology, UVS, VELOCITIES, Value,
+    Vertices, filled,
+};
+
+/// Every place's geometry in turn, hidden or not, with faces that wind anticlockwise.
+///
+/// Float attributes come along if they are per vertex. Normals and UVs may be per corner too, and then have indices.
+pub struct Merged {
+    source: Box<dyn Source + Send>,
+    scene: Scene,
+    places: Vec<Place>,
+    parts: Vec<Part>,
+    /// For each property of the source, the one here that it goes into.
+    targets: Vec<Option<usize>>,
+    wanted: Vec<bool>,
+    /// The latest frame's topologies, and what they make together.
+    latest: (Vec<Arc<Topology>>, Arc<Topology>),
+}
+
+/// A place that has geometry.
+struct Part {
+    place: usize,
+    name: String,
+    positions: usize,
+    attributes: Vec<usize>,
+    has_faces: bool,
+    is_reversed: bool,
+}
+
+/// A part in one frame.
+struct Piece<'a> {
+    part: &'a Part,
+    positions: &'a Vertices,
+    map: Affine,
+}
+
+impl Part {
+    /// Something of each corner, in the order of the merged faces.
+    fn reorder(&self, topology: &Topology, mut of_corners: Vec<u32>) -> Vec<u32> {
+        of_corners.truncate(if self.has_faces { usize::MAX } else { 0 });
+        let mut rest = &mut of_corners[..];
+        for &size in topology.sizes().iter().filter(|_| self.is_reversed) {
+            rest.split_off_mut(..size as usize).unwrap_or_default().reverse();
+        }
+        of_corners
+    }
+}
+
+/// Whether a scene is one mesh already.
+pub fn is_single_mesh(scene: &Scene) -> bool {
+    let is_plain = |object: &crate::scene::Object| object.operations.is_empty() && !object.clockwise;
+    matches!(&scene.objects[..], [only] if is_plain(only))
+        && ![super::alembic::ORIGIN, super::usd::ORIGIN].contains(&&*scene.origin)
+}
+
+fn is_attribute(property: &Property) -> bool {
+    let is_float = matches!(property.kind, Kind::Vertex | Kind::Normal | Kind::Float) && !property.is_positions();
+    match (property.name.as_str(), property.channels) {
+        (NORMALS, 3) | (UVS, 2) => is_float,
+        (COLOURS, 3) if property.scope == Scope::Object => is_float,
+        _ => is_float && property.scope == Scope::Vertex,
+    }
+}
+
+impl Merged {
+    /// Fails if the instances are past the limits.
+    pub fn new(mut source: Box<dyn Source + Send>) -> Result<Self> {
+        let all = source.scene().clone();
+        let (places, positions, mut wanted) = (all.places()?, all.positions(), all.movers());
+        // A mirror turns faces inside out. The first frame that is not collapsed decides, so the faces never change.
+        let mut volumes = vec![0.0; places.len()];
+        let frames = Vec::from_iter(0..source.times().len());
+        for index in frames.iter().copied().take(1).chain(spread(&frames, 4)) {
+            let maps = all.world(&places, &filled(&mut *source, index, &wanted)?);
+            volumes
+                .iter_mut()
+                .zip(maps)
+                .filter(|(volume, _)| **volume == 0.0)
+                .for_each(|(volume, map)| *volume = map.determinant());
+        }
+
+        let Scene { fps, metres_per_unit, up_axis, .. } = all;
+        let mut scene = Scene { fps, metres_per_unit, up_axis, ..Scene::single_mesh("scene") };
+        scene.add_property(0, obj::STATEMENTS, Kind::Text, 1);
+        let (mut targets, mut owned) = (vec![None; wanted.len()], vec![Vec::new(); all.objects.len()]);
+        for (index, property) in all.properties.iter().enumerate().filter(|(_, it)| positions[it.object].is_some()) {
+            if positions[property.object] == Some(index) {
+                targets[index] = Some(0);
+            } else if is_attribute(property) {
+                let target = add_attribute(&mut scene, property);
+                [index].into_iter().chain(property.indices).for_each(|index| targets[index] = Some(target));
+                owned[property.object].push(index);
+            }
+        }
+        wanted.iter_mut().zip(&targets).for_each(|(wanted, target)| *wanted |= target.is_some());
+        let part = |(number, place): (usize, &Place)| {
+            let object = &all.objects[place.object];
+            Some(Part {
+                place: number,
+                positions: positions[place.object]?,
+                name: all.place_path(&places, number),
+                attributes: owned[place.object].clone(),
+                has_faces: object.shape.is_surface(),
+                is_reversed: object.clockwise != (volumes[number] < 0.0),
+            })
+        };
+        let (parts, latest) =
+            (places.iter().enumerate().filter_map(part).collect(), (Vec::new(), Arc::new(Topology::points(0))));
+        Ok(Self { source, scene, places, parts, targets, wanted, latest })
+    }
+
+    /// For each property of the source, the one here that it goes into. Transforms go into the positions.
+    pub fn targets(&self) -> Vec<Option<usize>> {
+        self.targets.iter().zip(&self.wanted).map(|(target, &wanted)| target.or(wanted.then_some(0))).collect()
+    }
+
+    /// An attribute's values, and each corner's index into them if it is per corner.
+    fn attribute(&self, target: usize, pieces: &[Piece], frame: &Frame) -> (Vec<f32>, Vec<i32>) {
+        let (Property { name, channels, scope, .. }, mut values, mut indices) =
+            (&self.scene.properties[target], Vec::new(), Vec::new());
+        for Piece { part, positions: Vertices { topology, .. }, map } in pieces {
+            let own = part.attributes.iter().find(|&&property| self.targets[property] == Some(target));
+            let own = own.and_then(|&own| Some((&self.source.scene().properties[own], frame.floats(own)?)));
+            let elements = own.map_or(&[][..], |(_, elements)| elements);
+            let picks = own.and_then(|(declared, _)| {
+                let (indices, count) =
+                    (declared.indices.and_then(|it| frame.integers(it)).map(|it| &it[..]), elements.len() / channels);
+                match scope {
+                    Scope::Corner => topology.elements_of_corners(declared.scope, indices, count),
+                    _ => topology.elements_of_vertices(declared.scope, indices, count),
+                }
+            });
+            let start = values.len();
+            match (scope, picks) {
+                (Scope::Corner, picks) => {
+                    values.extend(picks.iter().flat_map(|_| elements));
+                    let (is_given, picks) = (picks.is_some(), picks.unwrap_or_else(|| topology.corners().into()));
+                    let index = |pick: u32| if is_given { (start / channels) as i32 + pick as i32 } else { -1 };
+                    indices.extend(part.reorder(topology, picks).into_iter().map(index));
+                }
+                (_, Some(picks)) => {
+                    values.extend(picks.iter().flat_map(|&pick| &elements[pick as usize * channels..][..*channels]))
+                }
+                (_, None) => values.resize(start + topology.vertices() * channels, f32::from(name == COLOURS)),
+            }
+            if *channels == 3 && *map != Affine::IDENTITY {
+                turn(values[start..].as_chunks_mut().0, name, map);
+            }
+        }
+        (values, indices)
+    }
+}
+
+/// The merged property that an attribute goes into.
+fn add_attribute(scene: &mut Scene, Property { name, channels, scope, .. }: &Property) -> usize {
+    let known =
+        scene.properties.iter().position(|it| (&it.name, it.channels, it.kind) == (name, *channels, Kind::Float));
+    let target = known.unwrap_or_else(|| {
+        let target = scene.add_property(0, name, Kind::Float, *channels);
+        scene.properties[target].scope = Scope::Vertex;
+        target
+    });
+    if matches!(scope, Scope::Face | Scope::Corner) && scene.properties[target].indices.is_none() {
+        let indices = Some(scene.add_property(0, &format!("{name} indices"), Kind::Integer, 1));
+        (scene.properties[target].scope, scene.properties[target].indices) = (Scope::Corner, indices);
+    }
+    target
+}
+
+/// Takes the vectors that have a direction into world space.
+fn turn(vectors: &mut [[f32; 3]], name: &str, map: &Affine) {
+    let for_normals = map.for_normals();
+    for vector in vectors {
+        let wide = vector.map(f64::from);
+        *vector = match name {
+            NORMALS => unit(for_normals.vector(wide)).unwrap_or(wide),
+            VELOCITIES => map.vector(wide),
+            _ => return,
+        }
+        .map(|part| part as f32);
+    }
+}
+
+fn join(pieces: &[Piece]) -> Result<Topology> {
+    let (mut vertices, mut sizes, mut corners) = (0, Vec::new(), Vec::new());
+    for Piece { part, positions: Vertices { topology, .. }, .. } in pieces {
+        sizes.extend(topology.sizes().iter().filter(|_| part.has_faces));
+        corners.extend(part.reorder(topology, topology.corners().into()).iter().map(|vertex| vertex + vertices as u32));
+        vertices =
+            crate::format::limits::check("vertices", vertices + topology.vertices(), crate::format::limits::VERTICES)?;
+    }
+    Topology::new(vertices, sizes, corners)
+}
+
+impl Source for Merged {
+    fn scene(&self) -> &Scene {
+        &self.scene
+    }
+
+    fn times(&self) -> &[f64] {
+        self.source.times()
+    }
+
+    fn frame(&mut self, index: usize) -> Result<Frame> {
+        let frame = filled(&mut *self.source, index, &self.wanted)?;
+        let maps = self.source.scene().world(&self.places, &frame);
+        let pieces = self
+            .parts
+            .iter()
+            .filter_map(|part| Some(Piece { part, positions: frame.vertices(part.positions)?, map: maps[part.place] }));
+        let pieces: Vec<Piece> = pieces.collect();
+        let topologies: Vec<_> = pieces.iter().map(|piece| Arc::clone(&piece.positions.topology)).collect();
+        if topologies != self.latest.0 || pieces.len() < self.parts.len() {
+            self.latest = (topologies, Arc::new(join(&pieces)?));
+        }
+        let positions: Vec<_> = pieces.iter().map(|piece| piece.map.points(&piece.positions.values)).collect();
+        let mut merged = Frame::single_mesh(frame.time, &self.latest.1, positions.concat());
+        let faces = |piece: &Piece| if piece.part.has_faces { piece.positions.topology.sizes().len() } else { 0 };
+        merged.values.push(Some(obj::object_statements(pieces.iter().map(|piece| (&*piece.part.name, faces(piece))))));
+        merged.values.resize(self.scene.properties.len(), None);
+        for (target, property) in self.scene.properties.iter().enumerate().filter(|(_, it)| it.kind == Kind::Float) {
+            let (values, indices) = self.attribute(target, &pieces, &frame);
+            merged.values[target] = Some(Value::Floats(values.into()));
+            if let Some(target) = property.indices {
+                merged.values[target] = Some(Value::Integers(indices.into()));
+            }
+        }
+        Ok(merged)
+    }
+
+    fn notes(&self) -> Vec<String> {
+        self.source.notes()
+    }
+}

@@ -1,0 +1,68 @@
+//! The material libraries beside an OBJ, which are kept byte for byte and written beside its copy.
+
+use std::io::Write;
+use std::path::Path;
+
+use crate::error::{Context, Result, ensure};
+use crate::format::bytes::{Put, Reader};
+use crate::io::Staging;
+
+/// A name that cannot lead out of its folder, or to any other kind of file.
+fn is_plain(name: &str) -> bool {
+    let is_safe = |c: char| !c.is_control() && !"/\\:".contains(c);
+    name.chars().all(is_safe) && name.to_ascii_lowercase().ends_with(".mtl")
+}
+
+/// The names after `mtllib`. Blender writes one name with spaces in it, where the format has a list.
+fn names(list: &str) -> Vec<&str> {
+    let words: Vec<&str> = list.split_whitespace().collect();
+    if words.iter().all(|word| word.contains('.')) { words } else { vec![list] }
+}
+
+/// Each library that the statements name and the folder has, as its name and its bytes.
+pub fn gather<'a>(lists: impl Iterator<Item = &'a str>, folder: &Path) -> Result<Vec<u8>> {
+    let mut libraries = Vec::new();
+    for name in lists.flat_map(names).map(|name| name.trim_start_matches("./")) {
+        let path = folder.join(name);
+        if is_plain(name) && path.is_file() {
+            libraries.blob(name.as_bytes());
+            libraries.blob(&std::fs::read(&path).at(path.display())?);
+        }
+    }
+    Ok(libraries)
+}
+
+fn each(libraries: &[u8]) -> impl Iterator<Item = (&str, &[u8])> {
+    let mut reader = Reader(libraries);
+    std::iter::from_fn(move || Some((str::from_utf8(reader.blob().ok()?).ok()?, reader.blob().ok()?)))
+}
+
+/// The libraries that are named and not kept, and the textures of those that are.
+pub fn external<'a>(lists: impl Iterator<Item = &'a str>, libraries: &[u8]) -> Vec<String> {
+    let is_kept = |name: &str| each(libraries).any(|library| library.0 == name.trim_start_matches("./"));
+    let mut found: Vec<String> = lists.flat_map(names).filter(|name| !is_kept(name)).map(Into::into).collect();
+    for (_, text) in each(libraries) {
+        for (keyword, rest) in String::from_utf8_lossy(text).lines().filter_map(|it| it.trim().split_once([' ', '\t']))
+        {
+            if keyword.starts_with("map_") || ["bump", "disp", "decal", "refl", "norm"].contains(&keyword) {
+                // Options come first, and start with a hyphen.
+                found.extend(
+                    if rest.starts_with('-') { rest.rsplit(' ').next() } else { Some(rest.trim()) }.map(Into::into),
+                );
+            }
+        }
+    }
+    found
+}
+
+/// Writes the libraries that are neither staged nor in the folder already.
+pub fn write(libraries: &[u8], folder: &Path, staging: &mut Staging) -> Result<()> {
+    for (name, bytes) in each(libraries) {
+        ensure!(is_plain(name), Corrupt, "{name:?} is not the name of a material library");
+        let path = folder.join(name);
+        if !staging.has(&path) && !(path.is_file() && std::fs::read(&path).is_ok_and(|old| old == bytes)) {
+            staging.create(&path)?.write_all(bytes).at(path.display())?;
+        }
+    }
+    Ok(())
+}

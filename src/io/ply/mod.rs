@@ -1,0 +1,92 @@
+//! Sequences of PLY files. Each frame keeps its header, so it comes back in its own encoding with all its columns.
+
+mod fields;
+mod header;
+mod rows;
+mod write;
+
+use std::fs::File;
+use std::io::BufReader;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use fields::{FACES, Field, fields};
+use header::Header;
+pub use write::Ply;
+
+use super::Input;
+use super::sequence::{self, Contents};
+use crate::error::{Context, Result, bail, ensure};
+use crate::scene::{Kind, NORMALS, POSITIONS, Scene, Scope, Topology, UVS, Value, Vertices};
+
+pub const ORIGIN: &str = "ply";
+/// The property that holds a frame's header, with 0 for every count.
+const HEADER: &str = "ply header";
+
+fn is_topology(field: &Field) -> bool {
+    field.name.strip_suffix(" counts").unwrap_or(&field.name) == FACES
+}
+
+/// The property of a field. One that was found to move is lossy in the scene.
+fn property_of(scene: &Scene, field: &Field) -> Option<usize> {
+    scene.properties.iter().position(|property| {
+        let kind = if property.kind.is_lossy() { Kind::Float } else { property.kind };
+        (&property.name, kind, property.channels) == (&field.name, field.kind, field.columns.len())
+    })
+}
+
+pub fn open(frames: Vec<(i32, PathBuf)>, name: &str) -> Input {
+    let mut scene = Scene { origin: ORIGIN.into(), ..Scene::single_mesh(name) };
+    scene.add_property(0, HEADER, Kind::Text, 1);
+    // A broken file is reported later, if it is among those to compress.
+    let headers = frames.iter().filter_map(|(_, path)| Header::read(BufReader::new(File::open(path).ok()?)).ok());
+    for field in headers.flat_map(|header| fields(&header)).filter(|field| !is_topology(field)) {
+        if property_of(&scene, &field).is_none() {
+            let kind = if field.name == NORMALS { Kind::Normal } else { field.kind };
+            let property = scene.add_property(0, &field.name, kind, field.columns.len());
+            scene.properties[property].scope = field.scope;
+        }
+    }
+    let few: Vec<Contents> = sequence::few(&frames).filter_map(|path| read(path, &scene).ok()).collect();
+    for (index, property) in scene.properties.iter_mut().enumerate() {
+        let samples: Vec<&Value> = few.iter().filter_map(|contents| contents.values[index].as_ref()).collect();
+        let moves = samples.windows(2).any(|pair| !pair[0].is_same(pair[1]));
+        if moves && (property.kind, property.scope) == (Kind::Float, Scope::Vertex) && property.name != UVS {
+            property.kind = Kind::Vertex;
+        }
+    }
+    sequence::open(frames, scene.clone(), move |path| read(path, &scene).at(path.display()))
+}
+
+fn read(path: &Path, scene: &Scene) -> Result<Contents> {
+    let bytes = std::fs::read(path)?;
+    let mut rest = &bytes[..];
+    let header = Header::read(&mut rest)?;
+    let (table, fields) = (rows::read(&header, rest)?, fields(&header));
+    let Some(positions) = fields.iter().find(|field| field.name == POSITIONS) else {
+        bail!(Unsupported, "there is no element vertex with the properties x, y and z");
+    };
+    let faces = fields.iter().find(|field| field.name == FACES).map(|it| &table[it.element][it.columns[0]]);
+    let (sizes, corners) = faces.map_or((&[][..], &[][..]), |cells| (&cells.counts, &cells.values));
+    ensure!(
+        corners.iter().all(|&it| it >= 0.0 && it.fract() == 0.0),
+        Corrupt,
+        "a face's vertex is negative or fractional"
+    );
+    let corners = corners.iter().map(|&vertex| vertex as u32).collect();
+    let topology = Arc::new(Topology::new(header.elements[positions.element].rows, sizes.into(), corners)?);
+
+    let mut values = vec![None; scene.properties.len()];
+    values[1] = Some(Value::Text(header.text(|_| 0).into()));
+    for field in fields.iter().filter(|field| !is_topology(field)) {
+        let Some(property) = property_of(scene, field) else { bail!(Corrupt, "the file changed while it was read") };
+        values[property] = Some(match field.read(&table) {
+            Value::Floats(values) if scene.properties[property].kind == Kind::Vertex => {
+                Value::Vertices(Vertices { topology: Arc::clone(&topology), values })
+            }
+            value => value,
+        });
+    }
+    let rounding = super::rounding(&positions.numbers(&table).collect::<Vec<_>>());
+    Ok(Contents { values, rounding, external: header.textures().collect() })
+}

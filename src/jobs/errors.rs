@@ -1,0 +1,57 @@
+//! The error of a property, as reports give it.
+
+use serde::Serialize;
+
+use crate::metrics::Deviation;
+use crate::scene::{Kind, Scene, describe};
+
+/// The measured error of one lossy property: in world space for positions, and in degrees for normals.
+#[derive(Clone, Debug, Serialize)]
+#[allow(missing_docs, reason = "docs/cli.md describes the fields")]
+pub struct ErrorReport {
+    pub object: String,
+    pub property: String,
+    pub is_angle: bool,
+    pub tolerance: Option<f64>,
+    pub worst_error: f64,
+    pub worst_frame: f64,
+    pub worst_vertex: usize,
+    pub kg_percent: f64,
+}
+
+/// What takes a property's tolerance and error from its object's space to the world's.
+pub(super) fn stretch(scene: &Scene, property: usize) -> f64 {
+    let property = &scene.properties[property];
+    if property.is_positions() { scene.objects[property.object].stretch } else { 1.0 }
+}
+
+impl ErrorReport {
+    pub(super) fn new(scene: &Scene, property: usize, tolerance: Option<f64>, deviation: &Deviation) -> Self {
+        let (stretch, property) = (stretch(scene, property), &scene.properties[property]);
+        Self {
+            object: scene.path(property.object),
+            property: property.name.clone(),
+            is_angle: property.kind == Kind::Normal,
+            tolerance: tolerance.map(|tolerance| tolerance * stretch),
+            worst_error: deviation.worst * stretch,
+            worst_frame: deviation.time,
+            worst_vertex: deviation.vertex,
+            kg_percent: deviation.kg_percent(),
+        }
+    }
+
+    /// Where the tolerance is passed, if it is.
+    pub(super) fn breach(&self) -> Option<String> {
+        let Self { worst_error: worst, worst_frame: frame, worst_vertex: vertex, .. } = self;
+        let (bound, name) = (self.tolerance.filter(|bound| worst > bound)?, self.name());
+        let (element, unit) = if self.is_angle { ("normal", " degrees") } else { ("vertex", "") };
+        Some(format!(
+            "{name}: {element} {vertex} of frame {frame} is {worst}{unit} from the source, beyond the tolerance of {bound}"
+        ))
+    }
+
+    /// What a message calls the property.
+    pub fn name(&self) -> String {
+        describe(&self.object, &self.property)
+    }
+}

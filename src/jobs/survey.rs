@@ -1,0 +1,154 @@
+//! The sizes in a source, and how far its transforms enlarge them.
+
+use crate::error::Result;
+use crate::math::graph::Graph;
+use crate::math::spread;
+use crate::metrics::{Bounds, distance};
+use crate::scene::{Affine, Kind, Place, Source, Timing, Vertices, filled};
+
+/// Frames looked at to find an object's size.
+const SURVEYED: usize = 16;
+/// The first frame gives the size unless it is smaller than this share of the largest.
+const COLLAPSED: f64 = 0.1;
+/// All instances of an object together get this many vertices. Fewer can only make a size smaller, which is safe.
+const INSTANCED_VERTICES: usize = 1 << 22;
+
+pub struct Survey {
+    pub places: Vec<Place>,
+    /// For each object with positions, where it is seen. One that is seen nowhere is taken as it is.
+    pub sights: Vec<Vec<Sight>>,
+    /// For each vertex property, its bounds in the surveyed frames.
+    pub ranges: Vec<Option<Bounds>>,
+}
+
+/// An object in one place.
+#[derive(Clone, Default)]
+pub struct Sight {
+    pub place: Option<usize>,
+    /// In world space.
+    pub size: f64,
+    /// The most that its transform multiplies a length by, in any frame; `None` if it has no transform.
+    pub stretch: Option<f64>,
+    /// Its bounds in world space, in the surveyed frames.
+    pub travel: Option<Bounds>,
+    first: Option<Pose>,
+    largest: Option<Pose>,
+}
+
+#[derive(Clone)]
+struct Pose {
+    size: f64,
+    vertices: Vertices,
+    map: Affine,
+}
+
+impl Survey {
+    pub fn new(source: &mut dyn Source) -> Result<Self> {
+        let (scene, frames) = (source.scene().clone(), source.times().len());
+        let (places, positions) = (scene.places()?, scene.positions());
+        let mut sights = vec![Vec::new(); scene.objects.len()];
+        for (number, place) in places.iter().enumerate().filter(|(_, place)| positions[place.object].is_some()) {
+            sights[place.object].push(Sight { place: Some(number), ..Sight::default() });
+        }
+        let unseen =
+            sights.iter_mut().zip(&positions).filter(|(sights, positions)| sights.is_empty() && positions.is_some());
+        unseen.for_each(|(sights, _)| sights.push(Sight::default()));
+        let mut survey = Self { places, sights, ranges: vec![None; scene.properties.len()] };
+        survey.find_stretches(source)?;
+
+        let kinds = scene.properties.iter().map(|property| property.kind);
+        let wanted: Vec<bool> =
+            scene.movers().into_iter().zip(kinds).map(|(moves, kind)| moves || kind == Kind::Vertex).collect();
+        let count = SURVEYED.min(frames);
+        for step in 0..count {
+            // A broken frame is reported later, if it is among those to compress.
+            let Ok(frame) = filled(source, step * (frames - 1) / (count - 1).max(1), &wanted) else { continue };
+            let maps = scene.world(&survey.places, &frame);
+            for (index, property) in scene.properties.iter().enumerate() {
+                let usable =
+                    |sample: &&Vertices| !sample.values.is_empty() && sample.validate(property.channels).is_ok();
+                let Some(sample) = frame.vertices(index).filter(usable) else { continue };
+                widen(&mut survey.ranges[index], Bounds::of(&sample.values, property.channels));
+                if positions[property.object] == Some(index) {
+                    look(&mut survey.sights[property.object], sample, &maps, step == 0);
+                }
+            }
+        }
+        let everything = survey.sights.iter().flatten().filter_map(|sight| sight.travel.clone()).reduce(Bounds::union);
+        survey
+            .sights
+            .iter_mut()
+            .flatten()
+            .for_each(|sight| sight.settle(everything.as_ref().map_or(0.0, Bounds::size)));
+        Ok(survey)
+    }
+
+    /// Reads the transforms of every frame, since one frame's scale is enough to break the bound.
+    fn find_stretches(&mut self, source: &mut dyn Source) -> Result<()> {
+        let movers = source.scene().movers();
+        let timings =
+            || source.scene().properties.iter().zip(&movers).filter(|(_, moves)| **moves).map(|(it, _)| it.timing);
+        let frames =
+            if timings().any(|timing| timing != Timing::Constant) { usize::MAX } else { timings().count().min(1) };
+        for index in 0..frames.min(source.times().len()) {
+            let frame = filled(source, index, &movers)?;
+            let maps = source.scene().world(&self.places, &frame);
+            for sight in self.sights.iter_mut().flatten() {
+                let map = sight.place.map_or(Affine::IDENTITY, |place| maps[place]);
+                if map != Affine::IDENTITY || sight.stretch.is_some() {
+                    // Until now it stood untransformed.
+                    let before = sight.stretch.unwrap_or(f64::from(index > 0));
+                    sight.stretch =
+                        Some(Some(map.stretch()).filter(|it| it.is_finite()).map_or(before, |it| it.max(before)));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn widen(all: &mut Option<Bounds>, bounds: Bounds) {
+    *all = all.take().into_iter().chain([bounds]).reduce(Bounds::union);
+}
+
+fn look(sights: &mut [Sight], sample: &Vertices, maps: &[Affine], is_first: bool) {
+    let few = (sights.len() > 1)
+        .then(|| spread(sample.values.as_chunks::<3>().0, (INSTANCED_VERTICES / sights.len()).max(64)));
+    let few = few.map(|few| few.as_flattened().into());
+    for sight in sights {
+        let map = sight.place.map_or(Affine::IDENTITY, |place| maps[place]);
+        // Without the translation, a far place rounds nothing away.
+        let turned = Affine([map.0[0], map.0[1], map.0[2], [0.0; 3]]);
+        let mut bounds = Bounds::of(&turned.points(few.as_ref().unwrap_or(&sample.values)), 3);
+        let pose = Pose { size: bounds.size(), vertices: sample.clone(), map: turned };
+        if !pose.size.is_finite() {
+            continue;
+        }
+        bounds.0.iter_mut().zip(map.0[3]).for_each(|(ends, by)| *ends = (ends.0 + by as f32, ends.1 + by as f32));
+        widen(&mut sight.travel, bounds);
+        sight.first = sight.first.take().or(is_first.then(|| pose.clone()));
+        sight.largest = sight.largest.take().filter(|largest| largest.size >= pose.size).or(Some(pose));
+    }
+}
+
+impl Sight {
+    /// Keeps the pose that gives the size. A single point has no size, but its scene has.
+    fn settle(&mut self, scene_size: f64) {
+        let largest = self.largest.take();
+        let is_whole = |first: &Pose| largest.as_ref().is_none_or(|largest| first.size >= COLLAPSED * largest.size);
+        self.first = self.first.take().filter(is_whole).or(largest);
+        self.size = self.first.as_ref().map(|pose| pose.size).filter(|&size| size > 0.0).unwrap_or(scene_size);
+    }
+
+    /// The median length of the edges that have any, as a share of the size.
+    pub fn median_edge(&self) -> Option<f64> {
+        let Pose { vertices: Vertices { topology, values }, map, size } = self.first.as_ref()?;
+        let values = map.points(values);
+        let at = |vertex: u32| &values[3 * vertex as usize..][..3];
+        let edges = Graph::undirected(topology.vertices(), &topology.sides().collect::<Vec<_>>());
+        let mut lengths: Vec<f64> =
+            edges.edges().map(|[a, b]| distance(at(a), at(b))).filter(|&length| length > 0.0).collect();
+        let middle = lengths.len().checked_sub(1)? / 2;
+        Some(*lengths.select_nth_unstable_by(middle, f64::total_cmp).1 / size)
+    }
+}

@@ -1,0 +1,63 @@
+//! Some frames of a source.
+
+use std::ops::Range;
+
+use crate::error::{Result, ensure};
+use crate::scene::{Frame, Scene, Source, Timing, filled};
+
+/// A range of frames. A property with keys beyond an end gets a sample at that end, so it plays as it did.
+pub struct Excerpt {
+    source: Box<dyn Source + Send>,
+    range: Range<usize>,
+    keys: Vec<Vec<usize>>,
+}
+
+impl Excerpt {
+    /// The frames at these indices, of which there must be one.
+    pub fn new(source: Box<dyn Source + Send>, range: Range<usize>) -> Self {
+        let keys = source.scene().properties.iter().enumerate().map(|(index, property)| {
+            let keys = if property.timing == Timing::Keys { source.keys(index) } else { &[] };
+            let mut keys: Vec<_> =
+                keys.iter().map(|&key| key.clamp(range.start, range.end - 1) - range.start).collect();
+            keys.dedup();
+            keys
+        });
+        Self { keys: keys.collect(), source, range }
+    }
+}
+
+impl Source for Excerpt {
+    fn scene(&self) -> &Scene {
+        self.source.scene()
+    }
+
+    fn times(&self) -> &[f64] {
+        &self.source.times()[self.range.clone()]
+    }
+
+    fn frame(&mut self, index: usize) -> Result<Frame> {
+        self.part(index, &vec![true; self.keys.len()])
+    }
+
+    fn part(&mut self, index: usize, wanted: &[bool]) -> Result<Frame> {
+        ensure!(index < self.range.len(), BadArgument, "there is no frame at index {index}");
+        if index > 0 && index + 1 < self.range.len() {
+            return self.source.part(self.range.start + index, wanted);
+        }
+        let is_due = |(keys, &wanted): (&Vec<usize>, &bool)| wanted && (keys.is_empty() || keys.contains(&index));
+        let due: Vec<bool> = self.keys.iter().zip(wanted).map(is_due).collect();
+        filled(&mut *self.source, self.range.start + index, &due)
+    }
+
+    fn keys(&self, property: usize) -> &[usize] {
+        &self.keys[property]
+    }
+
+    fn rounding(&self) -> f64 {
+        self.source.rounding()
+    }
+
+    fn notes(&self) -> Vec<String> {
+        self.source.notes()
+    }
+}

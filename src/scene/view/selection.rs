@@ -1,0 +1,101 @@
+//! Some objects of a source.
+
+use crate::error::Result;
+use crate::scene::{Frame, Object, Property, Scene, Shape, Source};
+
+/// Chosen objects with all below them, the parents that place them, and what their instances show.
+pub struct Selection {
+    source: Box<dyn Source + Send>,
+    scene: Scene,
+    /// The source's index of each property.
+    properties: Vec<usize>,
+}
+
+/// Each item's index among those that are kept.
+fn renumber(kept: &[bool]) -> Vec<usize> {
+    kept.iter().scan(0, |count, &kept| Some(std::mem::replace(count, *count + usize::from(kept)))).collect()
+}
+
+/// Marks objects, with their children and, if `follows`, all that they instance.
+fn mark_below(scene: &Scene, mut open: Vec<usize>, follows: bool) -> Vec<bool> {
+    let (children, mut marks) = (scene.children(), vec![false; scene.objects.len()]);
+    while let Some(object) = open.pop() {
+        if !std::mem::replace(&mut marks[object], true) {
+            open.extend(children[object].iter().copied().chain(scene.objects[object].instance_of.filter(|_| follows)));
+        }
+    }
+    marks
+}
+
+fn mark_above(scene: &Scene, mut marks: Vec<bool>) -> Vec<bool> {
+    for (index, object) in scene.objects.iter().enumerate().rev() {
+        if let Some(parent) = object.parent {
+            marks[parent] |= marks[index];
+        }
+    }
+    marks
+}
+
+impl Selection {
+    /// Materials and the like stay too, unless they lie inside other geometry, since meshes may refer to them.
+    pub fn new(source: Box<dyn Source + Send>, chosen: &[usize]) -> Self {
+        let (all, positions) = (source.scene(), source.scene().positions());
+        let is_drawn =
+            |(object, positions): (&Object, &Option<usize>)| positions.is_some() || object.instance_of.is_some();
+        let draws = mark_above(all, all.objects.iter().zip(&positions).map(is_drawn).collect());
+        let is_free = |object: usize| !draws[object] && all.lineage(object).all(|above| positions[above].is_none());
+        let is_shared = |&object: &usize| all.objects[object].shape == Shape::Other && is_free(object);
+        let chosen: Vec<usize> = chosen.iter().copied().chain((0..all.objects.len()).filter(is_shared)).collect();
+        let shown = mark_above(all, mark_below(all, chosen.clone(), false));
+        let kept = mark_above(all, mark_below(all, chosen, true));
+
+        let has_property: Vec<bool> = all.properties.iter().map(|property| kept[property.object]).collect();
+        let (objects, numbers) = (renumber(&kept), renumber(&has_property));
+        let properties: Vec<usize> = (0..has_property.len()).filter(|&property| has_property[property]).collect();
+        let object = |index: usize| {
+            let mut object = all.objects[index].clone();
+            object.prototype |= !shown[index] && object.parent.is_none_or(|parent| shown[parent]);
+            object.parent = object.parent.map(|parent| objects[parent]);
+            object.instance_of = object.instance_of.filter(|&other| kept[other]).map(|other| objects[other]);
+            object.operations.retain(|step| has_property[step.property]);
+            object.operations.iter_mut().for_each(|step| step.property = numbers[step.property]);
+            object
+        };
+        let property = |property: &Property| Property {
+            object: objects[property.object],
+            indices: property.indices.filter(|&indices| has_property[indices]).map(|indices| numbers[indices]),
+            ..property.clone()
+        };
+        let scene = Scene {
+            objects: (0..kept.len()).filter(|&index| kept[index]).map(object).collect(),
+            properties: properties.iter().map(|&index| property(&all.properties[index])).collect(),
+            ..all.clone()
+        };
+        Self { source, scene, properties }
+    }
+}
+
+impl Source for Selection {
+    fn scene(&self) -> &Scene {
+        &self.scene
+    }
+
+    fn times(&self) -> &[f64] {
+        self.source.times()
+    }
+
+    fn frame(&mut self, index: usize) -> Result<Frame> {
+        self.part(index, &vec![true; self.properties.len()])
+    }
+
+    fn part(&mut self, index: usize, wanted: &[bool]) -> Result<Frame> {
+        let mut all = vec![false; self.source.scene().properties.len()];
+        self.properties.iter().zip(wanted).for_each(|(&property, &wanted)| all[property] = wanted);
+        let Frame { time, mut values } = self.source.part(index, &all)?;
+        Ok(Frame { time, values: self.properties.iter().map(|&property| values[property].take()).collect() })
+    }
+
+    fn keys(&self, property: usize) -> &[usize] {
+        self.source.keys(self.properties[property])
+    }
+}
