@@ -93,11 +93,7 @@ fn a_scene_keeps_its_tree_and_each_property_its_own_times() {
             assert!((0.1 * tolerance..=tolerance).contains(&worst_error(&source, &decoded, property)));
         }
         assert!(source.frames().iter().zip(decoded.frames()).all(|(a, b)| a.values[4..] == b.values[4..]));
-        assert_eq!(
-            bytes.windows(4).filter(|tag| tag == b"DATA").count(),
-            3,
-            "a property's samples share a chunk"
-        );
+        assert_eq!(bytes.windows(4).filter(|tag| tag == b"DATA").count(), 3, "a property's samples share a chunk");
     }
 }
 

@@ -302,8 +302,7 @@ impl<W: Write> Sink for Encoder<W> {
         ensure!(values.len() == count, BadArgument, "{} values for {count} properties", values.len());
         limits::check("frames", self.index.times.len() + 1, limits::FRAMES)?;
         let (moving, rest): (Vec<usize>, _) = (0..count).partition(|&property| frame.vertices(property).is_some());
-        let windowed = moving.iter().filter(|&&it| self.index.scene.properties[it].timing != Timing::Constant);
-        self.engine.frame_values = windowed.filter_map(|&it| frame.floats(it)).map(|values| values.len()).sum();
+        self.engine.frame_values = windowed_values(&self.index.scene, frame);
         // Positions go first, since normals wait for them.
         for properties in [moving, rest] {
             self.engine.timings.resume();
@@ -319,4 +318,11 @@ impl<W: Write> Sink for Encoder<W> {
         self.index.times.push(*time);
         Ok(())
     }
+}
+
+/// What a frame adds to the windows. Normals only wait there, which takes a quarter of the memory of coding.
+fn windowed_values(scene: &Scene, frame: &Frame) -> usize {
+    let moving = scene.lossy().filter(|&property| scene.properties[property].timing != Timing::Constant);
+    let share = |property: usize| if scene.properties[property].kind == Kind::Normal { 4 } else { 1 };
+    moving.filter_map(|property| Some(frame.floats(property)?.len() / share(property))).sum()
 }

@@ -20,6 +20,8 @@ use crate::scene::Topology;
 
 /// The pose's finest lattice, in tolerances. Rigid bodies need it, since they take their shape from the pose.
 const FINEST_LATTICE: f64 = 0.3;
+/// A lone frame is its own pose, and its lattice can take nearly all of the tolerance.
+const LONE_LATTICE: f64 = 1.08;
 /// Prediction needs no finer a lattice than this share of a short edge.
 const EDGE_SHARE: f64 = 0.04;
 /// A new pose pays once this share of the vertices have left their welds, as when a fractured object falls apart.
@@ -116,7 +118,11 @@ impl Reference {
         for (label, cluster) in (0..).zip(&clusters).filter(|_| !settings.is_bounded()) {
             cluster.iter().for_each(|&vertex| pose.clusters[vertex as usize] = label);
         }
-        let wanted = if rigid.is_some() { 0.0 } else { EDGE_SHARE * short_edge(&frame, bounds, &graph) };
+        let wanted = match rigid {
+            Some(_) if frames.shape.frames == 1 => LONE_LATTICE * tolerance,
+            Some(_) => 0.0,
+            None => EDGE_SHARE * short_edge(&frame, bounds, &graph),
+        };
         let lattice = wanted.max(FINEST_LATTICE * tolerance).max(bounds.widest() / f64::from(pose::EXTENT));
         pose.points = bounds.lattice(&frame, pose::EXTENT, lattice);
         let (bytes, whole) =

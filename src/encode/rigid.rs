@@ -166,8 +166,11 @@ fn room(scope: Scope, bodies: &[Body]) -> f64 {
     f64::from(scope.precision.bound.radius) - misfit - scope.lattice() * 3f64.sqrt() / 2.0 - ROUNDING
 }
 
+/// Bodies that stay in their pose need next to none.
 pub fn have_room(scope: Scope, bodies: &[Body]) -> bool {
-    !bodies.is_empty() && room(scope, bodies) >= LEAST_ROOM * f64::from(scope.precision.bound.radius)
+    let is_posed = matches!(scope.frames.values, [only] if Arc::ptr_eq(only, &scope.reference.frame));
+    let least = if is_posed { 1.0 } else { LEAST_ROOM * f64::from(scope.precision.bound.radius) };
+    !bodies.is_empty() && room(scope, bodies) >= least
 }
 
 /// Writes the motion of the bodies, which are those of `layout`.

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use super::obj;
+use super::{alembic, obj, usd};
 use crate::error::Result;
+use crate::format::limits;
 use crate::math::affine::unit;
 use crate::math::spread;
 use crate::scene::{
@@ -57,9 +58,8 @@ impl Part {
 
 /// Whether a scene is one mesh already.
 pub fn is_single_mesh(scene: &Scene) -> bool {
-    let is_plain = |object: &crate::scene::Object| object.operations.is_empty() && !object.clockwise;
-    matches!(&scene.objects[..], [only] if is_plain(only))
-        && ![super::alembic::ORIGIN, super::usd::ORIGIN].contains(&&*scene.origin)
+    let is_plain = matches!(&scene.objects[..], [only] if only.operations.is_empty() && !only.clockwise);
+    is_plain && scene.positions()[0].is_some() && ![alembic::ORIGIN, usd::ORIGIN].contains(&&*scene.origin)
 }
 
 fn is_attribute(property: &Property) -> bool {
@@ -118,9 +118,14 @@ impl Merged {
         Ok(Self { source, scene, places, parts, targets, wanted, latest })
     }
 
-    /// For each property of the source, the one here that it goes into. Transforms go into the positions.
-    pub fn targets(&self) -> Vec<Option<usize>> {
-        self.targets.iter().zip(&self.wanted).map(|(target, &wanted)| target.or(wanted.then_some(0))).collect()
+    /// Whether no place has geometry.
+    pub fn is_empty(&self) -> bool {
+        self.parts.is_empty()
+    }
+
+    /// The properties of the source that go into none here.
+    pub fn left_out(&self) -> impl Iterator<Item = usize> {
+        (0..self.wanted.len()).filter(|&property| !self.wanted[property])
     }
 
     /// An attribute's values, and each corner's index into them if it is per corner.
@@ -195,8 +200,7 @@ fn join(pieces: &[Piece]) -> Result<Topology> {
     for Piece { part, positions: Vertices { topology, .. }, .. } in pieces {
         sizes.extend(topology.sizes().iter().filter(|_| part.has_faces));
         corners.extend(part.reorder(topology, topology.corners().into()).iter().map(|vertex| vertex + vertices as u32));
-        vertices =
-            crate::format::limits::check("vertices", vertices + topology.vertices(), crate::format::limits::VERTICES)?;
+        vertices = limits::check("vertices", vertices + topology.vertices(), limits::VERTICES)?;
     }
     Topology::new(vertices, sizes, corners)
 }

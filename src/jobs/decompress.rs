@@ -53,8 +53,8 @@ pub fn run(input: &Path, output: &Path, request: &Request, progress: &dyn Progre
         );
     } else if !io::is_single_mesh(&scene) {
         let merged = Merged::new(source).at(input.display())?;
-        let left_out = merged.targets().into_iter().enumerate().filter(|(_, target)| target.is_none());
-        left_out.for_each(|(property, _)| losses.add_property(&scene, property));
+        ensure!(!merged.is_empty(), BadArgument, "{}: there is no geometry to write", input.display());
+        merged.left_out().for_each(|property| losses.add_property(&scene, property));
         notes.push("the objects and their transforms are merged into one mesh, in world space".into());
         source = Box::new(merged);
     }

@@ -58,7 +58,7 @@ impl Losses {
     pub fn add_scene(&mut self, scene: &Scene) {
         let format = self.format;
         let is_foreign = scene.origin != format.origin();
-        for (index, object) in scene.objects.iter().enumerate().filter(|_| is_foreign) {
+        for (index, object) in scene.objects.iter().enumerate().filter(|_| is_foreign || !format.holds_scenes()) {
             let is_top = object.parent.is_none_or(|parent| scene.objects[parent].shape != Shape::Other);
             match object.shape {
                 Shape::Other if is_top => self.add(&format!("the object {:?}", scene.path(index))),
