@@ -1,16 +1,36 @@
-//! Not built yet.
+//! Alembic archives in the Ogawa container. docs/alembic.md says what is kept, and how.
+//!
+//! This folder holds what both directions share, each step beside its inverse.
 
-use std::path::Path;
+mod bounds;
+mod hash;
+mod header;
+mod native;
+mod ogawa;
+mod pod;
+mod read;
+mod sampling;
+mod write;
 
-use super::{Input, ReadOptions, Staging, Target, Writer};
-use crate::error::{Result, bail};
+use std::collections::HashSet;
+
+pub use read::open;
+pub use write::create;
 
 pub const ORIGIN: &str = "alembic";
 
-pub fn open(_: &Path, _: &ReadOptions) -> Result<Input> {
-    bail!(Unsupported, "alembic is not read yet")
-}
+/// The key of the frame rate in an archive's metadata.
+const FPS_KEY: &str = "FramesPerTimeUnit";
+/// The frame rate where nothing gives one.
+const DEFAULT_FPS: f64 = 24.0;
+/// The property that holds the path of an instance's source.
+const INSTANCE_SOURCE: &str = ".instanceSource";
 
-pub fn create(_: &Target, _: &mut Staging) -> Result<Box<dyn Writer>> {
-    bail!(Unsupported, "alembic is not written yet")
+/// Takes the wanted name, with a number after it if it is taken.
+fn unique(wanted: &str, taken: &mut HashSet<String>) -> String {
+    // Beyond a few, the numbers go on from the count of names, so that many namesakes take no quadratic time.
+    let numbered = (2..10).chain(taken.len()..).map(|number| format!("{wanted}_{number}"));
+    let name = std::iter::once(wanted.into()).chain(numbered).find(|name| !taken.contains(name)).unwrap_or_default();
+    taken.insert(name.clone());
+    name
 }

@@ -1,0 +1,257 @@
+//! An archive's tree as a scene.
+
+use std::collections::{HashMap, HashSet};
+
+use super::super::header::{Form, Label};
+use super::super::native::{Entry, Outline, Role};
+use super::super::pod::Pod;
+use super::super::{INSTANCE_SOURCE, ORIGIN, unique};
+use super::archive::{Archive, Field, Node};
+use super::geometry::Geometry;
+use super::meaning::{COMMON, Meaning};
+use crate::error::{Context, Result, bail};
+use crate::scene::{Action, Kind, Object, Operation, POSITIONS, Property, Scene, Scope, Shape, Timing};
+
+/// The object that holds the properties of the archive's top.
+const TOP: &str = "(archive)";
+
+/// Where the samples of one of the scene's properties come from.
+#[derive(Clone, Copy)]
+pub struct Track {
+    pub node: usize,
+    pub field: usize,
+    pub content: Content,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Content {
+    Values,
+    Dimensions,
+    /// Boxes, which are left empty where they are tight around the points.
+    Bounds,
+}
+
+pub struct Mapping {
+    pub scene: Scene,
+    /// One for each of the scene's properties.
+    pub tracks: Vec<Track>,
+    /// One for each node.
+    pub geometries: Vec<Option<Geometry>>,
+    pub notes: Vec<String>,
+}
+
+impl Mapping {
+    pub fn new(archive: &Archive) -> Result<Self> {
+        let scene = Scene { origin: ORIGIN.into(), ..Scene::default() };
+        let geometries = archive.nodes.iter().map(|node| Geometry::of(node, shape(node))).collect();
+        let mut mapping = Self { scene, tracks: Vec::new(), geometries, notes: Vec::new() };
+        let sources = instance_sources(archive)?;
+        // The top comes last, so that each other node is the object before its own index.
+        for index in (1..archive.nodes.len()).chain((!archive.nodes[0].fields.is_empty()).then_some(0)) {
+            let place = format!("object {:?}", archive.nodes[index].label.text());
+            mapping.add_object(archive, index, sources[index]).at(place)?;
+        }
+        Ok(mapping)
+    }
+
+    fn add_object(&mut self, archive: &Archive, index: usize, source: Option<usize>) -> Result<()> {
+        let (node, is_top) = (&archive.nodes[index], index == 0);
+        let (name, shape) = if is_top { (TOP.into(), Shape::Other) } else { (node.label.text(), shape(node)) };
+        let mut object = Object::new(&name, node.parent.and_then(|parent| parent.checked_sub(1)), shape);
+        (object.instance_of, object.clockwise) = (source.map(|source| source - 1), shape.is_surface());
+        if source.is_none() && instance_source(node).is_some() {
+            self.notes
+                .push(format!("the instance {name:?} shows an object that is not in this file; it is kept as is"));
+        }
+        let mut roles = self.roles_without_property(archive, index, source.is_some())?;
+        let properties = self.add_properties(archive, index, &mut roles)?;
+        object.operations = operations(archive, node, &properties)?;
+
+        let Label { name: raw, metadata } = if is_top { Label::default() } else { node.label.clone() };
+        let label = Label { name: if raw == name.as_bytes() { Vec::new() } else { raw }, metadata };
+        let entry = |(field, role): (&Field, Option<Role>)| Entry {
+            parent: field.parent,
+            header: field.header.clone(),
+            role: role.unwrap_or(Role::Empty),
+        };
+        object.native = Outline { is_top, label, entries: node.fields.iter().zip(roles).map(entry).collect() }.bytes();
+        self.scene.objects.push(object);
+        Ok(())
+    }
+
+    /// The role of each of a node's properties that needs none in the scene.
+    fn roles_without_property(&mut self, archive: &Archive, index: usize, is_copy: bool) -> Result<Vec<Option<Role>>> {
+        let node = &archive.nodes[index];
+        let role = |field: &Field| match field.stored[..] {
+            [] => Ok(Some(Role::Empty)),
+            [only] if is_bookkeeping(field, index == 0) && !archive.has_dimensions(field)? => {
+                archive.bytes(field, only).map(|bytes| Some(Role::Fixed(bytes)))
+            }
+            _ => Ok(None),
+        };
+        let mut roles = node.fields.iter().map(role).collect::<Result<Vec<_>>>()?;
+        if is_copy && let Some(field) = instance_source(node) {
+            roles[field] = Some(Role::InstanceSource);
+        }
+        if let Some(geometry) = self.geometries[index].filter(|geometry| geometry.sizes.is_some()) {
+            if geometry.is_faithful(archive, node)? {
+                geometry.faces().zip([Role::Sizes, Role::Corners]).for_each(|(field, role)| roles[field] = Some(role));
+            } else {
+                let name = node.label.text();
+                self.notes
+                    .push(format!("the faces of {name:?} do not always fit its points; they are kept as numbers"));
+            }
+        }
+        Ok(roles)
+    }
+
+    /// Adds a property for each of the node's that has no role yet. Returns which became which.
+    fn add_properties(&mut self, archive: &Archive, index: usize, roles: &mut [Option<Role>]) -> Result<Indices> {
+        let (node, geometry, object) = (&archive.nodes[index], self.geometries[index], self.scene.objects.len());
+        let fields: Vec<usize> = (0..roles.len()).filter(|&field| roles[field].is_none()).collect();
+        let meanings = fields.iter().map(|&field| Meaning::of(archive, node, field)).collect::<Result<Vec<_>>>()?;
+        let properties: Indices = fields.iter().copied().zip(self.tracks.len()..).collect();
+        let (mut names, mut extras) = (Names::new(&meanings), Vec::new());
+        for (at, (&field, meaning)) in fields.iter().zip(&meanings).enumerate() {
+            let (stored, name) = (&node.fields[field], names.of(at, meaning));
+            let &Meaning { kind, channels, scope, .. } = meaning;
+            let has_points = geometry.filter(|geometry| geometry.points == field && name == POSITIONS);
+            let is_animated = has_points.map_or(stored.is_animated(), |geometry| geometry.is_animated(node));
+            let timing = if is_animated { Timing::Keys } else { Timing::Constant };
+            let indices = meaning.indices.and_then(|indices| properties.get(&indices).copied());
+            let property = Property { object, name, kind, channels, scope, indices, timing, native: Vec::new() };
+            let mut track = Track { node: index, field, content: Content::Values };
+
+            let dimensions = archive.has_dimensions(stored)?.then(|| names.free(&format!("{}.dims", property.name)));
+            if let Some(name) = dimensions.clone() {
+                let (kind, scope) = (Kind::Long, Scope::Object);
+                let extra = Property { name, kind, channels: 1, scope, indices: None, ..property.clone() };
+                extras.push((extra, Track { content: Content::Dimensions, ..track }));
+            }
+            let name = property.name.clone();
+            roles[field] = Some(if is_bounds(node, stored, ".selfBnds") {
+                let has_times_of = |points: &Field| stored.is_animated() && stored.keeps_pace(points);
+                if geometry.is_some_and(|it| !it.is_animated(node) || has_times_of(&node.fields[it.points])) {
+                    track.content = Content::Bounds;
+                }
+                Role::OwnBounds(name)
+            } else if is_bounds(node, stored, ".childBnds") {
+                Role::ChildBounds(name)
+            } else {
+                Role::Values { name, dimensions }
+            });
+            self.add(property, track);
+        }
+        extras.into_iter().for_each(|(property, track)| self.add(property, track));
+        Ok(properties)
+    }
+
+    fn add(&mut self, property: Property, track: Track) {
+        self.scene.properties.push(property);
+        self.tracks.push(track);
+    }
+}
+
+/// From a node's properties to the scene's.
+type Indices = HashMap<usize, usize>;
+
+/// Gives each property of an object a name of its own.
+struct Names {
+    /// The property with the best claim to each common name.
+    winners: HashMap<&'static str, usize>,
+    taken: HashSet<String>,
+}
+
+impl Names {
+    fn new(meanings: &[Meaning]) -> Self {
+        let mut claims: Vec<_> = meanings.iter().enumerate().filter_map(|(at, it)| Some((it.common?, at))).collect();
+        claims.sort();
+        let winners = claims.into_iter().rev().map(|((_, name), at)| (name, at)).collect();
+        Self { winners, taken: COMMON.map(String::from).into() }
+    }
+
+    fn of(&mut self, index: usize, meaning: &Meaning) -> String {
+        let won = meaning.common.filter(|(_, name)| self.winners[name] == index);
+        won.map_or_else(|| self.free(&meaning.name), |(_, name)| name.into())
+    }
+
+    fn free(&mut self, wanted: &str) -> String {
+        unique(wanted, &mut self.taken)
+    }
+}
+
+fn shape(node: &Node) -> Shape {
+    let schema = node.label.metadata.get("schema");
+    match schema.rsplit_once("_v").map_or(schema, |(name, _)| name) {
+        "AbcGeom_Xform" => Shape::Group,
+        "AbcGeom_PolyMesh" => Shape::Mesh,
+        "AbcGeom_SubD" => Shape::Subdivision,
+        "AbcGeom_Points" => Shape::Points,
+        "AbcGeom_Curve" => Shape::Curves,
+        "AbcGeom_FaceSet" => Shape::FaceSet,
+        // A layer that overrides another's geometry names no schema.
+        "" if Geometry::of(node, Shape::Other).is_none() => Shape::Group,
+        _ => Shape::Other,
+    }
+}
+
+/// Whether a property only tells Alembic's reader about the others.
+fn is_bookkeeping(field: &Field, is_top: bool) -> bool {
+    let label = &field.header.label;
+    [".ops", ".animChans", "isNotConstantIdentity"].iter().any(|name| label.is(name))
+        || (is_top && label.name.ends_with(b".samples"))
+}
+
+/// Whether it is the schema's box of this name, rather than a user's.
+fn is_bounds(node: &Node, field: &Field, name: &str) -> bool {
+    let is_shallow = field.parent.is_none_or(|compound| node.fields[compound].parent.is_none());
+    is_shallow && field.header.label.is(name) && field.header.holds(Form::Scalar, Pod::F64, 6)
+}
+
+fn instance_source(node: &Node) -> Option<usize> {
+    let is_path = |field: &Field| field.header.holds(Form::Scalar, Pod::Text, 1) && field.stored.len() == 1;
+    let is_instance = node.label.metadata.get("isInstance") == "1";
+    node.find(None, INSTANCE_SOURCE).filter(|&field| is_instance && is_path(&node.fields[field]))
+}
+
+/// For each node that is an instance of another, that one.
+fn instance_sources(archive: &Archive) -> Result<Vec<Option<usize>>> {
+    let nodes = archive.nodes.iter().enumerate();
+    let children: HashMap<_, _> = nodes.map(|(index, node)| ((node.parent, &node.label.name[..]), index)).collect();
+    let mut sources = vec![None; archive.nodes.len()];
+    for (index, node) in archive.nodes.iter().enumerate().skip(1) {
+        if let Some(field) = instance_source(node).map(|field| &node.fields[field]) {
+            let path = archive.bytes(field, field.sample(0))?;
+            let mut names = path.split(|&byte| byte == b'/' || byte == 0).filter(|name| !name.is_empty());
+            // A path may lead through an earlier instance.
+            let step = |at: usize, name| children.get(&(Some(sources[at].unwrap_or(at)), name)).copied();
+            sources[index] = names.try_fold(0, step).filter(|&source| source != 0);
+        }
+    }
+    Ok(sources)
+}
+
+/// The steps of a transform. Each byte of `.ops` has a type in its high half, and takes the next numbers of `.vals`.
+fn operations(archive: &Archive, node: &Node, properties: &Indices) -> Result<Vec<Operation>> {
+    let member = |name: &str, pod: Pod| node.member(".xform", name).filter(|&it| node.fields[it].header.pod == pod);
+    let numbers = member(".vals", Pod::F64).and_then(|field| properties.get(&field));
+    let Some((codes, &property)) = member(".ops", Pod::U8).map(|field| &node.fields[field]).zip(numbers) else {
+        return Ok(Vec::new());
+    };
+    let (mut operations, mut first) = (Vec::new(), 0);
+    for code in archive.bytes(codes, codes.sample(0))? {
+        let (actions, numbers_each) = match code >> 4 {
+            0 => ([0, 1, 2].map(Action::Scale).to_vec(), 1),
+            1 => ([0, 1, 2].map(Action::Translate).to_vec(), 1),
+            2 => (vec![Action::AxisAngle], 4),
+            3 => (vec![Action::Matrix], 16),
+            about @ 4..=6 => (vec![Action::Rotate(about - 4)], 1),
+            other => bail!(Corrupt, "its transform has the unknown operation {other}"),
+        };
+        for action in actions {
+            operations.push(Operation { action, property, first, inverse: false });
+            first += numbers_each;
+        }
+    }
+    Ok(operations)
+}

@@ -1,0 +1,166 @@
+//! An archive as a [`Source`]. Only the tree and each property's latest sample are held in memory.
+
+mod archive;
+mod geometry;
+mod mapping;
+mod meaning;
+mod rate;
+mod timeline;
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use self::archive::{Archive, Sample};
+use self::geometry::Stamp;
+use self::mapping::{Content, Mapping, Track};
+use self::timeline::Timeline;
+use super::bounds::{Bounds, points};
+use super::native::Globals;
+use super::pod::{Pod, unpack};
+use crate::error::{Context, Result, ensure};
+use crate::io::{Input, ReadOptions};
+use crate::scene::{Frame, Kind, Scene, Scope, Source, Timing, Topology, Value, Vertices};
+
+pub fn open(path: &Path, options: &ReadOptions) -> Result<Input> {
+    let shown = path.display();
+    ensure!(options.mesh.is_none(), BadArgument, "{shown}: an Alembic file has faces of its own; leave out --mesh");
+    Ok(Input { source: Box::new(Reader::new(path, options.fps).at(shown)?), files: vec![path.into()] })
+}
+
+struct Reader {
+    path: PathBuf,
+    archive: Archive,
+    mapping: Mapping,
+    timeline: Timeline,
+    /// For each object, its positions.
+    positions: Vec<Option<usize>>,
+    /// The latest sample of each property and the latest topology of each node, which repeats share.
+    samples: Vec<Option<(Sample, Value)>>,
+    topologies: Vec<Option<(Stamp, Arc<Topology>)>>,
+}
+
+impl Reader {
+    fn new(path: &Path, fps: Option<f64>) -> Result<Self> {
+        let archive = Archive::open(File::open(path)?)?;
+        let mut mapping = Mapping::new(&archive)?;
+        let timeline = Timeline::new(&archive, &mut mapping, fps)?;
+        let (metadata, samplings) = (archive.nodes[0].label.metadata.clone(), archive.samplings.clone());
+        let scene = &mut mapping.scene;
+        scene.native = Globals { version: archive.version, metadata, fps: timeline.fps, samplings }.bytes();
+        scene.fps = Some(timeline.fps);
+        scene.validate()?;
+        // This refuses an instance that contains itself.
+        scene.places()?;
+        let (samples, topologies) = (vec![None; scene.properties.len()], vec![None; archive.nodes.len()]);
+        Ok(Self { path: path.into(), positions: scene.positions(), archive, mapping, timeline, samples, topologies })
+    }
+
+    fn value(&mut self, property: usize, frame: usize) -> Result<Option<Value>> {
+        if self.mapping.scene.properties[property].timing == Timing::Constant {
+            let known = self.samples[property].as_ref().map(|(_, value)| value.clone());
+            return known.map_or_else(|| self.sample(property, 0, 0), Ok).map(Some);
+        }
+        self.keys(property).binary_search(&frame).ok().map(|index| self.sample(property, index, frame)).transpose()
+    }
+
+    /// The sample of this index, which lies in this frame.
+    fn sample(&mut self, property: usize, index: usize, frame: usize) -> Result<Value> {
+        let Track { node, field, content } = self.mapping.tracks[property];
+        let field = &self.archive.nodes[node].fields[field];
+        let (sample, kind) = (field.sample(index), self.mapping.scene.properties[property].kind);
+        let value = match (&self.samples[property], content) {
+            (Some((latest, value)), Content::Values | Content::Dimensions) if *latest == sample => value.clone(),
+            (_, Content::Values) => field.header.pod.decode(&self.archive.bytes(field, sample)?),
+            (_, Content::Dimensions) => Pod::U64.decode(&self.archive.container.data(sample.dimensions)?),
+            (_, Content::Bounds) => self.bounds(property, &self.archive.bytes(field, sample)?, frame)?,
+        };
+        let value = match value.floats().filter(|_| kind == Kind::Vertex).cloned() {
+            Some(values) => Value::Vertices(Vertices { topology: self.topology_of(property, &values, frame)?, values }),
+            None => value,
+        };
+        self.samples[property] = Some((sample, value.clone()));
+        Ok(value)
+    }
+
+    /// A box, or nothing if the writer can find it again from the points.
+    fn bounds(&mut self, property: usize, bytes: &[u8], frame: usize) -> Result<Value> {
+        let positions = self.positions[self.mapping.scene.properties[property].object];
+        let positions = positions.map(|positions| self.value(positions, frame)).transpose()?.flatten();
+        let tight = positions.as_ref().and_then(Value::floats).map(|positions| Bounds::around(points(positions)));
+        let is_tight = tight.is_some_and(|tight| tight.bytes() == bytes);
+        Ok(Value::Doubles(if is_tight { Arc::default() } else { unpack(bytes, f64::from_le_bytes) }))
+    }
+
+    /// The object's topology if there is an element for each vertex, else one without faces.
+    fn topology_of(&mut self, property: usize, values: &[f32], frame: usize) -> Result<Arc<Topology>> {
+        let declared = &self.mapping.scene.properties[property];
+        let elements = values.len() / declared.channels;
+        if declared.scope == Scope::Vertex
+            && declared.indices.is_none()
+            && let Some(topology) = self.topology(self.mapping.tracks[property].node, frame)?
+            && topology.vertices() == elements
+        {
+            return Ok(topology);
+        }
+        let is_alike = |topology: &Topology| topology.vertices() == elements && topology.sizes().is_empty();
+        Ok(match &self.samples[property] {
+            Some((_, Value::Vertices(latest))) if is_alike(&latest.topology) => Arc::clone(&latest.topology),
+            _ => Arc::new(Topology::points(elements)),
+        })
+    }
+
+    fn topology(&mut self, index: usize, frame: usize) -> Result<Option<Arc<Topology>>> {
+        let Some(geometry) = self.mapping.geometries[index] else { return Ok(None) };
+        let (node, latest) = (&self.archive.nodes[index], &mut self.topologies[index]);
+        let stamp = geometry.stamp(&self.archive, node, |field| field.sample(self.timeline.held(field, frame)))?;
+        let topology = match latest.take() {
+            Some((known, topology)) if known == stamp => topology,
+            other => {
+                let new = geometry.topology(&self.archive, node, stamp)?.unwrap_or(Topology::points(stamp.vertices));
+                other.map(|(_, old)| old).filter(|old| **old == new).unwrap_or_else(|| Arc::new(new))
+            }
+        };
+        *latest = Some((stamp, Arc::clone(&topology)));
+        Ok(Some(topology))
+    }
+}
+
+impl Source for Reader {
+    fn scene(&self) -> &Scene {
+        &self.mapping.scene
+    }
+
+    fn times(&self) -> &[f64] {
+        &self.timeline.times
+    }
+
+    fn frame(&mut self, index: usize) -> Result<Frame> {
+        self.part(index, &vec![true; self.samples.len()])
+    }
+
+    fn part(&mut self, index: usize, wanted: &[bool]) -> Result<Frame> {
+        ensure!(index < self.times().len(), BadArgument, "{}: there is no frame at index {index}", self.path.display());
+        let (time, mut values) = (self.times()[index], vec![None; self.samples.len()]);
+        for property in (0..values.len()).filter(|&property| wanted.get(property) == Some(&true)) {
+            values[property] = self.value(property, index).or_else(|error| {
+                Err(error).at(format_args!(
+                    "{}: frame {time}: {}",
+                    self.path.display(),
+                    self.scene().describe(property)
+                ))
+            })?;
+        }
+        Ok(Frame { time, values })
+    }
+
+    fn keys(&self, property: usize) -> &[usize] {
+        let Track { node, field, .. } = self.mapping.tracks[property];
+        let has_keys = self.scene().properties[property].timing == Timing::Keys;
+        if has_keys { self.timeline.keys(&self.archive.nodes[node].fields[field]) } else { &[] }
+    }
+
+    fn notes(&self) -> Vec<String> {
+        self.mapping.notes.clone()
+    }
+}

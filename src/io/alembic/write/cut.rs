@@ -1,0 +1,55 @@
+//! Fits the time samplings to a part of the frames.
+
+use std::cmp::Reverse;
+
+use super::super::sampling::Sampling;
+
+/// When one property has its samples.
+pub struct Schedule {
+    pub sampling: usize,
+    pub count: usize,
+    /// The frames in which it was given a sample, unless it is constant.
+    pub keys: Option<Vec<f64>>,
+}
+
+/// Changes the samplings and schedules if some samples are missing, and says whether it did.
+///
+/// `frames` are each sampling's frame numbers, and `length` is the number of frames written.
+pub fn fit(samplings: &mut Vec<Sampling>, frames: &[Vec<f64>], fps: f64, length: usize, all: &mut [Schedule]) -> bool {
+    if all.iter().all(|it| it.keys.as_ref().is_none_or(|keys| *keys == frames[it.sampling][..it.count])) {
+        return false;
+    }
+    let mut parts = Vec::new();
+    for (index, schedule) in all.iter_mut().enumerate() {
+        if let Some(keys) = &schedule.keys {
+            let (sampling, frames) = (&samplings[schedule.sampling], &frames[schedule.sampling]);
+            parts.extend((!keys.is_empty()).then(|| (index, sampling.part(frames, keys, fps))));
+            schedule.count = keys.len();
+        }
+    }
+    parts.sort_by_key(|&(index, _)| Reverse(all[index].count));
+
+    // The longest part of a sampling takes its place, and its constants. Sampling 0 is the same in every archive.
+    let mut room = vec![None; samplings.len()];
+    for (index, part) in &parts {
+        let Schedule { sampling, count, .. } = all[*index];
+        if sampling != 0 && room[sampling].is_none() {
+            (samplings[sampling], room[sampling]) = (part.clone(), Some(count));
+        }
+    }
+    for constant in all.iter_mut().filter(|schedule| schedule.keys.is_none()) {
+        constant.count = constant.count.min(room.get(constant.sampling).copied().flatten().unwrap_or(length));
+    }
+    let mut known: Vec<Vec<u8>> = samplings.iter().map(Sampling::identity).collect();
+    for (index, part) in parts {
+        let (identity, own) = (part.identity(), all[index].sampling);
+        let found = [own].into_iter().chain(0..known.len()).find(|&other| known[other] == identity);
+        all[index].sampling = found.unwrap_or_else(|| {
+            known.push(identity);
+            samplings.push(part);
+            samplings.len() - 1
+        });
+    }
+    samplings.iter_mut().for_each(|sampling| sampling.longest = 0);
+    true
+}

@@ -1,0 +1,310 @@
+//! Writes a scene that came from Alembic as the archive that it was.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use super::super::bounds::Bounds;
+use super::super::header::{Form, Header, Label};
+use super::super::native::{Entry, Globals, Outline, Role};
+use super::super::pod::{Pod, pack};
+use super::super::sampling::frames_in_use;
+use super::builder::{Builder, Holder, TOP};
+use super::cut::{Schedule, fit};
+use super::enclose::Encloser;
+use super::homes::{self, Home};
+use crate::error::{Context, ErrorKind, Result, bail, ensure};
+use crate::io::{Target, Writer};
+use crate::scene::{Frame, Object, POSITIONS, Scene, Sink, Timing, Value};
+
+pub struct Restorer {
+    path: PathBuf,
+    scene: Scene,
+    globals: Globals,
+    builder: Builder,
+    tracks: Vec<Track>,
+    /// One for each track.
+    schedules: Vec<Schedule>,
+    /// Each sampling's frame numbers.
+    frames: Vec<Vec<f64>>,
+    encloser: Encloser,
+    /// What is known of the current frame: its samples, and the last of each property whose keys have ended.
+    known: Frame,
+    /// The frame of each property's last key.
+    ends: Vec<f64>,
+    length: usize,
+}
+
+/// One of the archive's properties, and what fills it.
+struct Track {
+    target: usize,
+    /// The scene's property that gives its samples.
+    source: Option<usize>,
+    content: Content,
+    latest: Option<Value>,
+}
+
+enum Content {
+    Values {
+        dimensions: Option<usize>,
+    },
+    Sizes,
+    Corners,
+    /// A box around an object's points. One that is constant grows until the last frame.
+    OwnBounds {
+        object: usize,
+        bounds: Bounds,
+    },
+    /// Likewise around what lies below an object, or below the top.
+    ChildBounds {
+        object: Option<usize>,
+        bounds: Bounds,
+    },
+    Fixed {
+        bytes: Vec<u8>,
+        is_on_top: bool,
+    },
+}
+
+impl Restorer {
+    pub fn new(target: &Target, builder: Builder) -> Result<Self> {
+        let (scene, count) = (target.scene, target.scene.properties.len());
+        let mut restorer = Self {
+            path: target.path.into(),
+            scene: scene.clone(),
+            globals: Globals::read(&scene.native).at("the archive's details")?,
+            builder,
+            tracks: Vec::new(),
+            schedules: Vec::new(),
+            frames: Vec::new(),
+            encloser: Encloser::new(scene)?,
+            known: Frame { time: f64::NEG_INFINITY, values: vec![None; count] },
+            ends: vec![f64::INFINITY; count],
+            length: 0,
+        };
+        restorer.add_objects(scene)?;
+        let Self { globals, schedules, tracks, frames, ends, .. } = &mut restorer;
+        let changing = schedules.iter().filter(|it| it.keys.is_some()).map(|it| [it.sampling, it.count]);
+        *frames = frames_in_use(&globals.samplings, changing, globals.fps)?;
+        for (track, schedule) in tracks.iter().zip(&*schedules).filter(|(_, schedule)| schedule.keys.is_some()) {
+            if let Some((source, &end)) = track.source.zip(frames[schedule.sampling][..schedule.count].last()) {
+                ends[source] = end;
+            }
+        }
+        Ok(restorer)
+    }
+
+    fn add_objects(&mut self, scene: &Scene) -> Result<()> {
+        let outline = |(index, object): (usize, &Object)| {
+            let outline = Outline::read(&object.native, self.globals.samplings.len());
+            outline.or_else(|error| Err(error).at(format_args!("the details of {:?}", scene.path(index))))
+        };
+        let outlines = scene.objects.iter().enumerate().map(outline).collect::<Result<Vec<_>>>()?;
+        let homes = homes::of(scene);
+        // All objects come first, since an instance may name a later one.
+        let mut written: Vec<usize> = Vec::new();
+        for &Home { named, parent, holds, .. } in &homes {
+            let (outline, name) = (&outlines[named], scene.objects[named].name.as_bytes());
+            let name = if outline.label.name.is_empty() { name } else { &outline.label.name }.to_vec();
+            let metadata = holds.map_or(homes::INSTANCE.into(), |object| outlines[object].label.metadata.clone());
+            let parent = parent.map_or(TOP, |parent| written[parent]);
+            written.push(if outline.is_top { TOP } else { self.builder.object(parent, Label { name, metadata }) });
+        }
+        let properties = scene.properties.iter().enumerate();
+        let names: Names = properties.map(|(index, it)| ((it.object, it.name.as_str()), index)).collect();
+        for (home, &object) in homes.iter().zip(&written) {
+            let path = home.shows.map(|source| self.builder.path(written[source])).unwrap_or_default();
+            match home.holds {
+                Some(held) => self.add_properties(object, held, &outlines[held], &path, &names)?,
+                None => homes::link(&mut self.builder, object, &path)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives the archive's object `target` the properties of the scene's `object`, whose source lies at `path`.
+    fn add_properties(&mut self, target: usize, object: usize, of: &Outline, path: &[u8], names: &Names) -> Result<()> {
+        let find = |name: &str| {
+            let missing = || ErrorKind::Corrupt.because(format_args!("an object lacks its property {name:?}"));
+            names.get(&(object, name)).copied().ok_or_else(missing)
+        };
+        let is_positions = |role: &Role| matches!(role, Role::Values { name, .. } if name == POSITIONS);
+        let points = of.entries.iter().find(|entry| is_positions(&entry.role)).map(|entry| &entry.header);
+        let (mut targets, bounds, is_on_top) = (Vec::new(), Bounds::EMPTY, of.is_top);
+        for Entry { parent, header, role } in &of.entries {
+            let holder = parent.map_or(Holder::Object(target), |parent| Holder::Compound(targets[parent]));
+            let target = self.builder.property(holder, header.clone());
+            targets.push(target);
+            let (source, content) = match role {
+                Role::Empty => continue,
+                Role::Values { name, dimensions } => {
+                    (Some(find(name)?), Content::Values { dimensions: dimensions.as_deref().map(find).transpose()? })
+                }
+                Role::OwnBounds(name) => (Some(find(name)?), Content::OwnBounds { object, bounds }),
+                Role::ChildBounds(name) => {
+                    (Some(find(name)?), Content::ChildBounds { object: (!is_on_top).then_some(object), bounds })
+                }
+                Role::Sizes => (Some(find(POSITIONS)?), Content::Sizes),
+                Role::Corners => (Some(find(POSITIONS)?), Content::Corners),
+                Role::InstanceSource => (None, Content::Fixed { bytes: path.into(), is_on_top }),
+                Role::Fixed(bytes) => (None, Content::Fixed { bytes: bytes.clone(), is_on_top }),
+            };
+            let &Header { sampling, count, .. } = header;
+            // Faces with times of their own never change.
+            let has_own_times = points.is_some_and(|points| (points.sampling, points.count) != (sampling, count));
+            let is_still = matches!(content, Content::Sizes | Content::Corners) && has_own_times;
+            let changes = source.is_some_and(|source| self.scene.properties[source].timing != Timing::Constant);
+            self.schedules.push(Schedule { sampling, count, keys: (changes && !is_still).then(Vec::new) });
+            self.tracks.push(Track { target, source, content, latest: None });
+        }
+        Ok(())
+    }
+
+    fn write(&mut self, frame: &Frame) -> Result<()> {
+        ensure!(frame.values.len() == self.ends.len(), BadArgument, "its values are not those of the scene");
+        ensure!(frame.time > self.known.time, BadArgument, "it does not follow frame {}", self.known.time);
+        for ((known, value), &end) in self.known.values.iter_mut().zip(&frame.values).zip(&self.ends) {
+            *known = value.clone().or(known.take().filter(|_| self.known.time >= end));
+        }
+        self.known.time = frame.time;
+        self.grow_bounds(frame)?;
+        for (track, schedule) in self.tracks.iter_mut().zip(&mut self.schedules) {
+            let Some(value) = track.source.and_then(|source| frame.values[source].as_ref()) else { continue };
+            schedule.keys.iter_mut().for_each(|keys| keys.push(frame.time));
+            if schedule.keys.is_some() || (track.latest.is_none() && track.bounds().is_none()) {
+                track.write(value, frame, &mut self.builder)?;
+            }
+            track.latest = Some(value.clone());
+        }
+        self.length += 1;
+        Ok(())
+    }
+
+    fn grow_bounds(&mut self, frame: &Frame) -> Result<()> {
+        let mut boxes = HashMap::new();
+        for (track, schedule) in self.tracks.iter_mut().zip(&self.schedules) {
+            let Some(value) = track.source.and_then(|source| frame.values[source].as_ref()) else { continue };
+            let is_new = schedule.keys.is_some() || track.latest.is_none();
+            match &mut track.content {
+                Content::OwnBounds { object, bounds } => {
+                    let stored = stored_bounds(value)?;
+                    *bounds = if is_new { stored.unwrap_or(Bounds::EMPTY) } else { *bounds };
+                    // An empty box says that the exporter computed none.
+                    if stored.is_none_or(|stored| !stored.is_empty()) {
+                        let own = self.encloser.own(&self.scene, *object, &self.known);
+                        *bounds = own.map_or(*bounds, |own| bounds.with(&own, 0.0));
+                    }
+                }
+                Content::ChildBounds { object, bounds } => {
+                    *bounds = if is_new { stored_bounds(value)?.unwrap_or(Bounds::EMPTY) } else { *bounds };
+                    boxes.extend((!bounds.is_empty()).then_some((*object, *bounds)));
+                }
+                _ => {}
+            }
+        }
+        self.encloser.children(&self.scene, &self.known, &mut boxes);
+        for track in &mut self.tracks {
+            if let Content::ChildBounds { object, bounds } = &mut track.content {
+                *bounds = boxes.get(object).copied().unwrap_or(*bounds);
+            }
+        }
+        Ok(())
+    }
+
+    fn complete(mut self) -> Result<()> {
+        let Globals { samplings, fps, .. } = &mut self.globals;
+        let is_cut = fit(samplings, &self.frames, *fps, self.length, &mut self.schedules);
+        for (track, schedule) in self.tracks.iter().zip(&self.schedules) {
+            let last_minute = match &track.content {
+                Content::Fixed { bytes, is_on_top } => {
+                    let counted = counted_sampling(self.builder.header(track.target)).filter(|_| is_cut && *is_on_top);
+                    Some(counted.map_or_else(|| bytes.clone(), |sampling| most_samples(&self.schedules, sampling)))
+                }
+                _ => track.bounds().filter(|_| schedule.keys.is_none()).map(Bounds::bytes),
+            };
+            last_minute.map_or(Ok(()), |bytes| self.builder.sample(track.target, &bytes))?;
+            self.builder.repeat_until(track.target, schedule.count);
+            self.builder.set_sampling(track.target, schedule.sampling);
+        }
+        self.builder.finish(self.globals)
+    }
+}
+
+/// The scene's properties by object and name.
+type Names<'a> = HashMap<(usize, &'a str), usize>;
+
+impl Track {
+    fn bounds(&self) -> Option<&Bounds> {
+        match &self.content {
+            Content::OwnBounds { bounds, .. } | Content::ChildBounds { bounds, .. } => Some(bounds),
+            _ => None,
+        }
+    }
+
+    fn write(&self, value: &Value, frame: &Frame, builder: &mut Builder) -> Result<()> {
+        let is_repeat = match (&self.content, &self.latest, value) {
+            (Content::Values { dimensions: None }, Some(latest), _) => latest.is_same(value),
+            (Content::Sizes | Content::Corners, Some(Value::Vertices(a)), Value::Vertices(b)) => {
+                a.topology == b.topology
+            }
+            _ => false,
+        };
+        if is_repeat {
+            builder.repeat(self.target);
+            return Ok(());
+        }
+        match (&self.content, value) {
+            (Content::Values { dimensions }, _) => {
+                let dimensions = match dimensions.and_then(|property| frame.values[property].as_ref()) {
+                    Some(Value::Longs(dimensions)) => &dimensions[..],
+                    _ => &[],
+                };
+                builder.shaped_sample(self.target, &builder.header(self.target).pod.encode(value)?, dimensions)
+            }
+            (Content::Sizes, Value::Vertices(it)) => builder.sample(self.target, &words(it.topology.sizes())),
+            (Content::Corners, Value::Vertices(it)) => builder.sample(self.target, &words(it.topology.corners())),
+            (Content::OwnBounds { bounds, .. } | Content::ChildBounds { bounds, .. }, _) => {
+                builder.sample(self.target, &bounds.bytes())
+            }
+            _ => bail!(Corrupt, "positions come without faces"),
+        }
+    }
+}
+
+impl Sink for Restorer {
+    fn push(&mut self, frame: &Frame) -> Result<()> {
+        self.write(frame).at(format_args!("{}: frame {}", self.path.display(), frame.time))
+    }
+}
+
+impl Writer for Restorer {
+    fn keeps(&self, _: usize) -> bool {
+        true
+    }
+
+    fn finish(self: Box<Self>) -> Result<Vec<String>> {
+        let path = self.path.clone();
+        self.complete().at(path.display()).map(|()| Vec::new())
+    }
+}
+
+fn words(numbers: &[u32]) -> Vec<u8> {
+    pack(numbers, u32::to_le_bytes)
+}
+
+/// A sample's box, or none if that is the tight one.
+fn stored_bounds(value: &Value) -> Result<Option<Bounds>> {
+    match value {
+        Value::Doubles(sides) if matches!(sides.len(), 0 | 6) => Ok(sides[..].try_into().ok().map(Bounds)),
+        _ => bail!(Corrupt, "a box does not have six sides"),
+    }
+}
+
+/// Maya and Houdini write how many samples sampling N has in the top's `N.samples`.
+fn counted_sampling(header: &Header) -> Option<usize> {
+    header.label.text().strip_suffix(".samples")?.parse().ok().filter(|_| header.holds(Form::Scalar, Pod::U32, 1))
+}
+
+fn most_samples(schedules: &[Schedule], sampling: usize) -> Vec<u8> {
+    let counts = schedules.iter().filter(|schedule| schedule.sampling == sampling).map(|schedule| schedule.count);
+    words(&[counts.max().unwrap_or_default() as u32])
+}
