@@ -8,9 +8,9 @@ use super::super::pod::Pod;
 use super::super::{INSTANCE_SOURCE, ORIGIN, unique};
 use super::archive::{Archive, Field, Node};
 use super::geometry::Geometry;
-use super::meaning::{COMMON, Meaning};
+use super::meaning::Meaning;
 use crate::error::{Context, Result, bail};
-use crate::scene::{Action, Kind, Object, Operation, POSITIONS, Property, Scene, Scope, Shape, Timing};
+use crate::scene::{Action, Kind, Object, Operation, POSITIONS, Property, RESERVED, Scene, Scope, Shape, Timing};
 
 /// The object that holds the properties of the archive's top.
 const TOP: &str = "(archive)";
@@ -167,7 +167,7 @@ impl Names {
         let mut claims: Vec<_> = meanings.iter().enumerate().filter_map(|(at, it)| Some((it.common?, at))).collect();
         claims.sort();
         let winners = claims.into_iter().rev().map(|((_, name), at)| (name, at)).collect();
-        Self { winners, taken: COMMON.map(String::from).into() }
+        Self { winners, taken: RESERVED.map(String::from).into() }
     }
 
     fn of(&mut self, index: usize, meaning: &Meaning) -> String {

@@ -8,9 +8,6 @@ use crate::error::Result;
 use crate::scene::{COLOURS, FACES, IDS, INHERITS, NORMALS, POSITIONS, UVS, VELOCITIES, VISIBLE, WIDTHS};
 use crate::scene::{Kind, MAX_CHANNELS, Scope};
 
-/// The names that mean the same in every format, and that no other property may take.
-pub const COMMON: [&str; 10] = [POSITIONS, NORMALS, UVS, COLOURS, VELOCITIES, WIDTHS, IDS, VISIBLE, INHERITS, FACES];
-
 /// Where in an object a property lies.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Site {

@@ -23,9 +23,7 @@ use crate::io::{Input, ReadOptions};
 use crate::scene::{Frame, Kind, Scene, Scope, Source, Timing, Topology, Value, Vertices};
 
 pub fn open(path: &Path, options: &ReadOptions) -> Result<Input> {
-    let shown = path.display();
-    ensure!(options.mesh.is_none(), BadArgument, "{shown}: an Alembic file has faces of its own; leave out --mesh");
-    Ok(Input { source: Box::new(Reader::new(path, options.fps).at(shown)?), files: vec![path.into()] })
+    Ok(Input { source: Box::new(Reader::new(path, options.fps).at(path.display())?), files: vec![path.into()] })
 }
 
 struct Reader {

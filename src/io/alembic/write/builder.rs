@@ -27,8 +27,8 @@ pub struct Builder {
     /// Objects with their parents, which come before them.
     objects: Vec<(Label, usize)>,
     properties: Vec<Property>,
-    /// Where each distinct sample lies, by its hash and length; likewise each distinct list of dimensions.
-    samples: HashMap<(Digest, usize), Link>,
+    /// Where each distinct sample lies, by its hash and its stored digest; likewise each distinct list of dimensions.
+    samples: HashMap<[Digest; 2], Link>,
     dimensions: HashMap<Vec<u8>, Link>,
 }
 
@@ -36,6 +36,8 @@ struct Property {
     holder: Holder,
     /// Its count is that of the samples so far.
     header: Header,
+    /// Whether it is left out if it stays empty.
+    is_optional: bool,
     /// The data and dimensions of the samples that its group lists.
     stored: Vec<[Link; 2]>,
     changes: Changes,
@@ -75,9 +77,22 @@ impl Builder {
 
     /// Adds a property without samples.
     pub fn property(&mut self, holder: Holder, header: Header) -> usize {
-        let (header, stored, hash) = (Header { count: 0, ..header }, Vec::new(), Digest::default());
-        self.properties.push(Property { holder, header, stored, changes: None, lengths: None, latest: hash, hash });
+        self.properties.push(Property {
+            holder,
+            header: Header { count: 0, ..header },
+            is_optional: false,
+            stored: Vec::new(),
+            changes: None,
+            lengths: None,
+            latest: Digest::default(),
+            hash: Digest::default(),
+        });
         self.properties.len() - 1
+    }
+
+    /// Has a property left out if no sample has an element, or a compound if it holds nothing.
+    pub fn optional(&mut self, property: usize) {
+        self.properties[property].is_optional = true;
     }
 
     pub fn header(&self, property: usize) -> &Header {
@@ -132,14 +147,14 @@ impl Builder {
     }
 
     fn store(&mut self, bytes: &[u8], pod: Pod) -> Result<(Link, Digest)> {
-        let key = (murmur(bytes), bytes.len());
+        let hash = murmur(bytes);
         // Of wide text, Alembic hashes as many bytes as there are characters.
-        let digest = if pod == Pod::WideText { murmur(&bytes[..bytes.len() / pod.width()]) } else { key.0 };
-        let link = match self.samples.get(&key) {
+        let digest = if pod == Pod::WideText { murmur(&bytes[..bytes.len() / pod.width()]) } else { hash };
+        let link = match self.samples.get(&[hash, digest]) {
             Some(&link) => link,
             None => self.stream.data(&[&digest, bytes])?,
         };
-        self.samples.insert(key, link);
+        self.samples.insert([hash, digest], link);
         Ok((link, digest))
     }
 
@@ -174,6 +189,9 @@ impl Builder {
             (vec![vec![]; self.objects.len()], vec![vec![]; self.properties.len()]);
         while let Some(property) = self.properties.pop() {
             let (members, Header { label, form, .. }) = (of_compounds.pop().unwrap_or_default(), &property.header);
+            if property.is_optional && members.is_empty() && property.lengths.is_none_or(|[_, most]| most == 0) {
+                continue;
+            }
             let (link, hash) = if *form == Form::Compound {
                 let hash = spooky(&[&hashes(&members)[..], &label.name, &label.metadata.0].concat());
                 (self.write_group(None, &members, &[])?, hash)

@@ -127,20 +127,36 @@ impl<'a> Schemas<'a> {
             let (compound, name) = match own_slot(shape, property) {
                 Some(name) if names.insert(name.into()) => (schema, name.into()),
                 _ => {
-                    let header = Header::compound(".arbGeomParams", "");
-                    let others = others.get_or_insert_with(|| self.builder.property(Holder::Compound(schema), header));
+                    let others =
+                        others.get_or_insert_with(|| self.compound(schema, Header::compound(".arbGeomParams", "")));
                     (*others, unique(&valid_name(usual_name(&property.name)), &mut names))
                 }
             };
             let (metadata, extent) = describe(shape, property, pod);
-            let (mut holder, mut values) = (Holder::Compound(compound), array(&name, &metadata, pod, extent));
-            if property.indices.is_some() {
-                holder = Holder::Compound(self.builder.property(holder, Header::compound(&name, &metadata)));
-                values.label.name = ".vals".into();
-                self.feed(holder, array(".indices", "", Pod::U32, 1), Recipe::Indices(index), Some(surface));
-            }
-            self.feed(holder, values, Recipe::Values(index), Some(surface));
+            self.attribute(compound, array(&name, &metadata, pod, extent), index, surface);
         }
+    }
+
+    /// An array, or a compound of it and its indices. OBJ declares attributes that it never has, so all are optional.
+    fn attribute(&mut self, mut compound: usize, mut header: Header, property: usize, surface: Surface) {
+        let mut indices = None;
+        if self.scene.properties[property].indices.is_some() {
+            let outer = Header { label: header.label.clone(), ..Header::default() };
+            compound = self.compound(compound, outer);
+            header.label.name = ".vals".into();
+            indices = Some((array(".indices", "", Pod::U32, 1), Recipe::Indices(property)));
+        }
+        for (header, recipe) in [(header, Recipe::Values(property))].into_iter().chain(indices) {
+            let target = self.feed(Holder::Compound(compound), header, recipe, Some(surface));
+            self.builder.optional(target);
+        }
+    }
+
+    /// A compound that is left out if it stays empty.
+    fn compound(&mut self, parent: usize, header: Header) -> usize {
+        let compound = self.builder.property(Holder::Compound(parent), header);
+        self.builder.optional(compound);
+        compound
     }
 
     /// An object of a schema, and the compound that holds the schema's properties.
