@@ -139,6 +139,8 @@ pub fn info(report: &info::Report) -> Vec<String> {
     for object in &report.objects {
         let kind = object.instance_of.as_ref().map_or(object.shape.clone(), |other| format!("instance of {other:?}"));
         lines.push(format!("object {:?} ({kind})", object.path));
+        let slack = object.transform_tolerance;
+        lines.extend((slack > 0.0).then(|| field("transform", format_args!("rounded, tolerance {}", distance(slack)))));
         for found in &object.compressed {
             let mut forms = found.forms.clone();
             forms.sort_unstable();

@@ -29,6 +29,7 @@ pub fn write(scene: &Scene, out: &mut Vec<u8>) {
             [step.first, step.inverse.into()].into_iter().for_each(|n| out.number(n));
         }
         out.float(object.stretch);
+        out.float(object.slack);
         out.blob(&object.native);
     }
     let mut link = Links::default();
@@ -70,6 +71,7 @@ pub fn read(reader: &mut Reader) -> Result<Scene> {
                 })
             })?,
             stretch: reader.float()?,
+            slack: reader.float()?,
             native: reader.blob()?.into(),
         });
     }

@@ -1,11 +1,15 @@
 //! Compressing one clip into one file.
 
+use std::collections::BTreeMap;
 use std::io::BufWriter;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use serde::Serialize;
 
+use super::rigid::Rounder;
+use super::survey::Survey;
+use super::tally::{Tally, vertex_count};
 use super::{Accelerator, ErrorReport, FrameRange, Progress, Tolerance, Unit, frames, tolerance};
 use crate::encode::{Encoder, Options, Preset};
 use crate::error::{Context, Result, ensure};
@@ -74,9 +78,12 @@ pub fn run(
 
     // The device starts while the source is surveyed.
     let work = vertex_count(&source.frame(range.start)?, &scene) as u64 * range.len() as u64;
-    let (backend, tolerances) =
-        rayon::join(|| accelerator.backend(work), || tolerance::resolve(&mut *source, &mut scene, &request.tolerances));
-    let (tolerances, (backend, refusal)) = (tolerances.at(input.display())?, backend?);
+    let (backend, survey) = rayon::join(|| accelerator.backend(work), || Survey::new(&mut *source));
+    let survey = survey.at(input.display())?;
+    let tolerances = tolerance::from_survey(&survey, &mut scene, &request.tolerances).at(input.display())?;
+    let bounds: BTreeMap<usize, f64> = scene.lossy().zip(tolerances.iter().copied()).collect();
+    let mut rounder = Rounder::new(&mut *source, &scene, &survey.stretches, |positions| bounds[&positions])?;
+    let (backend, refusal) = backend?;
     let warn =
         |reason: Option<String>| reason.iter().for_each(|reason| progress.warn(&format!("{reason}; using the CPU")));
     warn(refusal);
@@ -85,7 +92,7 @@ pub fn run(
     let place = format!("{} to {}", input.display(), output.display());
     let mut encoder = Encoder::new(file, &scene, &tolerances, options).at(&place)?;
     let bounded = request.options.preset != Some(Preset::Paper);
-    let (rounding, mut source) = (source.rounding(), Excerpt::new(source, range.clone()));
+    let mut source = Excerpt::new(source, range.clone());
     let first = source.frame(0)?;
     let (implied, mut tally) = (implied_rest(&scene, &first).filter(|_| bounded), Tally::default());
     for frame in std::iter::once(Ok(first)).chain((1..range.len()).map(|index| source.frame(index))) {
@@ -93,6 +100,7 @@ pub fn run(
         if let Some(rest) = implied {
             frame.values[rest] = None;
         }
+        rounder.round(&scene, &mut frame);
         encoder.push(&frame).at(&place)?;
         tally.add(frame, &scene);
         progress.advance(tally.frames, range.len());
@@ -100,9 +108,11 @@ pub fn run(
     ensure!(tally.vertices > 0, BadArgument, "{}: no frame has any vertices", input.display());
     let (_, outcome) = encoder.finish().at(&place)?;
     warn(outcome.fallback);
-    let (rounded, worst) = (source.rounding(), outcome.deviations.first().map_or(0.0, |first| first.worst));
+    // The tolerances left room for twice the rounding that the survey saw.
+    let (rounded, mut positions) = (source.rounding(), scene.positions().into_iter().flatten());
+    let holds = |it: usize| outcome.deviations[it].worst + rounded <= bounds[&it] + 2.0 * survey.rounding;
     ensure!(
-        rounded == 0.0 || !bounded || worst + rounded <= tolerances[0] + 2.0 * rounding,
+        rounded == 0.0 || !bounded || positions.all(holds),
         BadArgument,
         "{place}: 32-bit coordinates miss some of the source's by {rounded:.1e}, which breaks the bound; allow more"
     );
@@ -123,58 +133,11 @@ pub fn run(
         bytes,
         ratio: outcome.raw_bytes as f64 / bytes as f64,
         bpvf: 8.0 * bytes as f64 / tally.samples as f64,
-        errors: sampled.map(error).collect(),
+        errors: sampled.map(error).chain(ErrorReport::of_transforms(&scene, &rounder.deviations(&scene))).collect(),
         seconds: start.elapsed().as_secs_f64(),
         adapter: outcome.adapters.join(", then "),
         notes: source.notes().into_iter().chain(tally.notes()).collect(),
     })
-}
-
-/// What the frames so far add up to.
-#[derive(Default)]
-struct Tally {
-    frames: usize,
-    vertices: u64,
-    samples: u64,
-    /// For each property.
-    sampled: Vec<bool>,
-    latest: Option<Frame>,
-    first_change: Option<f64>,
-    first_empty: Option<f64>,
-}
-
-impl Tally {
-    fn add(&mut self, frame: Frame, scene: &Scene) {
-        let count = vertex_count(&frame, scene) as u64;
-        self.sampled.resize(frame.values.len(), false);
-        self.sampled.iter_mut().zip(&frame.values).for_each(|(sampled, value)| *sampled |= value.is_some());
-        (self.frames, self.vertices, self.samples) = (self.frames + 1, self.vertices.max(count), self.samples + count);
-        let differs = |latest: &Frame| {
-            let mut pairs =
-                (0..frame.values.len()).filter_map(|index| latest.vertices(index).zip(frame.vertices(index)));
-            pairs.any(|(before, now)| before.topology != now.topology)
-        };
-        self.first_change = self.first_change.or(self.latest.as_ref().is_some_and(differs).then_some(frame.time));
-        let is_empty = count == 0 && (0..frame.values.len()).any(|index| frame.vertices(index).is_some());
-        self.first_empty = self.first_empty.or(is_empty.then_some(frame.time));
-        self.latest = Some(frame);
-    }
-
-    /// Either may be meant, as in a fluid, or be what a failed export left.
-    fn notes(&self) -> impl Iterator<Item = String> {
-        let change = self.first_change.map(|time| format!("the topology changes, first at frame {time}"));
-        change
-            .into_iter()
-            .chain(self.first_empty.map(|time| format!("some frames have no vertices, the first being {time}")))
-    }
-}
-
-fn vertex_count(frame: &Frame, scene: &Scene) -> usize {
-    (0..frame.values.len())
-        .filter(|&property| scene.properties[property].is_positions())
-        .filter_map(|property| frame.vertices(property))
-        .map(|sample| sample.topology.vertices())
-        .sum()
 }
 
 /// The base mesh's positions, if they are the first frame's. That frame then stands for them, within the bound.

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::rigid::TRANSFORMS;
 use crate::metrics::Deviation;
 use crate::scene::{Kind, Scene, describe};
 
@@ -38,6 +39,21 @@ impl ErrorReport {
             worst_vertex: deviation.vertex,
             kg_percent: deviation.kg_percent(),
         }
+    }
+
+    /// One for each object whose transform is rounded.
+    pub(super) fn of_transforms<'a>(scene: &'a Scene, deviations: &'a [Deviation]) -> impl Iterator<Item = Self> + 'a {
+        let rounded = scene.objects.iter().zip(deviations).enumerate().filter(|(_, (object, _))| object.slack > 0.0);
+        rounded.map(|(index, (object, deviation))| Self {
+            object: scene.path(index),
+            property: TRANSFORMS.into(),
+            is_angle: false,
+            tolerance: Some(object.slack),
+            worst_error: deviation.worst,
+            worst_frame: deviation.time,
+            worst_vertex: 0,
+            kg_percent: f64::NAN,
+        })
     }
 
     /// Where the tolerance is passed, if it is.

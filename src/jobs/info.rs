@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::{errors, open_decoder};
+use super::{errors, open_decoder, rigid};
 use crate::error::{Context, Result};
 use crate::scene::{Kind, Source};
 
@@ -33,6 +33,7 @@ pub struct Object {
     pub path: String,
     pub shape: String,
     pub instance_of: Option<String>,
+    pub transform_tolerance: f64,
     pub compressed: Vec<Compressed>,
     pub exact: Vec<String>,
 }
@@ -73,15 +74,17 @@ pub fn run(input: &Path) -> Result<Report> {
         path: scene.path(index),
         shape: format!("{:?}", object.shape).to_lowercase(),
         instance_of: object.instance_of.map(|other| scene.path(other)),
+        transform_tolerance: object.slack,
         compressed: Vec::new(),
         exact: Vec::new(),
     };
     let mut objects: Vec<Object> = scene.objects.iter().enumerate().map(named).collect();
+    let rounded = rigid::rounded(scene);
     for (index, found) in summary.properties.into_iter().enumerate().filter(|(_, found)| found.samples > 0) {
         let (property, stretch) = (&scene.properties[index], errors::stretch(scene, index));
         let (object, name) = (&mut objects[property.object], property.name.clone());
         if !property.kind.is_lossy() {
-            object.exact.push(name);
+            object.exact.extend((!rounded[index]).then_some(name));
             continue;
         }
         let crate::PropertySummary { samples, vertices, spans, cuts, forms, regions, bodies, .. } = found;

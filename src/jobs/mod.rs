@@ -9,7 +9,9 @@ mod errors;
 mod frames;
 pub mod info;
 mod losses;
+mod rigid;
 mod survey;
+mod tally;
 mod tolerance;
 pub mod verify;
 

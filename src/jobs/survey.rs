@@ -1,5 +1,6 @@
 //! The sizes in a source, and how far its transforms enlarge them.
 
+use super::rigid;
 use crate::error::Result;
 use crate::math::graph::Graph;
 use crate::math::spread;
@@ -15,6 +16,12 @@ const INSTANCED_VERTICES: usize = 1 << 22;
 
 pub struct Survey {
     pub places: Vec<Place>,
+    /// For each place, the most that a length grows on its way to the world in any frame; `None` if it never moves.
+    pub stretches: Vec<Option<f64>>,
+    /// For each place, the one whose transform may be rounded, if it is carried by such a one.
+    pub carriers: Vec<Option<usize>>,
+    /// The farthest that reading the surveyed frames as `f32` moved a vertex.
+    pub rounding: f64,
     /// For each object with positions, where it is seen. One that is seen nowhere is taken as it is.
     pub sights: Vec<Vec<Sight>>,
     /// For each vertex property, its bounds in the surveyed frames.
@@ -27,8 +34,6 @@ pub struct Sight {
     pub place: Option<usize>,
     /// In world space.
     pub size: f64,
-    /// The most that its transform multiplies a length by, in any frame; `None` if it has no transform.
-    pub stretch: Option<f64>,
     /// Its bounds in world space, in the surveyed frames.
     pub travel: Option<Bounds>,
     first: Option<Pose>,
@@ -53,7 +58,14 @@ impl Survey {
         let unseen =
             sights.iter_mut().zip(&positions).filter(|(sights, positions)| sights.is_empty() && positions.is_some());
         unseen.for_each(|(sights, _)| sights.push(Sight::default()));
-        let mut survey = Self { places, sights, ranges: vec![None; scene.properties.len()] };
+        let mut survey = Self {
+            carriers: rigid::carriers(source, &places),
+            rounding: 0.0,
+            stretches: vec![None; places.len()],
+            places,
+            sights,
+            ranges: vec![None; scene.properties.len()],
+        };
         survey.find_stretches(source)?;
 
         let kinds = scene.properties.iter().map(|property| property.kind);
@@ -80,7 +92,7 @@ impl Survey {
             .iter_mut()
             .flatten()
             .for_each(|sight| sight.settle(everything.as_ref().map_or(0.0, Bounds::size)));
-        Ok(survey)
+        Ok(Self { rounding: source.rounding(), ..survey })
     }
 
     /// Reads the transforms of every frame, since one frame's scale is enough to break the bound.
@@ -93,12 +105,11 @@ impl Survey {
         for index in 0..frames.min(source.times().len()) {
             let frame = filled(source, index, &movers)?;
             let maps = source.scene().world(&self.places, &frame);
-            for sight in self.sights.iter_mut().flatten() {
-                let map = sight.place.map_or(Affine::IDENTITY, |place| maps[place]);
-                if map != Affine::IDENTITY || sight.stretch.is_some() {
+            for (stretch, map) in self.stretches.iter_mut().zip(maps) {
+                if map != Affine::IDENTITY || stretch.is_some() {
                     // Until now it stood untransformed.
-                    let before = sight.stretch.unwrap_or(f64::from(index > 0));
-                    sight.stretch =
+                    let before = stretch.unwrap_or(f64::from(index > 0));
+                    *stretch =
                         Some(Some(map.stretch()).filter(|it| it.is_finite()).map_or(before, |it| it.max(before)));
                 }
             }

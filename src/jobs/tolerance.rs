@@ -1,9 +1,11 @@
 //! From what a user asks for to a tolerance for each lossy property.
 
+use std::cell::LazyCell;
 use std::str::FromStr;
 
 use wildmatch::WildMatch;
 
+use super::rigid::TRANSFORMS;
 use super::survey::{Sight, Survey};
 use crate::error::{Error, Result, bail, ensure};
 use crate::metrics::{Bounds, spacing};
@@ -136,20 +138,28 @@ impl Asked<'_> {
         }))
     }
 
-    /// The tolerance in an object's own space, and the most that it allows in any place.
-    fn for_positions(&mut self, scene: &Scene, index: usize, survey: &Survey, rounding: f64) -> Result<[f64; 2]> {
-        let (property, mut found) = (&scene.properties[index], [f64::INFINITY, 0.0]);
-        let (sights, magnitude) =
-            (&survey.sights[property.object], survey.ranges[index].as_ref().map(Bounds::magnitude));
-        let share =
-            std::cell::LazyCell::new(|| sights[0].median_edge().map_or(OF_SIZE, |edge| OF_SIZE.min(OF_EDGE * edge)));
-        for Sight { place, size, stretch, travel, .. } in sights {
-            let path =
-                place.map_or_else(|| scene.path(property.object), |place| scene.place_path(&survey.places, place));
-            let grows =
-                stretch.filter(|&stretch| stretch > 0.0).unwrap_or(1.0) * scene.objects[property.object].stretch;
-            let floor = SPACINGS * spacing(magnitude.unwrap_or(0.0)) * grows;
-            let wanted = self.choose(property, &path, *size)?.unwrap_or_else(|| (*share * size).max(floor));
+    fn for_attribute(&mut self, scene: &Scene, index: usize, survey: &Survey) -> Result<f64> {
+        let (property, range) = (&scene.properties[index], survey.ranges[index].as_ref());
+        let (range, magnitude) = range.map_or((0.0, 0.0), |range| (range.widest(), range.magnitude()));
+        let default = match property.kind {
+            Kind::Normal => DEGREES,
+            _ if range == 0.0 => 0.0,
+            _ => (OF_RANGE * range).max(SPACINGS * spacing(magnitude)),
+        };
+        Ok(self.choose(property, &scene.path(property.object), range)?.unwrap_or(default))
+    }
+
+    /// The tolerance in an object's own space. Sets its stretch, and the slack of what carries it.
+    fn for_positions(&mut self, scene: &mut Scene, index: usize, survey: &Survey) -> Result<f64> {
+        let (property, mut least, mut stretch) = (scene.properties[index].clone(), f64::INFINITY, 0.0f64);
+        let (sights, rounding) = (&survey.sights[property.object], survey.rounding);
+        let floor = SPACINGS * spacing(survey.ranges[index].as_ref().map_or(0.0, Bounds::magnitude));
+        let share = LazyCell::new(|| sights[0].median_edge().map_or(OF_SIZE, |edge| OF_SIZE.min(OF_EDGE * edge)));
+        for &Sight { place, size, ref travel, .. } in sights {
+            let path = place.map_or_else(|| scene.path(property.object), |it| scene.place_path(&survey.places, it));
+            let moved = place.and_then(|place| survey.stretches[place]);
+            let grows = moved.filter(|&it| it > 0.0).unwrap_or(1.0) * scene.objects[property.object].stretch;
+            let mut wanted = self.choose(&property, &path, size)?.unwrap_or_else(|| (*share * size).max(floor * grows));
             ensure!(
                 wanted > 2.0 * rounding * grows || rounding == 0.0,
                 BadArgument,
@@ -157,11 +167,19 @@ impl Asked<'_> {
                  allow more than twice that, or move the clip nearer to the origin"
             );
             // A format without transforms rounds positions again, in world space.
-            let baking = stretch.and(travel.as_ref()).map_or(0.0, |travel| 2.0 * spacing(travel.magnitude()));
-            let own = (wanted - if 4.0 * baking < wanted { baking } else { 0.0 }) / grows - 2.0 * rounding;
-            found = [found[0].min(own), found[1].max(if own > 0.0 { wanted / own } else { grows })];
+            let baking = moved.and(travel.as_ref()).map(|travel| 2.0 * spacing(travel.magnitude()));
+            let mut left = wanted - baking.filter(|baking| 4.0 * baking < wanted).unwrap_or(0.0);
+            if let Some(carrier) = place.and_then(|place| survey.carriers[place]) {
+                let asked = self.choose(&Property { name: TRANSFORMS.into(), ..property.clone() }, &path, size)?;
+                let slack = &mut scene.objects[survey.places[carrier].mover].slack;
+                *slack = slack.min(asked.unwrap_or(0.0)).min(left);
+                (wanted, left) = (wanted - *slack, left - *slack);
+            }
+            let own = (left / grows - 2.0 * rounding).max(0.0);
+            (least, stretch) = (least.min(own), stretch.max(if own > 0.0 { wanted / own } else { grows }));
         }
-        Ok(found)
+        scene.objects[property.object].stretch = stretch;
+        Ok(least)
     }
 }
 
@@ -169,31 +187,26 @@ impl Asked<'_> {
 ///
 /// It sets each object's stretch, which turns the tolerance of its positions back into the one in world space.
 pub fn resolve(source: &mut dyn Source, scene: &mut Scene, asked: &[Tolerance]) -> Result<Vec<f64>> {
-    let (survey, positions) = (Survey::new(source)?, scene.positions());
+    from_survey(&Survey::new(source)?, scene, asked)
+}
+
+pub(super) fn from_survey(survey: &Survey, scene: &mut Scene, asked: &[Tolerance]) -> Result<Vec<f64>> {
     let mut asked = Asked { tolerances: asked, used: vec![false; asked.len()], metres_per_unit: scene.metres_per_unit };
-    let mut tolerances = Vec::new();
-    for index in Vec::from_iter(scene.lossy()) {
-        let property = &scene.properties[index];
-        if positions[property.object] == Some(index) {
-            let ([own, stretch], object) =
-                (asked.for_positions(scene, index, &survey, source.rounding())?, property.object);
-            scene.objects[object].stretch = stretch;
-            tolerances.push(own);
-            continue;
-        }
-        let [range, magnitude] =
-            survey.ranges[index].as_ref().map_or([0.0; 2], |it| [it.widest(), it.magnitude().into()]);
-        let default = match property.kind {
-            Kind::Normal => DEGREES,
-            _ if range == 0.0 => 0.0,
-            _ => (OF_RANGE * range).max(SPACINGS * spacing(magnitude as f32)),
-        };
-        tolerances.push(asked.choose(property, &scene.path(property.object), range)?.unwrap_or(default));
+    let (positions, mut tolerances) = (scene.positions(), Vec::new());
+    // Each piece of geometry that a transform carries can only narrow its slack.
+    for carrier in survey.sights.iter().flatten().filter_map(|sight| survey.carriers[sight.place?]) {
+        scene.objects[survey.places[carrier].mover].slack = f64::INFINITY;
     }
-    // A batch may mix files with and without normals.
-    let is_stray =
-        |(tolerance, used): &(&Tolerance, bool)| !used && tolerance.name.as_ref().is_some_and(|it| it != NORMALS);
-    if let Some((Tolerance { name: Some(name), .. }, _)) = asked.tolerances.iter().zip(asked.used).find(is_stray) {
+    for index in Vec::from_iter(scene.lossy()) {
+        tolerances.push(match positions[scene.properties[index].object] == Some(index) {
+            true => asked.for_positions(scene, index, survey)?,
+            false => asked.for_attribute(scene, index, survey)?,
+        });
+    }
+    // A batch may mix files with and without normals or rigid objects.
+    let unused = asked.tolerances.iter().zip(asked.used).filter(|(_, used)| !used);
+    let mut names = unused.filter_map(|(tolerance, _)| tolerance.name.as_deref());
+    if let Some(name) = names.find(|name| ![NORMALS, TRANSFORMS].contains(name)) {
         bail!(BadArgument, "the tolerance for {name:?} matches nothing that is compressed; {}", choices(scene));
     }
     Ok(tolerances)

@@ -5,11 +5,12 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use super::rigid::{self, Meter};
 use super::{ErrorReport, Progress, open_decoder};
 use crate::error::{Context, Result, bail, ensure};
 use crate::io::{self, ReadOptions};
 use crate::metrics::Deviation;
-use crate::scene::{Frame, Kind, Object, Property, Scene, Source, Value, find_frame};
+use crate::scene::{Frame, Kind, Object, Property, Scene, Source, Value, filled, find_frame};
 
 /// What was checked. A fault is an error, not a report.
 #[derive(Clone, Debug, Serialize)]
@@ -30,11 +31,21 @@ pub fn run(input: &Path, source: Option<&Path>, read: &ReadOptions, progress: &d
     let mut original = source.map(|path| io::open(path, &options)).transpose()?.map(|opened| opened.source);
     let mut deviations = vec![Deviation::default(); scene.properties.len()];
     let pairs = original.as_ref().map(|original| pair(original.scene(), &scene)).transpose().at(input.display())?;
+    let (mut meter, rounded) = (Meter::new(&scene).at(input.display())?, rigid::rounded(&scene));
     for index in 0..frames {
         let frame = decoder.frame(index).at(input.display())?;
         if let Some((original, pairs)) = original.as_mut().zip(pairs.as_ref()) {
             let place = format!("{}: frame {}", input.display(), frame.time);
-            compare(pairs, &frame, index == 0, &mut **original, &mut deviations).at(place)?;
+            let found = find_frame(original.times(), frame.time);
+            let Some(own) = found else { bail!(BadArgument, "{place}: the source has no such frame") };
+            let mut wanted = original.frame(own)?;
+            if !meter.is_idle() {
+                let all = vec![true; rounded.len()];
+                ensure!(wanted.values.len() == all.len(), Corrupt, "{place}: the properties are not the source's");
+                meter.add(&scene, &filled(&mut **original, own, &all)?, &filled(&mut decoder, index, &all)?);
+                wanted.values.iter_mut().zip(&rounded).for_each(|(value, &rounded)| _ = value.take_if(|_| rounded));
+            }
+            compare(original.scene(), pairs, [&wanted, &frame], index == 0, &mut deviations).at(place)?;
         }
         progress.advance(index + 1, frames);
     }
@@ -43,8 +54,9 @@ pub fn run(input: &Path, source: Option<&Path>, read: &ReadOptions, progress: &d
     let mut report =
         Report { input: input_name.unwrap_or_default(), source, frames, errors: Vec::new(), notes: Vec::new() };
     let Some(original) = original else { return Ok(report) };
-    for property in scene.lossy().filter(|&property| !decoder.keys(property).is_empty()) {
-        let error = ErrorReport::new(&scene, property, decoder.tolerance(property), &deviations[property]);
+    let sampled = scene.lossy().filter(|&property| !decoder.keys(property).is_empty());
+    let errors = sampled.map(|it| ErrorReport::new(&scene, it, decoder.tolerance(it), &deviations[it]));
+    for error in errors.chain(ErrorReport::of_transforms(&scene, &meter.deviations)) {
         if let Some(breach) = error.breach() {
             bail!(Corrupt, "{}: {breach}", input.display());
         }
@@ -60,7 +72,7 @@ pub fn run(input: &Path, source: Option<&Path>, read: &ReadOptions, progress: &d
 /// For each property of the source, the file's of that name and its kind. The scenes must be alike.
 fn pair(source: &Scene, file: &Scene) -> Result<Vec<Option<(usize, Kind)>>> {
     // A lone object is named after its file.
-    let is_alike = |(a, b): (&Object, &Object)| *a == Object { stretch: a.stretch, ..b.clone() };
+    let is_alike = |(a, b): (&Object, &Object)| *a == Object { stretch: a.stretch, slack: a.slack, ..b.clone() };
     let objects = source.objects.len() == file.objects.len()
         && (file.objects.len() == 1 || source.objects.iter().zip(&file.objects).all(is_alike));
     ensure!(objects, Corrupt, "the objects are not the source's; `compare` measures one scene against another");
@@ -74,16 +86,12 @@ fn pair(source: &Scene, file: &Scene) -> Result<Vec<Option<(usize, Kind)>>> {
 
 /// Adds one frame's error to `deviations`. All else that the source has must be in the file, and equal.
 fn compare(
+    scene: &Scene,
     pairs: &[Option<(usize, Kind)>],
-    decoded: &Frame,
+    [original, decoded]: [&Frame; 2],
     is_first: bool,
-    source: &mut dyn Source,
     deviations: &mut [Deviation],
 ) -> Result<()> {
-    let Some(index) = find_frame(source.times(), decoded.time) else {
-        bail!(BadArgument, "the source has no such frame")
-    };
-    let (original, scene) = (source.frame(index)?, source.scene());
     for (number, (property, wanted)) in scene.properties.iter().zip(&original.values).enumerate() {
         let Some(wanted) = wanted else { continue };
         let mut pair = pairs[number];

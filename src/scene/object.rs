@@ -23,6 +23,8 @@ pub struct Object {
     /// The most that a length grows on its way to world space. A reader gives what the transforms do not show, such
     /// as a point instancer's scales, and compressing multiplies that by what they do.
     pub stretch: f64,
+    /// How far, in world space, rounding its operations' numbers may have moved what they carry; 0 if they are exact.
+    pub slack: f64,
     /// What else the scene's [`origin`](super::Scene::origin) format says about it.
     pub native: Vec<u8>,
 }
@@ -59,6 +61,7 @@ impl Object {
             clockwise: false,
             operations: Vec::new(),
             stretch: 1.0,
+            slack: 0.0,
             native: Vec::new(),
         }
     }

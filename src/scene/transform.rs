@@ -98,8 +98,10 @@ pub struct Place {
     pub object: usize,
     /// An earlier place.
     pub parent: Option<usize>,
-    /// The object whose operations apply, and that object's [`INHERITS`].
-    mover: (usize, Option<usize>),
+    /// The object whose operations apply.
+    pub mover: usize,
+    /// That object's [`INHERITS`].
+    pub inherits: Option<usize>,
 }
 
 impl Scene {
@@ -124,7 +126,7 @@ impl Scene {
             let mover = first(|object| !object.operations.is_empty()).unwrap_or(named);
             let below = chain.iter().flat_map(|&object| children[object].iter().rev());
             stack.extend(below.map(|&child| (child, Some(places.len()), depth + 1)));
-            places.push(Place { named, object: chain[chain.len() - 1], parent, mover: (mover, inherits[mover]) });
+            places.push(Place { named, object: chain[chain.len() - 1], parent, mover, inherits: inherits[mover] });
         }
         Ok(places)
     }
@@ -132,7 +134,7 @@ impl Scene {
     /// Each place's map into world space, in a [filled](super::filled) frame.
     pub fn world(&self, places: &[Place], frame: &Frame) -> Vec<Affine> {
         let mut maps: Vec<Affine> = Vec::with_capacity(places.len());
-        for &Place { parent, mover: (mover, inherits), .. } in places {
+        for &Place { parent, mover, inherits, .. } in places {
             let inherits = inherits.and_then(|property| frame.values[property].as_ref()?.number(0)) != Some(0.0);
             let own = self.objects[mover].transform(frame);
             maps.push(parent.filter(|_| inherits).map_or(own, |parent| own.then(&maps[parent])));

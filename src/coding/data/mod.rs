@@ -5,6 +5,7 @@ mod rigid;
 mod series;
 
 use bytemuck::pod_collect_to_vec as numbers;
+pub use rigid::{MATRIX, Rigid};
 
 use crate::error::{Result, bail, ensure};
 use crate::format::bytes::{Put, Reader};

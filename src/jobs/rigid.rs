@@ -1,0 +1,253 @@
+//! Rounding the transforms that move rigid objects, which only `--tolerance transforms=T` allows.
+//!
+//! A simulation's exact matrices are mostly noise. On a lattice, the exact coder needs a fraction of the bytes.
+
+use std::array::from_fn;
+
+use crate::coding::data::{MATRIX, Rigid};
+use crate::error::Result;
+use crate::math::rotation::dot;
+use crate::math::{cheapest, power_of_two};
+use crate::metrics::{Bounds, Deviation};
+use crate::scene::{Action, Affine, Frame, Place, Scene, Shape, Source, Timing, Value, filled};
+
+/// The name under which a tolerance applies to transforms.
+pub const TRANSFORMS: &str = "transforms";
+
+/// The properties of an object's operations that change.
+fn moving(scene: &Scene, object: usize) -> Vec<usize> {
+    let mut properties: Vec<usize> = scene.objects[object].operations.iter().map(|step| step.property).collect();
+    properties.retain(|&property| scene.properties[property].timing != Timing::Constant);
+    properties.sort_unstable();
+    properties.dedup();
+    properties
+}
+
+/// For each property, whether it holds the numbers of a transform that has slack.
+pub fn rounded(scene: &Scene) -> Vec<bool> {
+    let mut rounded = vec![false; scene.properties.len()];
+    let objects = (0..scene.objects.len()).filter(|&object| scene.objects[object].slack > 0.0);
+    objects.flat_map(|object| moving(scene, object)).for_each(|property| rounded[property] = true);
+    rounded
+}
+
+/// For each place, the one whose changing transform carries it: itself or the nearest above.
+/// It is `None` unless all that that transform ever carries is constant geometry.
+pub fn carriers(source: &dyn Source, places: &[Place]) -> Vec<Option<usize>> {
+    let (scene, mut carriers) = (source.scene(), Vec::<Option<usize>>::new());
+    let (positions, mut is_unfit) = (scene.positions(), vec![false; scene.objects.len()]);
+    for (number, place) in places.iter().enumerate() {
+        let (above, own) = (place.parent.and_then(|parent| carriers[parent]), moving(scene, place.mover));
+        let carrier = if own.is_empty() { above } else { Some(number) };
+        let is_rigid = positions[place.object].is_none_or(|it| scene.properties[it].timing == Timing::Constant);
+        let is_plain = scene.objects[place.object].shape != Shape::Other && scene.objects[place.object].stretch == 1.0;
+        is_unfit[place.mover] |= own.iter().any(|&property| source.keys(property) != source.keys(own[0]));
+        above.iter().for_each(|&above| is_unfit[places[above].mover] |= !own.is_empty());
+        carrier.iter().for_each(|&carrier| is_unfit[places[carrier].mover] |= !is_rigid || !is_plain);
+        carriers.push(carrier);
+    }
+    carriers.into_iter().map(|carrier| carrier.filter(|&it| !is_unfit[places[it].mover])).collect()
+}
+
+/// The corners of the box around some positions, grown by a margin.
+fn corners(positions: &[f32], margin: f64) -> [[f64; 3]; 8] {
+    let ends = Bounds::of(positions, 3).0;
+    from_fn(|corner| {
+        from_fn(|axis| match corner >> axis & 1 {
+            0 => f64::from(ends[axis].0) - margin,
+            _ => f64::from(ends[axis].1) + margin,
+        })
+    })
+}
+
+/// The farthest that two maps take any of these points apart. Points between them go no farther.
+fn gap(a: &Affine, b: &Affine, points: &[[f64; 3]]) -> f64 {
+    let difference = Affine(from_fn(|row| from_fn(|axis| a.0[row][axis] - b.0[row][axis])));
+    let lengths = points.iter().map(|&point| dot(difference.point(point), difference.point(point)).sqrt());
+    lengths.max_by(f64::total_cmp).map_or(0.0, |length| length.abs().min(f64::INFINITY))
+}
+
+/// For each object whose transform is rounded, how far that has moved a vertex in world space.
+pub struct Meter {
+    places: Vec<Place>,
+    /// Each place with geometry whose carrier has slack: itself, its positions, and the carrier's place.
+    carried: Vec<[usize; 3]>,
+    pub deviations: Vec<Deviation>,
+}
+
+impl Meter {
+    pub fn new(scene: &Scene) -> Result<Self> {
+        let (places, positions) = (scene.places()?, scene.positions());
+        let carried = places.iter().enumerate().filter_map(|(number, place)| {
+            let mut lineage = std::iter::successors(Some(number), |&place| places[place].parent);
+            Some([number, positions[place.object]?, lineage.find(|&it| scene.objects[places[it].mover].slack > 0.0)?])
+        });
+        Ok(Self { carried: carried.collect(), deviations: vec![Deviation::default(); scene.objects.len()], places })
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.carried.is_empty()
+    }
+
+    /// Both frames are filled.
+    pub fn add(&mut self, scene: &Scene, source: &Frame, rounded: &Frame) {
+        let [exact, found] = [source, rounded].map(|frame| scene.world(&self.places, frame));
+        for &[place, positions, carrier] in &self.carried {
+            let points = corners(rounded.floats(positions).map_or(&[], |values| values), 0.0);
+            let (worst, deviation) =
+                (gap(&exact[place], &found[place], &points), &mut self.deviations[self.places[carrier].mover]);
+            if worst > deviation.worst {
+                (deviation.worst, deviation.time) = (worst, source.time);
+            }
+        }
+    }
+}
+
+/// Rounds the transforms of the objects that have slack.
+pub struct Rounder(Vec<Carrier>);
+
+struct Carrier {
+    object: usize,
+    properties: Vec<usize>,
+    /// Points of its own space that enclose all that it carries.
+    hull: Vec<[f64; 3]>,
+    /// How far they may move in its parent's space.
+    room: f64,
+    /// For each number of the properties in turn: its lattice, and its value in the last sample.
+    steps: Vec<f64>,
+    before: Vec<f64>,
+    /// The farthest that the hull has moved, and in which frame.
+    worst: (f64, f64),
+}
+
+impl Rounder {
+    /// `stretches` has each place's in any frame, and `tolerance` gives that of any positions.
+    pub fn new(
+        source: &mut dyn Source,
+        scene: &Scene,
+        stretches: &[Option<f64>],
+        tolerance: impl Fn(usize) -> f64,
+    ) -> Result<Self> {
+        let (Meter { places, carried, .. }, mut carriers) = (Meter::new(scene)?, std::collections::BTreeMap::new());
+        let wanted = vec![true; scene.properties.len()];
+        let Some(frame) = carried.first().map(|_| filled(source, 0, &wanted)).transpose()? else {
+            return Ok(Self(Vec::new()));
+        };
+        for [place, positions, carrier] in carried {
+            let (object, parent) = (places[carrier].mover, places[carrier].parent);
+            let entry = carriers.entry(object).or_insert_with(|| Carrier {
+                object,
+                properties: moving(scene, object),
+                hull: Vec::new(),
+                room: f64::INFINITY,
+                steps: Vec::new(),
+                before: Vec::new(),
+                worst: (0.0, 0.0),
+            });
+            let between =
+                std::iter::successors(Some(place), |&place| places[place].parent).take_while(|&it| it != carrier);
+            let inner =
+                between.fold(Affine::IDENTITY, |map, it| map.then(&scene.objects[places[it].mover].transform(&frame)));
+            let points = corners(frame.floats(positions).map_or(&[], |values| values), tolerance(positions));
+            entry.hull.extend(points.map(|point| inner.point(point)));
+            // An object that does not inherit is not shrunk by its parent either.
+            let outer = parent.and_then(|parent| stretches[parent]).unwrap_or(1.0);
+            let outer = if places[carrier].inherits.is_some() { outer.max(1.0) } else { outer };
+            entry.room = entry.room.min(0.999 * scene.objects[object].slack / outer.max(f64::MIN_POSITIVE));
+        }
+        Ok(Self(carriers.into_values().collect()))
+    }
+
+    pub fn round(&mut self, scene: &Scene, frame: &mut Frame) {
+        self.0.iter_mut().for_each(|carrier| carrier.round(scene, frame));
+    }
+
+    /// For each object, the most that rounding can have moved a vertex so far.
+    pub fn deviations(&self, scene: &Scene) -> Vec<Deviation> {
+        let mut all = vec![Deviation::default(); scene.objects.len()];
+        for &Carrier { object, room, worst: (gap, time), .. } in &self.0 {
+            (all[object].worst, all[object].time) = (gap / room * scene.objects[object].slack, time);
+        }
+        all
+    }
+}
+
+impl Carrier {
+    /// Puts numbers in the place of the properties', and returns the transform that they give.
+    fn set(&self, scene: &Scene, frame: &mut Frame, mut numbers: &[f64]) -> Affine {
+        for &property in &self.properties {
+            let mut own = |count: usize| numbers.split_off(..count).unwrap_or_default().iter().copied();
+            match &mut frame.values[property] {
+                Some(Value::Floats(values)) => *values = own(values.len()).map(|number| number as f32).collect(),
+                Some(Value::Doubles(values)) => *values = own(values.len()).collect(),
+                _ => {}
+            }
+        }
+        scene.objects[self.object].transform(frame)
+    }
+
+    fn round(&mut self, scene: &Scene, frame: &mut Frame) {
+        let floats = self.properties.iter().filter_map(|&property| frame.values[property].as_ref());
+        let floats = floats.filter(|value| matches!(value, Value::Floats(_) | Value::Doubles(_)));
+        let wanted: Vec<f64> = floats.flat_map(|value| (0..).map_while(|at| value.number(at))).collect();
+        if wanted.is_empty() || !wanted.iter().all(|number| number.is_finite()) {
+            return;
+        }
+        let exact = scene.objects[self.object].transform(frame);
+        for is_fresh in [false, true] {
+            if is_fresh {
+                self.steps = self.choose_steps(scene, frame, &wanted, &exact);
+            }
+            for numbers in self.candidates(scene, &wanted).into_iter().filter(|it| it.len() == wanted.len()) {
+                let gap = gap(&self.set(scene, frame, &numbers), &exact, &self.hull);
+                if gap <= self.room {
+                    self.worst = if gap > self.worst.0 { (gap, frame.time) } else { self.worst };
+                    self.before = numbers;
+                    return;
+                }
+            }
+        }
+        self.set(scene, frame, &wanted);
+    }
+
+    /// The cheapest first: the last sample, then a matrix whose rows fit together as the coder expects, then any.
+    fn candidates(&self, scene: &Scene, wanted: &[f64]) -> Vec<Vec<f64>> {
+        let round = |number: f64, step: f64| if step > 0.0 { (number / step).round() * step + 0.0 } else { number };
+        let plain: Vec<f64> = wanted.iter().zip(&self.steps).map(|(&number, &step)| round(number, step)).collect();
+        let is_matrix = matches!(scene.objects[self.object].operations[..], [only] if only.action == Action::Matrix);
+        let fitted = (is_matrix && [&plain, &self.before].iter().all(|it| it.len() == MATRIX)).then(|| {
+            let (rigid, mut fitted) = (Rigid::new(&self.before), plain.clone());
+            for (step, &at) in rigid.order.iter().enumerate() {
+                fitted[at] = rigid.predict(step, &fitted).map_or(plain[at], |guess| round(guess, self.steps[at]));
+            }
+            fitted
+        });
+        [self.before.clone()].into_iter().chain(fitted).chain([plain]).collect()
+    }
+
+    /// Powers of two that keep the hull within the room, even if every number rounds the worst way.
+    fn choose_steps(&self, scene: &Scene, frame: &mut Frame, wanted: &[f64], exact: &Affine) -> Vec<f64> {
+        // For each number, how fast it moves the hull along each axis.
+        let speed = |at: usize| -> [f64; 3] {
+            let (mut nudged, nudge) = (wanted.to_vec(), 1e-3 * (1.0 + wanted[at].abs()));
+            nudged[at] += nudge;
+            let map = self.set(scene, frame, &nudged);
+            let along =
+                |axis: usize| self.hull.iter().map(move |&it| (map.point(it)[axis] - exact.point(it)[axis]).abs());
+            from_fn(|axis| along(axis).fold(0.0, f64::max) / nudge)
+        };
+        let speeds: Vec<[f64; 3]> = (0..wanted.len()).map(speed).collect();
+        let reach = |at: usize| dot(speeds[at], speeds[at]).sqrt();
+        let coarsest = |at: usize| power_of_two((self.room / reach(at)).log2().ceil().min(30.0) as i32);
+        let mut steps: Vec<f64> =
+            (0..wanted.len()).map(|at| if reach(at).is_normal() { coarsest(at) } else { 0.0 }).collect();
+        loop {
+            let worst: [f64; 3] =
+                from_fn(|axis| steps.iter().zip(&speeds).map(|(step, it)| step * it[axis] / 2.0).sum());
+            match cheapest((0..steps.len()).map(|at| -steps[at] * reach(at))) {
+                Some(largest) if dot(worst, worst).sqrt() > self.room => steps[largest] /= 2.0,
+                _ => return steps,
+            }
+        }
+    }
+}
