@@ -25,6 +25,7 @@ DEGREES = 2.0
 SHARE_OF_RANGE = 0.001
 SCOPE = AbcGeom.GeometryScope
 STEP = AbcGeom.XformOperationType
+SCHEMAS = ("Xform", "PolyMesh", "SubD", "Points", "Curves", "FaceSet")
 SAMPLE = Path(__file__).parents[2] / "assets" / "cloth.pc2"
 
 
@@ -149,7 +150,7 @@ def write_changing(top: Any, times: int) -> None:
 
 
 def write_every_type(holder: Any, times: int) -> None:
-    kinds = {
+    kinds: dict[str, tuple[Any, list[Any]]] = {
         "Bool": (imath.BoolArray, [True, False]),
         "Uchar": (imath.UnsignedCharArray, [255, 1]),
         "Char": (imath.SignedCharArray, [-128, 1]),
@@ -282,7 +283,8 @@ def check_floats(item: Any, ours: Any, theirs: Any, name: str, tolerance: float)
     for index, source in enumerate(wanted):
         found = numbers(ours.samples[index]).reshape(source.shape)
         if name == "P":
-            errors, bound = np.linalg.norm((found - source) @ matrix(item, moment(ours, index))[:3, :3], axis=1), tolerance
+            in_world = (found - source) @ matrix(item, moment(ours, index))[:3, :3]
+            errors, bound = np.linalg.norm(in_world, axis=1), tolerance
         elif theirs.getMetaData().get("interpretation") == "normal":
             sines, cosines = np.linalg.norm(np.cross(found, source), axis=1), (found * source).sum(axis=1)
             errors, bound = np.degrees(np.arctan2(sines, cosines)), DEGREES
@@ -347,7 +349,7 @@ def check_schemas(path: Path, first: float, last: float) -> list[str]:
     archive, shapes = Abc.IArchive(str(path)), []
     assert np.allclose(Abc.GetArchiveStartAndEndTime(archive), (first, last), rtol=0, atol=1e-9)
     for item in descendants(archive.getTop()):
-        for kind in (AbcGeom.IXform, AbcGeom.IPolyMesh, AbcGeom.ISubD, AbcGeom.IPoints, AbcGeom.ICurves, AbcGeom.IFaceSet):
+        for kind in (getattr(AbcGeom, f"I{name}") for name in SCHEMAS):
             if kind.matches(item.getMetaData()):
                 schema = kind(item.getParent(), item.getName()).getSchema()
                 for index in range(schema.getNumSamples()):
@@ -370,10 +372,11 @@ def fine_tolerance(path: Path) -> float:
 
 
 def main(binary: str, files: list[Path], folder: Path) -> None:
-    def round_trip(source: Path, packing: str, unpacking: str = "") -> Path:
+    def round_trip(source: Path, first: str, second: str = "") -> Path:
+        """Compresses with the first options, and decompresses with the second."""
         packed, output = folder / "packed.i3d", folder / "output.abc"
-        for job, given, made, options in (("compress", source, packed, packing), ("decompress", packed, output, unpacking)):
-            subprocess.run([binary, job, given, "-o", made, "--force", "--quiet", *options.split()], check=True)
+        subprocess.run([binary, "compress", source, "-o", packed, "--force", "--quiet", *first.split()], check=True)
+        subprocess.run([binary, "decompress", packed, "-o", output, "--force", "--quiet", *second.split()], check=True)
         return output
 
     scene = folder / "scene.abc"

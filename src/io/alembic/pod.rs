@@ -103,6 +103,10 @@ pub fn pack<T: Copy, const N: usize>(numbers: &[T], bytes: impl Fn(T) -> [u8; N]
     numbers.iter().map(|&number| bytes(number)).collect::<Vec<_>>().into_flattened()
 }
 
+pub fn words(numbers: &[u32]) -> Vec<u8> {
+    pack(numbers, u32::to_le_bytes)
+}
+
 /// 2^112, the ratio of an `f32` to the half with the same exponent and mantissa.
 const HALF_BIAS: f32 = f32::from_bits((127 + 112) << 23);
 const HALF_INFINITY: u16 = 0x7c00;

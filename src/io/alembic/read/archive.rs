@@ -2,12 +2,12 @@
 
 use std::fs::File;
 
-use super::super::hash::Digest;
-use super::super::header::{Changes, Form, Header, Label, Metadata, Table, take};
-use super::super::ogawa::{Container, Link};
-use super::super::sampling::Sampling;
 use crate::error::{Context, Result, bail, ensure};
 use crate::format::bytes::Reader;
+use crate::io::alembic::hash::Digest;
+use crate::io::alembic::header::{Changes, Form, Header, Label, Metadata, Table, take};
+use crate::io::alembic::ogawa::{Container, Link};
+use crate::io::alembic::sampling::Sampling;
 
 const DIGEST_BYTES: usize = size_of::<Digest>();
 

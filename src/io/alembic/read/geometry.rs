@@ -1,9 +1,9 @@
 //! An object's points and faces, as a topology.
 
-use super::super::header::Form;
-use super::super::pod::{Pod, unpack};
 use super::archive::{Archive, Field, Node, Sample};
 use crate::error::Result;
+use crate::io::alembic::header::Form;
+use crate::io::alembic::pod::{Pod, unpack};
 use crate::scene::{Shape, Topology};
 
 /// The compound that holds the geometry of every schema.
@@ -49,6 +49,11 @@ impl Geometry {
         changes(points) || self.faces().any(|field| changes(&node.fields[field]))
     }
 
+    /// Whether there is one set of points for each sample of a property.
+    pub fn has_points_for(&self, node: &Node, field: &Field) -> bool {
+        !self.is_animated(node) || (field.is_animated() && field.keeps_pace(&node.fields[self.points]))
+    }
+
     /// Whether the topologies at the times of the points say all that the properties of the faces do.
     pub fn is_faithful(&self, archive: &Archive, node: &Node) -> Result<bool> {
         let points = &node.fields[self.points];
@@ -58,7 +63,8 @@ impl Geometry {
             }
         }
         let (count, mut checked) = (if self.is_animated(node) { points.header.count } else { 1 }, None);
-        for index in 0..count {
+        let fields = || self.faces().chain([self.points]).map(|field| &node.fields[field]);
+        for index in (0..count).filter(|&at| at == 0 || fields().any(|it| it.sample(at) != it.sample(at - 1))) {
             let stamp = self.stamp(archive, node, |field| field.sample(index))?;
             if checked.replace(stamp) != Some(stamp) && self.topology(archive, node, stamp)?.is_none() {
                 return Ok(false);

@@ -2,15 +2,17 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::super::header::{Form, Label};
-use super::super::native::{Entry, Outline, Role};
-use super::super::pod::Pod;
-use super::super::{INSTANCE_SOURCE, ORIGIN, unique};
 use super::archive::{Archive, Field, Node};
 use super::geometry::Geometry;
+use super::instances::{instance_source, instance_sources};
 use super::meaning::Meaning;
-use crate::error::{Context, Result, bail};
-use crate::scene::{Action, Kind, Object, Operation, POSITIONS, Property, RESERVED, Scene, Scope, Shape, Timing};
+use super::transform::operations;
+use crate::error::{Context, Result};
+use crate::io::alembic::header::{Form, Label};
+use crate::io::alembic::native::{Entry, Outline, Role};
+use crate::io::alembic::pod::Pod;
+use crate::io::alembic::{ORIGIN, unique};
+use crate::scene::{Kind, Object, POSITIONS, Property, RESERVED, Scene, Scope, Shape, Timing};
 
 /// The object that holds the properties of the archive's top.
 const TOP: &str = "(archive)";
@@ -128,18 +130,11 @@ impl Mapping {
                 let extra = Property { name, kind, channels: 1, scope, indices: None, ..property.clone() };
                 extras.push((extra, Track { content: Content::Dimensions, ..track }));
             }
-            let name = property.name.clone();
-            roles[field] = Some(if is_bounds(node, stored, ".selfBnds") {
-                let has_times_of = |points: &Field| stored.is_animated() && stored.keeps_pace(points);
-                if geometry.is_some_and(|it| !it.is_animated(node) || has_times_of(&node.fields[it.points])) {
-                    track.content = Content::Bounds;
-                }
-                Role::OwnBounds(name)
-            } else if is_bounds(node, stored, ".childBnds") {
-                Role::ChildBounds(name)
-            } else {
-                Role::Values { name, dimensions }
-            });
+            let role = role(node, stored, property.name.clone(), dimensions);
+            if matches!(role, Role::OwnBounds(_)) && geometry.is_some_and(|it| it.has_points_for(node, stored)) {
+                track.content = Content::Bounds;
+            }
+            roles[field] = Some(role);
             self.add(property, track);
         }
         extras.into_iter().for_each(|(property, track)| self.add(property, track));
@@ -202,56 +197,14 @@ fn is_bookkeeping(field: &Field, is_top: bool) -> bool {
         || (is_top && label.name.ends_with(b".samples"))
 }
 
-/// Whether it is the schema's box of this name, rather than a user's.
-fn is_bounds(node: &Node, field: &Field, name: &str) -> bool {
+/// The role of a property whose samples the scene holds under this name.
+fn role(node: &Node, field: &Field, name: String, dimensions: Option<String>) -> Role {
+    // A box that lies deeper is a user's, not the schema's.
     let is_shallow = field.parent.is_none_or(|compound| node.fields[compound].parent.is_none());
-    is_shallow && field.header.label.is(name) && field.header.holds(Form::Scalar, Pod::F64, 6)
-}
-
-fn instance_source(node: &Node) -> Option<usize> {
-    let is_path = |field: &Field| field.header.holds(Form::Scalar, Pod::Text, 1) && field.stored.len() == 1;
-    let is_instance = node.label.metadata.get("isInstance") == "1";
-    node.find(None, INSTANCE_SOURCE).filter(|&field| is_instance && is_path(&node.fields[field]))
-}
-
-/// For each node that is an instance of another, that one.
-fn instance_sources(archive: &Archive) -> Result<Vec<Option<usize>>> {
-    let nodes = archive.nodes.iter().enumerate();
-    let children: HashMap<_, _> = nodes.map(|(index, node)| ((node.parent, &node.label.name[..]), index)).collect();
-    let mut sources = vec![None; archive.nodes.len()];
-    for (index, node) in archive.nodes.iter().enumerate().skip(1) {
-        if let Some(field) = instance_source(node).map(|field| &node.fields[field]) {
-            let path = archive.bytes(field, field.sample(0))?;
-            let mut names = path.split(|&byte| byte == b'/' || byte == 0).filter(|name| !name.is_empty());
-            // A path may lead through an earlier instance.
-            let step = |at: usize, name| children.get(&(Some(sources[at].unwrap_or(at)), name)).copied();
-            sources[index] = names.try_fold(0, step).filter(|&source| source != 0);
-        }
+    let is_box = is_shallow && field.header.holds(Form::Scalar, Pod::F64, 6);
+    match &field.header.label.name[..] {
+        b".selfBnds" if is_box => Role::OwnBounds(name),
+        b".childBnds" if is_box => Role::ChildBounds(name),
+        _ => Role::Values { name, dimensions },
     }
-    Ok(sources)
-}
-
-/// The steps of a transform. Each byte of `.ops` has a type in its high half, and takes the next numbers of `.vals`.
-fn operations(archive: &Archive, node: &Node, properties: &Indices) -> Result<Vec<Operation>> {
-    let member = |name: &str, pod: Pod| node.member(".xform", name).filter(|&it| node.fields[it].header.pod == pod);
-    let numbers = member(".vals", Pod::F64).and_then(|field| properties.get(&field));
-    let Some((codes, &property)) = member(".ops", Pod::U8).map(|field| &node.fields[field]).zip(numbers) else {
-        return Ok(Vec::new());
-    };
-    let (mut operations, mut first) = (Vec::new(), 0);
-    for code in archive.bytes(codes, codes.sample(0))? {
-        let (actions, numbers_each) = match code >> 4 {
-            0 => ([0, 1, 2].map(Action::Scale).to_vec(), 1),
-            1 => ([0, 1, 2].map(Action::Translate).to_vec(), 1),
-            2 => (vec![Action::AxisAngle], 4),
-            3 => (vec![Action::Matrix], 16),
-            about @ 4..=6 => (vec![Action::Rotate(about - 4)], 1),
-            other => bail!(Corrupt, "its transform has the unknown operation {other}"),
-        };
-        for action in actions {
-            operations.push(Operation { action, property, first, inverse: false });
-            first += numbers_each;
-        }
-    }
-    Ok(operations)
 }

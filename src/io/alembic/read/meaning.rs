@@ -1,10 +1,10 @@
 //! What a property is to the scene, going by its place, its name and its metadata.
 
-use super::super::header::{Form, Label};
-use super::super::pod::Pod;
 use super::archive::{Archive, Node};
 use super::geometry::GEOMETRY;
 use crate::error::Result;
+use crate::io::alembic::header::{Form, Label};
+use crate::io::alembic::pod::Pod;
 use crate::scene::{COLOURS, FACES, IDS, INHERITS, NORMALS, POSITIONS, UVS, VELOCITIES, VISIBLE, WIDTHS};
 use crate::scene::{Kind, MAX_CHANNELS, Scope};
 
@@ -36,18 +36,8 @@ impl Meaning {
     /// The meaning of a property that has samples.
     pub fn of(archive: &Archive, node: &Node, index: usize) -> Result<Self> {
         let (field, header) = (&node.fields[index], &node.fields[index].header);
-        let pair = field.parent.and_then(|compound| Some((compound, indexed(node, compound)?)));
-        let (owner, indices) = match pair {
-            Some((compound, [values, indices])) if values == index => (compound, Some(indices)),
-            _ => (index, None),
-        };
+        let (owner, name, indices) = identity(node, index);
         let label = &node.fields[owner].header.label;
-        let name = match pair {
-            Some((compound, [_, indices])) if indices == index => {
-                node.fields[compound].header.label.text() + ".indices"
-            }
-            _ => label.text(),
-        };
         let tag = |key: &str| Some(label.metadata.get(key)).filter(|it| !it.is_empty());
         let tag = |key: &str| tag(key).unwrap_or(header.label.metadata.get(key));
         let (site, channels) = (site(node, owner), channels(archive, node, index, tag("arrayExtent"))?);
@@ -59,13 +49,7 @@ impl Meaning {
         let common = common.map(|common| (u8::from(site == Site::Attributes), common));
         let common = common.or(is_colour.then(|| (u8::from(name != "Cd" && tag("mayaColorSet") != "1"), COLOURS)));
         let claim = common.map(|(_, name)| name);
-        let scope = match (claim, tag("geoScope")) {
-            _ if !matches!(site, Site::Geometry | Site::Attributes) => Scope::Object,
-            (Some(POSITIONS | VELOCITIES | IDS), _) | (_, "vtx" | "var") => Scope::Vertex,
-            (_, "uni") => Scope::Face,
-            (_, "fvr") => Scope::Corner,
-            _ => Scope::Object,
-        };
+        let scope = scope(site, claim, tag("geoScope"));
         let may_be_lossy = match site {
             Site::Attributes => scope != Scope::Object && !is_texture_coordinates(label, channels),
             _ => matches!(claim, Some(VELOCITIES | WIDTHS | COLOURS)),
@@ -76,7 +60,27 @@ impl Meaning {
             _ if is_array && may_be_lossy && field.is_animated() && channels <= MAX_CHANNELS => Kind::Vertex,
             _ => header.pod.kind(),
         };
-        Ok(Self { name: name.into(), common, kind, channels, scope, indices })
+        Ok(Self { name, common, kind, channels, scope, indices })
+    }
+}
+
+/// The property or compound that stands for a property, the name that follows from it, and the property's indices.
+fn identity(node: &Node, field: usize) -> (usize, String, Option<usize>) {
+    let name = |field: usize| node.fields[field].header.label.text().into_owned();
+    match node.fields[field].parent.and_then(|compound| Some((compound, indexed(node, compound)?))) {
+        Some((compound, [values, indices])) if values == field => (compound, name(compound), Some(indices)),
+        Some((compound, [_, indices])) if indices == field => (field, name(compound) + ".indices", None),
+        _ => (field, name(field), None),
+    }
+}
+
+fn scope(site: Site, common: Option<&str>, stated: &str) -> Scope {
+    match (common, stated) {
+        _ if !matches!(site, Site::Geometry | Site::Attributes) => Scope::Object,
+        (Some(POSITIONS | VELOCITIES | IDS), _) | (_, "vtx" | "var") => Scope::Vertex,
+        (_, "uni") => Scope::Face,
+        (_, "fvr") => Scope::Corner,
+        _ => Scope::Object,
     }
 }
 

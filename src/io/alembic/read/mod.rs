@@ -2,10 +2,12 @@
 
 mod archive;
 mod geometry;
+mod instances;
 mod mapping;
 mod meaning;
 mod rate;
 mod timeline;
+mod transform;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};

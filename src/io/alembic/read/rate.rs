@@ -1,7 +1,7 @@
 //! The frame rate of an archive that stores only seconds.
 
-use super::super::DEFAULT_FPS;
-use super::super::sampling::Sampling;
+use crate::io::alembic::DEFAULT_FPS;
+use crate::io::alembic::sampling::Sampling;
 
 /// The rates to recognise, the likeliest first.
 const RATES: [f64; 9] = [24.0, 25.0, 30.0, 48.0, 50.0, 60.0, 24000.0 / 1001.0, 30000.0 / 1001.0, 60000.0 / 1001.0];

@@ -1,11 +1,11 @@
 //! The frames of an archive: the times of all properties that change.
 
-use super::super::FPS_KEY;
-use super::super::sampling::frames_in_use;
 use super::archive::{Archive, Field};
 use super::mapping::Mapping;
 use super::rate;
 use crate::error::Result;
+use crate::io::alembic::FPS_KEY;
+use crate::io::alembic::sampling::frames_in_use;
 use crate::scene::Timing;
 
 pub struct Timeline {

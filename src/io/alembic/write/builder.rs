@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 use std::fs::File;
 
-use super::super::hash::{Digest, chain, murmur, spooky};
-use super::super::header::{Changes, Form, Header, Label, Table};
-use super::super::native::Globals;
-use super::super::ogawa::{Link, Stream};
-use super::super::pod::{Pod, pack};
-use super::super::sampling::Sampling;
 use crate::error::{Result, ensure};
+use crate::io::alembic::hash::{Digest, chain, murmur, spooky};
+use crate::io::alembic::header::{Changes, Form, Header, Label, Table};
+use crate::io::alembic::native::Globals;
+use crate::io::alembic::ogawa::{Link, Stream};
+use crate::io::alembic::pod::{Pod, pack};
+use crate::io::alembic::sampling::Sampling;
 use crate::scene::Kind;
 
 /// The object that holds all others.

@@ -3,16 +3,16 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
 
-use super::super::header::Label;
-use super::super::native::Globals;
-use super::super::pod::Pod;
-use super::super::sampling::Sampling;
-use super::super::{DEFAULT_FPS, FPS_KEY, unique};
 use super::builder::{Builder, Holder, TOP};
 use super::feed::{Feed, Recipe};
 use super::homes::{INSTANCE, link};
 use super::schemas::{Schemas, array, valid_name};
 use crate::error::{Context, Result, ensure};
+use crate::io::alembic::header::Label;
+use crate::io::alembic::native::Globals;
+use crate::io::alembic::pod::Pod;
+use crate::io::alembic::sampling::Sampling;
+use crate::io::alembic::{DEFAULT_FPS, FPS_KEY, unique};
 use crate::io::{Target, Writer};
 use crate::scene::{Frame, INHERITS, Scene, Shape, Sink, VISIBLE};
 

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::super::sampling::Sampling;
+use crate::io::alembic::sampling::Sampling;
 
 /// When one property has its samples.
 pub struct Schedule {

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::super::bounds::{Bounds, points};
 use crate::error::Result;
+use crate::io::alembic::bounds::{Bounds, points};
 use crate::scene::{Affine, FACES, Frame, INHERITS, Place, Scene, Shape};
 
 /// The share of a coordinate by which another program's matrix products may differ from ours.

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::super::bounds::{Bounds, points};
-use super::super::pod::{Pod, pack};
 use super::builder::Builder;
 use crate::error::Result;
+use crate::io::alembic::bounds::{Bounds, points};
+use crate::io::alembic::pod::{Pod, pack, words};
 use crate::scene::{Frame, Scene, Scope, Topology, Value};
 
 /// What a sample is made of. The numbers are indices of the scene's properties, except for a matrix's object.
@@ -94,7 +94,6 @@ impl Feed {
 
     /// A sample's bytes, unless its length does not fit.
     fn sample(&self, scene: &Scene, frame: &Frame, topology: &Topology, pod: Pod) -> Result<Option<Vec<u8>>> {
-        let words = |numbers: &[u32]| pack(numbers, u32::to_le_bytes);
         Ok(Some(match self.recipe {
             Recipe::Fixed(bytes) => bytes.into(),
             Recipe::Matrix(object) => pack(&scene.objects[object].transform(frame).matrix(), f64::to_le_bytes),

@@ -2,11 +2,11 @@
 //!
 //! Alembic has no prototypes, so an object that shows only through instances moves into the first of them.
 
-use super::super::INSTANCE_SOURCE;
-use super::super::header::{Form, Header};
-use super::super::pod::Pod;
 use super::builder::{Builder, Holder};
 use crate::error::Result;
+use crate::io::alembic::INSTANCE_SOURCE;
+use crate::io::alembic::header::{Form, Header};
+use crate::io::alembic::pod::Pod;
 use crate::scene::Scene;
 
 /// The metadata of an instance.

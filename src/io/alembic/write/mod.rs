@@ -8,6 +8,7 @@ mod feed;
 mod homes;
 mod restore;
 mod schemas;
+mod track;
 
 use self::builder::Builder;
 use super::ORIGIN;
@@ -29,12 +30,12 @@ pub fn create(target: &Target, staging: &mut Staging) -> Result<Box<dyn Writer>>
 mod tests {
     use std::fs::File;
 
-    use super::super::header::{Form, Header, Label};
-    use super::super::native::Globals;
-    use super::super::pod::Pod;
-    use super::super::sampling::Sampling;
     use super::builder::{Holder, TOP};
     use super::*;
+    use crate::io::alembic::header::{Form, Header, Label};
+    use crate::io::alembic::native::Globals;
+    use crate::io::alembic::pod::Pod;
+    use crate::io::alembic::sampling::Sampling;
     use crate::io::{ReadOptions, open};
     use crate::scene::Value;
 

@@ -3,16 +3,17 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use super::super::bounds::Bounds;
-use super::super::header::{Form, Header, Label};
-use super::super::native::{Entry, Globals, Outline, Role};
-use super::super::pod::{Pod, pack};
-use super::super::sampling::frames_in_use;
 use super::builder::{Builder, Holder, TOP};
 use super::cut::{Schedule, fit};
 use super::enclose::Encloser;
 use super::homes::{self, Home};
+use super::track::{Content, Track};
 use crate::error::{Context, ErrorKind, Result, bail, ensure};
+use crate::io::alembic::bounds::Bounds;
+use crate::io::alembic::header::{Form, Header, Label};
+use crate::io::alembic::native::{Entry, Globals, Outline, Role};
+use crate::io::alembic::pod::{Pod, words};
+use crate::io::alembic::sampling::frames_in_use;
 use crate::io::{Target, Writer};
 use crate::scene::{Frame, Object, POSITIONS, Scene, Sink, Timing, Value};
 
@@ -32,37 +33,6 @@ pub struct Restorer {
     /// The frame of each property's last key.
     ends: Vec<f64>,
     length: usize,
-}
-
-/// One of the archive's properties, and what fills it.
-struct Track {
-    target: usize,
-    /// The scene's property that gives its samples.
-    source: Option<usize>,
-    content: Content,
-    latest: Option<Value>,
-}
-
-enum Content {
-    Values {
-        dimensions: Option<usize>,
-    },
-    Sizes,
-    Corners,
-    /// A box around an object's points. One that is constant grows until the last frame.
-    OwnBounds {
-        object: usize,
-        bounds: Bounds,
-    },
-    /// Likewise around what lies below an object, or below the top.
-    ChildBounds {
-        object: Option<usize>,
-        bounds: Bounds,
-    },
-    Fixed {
-        bytes: Vec<u8>,
-        is_on_top: bool,
-    },
 }
 
 impl Restorer {
@@ -232,44 +202,6 @@ impl Restorer {
 /// The scene's properties by object and name.
 type Names<'a> = HashMap<(usize, &'a str), usize>;
 
-impl Track {
-    fn bounds(&self) -> Option<&Bounds> {
-        match &self.content {
-            Content::OwnBounds { bounds, .. } | Content::ChildBounds { bounds, .. } => Some(bounds),
-            _ => None,
-        }
-    }
-
-    fn write(&self, value: &Value, frame: &Frame, builder: &mut Builder) -> Result<()> {
-        let is_repeat = match (&self.content, &self.latest, value) {
-            (Content::Values { dimensions: None }, Some(latest), _) => latest.is_same(value),
-            (Content::Sizes | Content::Corners, Some(Value::Vertices(a)), Value::Vertices(b)) => {
-                a.topology == b.topology
-            }
-            _ => false,
-        };
-        if is_repeat {
-            builder.repeat(self.target);
-            return Ok(());
-        }
-        match (&self.content, value) {
-            (Content::Values { dimensions }, _) => {
-                let dimensions = match dimensions.and_then(|property| frame.values[property].as_ref()) {
-                    Some(Value::Longs(dimensions)) => &dimensions[..],
-                    _ => &[],
-                };
-                builder.shaped_sample(self.target, &builder.header(self.target).pod.encode(value)?, dimensions)
-            }
-            (Content::Sizes, Value::Vertices(it)) => builder.sample(self.target, &words(it.topology.sizes())),
-            (Content::Corners, Value::Vertices(it)) => builder.sample(self.target, &words(it.topology.corners())),
-            (Content::OwnBounds { bounds, .. } | Content::ChildBounds { bounds, .. }, _) => {
-                builder.sample(self.target, &bounds.bytes())
-            }
-            _ => bail!(Corrupt, "positions come without faces"),
-        }
-    }
-}
-
 impl Sink for Restorer {
     fn push(&mut self, frame: &Frame) -> Result<()> {
         self.write(frame).at(format_args!("{}: frame {}", self.path.display(), frame.time))
@@ -285,10 +217,6 @@ impl Writer for Restorer {
         let path = self.path.clone();
         self.complete().at(path.display()).map(|()| Vec::new())
     }
-}
-
-fn words(numbers: &[u32]) -> Vec<u8> {
-    pack(numbers, u32::to_le_bytes)
 }
 
 /// A sample's box, or none if that is the tight one.

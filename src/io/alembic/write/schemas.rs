@@ -2,14 +2,14 @@
 
 use std::collections::HashSet;
 
-use super::super::bounds::Bounds;
-use super::super::header::{Form, Header, Label};
-use super::super::pod::Pod;
-use super::super::unique;
 use super::builder::{Builder, Holder};
 use super::feed::{Feed, Order, Recipe, Surface};
 use crate::error::Result;
 use crate::io::REST_POSITIONS;
+use crate::io::alembic::bounds::Bounds;
+use crate::io::alembic::header::{Form, Header, Label};
+use crate::io::alembic::pod::Pod;
+use crate::io::alembic::unique;
 use crate::scene::{COLOURS, FACES, IDS, INHERITS, NORMALS, UVS, VELOCITIES, VISIBLE, WIDTHS};
 use crate::scene::{Kind, Property, Scene, Scope, Shape};
 
