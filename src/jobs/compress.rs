@@ -13,7 +13,7 @@ use super::tally::{Tally, vertex_count};
 use super::{Accelerator, ErrorReport, FrameRange, Progress, Tolerance, Unit, frames, tolerance};
 use crate::encode::{Encoder, Options, Preset};
 use crate::error::{Context, Result, ensure};
-use crate::io::{self, Input, REST_POSITIONS, ReadOptions, Staging};
+use crate::io::{self, Format, Input, REST_POSITIONS, ReadOptions, Staging};
 use crate::scene::view::Excerpt;
 use crate::scene::{Frame, Kind, POSITIONS, Scene, Sink, Source, Value};
 
@@ -105,7 +105,8 @@ pub fn run(
         tally.add(frame, &scene);
         progress.advance(tally.frames, range.len());
     }
-    ensure!(tally.vertices > 0, BadArgument, "{}: no frame has any vertices", input.display());
+    // A scene of cameras or transforms is sound, but an empty mesh is a failed export.
+    ensure!(tally.vertices > 0 || Format::of(input)?.holds_scenes(), BadArgument, "{}: no frame has any vertices", input.display());
     let (_, outcome) = encoder.finish().at(&place)?;
     warn(outcome.fallback);
     // The tolerances left room for twice the rounding that the survey saw.

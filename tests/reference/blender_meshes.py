@@ -1,6 +1,6 @@
 """Plays what i3d-gpu writes in Blender, and holds it to the sample within the tolerance.
 
-    python tests/blender.py target/release/i3d-gpu
+    python tests/reference/blender_meshes.py target/release/i3d-gpu
 """
 
 import math
@@ -11,8 +11,9 @@ import tempfile
 from pathlib import Path
 
 import bpy
+import numpy as np
 
-SAMPLE = Path(__file__).parent.parent / "assets" / "cloth.pc2"
+SAMPLE = Path(__file__).parents[2] / "assets" / "cloth.pc2"
 TOLERANCE = 0.001
 CHECKED = (1, 20, 64)
 
@@ -41,6 +42,16 @@ def main(binary: str, folder: Path) -> None:
     for frame in CHECKED:
         check(load(folder / f"frame_{frame:04}.obj").data, frame, faces)
 
+    run("decompress", folder / "cloth.i3d", "-o", folder / "frame_####.ply")
+    for frame in CHECKED:
+        bpy.ops.wm.ply_import(filepath=str(folder / f"frame_{frame:04}.ply"))
+        check(bpy.context.selected_objects[0].data, frame, faces)
+
+    run("decompress", folder / "cloth.i3d", "-o", folder / "cloth.npy")
+    assert np.load(folder / "cloth.npy").shape == (64, 1 + max(map(max, faces)), 3)
+    source = np.frombuffer(SAMPLE.read_bytes()[32:], "<f4").reshape(64, -1, 3).astype(np.float64)
+    assert np.linalg.norm(np.load(folder / "cloth.npy") - source, axis=2).max() <= TOLERANCE
+
     for extension in ("pc2", "mdd"):
         cache = folder / f"back.{extension}"
         run("decompress", folder / "cloth.i3d", "-o", cache, "--write-mesh", folder / "base.obj")
@@ -50,7 +61,7 @@ def main(binary: str, folder: Path) -> None:
         for frame in CHECKED:
             bpy.context.scene.frame_set(frame)
             check(sheet.evaluated_get(bpy.context.evaluated_depsgraph_get()).data, frame, faces)
-    print("Blender plays all three formats")
+    print("Blender plays the OBJ, PLY, PC2 and MDD files, and NumPy reads the array")
 
 
 if __name__ == "__main__":
