@@ -4,10 +4,12 @@
 
 use rayon::prelude::*;
 
+use super::data;
 use super::entropy::{Encoder, Stream};
 use super::samples::{Samples, Shape};
 use crate::error::{Result, ensure};
 use crate::format::bytes::{Put, Reader};
+use crate::scene::{Kind, Value};
 
 /// Vertices per independent part.
 const PART: usize = 4096;
@@ -15,8 +17,8 @@ const PART: usize = 4096;
 const CONTEXTS: usize = 33;
 /// Binomial weights of the frames before, for each order of extrapolation.
 const WEIGHTS: [&[f64]; 5] = [&[], &[1.0], &[2.0, -1.0], &[3.0, -3.0, 1.0], &[4.0, -6.0, 4.0, -1.0]];
-/// Predictors are numbered from 0; this number marks a part that is plain zlib.
-const ZLIB: usize = 2 * WEIGHTS.len();
+/// Predictors are numbered from 0; this number marks a part that is stored as exact data.
+const DATA: usize = 2 * WEIGHTS.len();
 /// Values on which each predictor is tried.
 const TRIAL: usize = 2048;
 
@@ -96,16 +98,16 @@ fn write_part(mut values: Vec<f32>, width: usize, channels: usize) -> Vec<u8> {
         let misses = places.map(|at| rank(values[at]).wrapping_sub(predictor.predict(&values, at / width, at % width)));
         misses.map(|miss| bit_length(miss.unsigned_abs())).sum()
     };
-    let number = (0..ZLIB).min_by_key(trial).unwrap_or(0);
-    let (mut encoder, mut predicted, mut plain) = (Encoder::default(), vec![number as u8], vec![ZLIB as u8]);
+    let number = (0..DATA).min_by_key(trial).unwrap_or(0);
+    let (mut encoder, mut predicted, mut plain) = (Encoder::default(), vec![number as u8], vec![DATA as u8]);
     Predictor::new(number, width, channels).run(&mut values, |value, prediction, context| {
         let miss = rank(*value).wrapping_sub(prediction);
         encoder.signed(context, miss);
         miss
     });
     encoder.write(CONTEXTS, &mut predicted);
-    // zlib wins on repeated values, and bounds the size of noise.
-    plain.packed(&values.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>());
+    // This wins on repeated values, and bounds the size of noise.
+    plain.extend(data::write(&[Value::Floats(values.into())], channels));
     std::cmp::min_by_key(predicted, plain, Vec::len)
 }
 
@@ -124,11 +126,12 @@ pub fn read(bytes: &[u8], shape: Shape) -> Result<Samples> {
 
 fn read_part(bytes: &[u8], width: usize, shape: Shape) -> Result<Vec<f32>> {
     let (mut reader, mut values) = (Reader(bytes), vec![0.0; width * shape.frames]);
-    let number = reader.below("a part's predictor", ZLIB + 1)?;
-    if number == ZLIB {
-        let bytes = reader.packed()?;
-        ensure!(bytes.len() == 4 * values.len(), Corrupt, "{} bytes for {} values", bytes.len(), values.len());
-        values.iter_mut().zip(bytes.as_chunks().0).for_each(|(value, &bytes)| *value = f32::from_le_bytes(bytes));
+    let number = reader.below("a part's predictor", DATA + 1)?;
+    if number == DATA {
+        let found = data::read(reader.take(reader.0.len())?, Kind::Float, shape.channels)?;
+        let found = found.iter().filter_map(Value::floats).map(|it| &it[..]).collect::<Vec<_>>().concat();
+        ensure!(found.len() == values.len(), Corrupt, "{} values where a part has {}", found.len(), values.len());
+        values = found;
     } else {
         let stream = Stream::read(&mut reader, CONTEXTS)?;
         let mut decoder = stream.decoder();

@@ -17,6 +17,7 @@ mod usd;
 
 use std::path::{Path, PathBuf};
 
+pub use alembic::ARCHIVE;
 pub use merged::{Merged, is_single_mesh};
 pub use numbered::Pattern;
 pub use obj::{REST_POSITIONS, base_mesh_keeps, write_base_mesh};

@@ -106,7 +106,12 @@ pub fn run(
         progress.advance(tally.frames, range.len());
     }
     // A scene of cameras or transforms is sound, but an empty mesh is a failed export.
-    ensure!(tally.vertices > 0 || Format::of(input)?.holds_scenes(), BadArgument, "{}: no frame has any vertices", input.display());
+    ensure!(
+        tally.vertices > 0 || Format::of(input)?.holds_scenes(),
+        BadArgument,
+        "{}: no frame has any vertices",
+        input.display()
+    );
     let (_, outcome) = encoder.finish().at(&place)?;
     warn(outcome.fallback);
     // The tolerances left room for twice the rounding that the survey saw.

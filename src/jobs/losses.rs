@@ -45,8 +45,9 @@ impl Losses {
 
     pub fn add_property(&mut self, scene: &Scene, index: usize) {
         let property = &scene.properties[index];
-        // Indices and an unknown object's properties go without saying.
-        let is_implied = property.name.ends_with("indices") || scene.objects[property.object].shape == Shape::Other;
+        // Indices, bounds and an unknown object's properties go without saying.
+        let is_implied = ["indices", "Bnds", "extent"].iter().any(|end| property.name.ends_with(end))
+            || scene.objects[property.object].shape == Shape::Other;
         match property.name.as_str() {
             FACES => self.add("face sets"),
             name if !is_implied => self.add(&name.escape_debug().to_string()),
@@ -61,7 +62,9 @@ impl Losses {
         for (index, object) in scene.objects.iter().enumerate().filter(|_| is_foreign || !format.holds_scenes()) {
             let is_top = object.parent.is_none_or(|parent| scene.objects[parent].shape != Shape::Other);
             match object.shape {
-                Shape::Other if is_top => self.add(&format!("the object {:?}", scene.path(index))),
+                Shape::Other if is_top && object.name != io::ARCHIVE => {
+                    self.add(&format!("the object {:?}", scene.path(index)))
+                }
                 Shape::Curves if !format.holds_scenes() => self.add("the lines through curves' points"),
                 Shape::Subdivision if !format.holds_scenes() => self.add("subdivision"),
                 _ => {}

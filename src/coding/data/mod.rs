@@ -1,5 +1,6 @@
 //! Consecutive samples of a property that is kept exactly.
 
+mod palette;
 mod planes;
 mod rigid;
 mod series;
@@ -12,8 +13,9 @@ use crate::format::bytes::{Put, Reader};
 use crate::format::limits;
 use crate::scene::{Kind, Value};
 
-/// The method after those of [`planes`].
+/// The methods after those of [`planes`].
 const SERIES: usize = planes::METHODS;
+const PALETTE: usize = SERIES + 1;
 
 /// Samples that each differ from the one before.
 pub fn write(samples: &[Value], channels: usize) -> Vec<u8> {
@@ -27,10 +29,11 @@ pub fn write(samples: &[Value], channels: usize) -> Vec<u8> {
         head.number(run.len() - 1);
         head.number(run[0]);
     }
-    let bytes: Vec<&[u8]> = samples.iter().map(Value::bytes).collect();
-    let plain = planes::write(&bytes.concat(), planes::Layout { lengths: &lengths, width: kind.width(), channels });
-    let predicted = series::write(samples).map(|code| [&[SERIES as u8], &code[..]].concat());
-    [head, predicted.filter(|code| code.len() < plain.len()).unwrap_or(plain)].concat()
+    let bytes = samples.iter().map(Value::bytes).collect::<Vec<_>>().concat();
+    let plain = planes::write(&bytes, planes::Layout { lengths: &lengths, width: kind.width(), channels });
+    let others = [(SERIES, series::write(samples)), (PALETTE, palette::write(&bytes, kind))];
+    let others = others.into_iter().filter_map(|(method, code)| Some([vec![method as u8], code?].concat()));
+    [head, others.fold(plain, |best, other| std::cmp::min_by_key(best, other, Vec::len))].concat()
 }
 
 fn narrow(sample: &Value) -> Option<Value> {
@@ -53,8 +56,9 @@ pub fn read(bytes: &[u8], kind: Kind, channels: usize) -> Result<Vec<Value>> {
     let width = stored.width();
     let total = lengths.iter().fold(0, |sum: usize, length| sum.saturating_add(length.saturating_mul(width)));
     limits::check("bytes of samples in a chunk", total, limits::BYTES)?;
-    let bytes = match reader.below("a chunk's method", SERIES + 1)? {
+    let bytes = match reader.below("a chunk's method", PALETTE + 1)? {
         SERIES => series::read(reader.0, stored, &lengths)?,
+        PALETTE => palette::read(reader.0, stored, total / width)?,
         method => planes::read(reader, method, planes::Layout { lengths: &lengths, width, channels })?,
     };
     let mut reader = Reader(&bytes);
@@ -106,6 +110,13 @@ mod tests {
             ];
             kinds.iter().for_each(|kind| _ = round_trip(&samples.iter().map(kind).collect::<Vec<_>>(), 2));
         }
+    }
+
+    #[test]
+    fn levels_of_eight_bits_cost_about_a_byte() {
+        let mut random = Random(3);
+        let bytes = round_trip(&[Value::Floats((0..9000).map(|_| random.below(256) as f32 / 255.0).collect())], 3);
+        assert!(bytes < 10_200, "{bytes}");
     }
 
     #[test]

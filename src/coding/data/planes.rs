@@ -7,8 +7,8 @@ use crate::math::spread;
 /// As they are; less the element before; less the same number of the sample before.
 pub const METHODS: usize = 3;
 /// Each method is tried on this many stretches of this many bytes.
-const TRIALS: usize = 16;
-const TRIAL_BYTES: usize = 8192;
+const TRIALS: usize = 8;
+const TRIAL_BYTES: usize = 4096;
 
 /// How the bytes divide into samples, numbers and elements.
 #[derive(Clone, Copy)]

@@ -18,6 +18,8 @@ pub use read::open;
 pub use write::create;
 
 pub const ORIGIN: &str = "alembic";
+/// The object that holds the properties of an Alembic archive's top.
+pub const ARCHIVE: &str = "(archive)";
 
 /// The key of the frame rate in an archive's metadata.
 const FPS_KEY: &str = "FramesPerTimeUnit";

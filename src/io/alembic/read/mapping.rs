@@ -11,11 +11,8 @@ use crate::error::{Context, Result};
 use crate::io::alembic::header::{Form, Label};
 use crate::io::alembic::native::{Entry, Outline, Role};
 use crate::io::alembic::pod::Pod;
-use crate::io::alembic::{ORIGIN, unique};
+use crate::io::alembic::{ARCHIVE, ORIGIN, unique};
 use crate::scene::{Kind, Object, POSITIONS, Property, RESERVED, Scene, Scope, Shape, Timing};
-
-/// The object that holds the properties of the archive's top.
-const TOP: &str = "(archive)";
 
 /// Where the samples of one of the scene's properties come from.
 #[derive(Clone, Copy)]
@@ -58,7 +55,7 @@ impl Mapping {
 
     fn add_object(&mut self, archive: &Archive, index: usize, source: Option<usize>) -> Result<()> {
         let (node, is_top) = (&archive.nodes[index], index == 0);
-        let (name, shape) = if is_top { (TOP.into(), Shape::Other) } else { (node.label.text(), shape(node)) };
+        let (name, shape) = if is_top { (ARCHIVE.into(), Shape::Other) } else { (node.label.text(), shape(node)) };
         let mut object = Object::new(&name, node.parent.and_then(|parent| parent.checked_sub(1)), shape);
         (object.instance_of, object.clockwise) = (source.map(|source| source - 1), shape.is_surface());
         if source.is_none() && instance_source(node).is_some() {
