@@ -1,16 +1,39 @@
-//! Not built yet.
+//! Universal Scene Description: one layer as text or binary, or a package. docs/usd.md says what is kept.
+//!
+//! `text` and `binary` turn bytes into `specs` and back, with the `openusd` crate. A `layer` is those specs as a
+//! tree. `read` makes a scene of a layer, and `write` a layer of a scene. Nothing is composed, so arcs stay arcs.
 
-use std::path::Path;
+mod binary;
+mod bounds;
+mod convert;
+mod externals;
+mod guard;
+mod layer;
+mod native;
+mod package;
+mod read;
+mod specs;
+mod text;
+mod types;
+mod write;
 
-use super::{Input, ReadOptions, Staging, Target, Writer};
-use crate::error::{Result, bail};
+pub use read::open;
+pub use write::create;
 
 pub const ORIGIN: &str = "usd";
 
-pub fn open(_: &Path, _: &ReadOptions) -> Result<Input> {
-    bail!(Unsupported, "usd is not read yet")
-}
+const SPLINE: &str = "a spline cannot be kept; export the animation as time samples";
+/// The attributes that list a mesh's faces, and the one that lists curves.
+const FACE_SIZES: &str = "faceVertexCounts";
+const FACE_CORNERS: &str = "faceVertexIndices";
+const CURVE_SIZES: &str = "curveVertexCounts";
+/// The tokens of `visibility`, by the scene's number for each.
+const VISIBILITIES: [&str; 2] = ["invisible", "inherited"];
 
-pub fn create(_: &Target, _: &mut Staging) -> Result<Box<dyn Writer>> {
-    bail!(Unsupported, "usd is not written yet")
+/// A few names, for a message.
+fn some_of<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    const SHOWN: usize = 20;
+    let names: Vec<String> = names.into_iter().map(|name| name.replace(char::is_control, "?")).collect();
+    let more = if names.len() > SHOWN { format!(" and {} more", names.len() - SHOWN) } else { String::new() };
+    format!("{}{more}", names[..names.len().min(SHOWN)].join(", "))
 }

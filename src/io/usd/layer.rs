@@ -1,0 +1,217 @@
+//! One layer in memory, the same for text and binary files, and in no way tied to a version of `openusd`.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::types::{Type, Typed};
+use crate::scene::Value;
+
+/// The most prims that lie above one, and the most dictionaries that hold one another.
+pub const DEPTH: usize = 128;
+
+pub const DEFAULT: &str = "default";
+pub const SAMPLES: &str = "timeSamples";
+/// The fields that bring another prim's opinions to a prim, strongest first.
+pub const ARCS: [&str; 4] = ["inheritPaths", "references", "payload", "specializes"];
+/// The lists of a list operation, in the order of a binary file, with their bits in its header.
+pub const EDITS: [(&str, u8); 6] =
+    [("explicit", 2), ("add", 4), ("prepend", 32), ("append", 64), ("delete", 8), ("reorder", 16)];
+
+/// The fields of a spec, or the entries of a dictionary.
+pub type Fields = BTreeMap<String, Datum>;
+
+/// The value of a field.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Datum {
+    /// `None`, which hides weaker opinions.
+    Block,
+    /// Stands for a value that the scene's properties hold.
+    Held,
+    Typed(Typed),
+    Dictionary(Fields),
+    /// A list operation: an array or [`Self::Links`] under each of the [`EDITS`] that it has.
+    Edits(Fields),
+    Links(Vec<Link>),
+    /// In order of time.
+    Samples(Arc<[(f64, Datum)]>),
+    /// Metadata of no known type, which USD keeps as a dictionary or as its source text.
+    Unregistered(Box<Datum>),
+}
+
+/// A reference or a payload.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Link {
+    /// Empty for this layer.
+    pub asset: String,
+    /// Empty for the default prim.
+    pub path: String,
+    pub offset: f64,
+    pub scale: f64,
+    pub custom: Fields,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Layer {
+    pub fields: Fields,
+    /// Parents before children.
+    pub prims: Vec<Prim>,
+}
+
+/// A prim, or a variant of its parent.
+#[derive(Clone, Debug, Default)]
+pub struct Prim {
+    /// A variant's is `{set=variant}`, and `{set=}` stands for a set that has none.
+    pub name: String,
+    pub parent: Option<usize>,
+    pub fields: Fields,
+    pub members: Vec<Member>,
+}
+
+/// An attribute or a relationship. USD calls both properties, a word that the scene has taken.
+#[derive(Clone, Debug, Default)]
+pub struct Member {
+    pub name: String,
+    pub is_relationship: bool,
+    pub fields: Fields,
+}
+
+impl Datum {
+    pub fn strings(ty: &'static str, strings: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        Self::Typed(Typed::from_strings(Type::of(ty), strings))
+    }
+
+    pub fn token(token: &str) -> Self {
+        Self::strings("token", [token])
+    }
+
+    pub fn double(number: f64) -> Self {
+        Self::Typed(Typed { ty: Type::of("double"), value: Value::Doubles([number].into()) })
+    }
+
+    pub fn flag(flag: bool) -> Self {
+        Self::Typed(Typed { ty: Type::of("bool"), value: Value::Integers([flag.into()].into()) })
+    }
+
+    /// Samples in order of time. Of two at one time the later counts.
+    pub fn samples(mut samples: Vec<(f64, Self)>) -> Self {
+        samples.reverse();
+        samples.sort_by(|a, b| (a.0 + 0.0).total_cmp(&(b.0 + 0.0)));
+        samples.dedup_by_key(|sample| sample.0);
+        Self::Samples(samples.into())
+    }
+
+    pub fn typed(&self) -> Option<&Typed> {
+        if let Self::Typed(typed) = self { Some(typed) } else { None }
+    }
+
+    /// The lists of a list operation that put items in.
+    pub fn added(&self) -> impl Iterator<Item = &Self> {
+        let edits = if let Self::Edits(edits) = self { Some(edits) } else { None };
+        ["explicit", "prepend", "add", "append"].into_iter().filter_map(move |edit| edits?.get(edit))
+    }
+}
+
+/// Reads a field that may be missing or have another type.
+pub trait Lookup {
+    fn strings(&self, name: &str) -> Vec<&str>;
+    fn number(&self, name: &str) -> Option<f64>;
+    fn samples(&self) -> &[(f64, Datum)];
+
+    /// The first string, or an empty one.
+    fn text(&self, name: &str) -> &str {
+        self.strings(name).first().copied().unwrap_or_default()
+    }
+}
+
+impl Lookup for Fields {
+    fn strings(&self, name: &str) -> Vec<&str> {
+        let lists = self.get(name).into_iter().flat_map(|datum| datum.added().chain([datum]));
+        lists.filter_map(Datum::typed).flat_map(Typed::strings).collect()
+    }
+
+    fn number(&self, name: &str) -> Option<f64> {
+        self.get(name)?.typed()?.value.number(0)
+    }
+
+    fn samples(&self) -> &[(f64, Datum)] {
+        if let Some(Datum::Samples(samples)) = self.get(SAMPLES) { samples } else { &[] }
+    }
+}
+
+impl Layer {
+    /// Time codes a second.
+    pub fn fps(&self) -> f64 {
+        let rate = |name| self.positive(name);
+        rate("timeCodesPerSecond").or(rate("framesPerSecond")).unwrap_or(24.0)
+    }
+
+    pub fn metres_per_unit(&self) -> f64 {
+        self.positive("metersPerUnit").unwrap_or(0.01)
+    }
+
+    fn positive(&self, name: &str) -> Option<f64> {
+        self.fields.number(name).filter(|number| *number > 0.0 && number.is_finite())
+    }
+
+    /// Each prim's path, such as `/a{set=variant}b`.
+    pub fn paths(&self) -> Vec<String> {
+        let mut paths: Vec<String> = Vec::with_capacity(self.prims.len());
+        for prim in &self.prims {
+            paths.push(child_path(prim.parent.map_or("/", |parent| &paths[parent]), &prim.name));
+        }
+        paths
+    }
+
+    /// The prim of this layer that a link leads to, unless it leads to another layer.
+    pub fn target(&self, link: &Link) -> Option<String> {
+        let default = || format!("/{}", self.fields.text("defaultPrim").trim_start_matches('/'));
+        link.asset.is_empty().then(|| if link.path.is_empty() { default() } else { link.path.clone() })
+    }
+}
+
+pub fn child_path(parent: &str, name: &str) -> String {
+    let joined = parent.ends_with(['/', '}']) || name.starts_with('{');
+    format!("{parent}{}{name}", if joined { "" } else { "/" })
+}
+
+/// A path as it is once composed: `/a{set=variant}b` is `/a/b`.
+pub fn without_variants(path: &str) -> String {
+    let pieces = path.split('{').map(|piece| piece.rsplit('}').next().unwrap_or_default());
+    pieces.filter(|piece| !piece.is_empty()).fold(String::new(), |path, piece| {
+        let joined = path.is_empty() || piece.starts_with(['/', '.']);
+        format!("{path}{}{piece}", if joined { "" } else { "/" })
+    })
+}
+
+impl Prim {
+    /// The names of its set and of itself, if it is a variant.
+    pub fn variant(&self) -> Option<(&str, &str)> {
+        self.name.strip_prefix('{')?.strip_suffix('}')?.split_once('=')
+    }
+
+    pub fn schema(&self) -> &str {
+        self.fields.text("typeName")
+    }
+
+    pub fn member(&self, name: &str) -> Option<&Member> {
+        self.members.iter().find(|member| member.name == name)
+    }
+
+    /// The strings of an attribute that should not vary.
+    pub fn strings(&self, name: &str) -> Vec<&str> {
+        self.member(name).and_then(|member| member.values().next()).into_iter().flat_map(Typed::strings).collect()
+    }
+}
+
+impl Member {
+    /// The declared type of an attribute.
+    pub fn ty(&self) -> Option<Type> {
+        Type::parse(self.fields.text("typeName"))
+    }
+
+    /// The default and the samples, without blocks.
+    pub fn values(&self) -> impl Iterator<Item = &Typed> {
+        let samples = self.fields.samples().iter().map(|sample| &sample.1);
+        self.fields.get(DEFAULT).into_iter().chain(samples).filter_map(Datum::typed)
+    }
+}

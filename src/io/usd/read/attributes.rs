@@ -1,0 +1,153 @@
+//! Turns one prim into an object and its properties.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use super::track::Track;
+use super::{Reader, faces, meaning, operations};
+use crate::io::usd::layer::{Member, Prim};
+use crate::io::usd::native::Slot;
+use crate::io::usd::types::{Type, Typed};
+use crate::io::usd::{VISIBILITIES, bounds};
+use crate::scene::*;
+
+impl Reader {
+    /// Returns what is left of the prim.
+    pub(super) fn add_prim(&mut self, prim: &Prim) -> Prim {
+        let (shape, mut rest) = (meaning::shape(prim), prim.clone());
+        let clockwise = prim.strings("orientation") == ["leftHanded"];
+        self.scene.objects.push(Object { clockwise, ..Object::new(&prim.name, prim.parent, shape) });
+        let mut points = faces::points(prim, shape);
+        points.iter_mut().filter(|points| points.is_constant()).for_each(|points| points.series.truncate(1));
+        let (common, taken, made) = (meaning::common_names(prim, shape), HashSet::new(), HashMap::new());
+        let mut adder = Adder { reader: self, shape, points, common, taken, made };
+        rest.members.iter_mut().for_each(|member| adder.add_member(member));
+
+        let made = adder.made;
+        for (name, &property) in &made {
+            let indices = made.get(&format!("{name}:indices")).copied();
+            self.scene.properties[property].indices =
+                indices.filter(|&it| self.scene.properties[it].kind == Kind::Integer);
+        }
+        self.add_transform(prim, &made);
+        rest
+    }
+
+    fn add_transform(&mut self, prim: &Prim, made: &HashMap<String, usize>) {
+        let order = prim.strings("xformOpOrder");
+        let (steps, resets) = operations::after_reset(&order);
+        let operations = steps.iter().flat_map(|step| {
+            let (name, inverse) = operations::split(step);
+            let property = made.get(name).filter(|&&property| !self.scene.properties[property].kind.is_lossy());
+            property.into_iter().flat_map(move |&property| operations::of(name, inverse, property))
+        });
+        let (object, operations) = (self.scene.objects.len() - 1, operations.collect());
+        self.scene.objects[object].operations = operations;
+        if resets {
+            self.add(INHERITS, (Kind::Integer, 1, Scope::Object), None, vec![(0.0, Value::Integers([0].into()))]);
+        }
+    }
+}
+
+struct Adder<'a> {
+    reader: &'a mut Reader,
+    shape: Shape,
+    points: Option<Track>,
+    common: Vec<(&'a str, &'static str)>,
+    taken: HashSet<String>,
+    /// Each attribute's property.
+    made: HashMap<String, usize>,
+}
+
+impl Adder<'_> {
+    fn add_member(&mut self, member: &mut Member) {
+        let Some(source) = Track::of(member) else { return };
+        let mut common = self.common.iter().find(|pair| pair.0 == member.name).map(|pair| pair.1);
+        if common == Some(VISIBLE) && visibility(&source).is_none() {
+            common = None;
+        }
+        if common.is_none() && !meaning::is_property(member, &source) {
+            return;
+        }
+        let name = common.map_or_else(|| self.own_name(&member.name), String::from);
+        let (scope, channels) = (meaning::scope(member, self.shape), source.ty.channels());
+        if let Some(default) = &source.default {
+            let slot = Some(Slot::Default(member.name.clone()));
+            let series = vec![(0.0, default.clone())];
+            self.reader.add(&format!("{name} default"), (default.kind(), channels, Scope::Object), slot, series);
+        }
+        if self.points.as_ref().is_some_and(|points| faces::is_implied(&member.name, &source, points)) {
+            return source.vacate(member, false);
+        }
+        let (kind, mut track) = self.convert(member, &source, common, scope);
+        let is_keyed = !track.is_constant() || (member.name == "extent" && self.follows_points(&track));
+        source.vacate(member, is_keyed);
+        track.series.truncate(if is_keyed { usize::MAX } else { 1 });
+        let slot = Some(Slot::Values(member.name.clone()));
+        let property = self.reader.add(&name, (kind, channels, scope), slot, track.series);
+        self.reader.scene.properties[property].timing = if is_keyed { Timing::Keys } else { Timing::Constant };
+        self.made.insert(member.name.clone(), property);
+    }
+
+    fn own_name(&mut self, attribute: &str) -> String {
+        meaning::own_names(attribute).find(|name| self.taken.insert(name.clone())).unwrap_or_default()
+    }
+
+    /// The attribute's values as its property has them.
+    fn convert(&self, member: &Member, source: &Track, common: Option<&str>, scope: Scope) -> (Kind, Track) {
+        let (kind, changed) = match (common, &self.points) {
+            (Some(VISIBLE), _) => (Kind::Integer, visibility(source)),
+            (Some(POSITIONS), Some(points)) => (Kind::Vertex, Some(points.clone())),
+            (_, Some(points)) if member.name == "extent" => (source.ty.kind(), without_tight_boxes(source, points)),
+            (_, Some(points)) => match meaning::kind(member, source) {
+                Kind::Vertex => (Kind::Vertex, over_vertices(source, points, scope)),
+                kind => (kind, None),
+            },
+            _ => (source.ty.kind(), None),
+        };
+        (kind, changed.unwrap_or_else(|| source.clone()))
+    }
+
+    /// Whether an extent's samples are all the boxes of moving points, and so only look alike.
+    fn follows_points(&self, extent: &Track) -> bool {
+        let moves = self.points.as_ref().is_some_and(|points| points.series.len() > 1);
+        moves && extent.is_sampled && extent.series[0].1.bytes().is_empty()
+    }
+}
+
+fn visibility(track: &Track) -> Option<Track> {
+    track.try_map(|_, value| {
+        let typed = Typed::new(track.ty, value).ok()?;
+        let number = VISIBILITIES.iter().position(|&token| typed.strings().eq([token]))?;
+        Some(Value::Integers([number as i32].into()))
+    })
+}
+
+/// Empties each extent that the writer can work out from the points.
+fn without_tight_boxes(extent: &Track, points: &Track) -> Option<Track> {
+    let may_follow = extent.ty == Type::of("float3[]") && (extent.is_sampled || points.series.len() == 1);
+    extent.try_map(|time, value| {
+        let tight =
+            points.exactly(time).filter(|_| may_follow).and_then(Value::floats).map(|points| bounds::of(points));
+        let is_tight = tight.zip(value.floats()).is_some_and(|(tight, stored)| tight == **stored);
+        Some(if is_tight { Value::Floats([].into()) } else { value.clone() })
+    })
+}
+
+/// Gives each sample the mesh's topology if it has an element per vertex, and else that of a point cloud.
+fn over_vertices(track: &Track, points: &Track, scope: Scope) -> Option<Track> {
+    let mut cloud = Arc::new(Topology::points(0));
+    track.try_map(|time, value| {
+        let values = Arc::clone(value.floats()?);
+        let count = values.len() / track.ty.channels();
+        let topology = match points.held(time) {
+            Value::Vertices(mesh) if scope == Scope::Vertex && mesh.topology.vertices() == count => &mesh.topology,
+            _ if cloud.vertices() == count => &cloud,
+            _ => {
+                cloud = Arc::new(Topology::points(count));
+                &cloud
+            }
+        };
+        Some(Value::Vertices(Vertices { topology: Arc::clone(topology), values }))
+    })
+}

@@ -1,0 +1,57 @@
+//! Joins a prim's points with the attributes that list its faces or curves.
+
+use std::sync::Arc;
+
+use super::track::Track;
+use crate::io::usd::layer::Prim;
+use crate::io::usd::types::Type;
+use crate::io::usd::{CURVE_SIZES, FACE_CORNERS, FACE_SIZES};
+use crate::scene::{Shape, Topology, Value, Vertices};
+
+/// The prim's points, each sample with the faces of its time if those are valid. A constant keeps one sample.
+pub fn points(prim: &Prim, shape: Shape) -> Option<Track> {
+    let track = |name, ty| prim.member(name).and_then(Track::of).filter(|track| track.ty == Type::of(ty));
+    let lists = match shape {
+        Shape::Curves => [track(CURVE_SIZES, "int[]"), None],
+        _ if shape.is_surface() => [FACE_SIZES, FACE_CORNERS].map(|name| track(name, "int[]")),
+        _ => [None, None],
+    };
+    let mut last: Option<(usize, [Option<&Value>; 2], Arc<Topology>)> = None;
+    track("points", "float3[]")?.try_map(|time, points| {
+        let (values, now) =
+            (Arc::clone(points.floats()?), lists.each_ref().map(|list| Some(list.as_ref()?.held(time))));
+        let count = values.len() / 3;
+        let is_same = |(a, b): (&Option<&Value>, Option<&Value>)| a.zip(b).is_none_or(|(a, b)| a.is_same(b));
+        last.take_if(|last| last.0 != count || !last.1.iter().zip(now).all(is_same));
+        let make = || (count, now, Arc::new(topology(count, now, shape).unwrap_or(Topology::points(count))));
+        Some(Value::Vertices(Vertices { topology: Arc::clone(&last.get_or_insert_with(make).2), values }))
+    })
+}
+
+fn topology(vertices: usize, [sizes, corners]: [Option<&Value>; 2], shape: Shape) -> Option<Topology> {
+    let unsigned = |list: Option<&Value>| match list? {
+        Value::Integers(list) => list.iter().map(|&number| u32::try_from(number).ok()).collect::<Option<Vec<_>>>(),
+        _ => None,
+    };
+    let corners = if shape == Shape::Curves { (0..vertices as u32).collect() } else { unsigned(corners)? };
+    Topology::new(vertices, unsigned(sizes)?, corners).ok()
+}
+
+/// Whether the topologies of the points hold every sample of this attribute, so that it need not be stored.
+pub fn is_implied(name: &str, track: &Track, points: &Track) -> bool {
+    let mut checked: Option<(&Value, &Arc<Topology>)> = None;
+    let mut agrees = |time: f64, list| {
+        let (Value::Vertices(Vertices { topology, .. }), &Value::Integers(_)) = (points.held(time), list) else {
+            return false;
+        };
+        let numbers = if name == FACE_CORNERS { topology.corners() } else { topology.sizes() };
+        let before = checked.replace((list, topology));
+        before.is_some_and(|before| before.0.is_same(list) && Arc::ptr_eq(before.1, topology))
+            || list.bytes() == bytemuck::cast_slice::<_, u8>(numbers)
+    };
+    // The other way round too, so that any part of the frames has them.
+    [FACE_SIZES, FACE_CORNERS, CURVE_SIZES].contains(&name)
+        && track.ty == Type::of("int[]")
+        && track.series.iter().all(|(time, list)| agrees(*time, list))
+        && points.series.iter().all(|&(time, _)| agrees(time, track.held(time)))
+}

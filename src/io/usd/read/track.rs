@@ -1,0 +1,70 @@
+//! The values of one attribute, on their way from its fields to a property.
+
+use super::Series;
+use crate::io::usd::layer::{DEFAULT, Datum, Lookup, Member, SAMPLES};
+use crate::io::usd::types::Type;
+use crate::scene::Value;
+
+/// Blocks, and values of another type than the declared one, are not in it: they stay in the fields.
+#[derive(Clone)]
+pub struct Track {
+    pub ty: Type,
+    /// The samples, or else the default. There is at least one.
+    pub series: Series,
+    pub is_sampled: bool,
+    /// A default that differs from the first sample.
+    pub default: Option<Value>,
+}
+
+impl Track {
+    pub fn of(member: &Member) -> Option<Self> {
+        let ty = member.ty()?;
+        let value = |datum: &Datum| datum.typed().filter(|typed| typed.ty == ty).map(|typed| typed.value.clone());
+        let default = member.fields.get(DEFAULT).and_then(value);
+        let series: Series =
+            member.fields.samples().iter().filter_map(|(time, it)| Some((*time, value(it)?))).collect();
+        Some(match series.first() {
+            Some((_, first)) => Self { ty, default: default.filter(|it| !it.is_same(first)), series, is_sampled: true },
+            None => Self { ty, series: vec![(0.0, default?)], is_sampled: false, default: None },
+        })
+    }
+
+    /// The latest sample up to a time, or else the first.
+    pub fn held(&self, time: f64) -> &Value {
+        &self.series[self.series.partition_point(|sample| sample.0 <= time).saturating_sub(1)].1
+    }
+
+    /// The value at a time, unless that takes interpolation.
+    pub fn exactly(&self, time: f64) -> Option<&Value> {
+        let at = self.series.partition_point(|sample| sample.0 < time);
+        let found = self.series.get(at).filter(|sample| sample.0 == time);
+        found.or((self.series.len() == 1).then(|| &self.series[0])).map(|sample| &sample.1)
+    }
+
+    pub fn is_constant(&self) -> bool {
+        self.series.iter().all(|sample| sample.1.is_same(&self.series[0].1))
+    }
+
+    pub fn is_finite(&self) -> bool {
+        self.series.iter().all(|sample| sample.1.floats().is_some_and(|floats| floats.iter().all(|x| x.is_finite())))
+    }
+
+    /// The same times with other values, if `change` has one for each.
+    pub fn try_map(&self, mut change: impl FnMut(f64, &Value) -> Option<Value>) -> Option<Self> {
+        let series = self.series.iter().map(|(time, value)| Some((*time, change(*time, value)?)));
+        Some(Self { series: series.collect::<Option<_>>()?, default: self.default.clone(), ..*self })
+    }
+
+    /// Takes the track's values out of its attribute. The samples' times stay, unless frames will carry them.
+    pub fn vacate(&self, member: &mut Member, is_keyed: bool) {
+        let is_ours = |datum: &Datum| datum.typed().is_some_and(|typed| typed.ty == self.ty);
+        if member.fields.get(DEFAULT).is_some_and(is_ours) {
+            member.fields.insert(DEFAULT.into(), Datum::Held);
+        }
+        if self.is_sampled {
+            let left = member.fields.samples().iter().filter(|sample| !(is_keyed && is_ours(&sample.1)));
+            let left = left.map(|(time, datum)| (*time, if is_ours(datum) { Datum::Held } else { datum.clone() }));
+            member.fields.insert(SAMPLES.into(), Datum::Samples(left.collect()));
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! Values, from text.
+
+use openusd::gf::f16;
+
+use super::scan::Scanner;
+use crate::error::{ErrorKind, Result, bail, ensure};
+use crate::format::limits;
+use crate::io::usd::layer::{DEPTH, Datum, Fields};
+use crate::io::usd::types::{Scalar, Type, Typed};
+
+/// The metadata that USD and its schemas register, by type. Text does not say what type a field has.
+const REGISTERED: [(&str, &str); 11] = [
+    ("bool", "active hasOwnedSubLayers hidden instanceable noLoadHint"),
+    ("int", "elementSize framePrecision unauthoredValuesIndex"),
+    ("int64", "arraySizeConstraint"),
+    ("float", "weight"),
+    (
+        "double",
+        "endFrame endTimeCode framesPerSecond kilogramsPerUnit metersPerUnit startFrame startTimeCode \
+         timeCodesPerSecond",
+    ),
+    (
+        "string",
+        "comment displayGroup displayName documentation owner prefix renderSettingsPrimPath sessionOwner suffix \
+         symmetricPeer",
+    ),
+    (
+        "token",
+        "bindMaterialAs colorManagementSystem colorSpace connectability constraintTargetIdentifier defaultPrim \
+         interpolation kind outputName renderType upAxis",
+    ),
+    ("asset", "colorConfiguration"),
+    ("string[]", "clipSets displayGroupOrder variantSetNames"),
+    ("token[]", "allowedTokens apiSchemas"),
+    ("asset[]", "payloadAssetDependencies"),
+];
+const DICTIONARIES: &str = "assetInfo clips customData customLayerData expressionVariables fallbackPrimTypes limits \
+                            sdrMetadata symmetryArguments uiHints variantSelection";
+const LIST_OPERATIONS: &str = "apiSchemas clipSets inactiveIds variantSetNames";
+
+/// The value of a metadata field. `edit` is the word before its name, such as `prepend`.
+pub fn metadata(text: &mut Scanner, name: &str, edit: Option<&str>) -> Result<Datum> {
+    let is_in = |names: &str| names.split(' ').any(|other| other == name);
+    let ty = REGISTERED.iter().find(|entry| is_in(entry.1)).map(|entry| Type::of(entry.0));
+    if is_in(LIST_OPERATIONS) {
+        let list = items(text, ty.unwrap_or(Type::of("int64[]")))?;
+        return Ok(Datum::Edits([(edit.unwrap_or("explicit").into(), Datum::Typed(list))].into()));
+    }
+    ensure!(edit.is_none(), Unsupported, "the list operation on {name}, which USD does not register, cannot be kept");
+    Ok(match ty {
+        Some(ty) => value(text, ty)?,
+        None if name == "permission" => Datum::token(text.word()?),
+        None if is_in(DICTIONARIES) => Datum::Dictionary(dictionary(text, 1)?),
+        None if text.peek() == Some(b'{') => Datum::Unregistered(Datum::Dictionary(dictionary(text, 2)?).into()),
+        None => Datum::Unregistered(Datum::strings("string", [text.source()?]).into()),
+    })
+}
+
+/// A list, which may be `None` or a bare item.
+fn items(text: &mut Scanner, ty: Type) -> Result<Typed> {
+    let mut bytes = Vec::new();
+    if text.peek() == Some(b'[') {
+        text.list(*b"[]", |text| scalar(text, ty, &mut bytes))?;
+    } else if !text.eat_word("None") {
+        scalar(text, ty, &mut bytes)?;
+    }
+    Typed::unpack(ty, &bytes)
+}
+
+pub fn dictionary(text: &mut Scanner, depth: usize) -> Result<Fields> {
+    limits::check("nested dictionaries", depth, DEPTH)?;
+    let mut entries = Fields::new();
+    text.list(*b"{}", |text| {
+        let word = text.word()?;
+        let ty = finish_type(text, word)?;
+        ensure!(ty.is_some() || word == "dictionary", Corrupt, "expected the type of a dictionary's entry");
+        let key = if matches!(text.peek(), Some(b'"' | b'\'')) { text.string()? } else { text.word()?.into() };
+        text.expect(b'=')?;
+        let datum = match ty {
+            Some(ty) => value(text, ty)?,
+            None => Datum::Dictionary(dictionary(text, depth + 1)?),
+        };
+        entries.insert(key, datum);
+        Ok(())
+    })?;
+    Ok(entries)
+}
+
+/// The type that starts with this word, if any does.
+pub fn finish_type(text: &mut Scanner, word: &str) -> Result<Option<Type>> {
+    let Some(mut ty) = Type::parse(word).filter(|_| word != "path") else { return Ok(None) };
+    ty.array = text.eat(b'[');
+    if ty.array {
+        text.expect(b']')?;
+    }
+    Ok(Some(ty))
+}
+
+pub fn samples(text: &mut Scanner, ty: Type) -> Result<Datum> {
+    let mut samples: Vec<(f64, Datum)> = Vec::new();
+    text.list(*b"{}", |text| {
+        let time = number(text.numeral()?, "time")?;
+        text.expect(b':')?;
+        let datum = value(text, ty)?;
+        // A repeat shares the memory of the sample before it.
+        let earlier = samples.last().map(|last| &last.1).filter(|&last| *last == datum).cloned();
+        samples.push((time, earlier.unwrap_or(datum)));
+        Ok(())
+    })?;
+    Ok(Datum::samples(samples))
+}
+
+pub fn value(text: &mut Scanner, ty: Type) -> Result<Datum> {
+    if text.eat_word("None") {
+        return Ok(Datum::Block);
+    }
+    for feature in ["AnimationBlock", "edit"] {
+        ensure!(!text.eat_word(feature), Unsupported, "'{feature}' cannot be kept; flatten with usdcat --flatten");
+    }
+    let (mut bytes, shape) = (Vec::new(), shape(ty));
+    if ty.array {
+        text.list(*b"[]", |text| element(text, ty, &shape, &mut bytes))?;
+    } else {
+        element(text, ty, &shape, &mut bytes)?;
+    }
+    Typed::unpack(ty, &bytes).map(Datum::Typed)
+}
+
+/// The lengths of an element's tuples, outermost first.
+pub fn shape(ty: Type) -> Vec<usize> {
+    match ty.channels() {
+        1 => Vec::new(),
+        channels if ty.name().starts_with("matrix") => vec![channels.isqrt(); 2],
+        channels => vec![channels],
+    }
+}
+
+fn element(text: &mut Scanner, ty: Type, shape: &[usize], out: &mut Vec<u8>) -> Result<()> {
+    let Some((&length, inner)) = shape.split_first() else { return scalar(text, ty, out) };
+    for index in 0..length {
+        text.expect(if index == 0 { b'(' } else { b',' })?;
+        element(text, ty, inner, out)?;
+    }
+    text.eat(b',');
+    text.expect(b')')
+}
+
+/// Appends one scalar as [`Typed::unpack`] takes it.
+fn scalar(text: &mut Scanner, ty: Type, out: &mut Vec<u8>) -> Result<()> {
+    let (name, numeral) = (ty.name(), if ty.scalar() == Scalar::Text { "" } else { text.numeral()? });
+    // USD rounds to a double first, and from there to the narrower floats.
+    let float = || number::<f64>(numeral, name);
+    match ty.scalar() {
+        Scalar::Bool => out.push(u8::from(numeral == "true" || (numeral != "false" && float()? != 0.0))),
+        Scalar::Byte => out.push(number(numeral, name)?),
+        Scalar::Int => out.extend(number::<i32>(numeral, name)?.to_le_bytes()),
+        Scalar::Uint => out.extend(number::<u32>(numeral, name)?.to_le_bytes()),
+        Scalar::Long => out.extend(number::<i64>(numeral, name)?.to_le_bytes()),
+        Scalar::Ulong => out.extend(number::<u64>(numeral, name)?.to_le_bytes()),
+        Scalar::Half => out.extend(f16::from_f32(float()? as f32).to_le_bytes()),
+        Scalar::Float => out.extend_from_slice(&(float()? as f32).to_le_bytes()),
+        Scalar::Double => out.extend(float()?.to_le_bytes()),
+        Scalar::Text => out.extend(if name == "asset" { text.asset()? } else { text.string()? }.bytes().chain([0])),
+    }
+    Ok(())
+}
+
+fn number<T: std::str::FromStr>(numeral: &str, what: &str) -> Result<T> {
+    if numeral.is_empty() {
+        bail!(Corrupt, "expected a number");
+    }
+    numeral.parse().map_err(|_| ErrorKind::Corrupt.because(format_args!("{numeral:?} is no {what}")))
+}

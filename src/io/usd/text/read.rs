@@ -1,0 +1,124 @@
+//! Parses a text's outline with `openusd`, and puts the lifted values back.
+
+use openusd::sdf::{self, LayerOffset, ListOp, Path, SpecData, SpecType};
+use openusd::usda::parser::Parser;
+
+use super::lift::{LIFTED, Lifter, widen};
+use crate::error::{Context, ErrorKind, Result, bail, ensure};
+use crate::io::usd::guard::guarded;
+use crate::io::usd::layer::{Datum, EDITS, Fields, Link, without_variants};
+use crate::io::usd::specs::Specs;
+use crate::io::usd::types::{Type, Typed};
+use crate::scene::Value;
+
+pub fn read(bytes: &[u8]) -> Result<Specs> {
+    let is_wide = bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff");
+    ensure!(!is_wide, Unsupported, "this is UTF-16 text; save it as UTF-8");
+    let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    let is_pointer = text.starts_with(b"version https://git-lfs");
+    ensure!(!is_pointer, Unsupported, "this is a Git LFS pointer; fetch the file with git lfs pull");
+    ensure!(text.starts_with(b"#usda 1."), Unsupported, "this is no USD file: it has no '#usda 1.0' or binary header");
+
+    let Lifter { outline, lifted, .. } = Lifter::run(text)?;
+    let mut parser = Parser::new(&outline);
+    let parsed = guarded(ErrorKind::Corrupt, || parser.parse().map_err(|error| error.root_cause().to_string()));
+    let parsed = parsed.or_else(|error| {
+        Err(error).at(format_args!("line {}", parser.last_error_highlight().map_or(1, |place| place.line)))
+    })?;
+    let mut specs = Specs::new();
+    for (path, spec) in parsed {
+        let (name, kind) = (widen(path.as_str()), spec.ty);
+        specs.insert(name.clone(), (kind, Restorer { path: &path, lifted: &lifted }.fields(spec).at(name)?));
+    }
+    Ok(specs)
+}
+
+struct Restorer<'a> {
+    path: &'a Path,
+    lifted: &'a [(String, Datum)],
+}
+
+impl Restorer<'_> {
+    fn fields(&self, spec: SpecData) -> Result<Fields> {
+        let mut fields = Fields::new();
+        if spec.ty == SpecType::Relationship {
+            fields.insert("variability".into(), Datum::token("uniform"));
+        }
+        for (name, value) in spec.fields.iter().filter(|field| self.find(&field.0).is_none()) {
+            fields.insert(name.clone(), self.datum(value).at(name)?);
+        }
+        for (name, datum) in spec.fields.iter().filter_map(|field| self.find(&field.0)) {
+            match (fields.get_mut(name), datum) {
+                // An explicit list replaces the others, and any other replaces it.
+                (Some(Datum::Edits(old)), Datum::Edits(new))
+                    if !old.contains_key("explicit") && !new.contains_key("explicit") =>
+                {
+                    old.extend(new.clone())
+                }
+                _ => _ = fields.insert(name.clone(), datum.clone()),
+            }
+        }
+        Ok(fields)
+    }
+
+    fn find(&self, name: &str) -> Option<&(String, Datum)> {
+        self.lifted.get(name.strip_prefix(LIFTED)?.parse::<usize>().ok()?)
+    }
+
+    fn datum(&self, value: &sdf::Value) -> Result<Datum> {
+        Ok(match value {
+            sdf::Value::ValueBlock => Datum::Block,
+            sdf::Value::Bool(flag) => Datum::flag(*flag),
+            sdf::Value::Token(token) => Datum::token(&widen(token)),
+            sdf::Value::TokenVec(tokens) => Datum::strings("token[]", tokens.iter().map(|token| widen(token))),
+            sdf::Value::StringVec(strings) => Datum::strings("string[]", strings),
+            sdf::Value::Specifier(specifier) => Datum::token(&format!("{specifier:?}").to_lowercase()),
+            sdf::Value::Variability(variability) => Datum::token(&format!("{variability:?}").to_lowercase()),
+            sdf::Value::LayerOffsetVec(offsets) => {
+                let numbers = offsets.iter().flat_map(|shift| [shift.offset, shift.scale]).collect();
+                Datum::Typed(Typed::new(Type::of("double2[]"), &Value::Doubles(numbers))?)
+            }
+            sdf::Value::Relocates(pairs) => self.paths(pairs.iter().flat_map(|(from, to)| [from, to])),
+            sdf::Value::PathListOp(paths) => edits(paths, |paths| self.paths(paths)),
+            sdf::Value::ReferenceListOp(references) => edits(references, |references| {
+                let link =
+                    |it: &sdf::Reference| self.link(&it.asset_path, &it.prim_path, it.layer_offset, self.custom(it));
+                Datum::Links(references.iter().map(link).collect())
+            }),
+            sdf::Value::PayloadListOp(payloads) => edits(payloads, |payloads| {
+                let link = |it: &sdf::Payload| {
+                    self.link(&it.asset_path, &it.prim_path, it.layer_offset.unwrap_or_default(), Fields::new())
+                };
+                Datum::Links(payloads.iter().map(link).collect())
+            }),
+            _ => bail!(Unsupported, "values of this type cannot be kept"),
+        })
+    }
+
+    fn paths<'p>(&self, paths: impl IntoIterator<Item = &'p Path>) -> Datum {
+        Datum::strings("path[]", paths.into_iter().map(|path| self.absolute(path)))
+    }
+
+    fn absolute(&self, path: &Path) -> String {
+        if path.is_empty() { String::new() } else { widen(&without_variants(self.path.make_absolute(path).as_str())) }
+    }
+
+    fn link(&self, asset: &str, path: &Path, LayerOffset { offset, scale }: LayerOffset, custom: Fields) -> Link {
+        Link { asset: asset.into(), path: self.absolute(path), offset, scale, custom }
+    }
+
+    fn custom(&self, reference: &sdf::Reference) -> Fields {
+        match reference.custom_data.keys().find_map(|key| self.find(key)) {
+            Some((_, Datum::Dictionary(custom))) => custom.clone(),
+            _ => Fields::new(),
+        }
+    }
+}
+
+fn edits<T: Default + Clone + PartialEq>(all: &ListOp<T>, list: impl Fn(&[T]) -> Datum) -> Datum {
+    let ListOp { explicit, explicit_items, added_items, prepended_items, appended_items, deleted_items, ordered_items } =
+        all;
+    let lists = [explicit_items, added_items, prepended_items, appended_items, deleted_items, ordered_items];
+    let used = EDITS.iter().zip(lists).filter(|(edit, items)| !items.is_empty() || (*explicit && edit.0 == "explicit"));
+    Datum::Edits(used.map(|(edit, items)| (edit.0.into(), list(items))).collect())
+}

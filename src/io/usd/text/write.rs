@@ -1,0 +1,123 @@
+//! Has `openusd` write a layer's outline, and splices the values into it on the way out.
+
+use std::io::Write;
+
+use openusd::sdf::{self, Path, SpecType};
+use openusd::usda::TextWriter;
+
+use super::{KEYWORDS, print};
+use crate::error::{Context, ErrorKind, Result, ensure};
+use crate::io::usd::convert;
+use crate::io::usd::guard::guarded;
+use crate::io::usd::layer::{Datum, Fields, Lookup};
+use crate::io::usd::specs::{self, Specs};
+use crate::io::usd::types::Typed;
+
+/// In the outline, a string of this and an index stands for a value. No name has this character.
+const MARK: char = '\u{1}';
+/// The writer leaves out the variant sets of a variant. So they move to a prim of this name, whose own lines go.
+const SHELTER: &str = "\u{2}";
+/// The fields that the writer must understand.
+const STRUCTURE: [&str; 13] = [
+    specs::PRIMS,
+    specs::MEMBERS,
+    specs::SETS,
+    specs::VARIANTS,
+    "connectionPaths",
+    "custom",
+    "primOrder",
+    "propertyOrder",
+    "specifier",
+    "subLayerOffsets",
+    "subLayers",
+    "targetPaths",
+    "typeName",
+];
+
+/// What a mark stands for.
+enum Splice<'a> {
+    Value(&'a Datum),
+    Text(String),
+}
+
+pub fn write(specs: &Specs, out: &mut impl Write) -> Result<()> {
+    let (mut data, mut splices) = (sdf::Data::new(), Vec::new());
+    for (path, (kind, fields)) in specs {
+        let mut outline = outline(*kind, fields, &mut splices).at(path)?;
+        let path = path.replace("}{", &format!("}}{SHELTER}{{"));
+        if let (SpecType::Variant, Some(sets)) = (kind, outline.iter().position(|field| field.0 == specs::SETS)) {
+            data.create_spec(Path::from(format!("{path}{SHELTER}")), SpecType::Prim).fields =
+                vec![outline.remove(sets)];
+            let children = fields.strings(specs::PRIMS).into_iter().chain([SHELTER]);
+            outline.retain(|field| field.0 != specs::PRIMS);
+            outline.push((specs::PRIMS.into(), sdf::Value::token_vec(children)));
+        }
+        data.create_spec(Path::from(path), *kind).fields = outline;
+    }
+    let outline = guarded(ErrorKind::Corrupt, || TextWriter::write_to_string(&data))?;
+    without_shelters(&outline).try_for_each(|line| splice(line, &splices, out))
+}
+
+fn outline<'a>(kind: SpecType, fields: &'a Fields, all: &mut Vec<Splice<'a>>) -> Result<Vec<(String, sdf::Value)>> {
+    let mut mark = |splice| {
+        all.push(splice);
+        format!("{MARK}{}", all.len() - 1)
+    };
+    let is_uniform = fields.text("variability") == "uniform";
+    ensure!(is_uniform || kind != SpecType::Relationship, Unsupported, "a varying relationship needs a .usdc");
+    let mut outline = Vec::new();
+    for (name, datum) in fields {
+        let value = match (name.as_str(), datum) {
+            ("variability", _) => continue,
+            ("specifier" | "typeName", _) if kind == SpecType::Variant => continue,
+            // Every line of an attribute must repeat the word, and the writer repeats only the type.
+            ("typeName", _) if is_uniform => sdf::Value::token(format!("uniform {}", fields.text(name))),
+            _ if STRUCTURE.contains(&name.as_str()) => convert::field(name, datum)?,
+            ("permission", _) => convert::field(name, datum)?,
+            ("relocates" | "layerRelocates", _) => mark(Splice::Text(relocates(&fields.strings(name)))).into(),
+            (_, Datum::Samples(samples)) => sdf::Value::TimeSamples(
+                samples.iter().map(|(time, datum)| (*time, mark(Splice::Value(datum)).into())).collect(),
+            ),
+            (_, Datum::Edits(edits)) => sdf::Value::StringListOp(convert::edits(edits, |list| {
+                let is_empty = list.typed().map(Typed::len) == Some(0) || *list == Datum::Links(Vec::new());
+                Ok(vec![mark(if is_empty { Splice::Text("None".into()) } else { Splice::Value(list) })])
+            })?),
+            _ => mark(Splice::Value(datum)).into(),
+        };
+        outline.push((KEYWORDS.iter().find(|pair| pair.0 == name).map_or(name.as_str(), |pair| pair.1).into(), value));
+    }
+    Ok(outline)
+}
+
+fn relocates(paths: &[&str]) -> String {
+    let pairs: Vec<_> = paths.as_chunks().0.iter().map(|[from, to]| format!("<{from}>: <{to}>")).collect();
+    format!("{{{}}}", pairs.join(", "))
+}
+
+fn without_shelters(outline: &str) -> impl Iterator<Item = &str> {
+    let mut indents = Vec::new();
+    outline.lines().filter(move |line| {
+        let (text, indent) = (line.trim_start(), line.len() - line.trim_start().len());
+        if text.contains(SHELTER) {
+            indents.push(indent);
+        }
+        let is_own = indents.last() == Some(&indent);
+        indents.pop_if(|_| is_own && text == "}");
+        !is_own
+    })
+}
+
+fn splice(line: &str, splices: &[Splice], out: &mut impl Write) -> Result<()> {
+    let (indent, mut rest) = (&line[..line.len() - line.trim_start().len()], line);
+    while let Some((before, after)) = rest.split_once(&format!("\"{MARK}")) {
+        let (index, after) = after.split_once('"').unwrap_or_default();
+        write!(out, "{before}")?;
+        match index.parse().ok().and_then(|index: usize| splices.get(index)) {
+            Some(Splice::Value(datum)) => print::datum(datum, indent, out)?,
+            Some(Splice::Text(text)) => write!(out, "{text}")?,
+            None => return Err(ErrorKind::Corrupt.because("a path holds a control character")),
+        }
+        rest = after;
+    }
+    Ok(writeln!(out, "{rest}")?)
+}

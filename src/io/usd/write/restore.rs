@@ -1,0 +1,126 @@
+//! Puts a scene that came from USD back together as its layer.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::{Output, extents, integers, part, range};
+use crate::error::{Context, Result, bail};
+use crate::io::usd::layer::{DEFAULT, Datum, Layer, Lookup, Member, Prim, SAMPLES};
+use crate::io::usd::native::{Natives, Slot};
+use crate::io::usd::types::{Type, Typed};
+use crate::io::usd::{CURVE_SIZES, FACE_CORNERS, FACE_SIZES, VISIBILITIES};
+use crate::scene::{Clip, Scene, Source, Timing, Topology, Value};
+
+/// The samples of one property. A constant has one, at the first frame.
+#[derive(Clone, Default)]
+pub struct Series {
+    pub samples: Vec<(f64, Value)>,
+    pub is_keyed: bool,
+}
+
+/// All properties, by their object and their slot.
+pub type Slots = HashMap<(usize, Slot), Series>;
+
+pub fn run(mut clip: Clip) -> Result<Output> {
+    let mut natives = Natives::default();
+    let header = natives.header(&clip.scene().native)?;
+    let (prims, were_prototypes) = prims(clip.scene(), &mut natives)?;
+    let (mut slots, files) = slots(&clip)?;
+    extents::enclose(&mut clip, &prims, &mut slots)?;
+
+    let (cut, mut layer) = (part::Cut::new(range(&clip), header.range), Layer { fields: header.fields, prims });
+    for (object, prim) in layer.prims.iter_mut().enumerate() {
+        for member in &mut prim.members {
+            fill(member, object, &slots, cut).at(format_args!("{:?} of {:?}", member.name, prim.name))?;
+        }
+    }
+    cut.declare(&mut layer.fields);
+    relabel(&mut layer, clip.scene());
+    part::hide_sources(&mut layer, clip.scene(), &were_prototypes);
+    let notes = if layer.prims.len() < header.objects { part::prune(&mut layer) } else { None };
+    Ok(Output { layer, packaged: header.packaged, files, notes: notes.into_iter().collect() })
+}
+
+/// The prims of all objects but the last, if that one holds a package's files. And whether each was a prototype.
+fn prims(scene: &Scene, natives: &mut Natives) -> Result<(Vec<Prim>, Vec<bool>)> {
+    let has_files = scene.objects.last().is_some_and(|object| object.native.is_empty());
+    let objects = scene.objects[..scene.objects.len() - usize::from(has_files)].iter().map(|object| {
+        let (prim, prototype) = natives.prim(&object.native).at(format_args!("{:?}", object.name))?;
+        Ok((Prim { name: object.name.clone(), parent: object.parent, ..prim }, prototype))
+    });
+    objects.collect()
+}
+
+fn slots(clip: &Clip) -> Result<(Slots, Vec<crate::io::usd::package::File>)> {
+    let (mut slots, mut files) = (Slots::new(), Vec::new());
+    for (index, property) in clip.scene().properties.iter().enumerate() {
+        let is_keyed = property.timing != Timing::Constant;
+        let samples = clip.frames().iter().filter_map(|frame| Some((frame.time, frame.values[index].clone()?)));
+        let samples: Vec<_> = samples.take(if is_keyed { usize::MAX } else { 1 }).collect();
+        match (Slot::read(&property.native)?, samples.first()) {
+            (Some(Slot::File(name)), Some((_, Value::Text(bytes)))) => files.push((name, Arc::clone(bytes))),
+            (Some(slot), Some(_)) => _ = slots.insert((property.object, slot), Series { samples, is_keyed }),
+            _ => {}
+        }
+    }
+    Ok((slots, files))
+}
+
+/// Gives an attribute its values. One whose property is missing, as in an object kept only as a parent, gets none.
+fn fill(member: &mut Member, object: usize, slots: &Slots, cut: part::Cut) -> Result<()> {
+    let find = |slot: fn(String) -> Slot, name: &str| slots.get(&(object, slot(name.into())));
+    let implied = || implied(&member.name, find(Slot::Values, "points")?);
+    let series = find(Slot::Values, &member.name).cloned().or_else(implied).unwrap_or_default();
+    let data = series.samples.iter().map(|(time, value)| Ok((*time, datum(member, value)?)));
+    let data = data.collect::<Result<Vec<_>>>()?;
+    let held = |time: f64| data.get(data.partition_point(|it| it.0 <= time).saturating_sub(1)).map(|it| it.1.clone());
+
+    if member.fields.get(DEFAULT) == Some(&Datum::Held) {
+        let own = find(Slot::Default, &member.name).map(|own| datum(member, &own.samples[0].1)).transpose()?;
+        member.fields.remove(DEFAULT);
+        member.fields.extend(own.or(held(f64::MIN)).map(|default| (DEFAULT.into(), default)));
+    }
+    if member.fields.contains_key(SAMPLES) {
+        let stored = cut.samples(member.fields.samples(), series.is_keyed).into_iter();
+        let stored = stored.filter_map(|(time, it)| Some((time, if it == Datum::Held { held(time)? } else { it })));
+        let keys = data.iter().filter(|_| series.is_keyed).cloned();
+        member.fields.insert(SAMPLES.into(), Datum::samples(keys.chain(stored).collect()));
+    }
+    Ok(())
+}
+
+/// The values of an attribute that lists faces or curves, from the topologies of the points.
+fn implied(name: &str, points: &Series) -> Option<Series> {
+    let list: fn(&Topology) -> &[u32] = match name {
+        FACE_SIZES | CURVE_SIZES => Topology::sizes,
+        FACE_CORNERS => Topology::corners,
+        _ => return None,
+    };
+    let mut topologies: Vec<(f64, &Arc<Topology>)> = Vec::new();
+    for (time, value) in &points.samples {
+        let Value::Vertices(vertices) = value else { return None };
+        topologies.push((*time, &vertices.topology));
+    }
+    topologies.dedup_by_key(|sample| sample.1);
+    Some(Series { samples: topologies.iter().map(|it| (it.0, integers(list(it.1)))).collect(), is_keyed: false })
+}
+
+fn datum(member: &Member, value: &Value) -> Result<Datum> {
+    let Some(ty) = member.ty() else { bail!(Corrupt, "it has values but no type") };
+    Ok(match value {
+        Value::Integers(_) if ty == Type::of("token") => {
+            Datum::token(VISIBILITIES[usize::from(value.number(0) != Some(0.0))])
+        }
+        _ => Datum::Typed(Typed::new(ty, value)?),
+    })
+}
+
+/// Records a frame rate or a unit that the user gave in place of the layer's own.
+fn relabel(layer: &mut Layer, scene: &Scene) {
+    if let Some(fps) = scene.fps.filter(|&fps| fps != layer.fps()) {
+        layer.fields.extend(["timeCodesPerSecond", "framesPerSecond"].map(|name| (name.into(), Datum::double(fps))));
+    }
+    if let Some(unit) = scene.metres_per_unit.filter(|&unit| unit != layer.metres_per_unit()) {
+        layer.fields.insert("metersPerUnit".into(), Datum::double(unit));
+    }
+}
