@@ -52,9 +52,8 @@ pub fn common_names(prim: &Prim, shape: Shape) -> Vec<(&str, &'static str)> {
 /// What users call any other attribute: the first of these that is free.
 pub fn own_names(attribute: &str) -> impl Iterator<Item = String> {
     let names = [attribute.strip_prefix("primvars:").unwrap_or(attribute).into(), attribute.into()];
-    let is_common = |name: &str| name == INHERITS || COMMON.iter().any(|common| common.0 == name);
     // No attribute's name has a space.
-    names.into_iter().filter(move |name: &String| !is_common(name)).chain([format!("usd {attribute}")])
+    names.into_iter().filter(|name: &String| !RESERVED.contains(&name.as_str())).chain([format!("usd {attribute}")])
 }
 
 fn is_primvar(member: &Member) -> bool {

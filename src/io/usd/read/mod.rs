@@ -34,9 +34,7 @@ struct Reader {
 }
 
 pub fn open(path: &Path, options: &ReadOptions) -> Result<Input> {
-    let shown = path.display();
-    ensure!(options.mesh.is_none(), BadArgument, "{shown}: a USD file has faces of its own; leave out --mesh");
-    let mut reader = read(path).at(shown)?;
+    let mut reader = read(path).at(path.display())?;
     reader.scene.fps = options.fps.or(reader.scene.fps);
     Ok(Input { source: Box::new(reader), files: vec![path.into()] })
 }

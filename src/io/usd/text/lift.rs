@@ -24,7 +24,7 @@ pub struct Lifter<'a> {
 
 impl<'a> Lifter<'a> {
     pub fn run(text: &'a [u8]) -> Result<Self> {
-        let (text, outline) = (Scanner { text, at: 0 }, "#usda 1.0 ".into());
+        let (text, outline) = (Scanner { text, at: 0 }, "#usda 1.0".into());
         let mut lifter = Self { text, outline, lifted: Vec::new(), parentheses: 0, braces: 0 };
         let mut done = 0;
         while let Some(byte) = lifter.text.peek() {
