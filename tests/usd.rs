@@ -177,6 +177,7 @@ fn awkward_values_come_back_through_every_form() {
             r#"delete apiSchemas = ["MotionAPI"] prepend apiSchemas = ["GeomModelAPI"]"#,
             "uniform token mode.connect = </World/Values.blocked>",
             "rel material:binding = </World/Paint>",
+            "delete rel friends = </World/Paint> prepend rel friends = [</World/Flag>, </World/Flag.points>]",
             r#"variantSet "tint" = { "red" { custom color3f tint = (1, 0, 0) } }"#,
             r#"customData = { string "why" = "test" }"#,
         ],
@@ -187,6 +188,8 @@ fn awkward_values_come_back_through_every_form() {
         assert!(folder.read(name).starts_with(start.as_bytes()));
         assert_eq!(folder.printed(name), wanted, "{name}");
     }
+    // USD clears the rest of its header whenever it saves the file.
+    assert_eq!(folder.read("b.usdc")[24..88], [0; 64]);
 }
 
 #[test]
@@ -341,13 +344,19 @@ fn a_scene_from_another_format_becomes_a_layer() {
     let [camera, paint] = ["World/Camera", "World/Paint"].map(|path| object(&scene, path));
     (scene.origin, scene.objects[flag].name) = ("other".into(), "1 flag".into());
     (scene.objects[camera].name, scene.objects[paint].name) = ("_1_flag".into(), "_1_flag".into());
-    write(&Clip::new(scene.clone(), frames.clone()), &folder.path("b.usdc")).unwrap();
+    scene.objects.iter_mut().filter(|object| object.shape == Shape::Other).for_each(|it| it.shape = Shape::Group);
+    let mut with_stranger = scene.clone();
+    with_stranger.objects.push(Object::new("stranger", None, Shape::Other));
+    write(&Clip::new(with_stranger, frames.clone()), &folder.path("b.usdc")).unwrap();
 
     let (mut staging, path) = (Staging::new(false, &[]), &folder.path("c.usda"));
     let writer = io::create(&Target { path, name: "", scene: &scene, times: &[] }, &mut staging).unwrap();
     assert!(writer.keeps(scene.find(flag, UVS).unwrap()) && !writer.keeps(odd));
 
-    assert_lines(&folder.printed("b.usdc"), &[r#"def Mesh "_1_flag_3" ( displayName = "1 flag" )"#]);
+    assert_lines(
+        &folder.printed("b.usdc"),
+        &["defaultPrim = \"World\"", r#"def Mesh "_1_flag_3" ( displayName = "1 flag" )"#],
+    );
     let mut back = folder.clip("b.usdc");
     let (made, all) = (back.scene().clone(), vec![true; back.scene().properties.len()]);
     let (places, made_places) = (scene.places().unwrap(), made.places().unwrap());

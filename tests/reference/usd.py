@@ -8,6 +8,7 @@ on the composed stage and in each variant, and extents must enclose them.
 
 import json
 import math
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -98,7 +99,9 @@ def plain(value: Any) -> Any:
 def specs(layer: Sdf.Layer) -> dict[Sdf.Path, Any]:
     paths: list[Sdf.Path] = []
     layer.Traverse("/", paths.append)
-    return {path: layer.GetObjectAtPath(path) for path in paths if not path.IsTargetPath()}
+    found = {path: layer.GetObjectAtPath(path) for path in paths if not path.IsTargetPath()}
+    # A variant set holds nothing but its variants, and text has no form for an empty one.
+    return {path: spec for path, spec in found.items() if not isinstance(spec, Sdf.VariantSetSpec)}
 
 
 def values(spec: Sdf.AttributeSpec) -> dict[float | None, Any]:
@@ -230,6 +233,14 @@ def check_package(source: Path, copy: Path) -> None:
         assert all(old.read(name) == new.read(name) for name in old.namelist()[1:])
 
 
+def check_editable(path: Path) -> None:
+    """USD saves an edit by adding to a binary file, so it relies on more of it than reading does."""
+    layer = Sdf.Layer.FindOrOpen(str(path))
+    Sdf.AttributeSpec(Sdf.CreatePrimInLayer(layer, "/Edit"), "added", Sdf.ValueTypeNames.IntArray).default = [1] * 99
+    wanted = layer.ExportToString()
+    assert layer.Save() and Sdf.Layer.OpenAsAnonymous(str(path)).ExportToString() == wanted
+
+
 def run(binary: str, *words: object) -> Any:
     done = subprocess.run([binary, *map(str, words), "--json", "--force"], check=True, stdout=subprocess.PIPE)
     return json.loads(done.stdout)
@@ -251,6 +262,8 @@ def round_trip(binary: str, path: Path, folder: Path, share: float) -> None:
         worst = check_stages(source, copy, tolerance)
         if back.suffix == path.suffix == ".usdz":
             check_package(path, back)
+    shutil.copy(folder / "back.usdc", folder / "edited.usdc")
+    check_editable(folder / "edited.usdc")
     before, after = path.stat().st_size, packed.stat().st_size
     print(f"{path.name}: {before} bytes to {after}, worst {worst:.3g} of {tolerance:.3g}")
 

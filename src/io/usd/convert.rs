@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use bytemuck::{Pod, bytes_of, cast_slice, pod_read_unaligned};
 use openusd::sdf::{self, LayerOffset, ListOp, Path, Permission, Specifier, TimeCode, Value, Variability};
 
-use super::layer::{Datum, EDITS, Fields, Link};
+use super::layer::{Datum, EDITS, Fields, Link, Lookup};
 use super::types::{Scalar, Type, Typed};
 use crate::error::{Result, bail, ensure};
 
@@ -61,7 +61,7 @@ pub fn field(name: &str, datum: &Datum) -> Result<Value> {
         }
         ("subLayerOffsets", _, Datum::Typed(offsets)) => Value::LayerOffsetVec(elements(&offsets.pack())),
         ("variantSelection", _, Datum::Dictionary(choices)) => {
-            let choice = |set: &String| (set.clone(), super::layer::Lookup::text(choices, set).into());
+            let choice = |set: &String| (set.clone(), choices.text(set).into());
             Value::VariantSelectionMap(choices.keys().map(choice).collect())
         }
         (_, _, Datum::Edits(lists)) => list_operation(name, lists)?,
@@ -69,7 +69,7 @@ pub fn field(name: &str, datum: &Datum) -> Result<Value> {
     })
 }
 
-/// A value in the form from which [`binary::repair`](super::binary) makes what USD expects.
+/// A value in the form from which the repair in [`binary`](super::binary) makes what USD expects.
 pub fn value(datum: &Datum) -> Result<Value> {
     Ok(match datum {
         Datum::Block => Value::ValueBlock,

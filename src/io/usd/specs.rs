@@ -82,7 +82,7 @@ pub fn scatter(layer: Layer) -> Result<Specs> {
     check(&layer)?;
     let (paths, mut lists) = (layer.paths(), BTreeMap::<(String, &str), Vec<String>>::new());
     let mut specs = Specs::from([("/".into(), (SpecType::PseudoRoot, layer.fields))]);
-    for (prim, path) in layer.prims.into_iter().zip(&paths) {
+    for (mut prim, path) in layer.prims.into_iter().zip(&paths) {
         let mut list = |path: &str, list, name: &str| lists.entry((path.into(), list)).or_default().push(name.into());
         let parent = prim.parent.map_or("/", |parent| &paths[parent]);
         let own = if let Some((set, variant)) = prim.variant() {
@@ -97,6 +97,8 @@ pub fn scatter(layer: Layer) -> Result<Specs> {
             SpecType::Variant
         } else {
             list(parent, PRIMS, &prim.name);
+            // USD's fallback, where `openusd` would assume `def`.
+            prim.fields.entry("specifier".into()).or_insert_with(|| Datum::token("over"));
             SpecType::Prim
         };
         for Member { name, is_relationship, fields } in prim.members {

@@ -8,8 +8,6 @@ mod read;
 mod repair;
 mod tables;
 
-use std::io::Cursor;
-
 use openusd::sdf::{self, Path};
 use openusd::usdc::CrateWriter;
 pub use read::read;
@@ -35,10 +33,10 @@ pub fn write(specs: &Specs) -> Result<Vec<u8>> {
         }
         spec.fields.sort_by_key(|field| field.0 != PRIMS);
     }
-    let mut out = Cursor::new(Vec::new());
+    let mut out = repair::Padded::default();
     guarded(ErrorKind::Corrupt, || CrateWriter::write(&data, &mut out))?;
     drop(data);
-    repair::run(out.into_inner(), specs)
+    repair::run(out, specs)
 }
 
 /// What a field or a sample is in the file: a type, flags, and either the value or where it lies.

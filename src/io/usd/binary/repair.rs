@@ -1,9 +1,10 @@
 //! Makes what `openusd` 0.6 writes into what USD reads.
 //!
-//! The bytes of its values are right, but some are labelled with the wrong type. So only [`Rep`]s change: in place
-//! where a value holds them, and in a new table of fields.
+//! The bytes of its values are right, but some are labelled with the wrong type. So [`Rep`]s change: in place where
+//! a value holds them, and in a new table of fields.
 
 use std::collections::BTreeSet;
+use std::io::{self, Seek, SeekFrom, Write};
 
 use super::cursor::Cursor;
 use super::tables::{self, CONTENTS, MINOR, NAME};
@@ -19,7 +20,31 @@ const VECTORS: [&str; 6] = [specs::PRIMS, specs::MEMBERS, specs::SETS, specs::VA
 /// Before an entry of a dictionary lie the count and its key.
 const FIRST_ENTRY: usize = 12;
 
-pub fn run(mut file: Vec<u8>, specs: &Specs) -> Result<Vec<u8>> {
+/// Memory to write to, which leaves room for USD's whole header.
+///
+/// The writer would start its values inside that, and USD would wipe them out when it next saves the file.
+#[derive(Default)]
+pub struct Padded(io::Cursor<Vec<u8>>);
+
+impl Write for Padded {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Seek for Padded {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        const HEADER: u64 = 88;
+        self.0.seek(if matches!(to, SeekFrom::Start(1..HEADER)) { SeekFrom::Start(HEADER) } else { to })
+    }
+}
+
+pub fn run(written: Padded, specs: &Specs) -> Result<Vec<u8>> {
+    let mut file = written.0.into_inner();
     let tables = tables::open(&file)?;
     let mut reps: Vec<Rep> = tables.fields.iter().map(|field| Rep(field.value_rep.0)).collect();
     let (mut repair, written) = (Repair { file: &file, patches: Vec::new(), codes: BTreeSet::new() }, reps.clone());
@@ -32,10 +57,12 @@ pub fn run(mut file: Vec<u8>, specs: &Specs) -> Result<Vec<u8>> {
             reps[field] = repair.field(name, datum, written[field])?;
         }
     }
-    let (minor, patches) = (repair.minor(), repair.patches);
+    let (minor, patches, tokens) = (repair.minor(), repair.patches, tokens_table(&tables.tokens));
     patches.into_iter().for_each(|(at, rep)| put(&mut file, at, rep.0));
     file[MINOR] = minor;
-    replace_fields(file, &reps)
+    replace(&mut file, "FIELDS", |old| fields_table(old, &reps))?;
+    replace(&mut file, "TOKENS", |_| Ok(tokens))?;
+    Ok(file)
 }
 
 struct Repair<'a> {
@@ -118,22 +145,40 @@ fn unmasked(Typed { ty, .. }: &Typed, rep: Rep, cursor: &mut Cursor) -> Result<R
     })
 }
 
-/// Puts a table of fields with these reps before the list of sections, which ends the file.
-fn replace_fields(mut file: Vec<u8>, reps: &[Rep]) -> Result<Vec<u8>> {
-    let Some((_, entry)) = tables::sections(&file)?.into_iter().find(|section| section.0 == "FIELDS") else {
-        bail!(Corrupt, "no table of fields was written")
+/// Puts a new table before the list of sections, which ends the file. `make` is given the old one.
+fn replace(file: &mut Vec<u8>, name: &str, make: impl FnOnce(Cursor) -> Result<Vec<u8>>) -> Result<()> {
+    let Some((_, entry)) = tables::sections(file)?.into_iter().find(|section| section.0 == name) else {
+        bail!(Corrupt, "the {name} table was not written")
     };
-    let at = |at| Cursor { file: &file, at };
-    let (start, contents) = (at(entry + NAME).count()?, at(CONTENTS).count()?);
-    let mut names = at(start + 8);
-    names.block(0)?;
-    let block = lz4_flex::compress(&reps.iter().flat_map(|rep| rep.0.to_le_bytes()).collect::<Vec<_>>());
-    let table = [&file[start..names.at], &(block.len() as u64 + 1).to_le_bytes(), &[0], &block].concat();
-    put(&mut file, entry + NAME, contents as u64);
-    put(&mut file, entry + NAME + 8, table.len() as u64);
-    put(&mut file, CONTENTS, (contents + table.len()) as u64);
+    let at = |at| Cursor { file, at };
+    let (table, contents) = (make(at(at(entry + NAME).count()?))?, at(CONTENTS).count()?);
+    put(file, entry + NAME, contents as u64);
+    put(file, entry + NAME + 8, table.len() as u64);
+    put(file, CONTENTS, (contents + table.len()) as u64);
     file.splice(contents..contents, table);
-    Ok(file)
+    Ok(())
+}
+
+/// The count and the names of the old table, with these reps.
+fn fields_table(mut old: Cursor, reps: &[Rep]) -> Result<Vec<u8>> {
+    let start = old.at;
+    old.count().and_then(|_| old.block(0))?;
+    let reps: Vec<u8> = reps.iter().flat_map(|rep| rep.0.to_le_bytes()).collect();
+    Ok([&old.file[start..old.at], &block(&reps)].concat())
+}
+
+/// Adds the empty token, without which USD fails to save an edit into the file.
+fn tokens_table(tokens: &[String]) -> Vec<u8> {
+    let added = (!tokens.iter().any(String::is_empty)).then(String::new);
+    let text: Vec<u8> = tokens.iter().chain(&added).flat_map(|token| token.bytes().chain([0])).collect();
+    let counts = [tokens.len() + added.iter().len(), text.len()].map(|count| (count as u64).to_le_bytes());
+    [counts.as_flattened(), &block(&text)].concat()
+}
+
+/// The inverse of [`Cursor::block`].
+fn block(bytes: &[u8]) -> Vec<u8> {
+    let block = lz4_flex::compress(bytes);
+    [&(block.len() as u64 + 1).to_le_bytes()[..], &[0], &block].concat()
 }
 
 fn put(file: &mut [u8], at: usize, number: u64) {

@@ -100,14 +100,17 @@ pub fn link<'a>(layer: &'a Layer, scene: &mut Scene) -> Arcs<'a> {
     for (index, prim) in layer.prims.iter().enumerate() {
         let is_instance = |parent: usize| is_within_instance[parent] || scene.objects[parent].instance_of.is_some();
         is_within_instance[index] = prim.parent.is_some_and(is_instance);
-        scene.objects[index].prototype = match (prim.variant(), prim.fields.text("specifier")) {
+        let is_hidden = match (prim.variant(), prim.fields.text("specifier")) {
             (Some((set, variant)), _) => !arcs.is_selected(index, set, variant),
             (_, "class") => true,
-            // Any other `over` adds to a prim of another layer, and shows there.
-            (_, "over") if is_source[index] && prim.parent.is_none_or(|it| is_shown(layer, it)) => true,
-            (_, "over") if is_within_instance[index] && positions[index].is_some() => true,
-            _ => prim.fields.number("active") == Some(0.0),
+            // An `over` shows if its own source defines it, or if it adds to a prim of another layer.
+            (_, "over") if scene.objects[index].instance_of.is_none() => {
+                let is_template = is_source[index] && prim.parent.is_none_or(|parent| is_shown(layer, parent));
+                is_template || (is_within_instance[index] && positions[index].is_some())
+            }
+            _ => false,
         };
+        scene.objects[index].prototype = is_hidden || prim.fields.number("active") == Some(0.0);
     }
     arcs
 }

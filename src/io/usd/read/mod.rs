@@ -117,7 +117,8 @@ impl Reader {
         let is_rigged = |prim: &Prim| {
             ["primvars:skel:jointWeights", "skel:blendShapeTargets"].iter().any(|name| prim.member(name).is_some())
         };
-        let rigged = (0..layer.prims.len()).filter(|&object| is_rigged(&layer.prims[object]) && !moves(object));
+        let rigged =
+            (0..layer.prims.len()).filter(|&it| positions[it].is_some() && is_rigged(&layer.prims[it]) && !moves(it));
         let names: Vec<&str> = rigged.map(|object| layer.prims[object].name.as_str()).collect();
         ensure!(
             positions.iter().any(Option::is_some),

@@ -4,7 +4,9 @@ use super::scan::{Scanner, utf8};
 use super::{KEYWORDS, parse};
 use crate::error::{Context, Result, ensure};
 use crate::format::limits;
+use crate::io::usd::SPLINE;
 use crate::io::usd::layer::{DEFAULT, DEPTH, Datum, EDITS, SAMPLES};
+use crate::io::usd::types::Type;
 
 /// The outline has a metadata field of this name, with an index after it, for each field that was lifted.
 pub const LIFTED: &str = "lifted__";
@@ -74,7 +76,7 @@ impl<'a> Lifter<'a> {
 
     /// A word between parentheses.
     fn metadata(&mut self, word: &str) -> Result<()> {
-        let edit = Some(word).filter(|&word| EDITS[1..].iter().any(|edit| edit.0 == word));
+        let edit = Some(word).filter(|word| is_edit(word));
         let keyword = if edit.is_some() { self.text.word()? } else { word };
         if self.parentheses > 1 && keyword == "customData" {
             self.text.expect(b'=')?;
@@ -91,8 +93,27 @@ impl<'a> Lifter<'a> {
         Ok(())
     }
 
-    /// A word in a prim's body, which may start an attribute.
+    /// The parser would keep only the last of a relationship's list operations.
+    fn edited_relationship(&mut self, edit: &str, is_custom: bool) -> Result<()> {
+        let name = self.text.word()?;
+        self.outline.push_str(if is_custom { "custom rel " } else { "rel " });
+        self.name(name);
+        self.text.expect(b'=')?;
+        let targets = parse::edits(&mut self.text, Type::of("path[]"), edit).at(name)?;
+        self.lift("(", "targetPaths", targets, " = 0)");
+        Ok(())
+    }
+
+    /// A word in a prim's body, which may start an attribute or a relationship.
     fn statement(&mut self, word: &str) -> Result<()> {
+        if is_edit(word) {
+            let mut ahead = self.text;
+            let is_custom = ahead.eat_word("custom");
+            if ahead.eat_word("rel") {
+                self.text = ahead;
+                return self.edited_relationship(word, is_custom);
+            }
+        }
         self.name(word);
         let Some(ty) = parse::finish_type(&mut self.text, word)? else { return Ok(()) };
         self.outline.push_str(if ty.array { "[] " } else { " " });
@@ -109,7 +130,7 @@ impl<'a> Lifter<'a> {
                 let datum = parse::samples(&mut self.text, ty).at(name)?;
                 self.lift("(", SAMPLES, datum, " = 0)");
             } else {
-                ensure!(!self.text.eat_word("spline"), Unsupported, "{name}: {}", crate::io::usd::SPLINE);
+                ensure!(!self.text.eat_word("spline"), Unsupported, "{name}: {SPLINE}");
                 self.outline.push('.');
             }
         }
@@ -124,6 +145,10 @@ impl<'a> Lifter<'a> {
             }
         }
     }
+}
+
+fn is_edit(word: &str) -> bool {
+    EDITS[1..].iter().any(|edit| edit.0 == word)
 }
 
 /// A name of the outline as the file had it.

@@ -27,7 +27,7 @@ const REGISTERED: [(&str, &str); 11] = [
     (
         "token",
         "bindMaterialAs colorManagementSystem colorSpace connectability constraintTargetIdentifier defaultPrim \
-         interpolation kind outputName renderType upAxis",
+         interpolation kind outputName renderType typeName upAxis",
     ),
     ("asset", "colorConfiguration"),
     ("string[]", "clipSets displayGroupOrder variantSetNames"),
@@ -43,8 +43,7 @@ pub fn metadata(text: &mut Scanner, name: &str, edit: Option<&str>) -> Result<Da
     let is_in = |names: &str| names.split(' ').any(|other| other == name);
     let ty = REGISTERED.iter().find(|entry| is_in(entry.1)).map(|entry| Type::of(entry.0));
     if is_in(LIST_OPERATIONS) {
-        let list = items(text, ty.unwrap_or(Type::of("int64[]")))?;
-        return Ok(Datum::Edits([(edit.unwrap_or("explicit").into(), Datum::Typed(list))].into()));
+        return edits(text, ty.unwrap_or(Type::of("int64[]")), edit.unwrap_or("explicit"));
     }
     ensure!(edit.is_none(), Unsupported, "the list operation on {name}, which USD does not register, cannot be kept");
     Ok(match ty {
@@ -56,15 +55,15 @@ pub fn metadata(text: &mut Scanner, name: &str, edit: Option<&str>) -> Result<Da
     })
 }
 
-/// A list, which may be `None` or a bare item.
-fn items(text: &mut Scanner, ty: Type) -> Result<Typed> {
+/// One list of a list operation, which may be `None` or a bare item.
+pub fn edits(text: &mut Scanner, ty: Type, edit: &str) -> Result<Datum> {
     let mut bytes = Vec::new();
     if text.peek() == Some(b'[') {
         text.list(*b"[]", |text| scalar(text, ty, &mut bytes))?;
     } else if !text.eat_word("None") {
         scalar(text, ty, &mut bytes)?;
     }
-    Typed::unpack(ty, &bytes)
+    Ok(Datum::Edits([(edit.into(), Datum::Typed(Typed::unpack(ty, &bytes)?))].into()))
 }
 
 pub fn dictionary(text: &mut Scanner, depth: usize) -> Result<Fields> {
@@ -160,7 +159,9 @@ fn scalar(text: &mut Scanner, ty: Type, out: &mut Vec<u8>) -> Result<()> {
         Scalar::Half => out.extend(f16::from_f32(float()? as f32).to_le_bytes()),
         Scalar::Float => out.extend_from_slice(&(float()? as f32).to_le_bytes()),
         Scalar::Double => out.extend(float()?.to_le_bytes()),
-        Scalar::Text => out.extend(if name == "asset" { text.asset()? } else { text.string()? }.bytes().chain([0])),
+        Scalar::Text if name == "asset" => out.extend(text.asset()?.bytes().chain([0])),
+        Scalar::Text if name == "path" => out.extend(text.path()?.bytes().chain([0])),
+        Scalar::Text => out.extend(text.string()?.bytes().chain([0])),
     }
     Ok(())
 }
@@ -169,5 +170,7 @@ fn number<T: std::str::FromStr>(numeral: &str, what: &str) -> Result<T> {
     if numeral.is_empty() {
         bail!(Corrupt, "expected a number");
     }
-    numeral.parse().map_err(|_| ErrorKind::Corrupt.because(format_args!("{numeral:?} is no {what}")))
+    // An integer may have a point and zeros after it.
+    let whole = |error| numeral.trim_end_matches('0').strip_suffix('.').map_or(Err(error), str::parse);
+    numeral.parse().or_else(whole).map_err(|_| ErrorKind::Corrupt.because(format_args!("{numeral:?} is no {what}")))
 }

@@ -6,8 +6,8 @@ use openusd::usda::parser::Parser;
 use super::lift::{LIFTED, Lifter, widen};
 use crate::error::{Context, ErrorKind, Result, bail, ensure};
 use crate::io::usd::guard::guarded;
-use crate::io::usd::layer::{Datum, EDITS, Fields, Link, without_variants};
-use crate::io::usd::specs::Specs;
+use crate::io::usd::layer::{Datum, EDITS, Fields, Link, Lookup, without_variants};
+use crate::io::usd::specs::{SETS, Specs};
 use crate::io::usd::types::{Type, Typed};
 use crate::scene::Value;
 
@@ -30,7 +30,25 @@ pub fn read(bytes: &[u8]) -> Result<Specs> {
         let (name, kind) = (widen(path.as_str()), spec.ty);
         specs.insert(name.clone(), (kind, Restorer { path: &path, lifted: &lifted }.fields(spec).at(name)?));
     }
+    add_empty_sets(&mut specs);
     Ok(specs)
+}
+
+/// In text, these two lists also make each variant set that has no variants.
+fn add_empty_sets(specs: &mut Specs) {
+    let mut empty = Vec::new();
+    for (path, (_, fields)) in specs.iter_mut() {
+        let mut sets: Vec<String> = fields.strings(SETS).into_iter().map(String::from).collect();
+        let Some(Datum::Edits(lists)) = fields.get("variantSetNames") else { continue };
+        for set in ["explicit", "add"].into_iter().flat_map(|edit| lists.strings(edit)) {
+            if !sets.iter().any(|known| known == set) {
+                empty.push((format!("{path}{{{set}=}}"), (SpecType::VariantSet, Fields::new())));
+                sets.push(set.into());
+            }
+        }
+        fields.extend((!sets.is_empty()).then(|| (SETS.into(), Datum::strings("token[]", sets))));
+    }
+    specs.extend(empty);
 }
 
 struct Restorer<'a> {
@@ -48,17 +66,30 @@ impl Restorer<'_> {
             fields.insert(name.clone(), self.datum(value).at(name)?);
         }
         for (name, datum) in spec.fields.iter().filter_map(|field| self.find(&field.0)) {
-            match (fields.get_mut(name), datum) {
+            match (fields.get_mut(name), self.anchored(datum)) {
                 // An explicit list replaces the others, and any other replaces it.
                 (Some(Datum::Edits(old)), Datum::Edits(new))
                     if !old.contains_key("explicit") && !new.contains_key("explicit") =>
                 {
-                    old.extend(new.clone())
+                    old.extend(new)
                 }
-                _ => _ = fields.insert(name.clone(), datum.clone()),
+                (_, datum) => _ = fields.insert(name.clone(), datum),
             }
         }
         Ok(fields)
+    }
+
+    /// A lifted value, with any relative paths made absolute.
+    fn anchored(&self, datum: &Datum) -> Datum {
+        match datum {
+            Datum::Edits(lists) => {
+                Datum::Edits(lists.iter().map(|(edit, list)| (edit.clone(), self.anchored(list))).collect())
+            }
+            Datum::Typed(paths) if paths.ty.name() == "path" => {
+                self.paths(&paths.strings().map(Path::from).collect::<Vec<_>>())
+            }
+            _ => datum.clone(),
+        }
     }
 
     fn find(&self, name: &str) -> Option<&(String, Datum)> {

@@ -126,8 +126,15 @@ impl<'a> Scanner<'a> {
     }
 
     pub fn asset(&mut self) -> Result<String> {
-        ensure!(self.peek() == Some(b'@'), Corrupt, "expected an asset path");
+        if self.peek() != Some(b'@') {
+            return self.string();
+        }
         Ok(utf8(self.quoted()?)?.replace("\\@@@", "@@@"))
+    }
+
+    pub fn path(&mut self) -> Result<&'a str> {
+        ensure!(self.peek() == Some(b'<'), Corrupt, "expected a path");
+        utf8(self.quoted()?)
     }
 
     /// The source text of one value of any type.

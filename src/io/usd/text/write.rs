@@ -18,13 +18,14 @@ const MARK: char = '\u{1}';
 /// The writer leaves out the variant sets of a variant. So they move to a prim of this name, whose own lines go.
 const SHELTER: &str = "\u{2}";
 /// The fields that the writer must understand.
-const STRUCTURE: [&str; 13] = [
+const STRUCTURE: [&str; 14] = [
     specs::PRIMS,
     specs::MEMBERS,
     specs::SETS,
     specs::VARIANTS,
     "connectionPaths",
     "custom",
+    "permission",
     "primOrder",
     "propertyOrder",
     "specifier",
@@ -44,6 +45,11 @@ pub fn write(specs: &Specs, out: &mut impl Write) -> Result<()> {
     let (mut data, mut splices) = (sdf::Data::new(), Vec::new());
     for (path, (kind, fields)) in specs {
         let mut outline = outline(*kind, fields, &mut splices).at(path)?;
+        // Text has no block for a set without variants.
+        let is_used = |set: &&str| specs.get(&format!("{path}{{{set}=}}")).is_some_and(|set| !set.1.is_empty());
+        if let Some((_, sets)) = outline.iter_mut().find(|field| field.0 == specs::SETS) {
+            *sets = sdf::Value::token_vec(fields.strings(specs::SETS).into_iter().filter(is_used));
+        }
         let path = path.replace("}{", &format!("}}{SHELTER}{{"));
         if let (SpecType::Variant, Some(sets)) = (kind, outline.iter().position(|field| field.0 == specs::SETS)) {
             data.create_spec(Path::from(format!("{path}{SHELTER}")), SpecType::Prim).fields =
@@ -65,15 +71,20 @@ fn outline<'a>(kind: SpecType, fields: &'a Fields, all: &mut Vec<Splice<'a>>) ->
     };
     let is_uniform = fields.text("variability") == "uniform";
     ensure!(is_uniform || kind != SpecType::Relationship, Unsupported, "a varying relationship needs a .usdc");
+    let defines = kind == SpecType::Variant && !matches!(fields.text("specifier"), "" | "over");
+    ensure!(!defines, Unsupported, "a variant with a specifier of its own needs a .usdc");
     let mut outline = Vec::new();
     for (name, datum) in fields {
         let value = match (name.as_str(), datum) {
             ("variability", _) => continue,
-            ("specifier" | "typeName", _) if kind == SpecType::Variant => continue,
+            // The writer would skip a field of this very name.
+            ("typeName", _) if kind == SpecType::Variant => {
+                outline.push((format!("{name} "), mark(Splice::Value(datum)).into()));
+                continue;
+            }
             // Every line of an attribute must repeat the word, and the writer repeats only the type.
             ("typeName", _) if is_uniform => sdf::Value::token(format!("uniform {}", fields.text(name))),
             _ if STRUCTURE.contains(&name.as_str()) => convert::field(name, datum)?,
-            ("permission", _) => convert::field(name, datum)?,
             ("relocates" | "layerRelocates", _) => mark(Splice::Text(relocates(&fields.strings(name)))).into(),
             (_, Datum::Samples(samples)) => sdf::Value::TimeSamples(
                 samples.iter().map(|(time, datum)| (*time, mark(Splice::Value(datum)).into())).collect(),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::primvars::{self, Primvar};
 use super::{Output, integers, names, range};
 use crate::error::{Context, Result};
-use crate::io::usd::layer::{DEFAULT, Datum, Fields, Layer, Link, Member, Prim, SAMPLES};
+use crate::io::usd::layer::{DEFAULT, Datum, Fields, Layer, Link, Lookup, Member, Prim, SAMPLES};
 use crate::io::usd::types::{Type, Typed};
 use crate::io::usd::{CURVE_SIZES, FACE_CORNERS, FACE_SIZES, VISIBILITIES, bounds, some_of};
 use crate::scene::*;
@@ -18,7 +18,7 @@ pub fn run(clip: Clip) -> Result<Output> {
     let mut layer = Layer { fields: header(&clip, &mut notes), prims };
     let (paths, positions, children) = (layer.paths(), scene.positions(), scene.children());
     let (visible, inherits, widths) = (scene.named(VISIBLE), scene.named(INHERITS), scene.named(WIDTHS));
-    let mut odd = Vec::new();
+    let mut curves = Vec::new();
     for (index, primvars) in primvars::plan(scene).into_iter().enumerate() {
         let (object, positions) = (&scene.objects[index], positions[index]);
         let mut builder = Builder { frames: clip.frames(), object, prim: &mut layer.prims[index] };
@@ -36,14 +36,31 @@ pub fn run(clip: Clip) -> Result<Output> {
                 .primvar(&primvar, scene.properties[primvar.property].indices)
                 .at(scene.describe(primvar.property))?;
         }
-        odd.extend((object.shape == Shape::Curves).then_some(object.name.as_str()));
+        curves.extend((object.shape == Shape::Curves).then_some(object.name.as_str()));
     }
-    notes.extend((!odd.is_empty()).then(|| format!("curves are written as linear: {}", some_of(odd))));
-    let mut roots = (0..paths.len()).filter(|&it| scene.objects[it].parent.is_none() && !scene.objects[it].prototype);
+    notes.extend((!curves.is_empty()).then(|| format!("curves are written as linear: {}", some_of(curves))));
+    layer.prims = without_strangers(layer.prims, scene);
+    let mut roots = layer.prims.iter().filter(|prim| prim.parent.is_none() && prim.fields.text("specifier") == "def");
     if let (Some(only), None) = (roots.next(), roots.next()) {
-        layer.fields.insert("defaultPrim".into(), Datum::token(&layer.prims[only].name));
+        layer.fields.insert("defaultPrim".into(), Datum::token(&only.name));
     }
     Ok(Output { layer, notes, ..Output::default() })
+}
+
+/// Leaves out the objects that only the source's format knows, unless they have a place that something may use.
+fn without_strangers(prims: Vec<Prim>, scene: &Scene) -> Vec<Prim> {
+    let is_placed = |object: &Object| !object.operations.is_empty() || object.instance_of.is_some();
+    let mut is_kept: Vec<bool> = scene.objects.iter().map(|it| it.shape != Shape::Other || is_placed(it)).collect();
+    scene.objects.iter().filter_map(|object| object.instance_of).for_each(|source| is_kept[source] = true);
+    for (index, object) in scene.objects.iter().enumerate().rev() {
+        object.parent.iter().for_each(|&parent| is_kept[parent] |= is_kept[index]);
+    }
+    let (mut kept, mut numbers) = (Vec::new(), Vec::new());
+    for (prim, is_kept) in prims.into_iter().zip(is_kept) {
+        numbers.push(kept.len());
+        kept.extend(is_kept.then(|| Prim { parent: prim.parent.map(|parent| numbers[parent]), ..prim }));
+    }
+    kept
 }
 
 fn header(clip: &Clip, notes: &mut Vec<String>) -> Fields {

@@ -7,6 +7,7 @@ use super::{Output, extents, integers, part, range};
 use crate::error::{Context, Result, bail};
 use crate::io::usd::layer::{DEFAULT, Datum, Layer, Lookup, Member, Prim, SAMPLES};
 use crate::io::usd::native::{Natives, Slot};
+use crate::io::usd::package::File;
 use crate::io::usd::types::{Type, Typed};
 use crate::io::usd::{CURVE_SIZES, FACE_CORNERS, FACE_SIZES, VISIBILITIES};
 use crate::scene::{Clip, Scene, Source, Timing, Topology, Value};
@@ -51,7 +52,7 @@ fn prims(scene: &Scene, natives: &mut Natives) -> Result<(Vec<Prim>, Vec<bool>)>
     objects.collect()
 }
 
-fn slots(clip: &Clip) -> Result<(Slots, Vec<crate::io::usd::package::File>)> {
+fn slots(clip: &Clip) -> Result<(Slots, Vec<File>)> {
     let (mut slots, mut files) = (Slots::new(), Vec::new());
     for (index, property) in clip.scene().properties.iter().enumerate() {
         let is_keyed = property.timing != Timing::Constant;
