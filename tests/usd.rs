@@ -284,7 +284,7 @@ fn text_as_people_save_it_reads_like_clean_text() {
     let folder = Folder::with("a.usda", SHOT);
     let comments = SHOT.replace("\ndef Xform \"World\"", "\n// one\n/* two \" */ # caf?\ndef\tXform \"World\"");
     let latin: Vec<u8> = comments.bytes().map(|byte| if byte == b'?' { 0xe9 } else { byte }).collect();
-    for text in [format!("\u{feff}{}", SHOT.replace('\n', "\r\n")).into_bytes(), latin] {
+    for text in [format!("\u{feff}{}", SHOT.lines().collect::<Vec<_>>().join("\r\n")).into_bytes(), latin] {
         folder.write("b.usd", text);
         assert_eq!(folder.printed("b.usd"), folder.printed("a.usda"));
     }

@@ -15,7 +15,7 @@ import tempfile
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from pxr import Gf, Sdf, Usd, UsdGeom, Vt
@@ -27,7 +27,7 @@ OF_RANGE = 1e-3
 LISTS = ("isExplicit", "explicitItems", "addedItems", "prependedItems", "appendedItems", "deletedItems", "orderedItems")
 BOXES = ("extent", "extentsHint")
 
-Array = np.ndarray[Any, Any]
+Array: TypeAlias = np.ndarray[Any, Any]
 
 
 def add_sheet(stage: Usd.Stage) -> None:

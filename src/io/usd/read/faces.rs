@@ -8,7 +8,10 @@ use crate::io::usd::types::Type;
 use crate::io::usd::{CURVE_SIZES, FACE_CORNERS, FACE_SIZES};
 use crate::scene::{Shape, Topology, Value, Vertices};
 
-/// The prim's points, each sample with the faces of its time if those are valid. A constant keeps one sample.
+/// The sizes and the corners of the faces at one time.
+type Lists<'a> = [Option<&'a Value>; 2];
+
+/// The prim's points, each sample with the faces of its time if those are valid.
 pub fn points(prim: &Prim, shape: Shape) -> Option<Track> {
     let track = |name, ty| prim.member(name).and_then(Track::of).filter(|track| track.ty == Type::of(ty));
     let lists = match shape {
@@ -16,7 +19,7 @@ pub fn points(prim: &Prim, shape: Shape) -> Option<Track> {
         _ if shape.is_surface() => [FACE_SIZES, FACE_CORNERS].map(|name| track(name, "int[]")),
         _ => [None, None],
     };
-    let mut last: Option<(usize, [Option<&Value>; 2], Arc<Topology>)> = None;
+    let mut last: Option<(usize, Lists, Arc<Topology>)> = None;
     track("points", "float3[]")?.try_map(|time, points| {
         let (values, now) =
             (Arc::clone(points.floats()?), lists.each_ref().map(|list| Some(list.as_ref()?.held(time))));
@@ -28,7 +31,7 @@ pub fn points(prim: &Prim, shape: Shape) -> Option<Track> {
     })
 }
 
-fn topology(vertices: usize, [sizes, corners]: [Option<&Value>; 2], shape: Shape) -> Option<Topology> {
+fn topology(vertices: usize, [sizes, corners]: Lists, shape: Shape) -> Option<Topology> {
     let unsigned = |list: Option<&Value>| match list? {
         Value::Integers(list) => list.iter().map(|&number| u32::try_from(number).ok()).collect::<Option<Vec<_>>>(),
         _ => None,

@@ -21,7 +21,8 @@ pub fn read(bytes: &[u8]) -> Result<Specs> {
 
     let Lifter { outline, lifted, .. } = Lifter::run(text)?;
     let mut parser = Parser::new(&outline);
-    let parsed = guarded(ErrorKind::Corrupt, || parser.parse().map_err(|error| error.root_cause().to_string()));
+    let reworded = |cause: String| if cause.ends_with("()") { "a character is out of place".into() } else { cause };
+    let parsed = guarded(ErrorKind::Corrupt, || parser.parse().map_err(|it| reworded(it.root_cause().to_string())));
     let parsed = parsed.or_else(|error| {
         Err(error).at(format_args!("line {}", parser.last_error_highlight().map_or(1, |place| place.line)))
     })?;
@@ -147,9 +148,15 @@ impl Restorer<'_> {
 }
 
 fn edits<T: Default + Clone + PartialEq>(all: &ListOp<T>, list: impl Fn(&[T]) -> Datum) -> Datum {
-    let ListOp { explicit, explicit_items, added_items, prepended_items, appended_items, deleted_items, ordered_items } =
-        all;
-    let lists = [explicit_items, added_items, prepended_items, appended_items, deleted_items, ordered_items];
-    let used = EDITS.iter().zip(lists).filter(|(edit, items)| !items.is_empty() || (*explicit && edit.0 == "explicit"));
+    let lists = [
+        &all.explicit_items,
+        &all.added_items,
+        &all.prepended_items,
+        &all.appended_items,
+        &all.deleted_items,
+        &all.ordered_items,
+    ];
+    let used =
+        EDITS.iter().zip(lists).filter(|(edit, items)| !items.is_empty() || (all.explicit && edit.0 == "explicit"));
     Datum::Edits(used.map(|(edit, items)| (edit.0.into(), list(items))).collect())
 }

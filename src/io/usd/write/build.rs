@@ -7,18 +7,17 @@ use super::{Output, integers, names, range};
 use crate::error::{Context, Result};
 use crate::io::usd::layer::{DEFAULT, Datum, Fields, Layer, Link, Lookup, Member, Prim, SAMPLES};
 use crate::io::usd::types::{Type, Typed};
-use crate::io::usd::{CURVE_SIZES, FACE_CORNERS, FACE_SIZES, VISIBILITIES, bounds, some_of};
+use crate::io::usd::{CURVE_SIZES, FACE_CORNERS, FACE_SIZES, VISIBILITIES, bounds};
 use crate::scene::*;
 
 pub fn run(clip: Clip) -> Result<Output> {
-    let (scene, mut notes) = (clip.scene(), Vec::new());
+    let scene = clip.scene();
     scene.places()?;
     let prims = scene.objects.iter().zip(names::of_objects(scene));
     let prims = prims.map(|(object, name)| Prim { name, parent: object.parent, ..Prim::default() }).collect();
-    let mut layer = Layer { fields: header(&clip, &mut notes), prims };
+    let mut layer = Layer { fields: header(&clip), prims };
     let (paths, positions, children) = (layer.paths(), scene.positions(), scene.children());
     let (visible, inherits, widths) = (scene.named(VISIBLE), scene.named(INHERITS), scene.named(WIDTHS));
-    let mut curves = Vec::new();
     for (index, primvars) in primvars::plan(scene).into_iter().enumerate() {
         let (object, positions) = (&scene.objects[index], positions[index]);
         let mut builder = Builder { frames: clip.frames(), object, prim: &mut layer.prims[index] };
@@ -36,15 +35,13 @@ pub fn run(clip: Clip) -> Result<Output> {
                 .primvar(&primvar, scene.properties[primvar.property].indices)
                 .at(scene.describe(primvar.property))?;
         }
-        curves.extend((object.shape == Shape::Curves).then_some(object.name.as_str()));
     }
-    notes.extend((!curves.is_empty()).then(|| format!("curves are written as linear: {}", some_of(curves))));
     layer.prims = without_strangers(layer.prims, scene);
     let mut roots = layer.prims.iter().filter(|prim| prim.parent.is_none() && prim.fields.text("specifier") == "def");
     if let (Some(only), None) = (roots.next(), roots.next()) {
         layer.fields.insert("defaultPrim".into(), Datum::token(&only.name));
     }
-    Ok(Output { layer, notes, ..Output::default() })
+    Ok(Output { layer, notes: notes(&clip), ..Output::default() })
 }
 
 /// Leaves out the objects that only the source's format knows, unless they have a place that something may use.
@@ -63,14 +60,24 @@ fn without_strangers(prims: Vec<Prim>, scene: &Scene) -> Vec<Prim> {
     kept
 }
 
-fn header(clip: &Clip, notes: &mut Vec<String>) -> Fields {
+/// What the layer says differently from the source.
+fn notes(clip: &Clip) -> Vec<String> {
+    let (scene, first) = (clip.scene(), &clip.frames()[0]);
+    let varies = |property: usize| clip.frames().iter().any(|frame| frame.values[property] != first.values[property]);
+    let notes = [
+        (scene.metres_per_unit.is_none(), "the source has no unit, so the layer says metres; compress with --units"),
+        (scene.up_axis == Some(0), "x points up in the source, which USD cannot say; the layer says y"),
+        (scene.objects.iter().any(|object| object.shape == Shape::Curves), "curves are written as linear"),
+        (
+            scene.named(INHERITS).into_iter().flatten().any(varies),
+            "whether an object follows its parent cannot change in USD, so it stays as in the first frame",
+        ),
+    ];
+    notes.into_iter().filter(|note| note.0).map(|note| note.1.into()).collect()
+}
+
+fn header(clip: &Clip) -> Fields {
     let (Scene { fps, metres_per_unit, up_axis, .. }, [start, end]) = (clip.scene(), range(clip));
-    if metres_per_unit.is_none() {
-        notes.push("the source has no unit, so the layer says metres; compress with --units to choose another".into());
-    }
-    if *up_axis == Some(0) {
-        notes.push("x points up in the source, which USD cannot say; the layer says y".into());
-    }
     let numbers = [
         ("startTimeCode", Some(start)),
         ("endTimeCode", Some(end)),
@@ -113,7 +120,6 @@ impl Builder<'_> {
     fn transform(&mut self, inherits: Option<usize>) {
         const MATRIX: &str = "xformOp:transform";
         let (object, mut order) = (self.object, Vec::new());
-        // USD cannot animate this.
         if inherits.and_then(|inherits| self.frames[0].values[inherits].as_ref()?.number(0)) == Some(0.0) {
             order.push("!resetXformStack!");
         }

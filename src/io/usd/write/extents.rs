@@ -47,7 +47,8 @@ fn extent(object: usize) -> (usize, Slot) {
 /// Each object with an extent, and the points that it shows itself: its own, its variant's or its source's.
 fn own_points(scene: &Scene, prims: &[Prim], slots: &Slots) -> Vec<(usize, usize)> {
     let (positions, children) = (scene.positions(), scene.children());
-    let is_chosen = |&&child: &&usize| prims[child].variant().is_some() && !scene.objects[child].prototype;
+    let is_chosen =
+        |&&child: &&usize| prims.get(child).and_then(Prim::variant).is_some() && !scene.objects[child].prototype;
     let points = |object: usize| {
         let chain = std::iter::successors(Some(object), |&it| scene.objects[it].instance_of).take(prims.len());
         let mut holders = chain.flat_map(|it| [it].into_iter().chain(children[it].iter().filter(is_chosen).copied()));

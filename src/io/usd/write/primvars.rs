@@ -1,6 +1,7 @@
 //! The attribute that each property of a scene from another format becomes.
 
 use super::names::{Names, identifier};
+use crate::io::REST_POSITIONS;
 use crate::scene::*;
 
 /// An attribute's name and type, and its interpolation if it has one.
@@ -78,8 +79,10 @@ fn common(index: usize, property: &Property, shape: Shape) -> Option<Primvar> {
 
 fn own(index: usize, property: &Property, shape: Shape) -> Option<Primvar> {
     let (scalar, widest) = match property.kind {
-        // A base mesh's own pose says nothing about the animation.
-        _ if property.scope == Scope::Object || property.name.starts_with("rest ") => return None,
+        // A primvar needs a scope, and a base mesh's own pose says nothing about the animation.
+        _ if property.scope == Scope::Object || [REST_POSITIONS, "rest normals"].contains(&&*property.name) => {
+            return None;
+        }
         Kind::Text => return None,
         Kind::Vertex | Kind::Normal | Kind::Float => ("float", 4),
         Kind::Double => ("double", 4),
