@@ -226,14 +226,14 @@ fn a_range_of_frames_cuts_the_samples_and_the_declared_range() {
 
 #[test]
 fn instances_are_stored_once_and_a_chosen_one_hides_its_source() {
-    let copy = "def \"Copy\" (instanceable = true; references = </Set/Prop>) { double3 xformOp:translate = (1, 0, 0) }";
+    let copy = "def \"Copy\" (instanceable = true; references = </Set/Prop>; prepend payload = </Other>) {}";
     let prop = format!("def Xform \"Prop\" {{ def Mesh \"Body\" {{ {TRIANGLE} }} }}");
     let other = format!("def Mesh \"Other\" {{ {TRIANGLE} }}");
     let layer = format!("#usda 1.0\n(defaultPrim = \"Other\")\ndef \"Set\" {{ {prop} }}\n{copy}\n{other}");
     let folder = Folder::with("a.usda", layer);
     folder.compress("a.usda", 0.001);
     folder.ok("decompress a.i3d -o all.usdc");
-    folder.ok("decompress a.i3d -o one.usda --object Copy");
+    assert!(folder.ok("decompress a.i3d -o one.usda --object Copy").contains("left out: /Other"));
     let shown = |name| {
         let scene = folder.clip(name).scene().clone();
         assert_eq!(scene.objects[object(&scene, "Copy")].instance_of, Some(object(&scene, "Set/Prop")));
@@ -243,7 +243,7 @@ fn instances_are_stored_once_and_a_chosen_one_hides_its_source() {
     };
     assert_eq!(shown("all.usdc"), (2, "Set/Prop/Body Copy/Body Other".into()));
     assert_eq!(shown("one.usda"), (1, "Copy/Body".into()));
-    assert!(!folder.text("one.usda").contains("defaultPrim"));
+    assert!(["defaultPrim", "payload"].iter().all(|field| !folder.text("one.usda").contains(field)));
 }
 
 #[test]
@@ -294,8 +294,12 @@ fn text_as_people_save_it_reads_like_clean_text() {
 
 #[test]
 fn what_cannot_be_compressed_or_kept_is_refused_with_the_way_out() {
+    let weights = "float[] primvars:skel:jointWeights = [1]";
     for (lines, parts) in [
-        (format!("{TRIANGLE}\nfloat[] primvars:skel:jointWeights = [1]"), &["skeleton", "BakeSkinning"][..]),
+        (
+            format!("def SkelRoot \"r\" {{ def Mesh \"a\" {{ {TRIANGLE}\n{weights} }} }}"),
+            &["skeleton", "BakeSkinning"][..],
+        ),
         ("def \"a\" (references = @body.usd@) {}".into(), &["no points", "--flatten", "body.usd"]),
         (format!("{TRIANGLE}\ndouble a.spline = {{ 1: 2 }}"), &["line 6", "spline", "time samples"]),
         (format!("{TRIANGLE}\nfloat3 a = (1, 2)"), &["line 6", "expected ','"]),

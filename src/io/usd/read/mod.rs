@@ -114,9 +114,10 @@ impl Reader {
         let positions = self.scene.positions();
         let moves =
             |object: usize| positions[object].is_some_and(|it| self.scene.properties[it].timing == Timing::Keys);
-        let is_rigged = |prim: &Prim| {
-            ["primvars:skel:jointWeights", "skel:blendShapeTargets"].iter().any(|name| prim.member(name).is_some())
-        };
+        // Baking leaves the weights, and makes a plain transform of the root.
+        let has_root = layer.prims.iter().any(|prim| prim.schema() == "SkelRoot");
+        let bindings = ["primvars:skel:jointWeights", "skel:blendShapeTargets"];
+        let is_rigged = |prim: &Prim| has_root && bindings.iter().any(|name| prim.member(name).is_some());
         let rigged =
             (0..layer.prims.len()).filter(|&it| positions[it].is_some() && is_rigged(&layer.prims[it]) && !moves(it));
         let names: Vec<&str> = rigged.map(|object| layer.prims[object].name.as_str()).collect();

@@ -89,15 +89,20 @@ fn outline<'a>(kind: SpecType, fields: &'a Fields, all: &mut Vec<Splice<'a>>) ->
             (_, Datum::Samples(samples)) => sdf::Value::TimeSamples(
                 samples.iter().map(|(time, datum)| (*time, mark(Splice::Value(datum)).into())).collect(),
             ),
-            (_, Datum::Edits(edits)) => sdf::Value::StringListOp(convert::edits(edits, |list| {
-                let is_empty = list.typed().map(Typed::len) == Some(0) || *list == Datum::Links(Vec::new());
-                Ok(vec![mark(if is_empty { Splice::Text("None".into()) } else { Splice::Value(list) })])
+            (_, Datum::Edits(lists)) => sdf::Value::StringListOp(convert::edits(lists, |list| {
+                Ok(list_splice(list, lists.contains_key("explicit")).map(&mut mark).into_iter().collect())
             })?),
             _ => mark(Splice::Value(datum)).into(),
         };
         outline.push((KEYWORDS.iter().find(|pair| pair.0 == name).map_or(name.as_str(), |pair| pair.1).into(), value));
     }
     Ok(outline)
+}
+
+/// Only an explicit list may be empty.
+fn list_splice(list: &Datum, is_explicit: bool) -> Option<Splice<'_>> {
+    let is_empty = list.typed().map(Typed::len) == Some(0) || *list == Datum::Links(Vec::new());
+    if is_empty { is_explicit.then(|| Splice::Text("None".into())) } else { Some(Splice::Value(list)) }
 }
 
 fn relocates(paths: &[&str]) -> String {
