@@ -111,7 +111,7 @@ pub struct Compress {
 pub struct Decompress {
     /// An .i3d file
     pub input: PathBuf,
-    /// An .abc, .usda, .usdz, .pc2, .mdd or .npy, a pattern such as cloth_####.obj or cloth_####.ply, or a folder/
+    /// An .abc, .usd, .usda, .usdc, .usdz, .pc2, .mdd or .npy, a pattern such as cloth_####.obj or cloth_####.ply, or a folder/
     #[arg(short, long)]
     pub output: PathBuf,
     /// Also write the faces and UVs that a PC2, MDD or NumPy array needs

@@ -20,7 +20,7 @@ use std::path::{Path, PathBuf};
 pub use alembic::ARCHIVE;
 pub use merged::{Merged, is_single_mesh};
 pub use numbered::Pattern;
-pub use obj::{REST_POSITIONS, base_mesh_keeps, write_base_mesh};
+pub use obj::{REST_POSITIONS, STATEMENTS as OBJ_STATEMENTS, base_mesh_keeps, write_base_mesh};
 pub use staging::Staging;
 
 use crate::error::{Context, ErrorKind, Result, bail, ensure};

@@ -46,10 +46,11 @@ impl Losses {
     pub fn add_property(&mut self, scene: &Scene, index: usize) {
         let property = &scene.properties[index];
         // Indices, bounds and an unknown object's properties go without saying.
-        let is_implied = ["indices", "Bnds", "extent"].iter().any(|end| property.name.ends_with(end))
+        let is_implied = ["indices", "Bnds", "extent", ".animChans"].iter().any(|end| property.name.ends_with(end))
             || scene.objects[property.object].shape == Shape::Other;
         match property.name.as_str() {
             FACES => self.add("face sets"),
+            io::OBJ_STATEMENTS => self.add("the names of groups and materials"),
             name if !is_implied => self.add(&name.escape_debug().to_string()),
             _ => {}
         }
