@@ -12,8 +12,8 @@ use i3d_gpu::encode::Options;
 use i3d_gpu::io::generated::grid;
 use i3d_gpu::jobs::resolve_tolerances;
 use i3d_gpu::scene::{
-    Action, Clip, Frame, INHERITS, Kind, Object, Operation, POSITIONS, Scene, Shape, Source, Timing, Value, Vertices,
-    filled,
+    Action, Affine, Clip, Frame, INHERITS, Kind, Object, Operation, POSITIONS, Scene, Shape, Source, Timing, Value,
+    Vertices, filled,
 };
 
 const SIDE: usize = 9;
@@ -137,12 +137,9 @@ fn a_cube_of_six_objects_does_not_crack() {
     for options in on_each_backend() {
         let (bytes, outcome) = encode(&source, &tolerances, Options { segment_frames: Some(20), ..options }).unwrap();
         let decoded = decode(&bytes).unwrap();
-        for side in 0..6 {
+        for (side, tolerance) in tolerances.into_iter().enumerate() {
             let worst = worst_error(&source, &decoded, side);
-            assert!(
-                worst > 0.0 && worst <= outcome.deviations[side].worst.min(tolerances[side]),
-                "side {side}: {worst}"
-            );
+            assert!(worst > 0.0 && worst <= outcome.deviations[side].worst.min(tolerance), "side {side}: {worst}");
         }
         let at = |frame: &Frame, (side, vertex): (usize, usize)| frame.floats(side).unwrap().as_chunks::<3>().0[vertex];
         let pairs = all.iter().flat_map(|&a| all.iter().map(move |&b| (a, b)));
@@ -344,4 +341,46 @@ fn small_objects_do_not_shorten_a_large_one_s_segments() {
     let options = Options { memory: 32 * 3 * 81 * 40, ..Options::default() };
     let bytes = encode(&stage.clip(30), &[1e-3; 41], options).unwrap().0;
     assert_eq!(Decoder::new(Cursor::new(bytes)).unwrap().summary().unwrap().properties[0].cuts, [0.0; 0]);
+}
+
+#[test]
+fn only_when_asked_are_rigid_transforms_rounded_and_then_within_the_bound() {
+    let mut stage = Stage::default();
+    let rig = stage.object("rig", None);
+    stage.step(rig, Action::Scale(0), |frame| Some(vec![1.0 + frame as f64 / 20.0]));
+    let tumble = |frame: usize| ripple(SIDE, 40, frame).map(|x| 50.0 * x);
+    let [by_matrix, by_angles, bending] = ["brick", "tile", "cape"].map(|name| stage.object(name, Some(rig)));
+    for object in [by_matrix, bending] {
+        stage.step(object, Action::Matrix, move |frame| {
+            Some(Affine::from_axis(tumble(frame), frame as f64).matrix().into())
+        });
+    }
+    for (axis, action) in [Action::Translate(1), Action::Rotate(2), Action::Rotate(0)].into_iter().enumerate() {
+        stage.step(by_angles, action, move |frame| Some(vec![tumble(frame)[axis]]));
+    }
+    for object in [by_matrix, by_angles] {
+        let shape = stage.mesh("shape", Some(object), Timing::Constant, move |vertex, _| ripple(SIDE, vertex, object));
+        stage.step(shape, Action::Scale(1), always(&[3.0]));
+    }
+    stage.cloth("shape", Some(bending));
+    let folder = Folder::new();
+    folder.write("exact.i3d", stage.file(80, &["0"]));
+    for format in ["abc", "usdc"] {
+        folder.ok(&format!("decompress exact.i3d -o a.{format}"));
+        let exact = folder.json(&format!("compress a.{format} -f --tolerance 0.01"));
+        let rounded = folder.json(&format!("compress a.{format} -f --tolerance 0.01 --tolerance transforms=0.008"));
+        let named = |report: &serde_json::Value| -> Vec<String> {
+            let errors = report["errors"].as_array().unwrap().iter().filter(|it| it["property"] == "transforms");
+            errors.map(|it| it["object"].as_str().unwrap().into()).collect()
+        };
+        assert!(
+            named(&exact).is_empty() && rounded["bytes"].as_u64().unwrap() + 2000 < exact["bytes"].as_u64().unwrap()
+        );
+        assert_eq!(named(&rounded), ["rig/brick", "rig/tile"]);
+        let checked = folder.json(&format!("verify a.i3d a.{format}"));
+        let worst = |it: &serde_json::Value| it["worst_error"].as_f64().unwrap();
+        assert!((0.002..=0.008).contains(&worst(checked["errors"].as_array().unwrap().last().unwrap())), "{checked}");
+        folder.ok(&format!("decompress a.i3d -o b.{format}"));
+        folder.ok(&format!("compare a.{format} b.{format} --tolerance 0.01"));
+    }
 }

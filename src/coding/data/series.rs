@@ -110,8 +110,8 @@ fn code<C: Coder>(coder: &mut C, values: &mut [f64], count: usize, kind: Kind) -
     let (mut odds, mut rigid_misses) = ([Odds::default(); 4], [0.0; MATRIX]);
     for start in (0..values.len()).step_by(count) {
         let rigid = (count == MATRIX && start > 0).then(|| Rigid::new(&values[start - count..]));
-        for step in 0..count {
-            let number = rigid.as_ref().map_or(step, |rigid| rigid.order[step]);
+        let order = (0..count).map(|step| rigid.as_ref().map_or(step, |rigid| rigid.order[step]));
+        for (step, number) in order.enumerate() {
             let (place, at) = (&mut places[number], start + number);
             let back = |samples: usize| if start == 0 { 0.0 } else { values[at - (samples * count).min(start)] };
             if place.is_fixed && start > 0 {

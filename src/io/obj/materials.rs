@@ -60,7 +60,8 @@ pub fn write(libraries: &[u8], folder: &Path, staging: &mut Staging) -> Result<(
     for (name, bytes) in each(libraries) {
         ensure!(is_plain(name), Corrupt, "{name:?} is not the name of a material library");
         let path = folder.join(name);
-        if !staging.has(&path) && !(path.is_file() && std::fs::read(&path).is_ok_and(|old| old == bytes)) {
+        let is_there = staging.has(&path) || (path.is_file() && std::fs::read(&path).is_ok_and(|old| old == bytes));
+        if !is_there {
             staging.create(&path)?.write_all(bytes).at(path.display())?;
         }
     }

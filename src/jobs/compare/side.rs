@@ -29,7 +29,7 @@ impl Side {
         let fps = read.fps.or(packed.iter().flatten().find_map(|side| side.input.source.scene().fps));
         let merges = paths.into_iter().any(|path| Format::of(path).is_ok_and(|format| !format.holds_scenes()));
         let open = |side: Option<Self>, path: &Path| {
-            let options = ReadOptions { mesh: read.mesh.clone().filter(|_| is_cache(path)), fps, ..read.clone() };
+            let options = ReadOptions { mesh: read.mesh.clone().filter(|_| is_cache(path)), fps };
             let side = match side {
                 Some(side) => side,
                 None => {
