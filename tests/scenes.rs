@@ -150,6 +150,24 @@ fn a_cube_of_six_objects_does_not_crack() {
 }
 
 #[test]
+fn a_seam_outlasts_the_samples_of_an_object_that_has_come_to_rest() {
+    let mut stage = Stage::default();
+    stage.mesh("left", None, Timing::Keys, |vertex, frame| ripple(SIDE, vertex, frame.min(20)));
+    stage.mesh("right", None, Timing::Keys, |vertex, frame| {
+        ripple(SIDE, vertex, if vertex < SIDE { frame.min(20) } else { frame + 5 })
+    });
+    let mut frames = stage.clip(50).frames().to_vec();
+    frames[21..].iter_mut().for_each(|frame| frame.values[0] = None);
+    let source = Clip::new(stage.0, frames);
+    for tolerances in [[1e-3, 2e-3], [2e-3, 1e-3]] {
+        let decoded = decode(&encode(&source, &tolerances, Options::default()).unwrap().0).unwrap();
+        let edge = |property: usize, frame: usize| &decoded.frames()[frame].floats(property).unwrap()[..3 * SIDE];
+        assert!((0..50).all(|frame| edge(0, frame.min(20)) == edge(1, frame)));
+        assert!((0..2).all(|it| (1e-4..=tolerances[it]).contains(&worst_error(&source, &decoded, it))));
+    }
+}
+
+#[test]
 fn the_tolerance_holds_in_world_space_in_every_frame_and_place() {
     let mut stage = Stage::default();
     let rig = stage.object("rig", None);

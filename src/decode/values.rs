@@ -7,7 +7,7 @@ use super::latest::Latest;
 use super::track::TrackDecoder;
 use crate::coding::normals::{Normals, Slots};
 use crate::coding::{data, seams};
-use crate::error::{Result, bail, ensure};
+use crate::error::{ErrorKind, Result, ensure};
 use crate::format::container::{ChunkReader, Tag};
 use crate::format::index::{Index, Pack};
 use crate::scene::{Timing, Value, Vertices};
@@ -76,13 +76,15 @@ impl<R: Read + Seek> Values<R> {
         let links = &index.tracks[property].seams;
         let read = || links.iter().map(|&(_, chunk)| seams::read(&self.chunks.read(Tag::Seam, chunk)?)).collect();
         let pairs = self.caches[property].seams.get((), read)?;
-        let mut required = |property: usize| match self.vertices(index, property, frame)? {
-            Some(vertices) => Ok(vertices),
-            None => bail!(Corrupt, "a property follows one that has no sample here"),
+        let mut latest = |property: usize| {
+            let frames = &index.tracks[property].frames;
+            let last = frames[..frames.partition_point(|&other| other <= frame)].last();
+            let found = last.map(|&last| self.vertices(index, property, last)).transpose()?.flatten();
+            found.ok_or_else(|| ErrorKind::Corrupt.because("a property follows one that has no sample yet"))
         };
-        let mut own = required(property)?;
+        let mut own = latest(property)?;
         for (&(leader, _), pairs) in links.iter().zip(pairs.iter()) {
-            seams::apply(pairs, Arc::make_mut(&mut own.values), &required(leader)?.values)?;
+            seams::apply(pairs, Arc::make_mut(&mut own.values), &latest(leader)?.values)?;
         }
         Ok(own)
     }

@@ -1,56 +1,56 @@
 //! Finds the vertices of different objects that have one trajectory.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use crate::scene::{Frame, Scene, Timing, Topology};
+use crate::scene::{Frame, Scene, Timing, Vertices};
 
 /// A property and one of its vertices.
 type Member = (u32, u32);
 
-/// Groups of vertices that have been together so far.
+/// Groups of vertices that have been together so far. Between its samples, a vertex counts as staying where it was.
 pub struct Seams {
     /// The properties that hold positions and have had no sample yet.
     awaited: Vec<usize>,
-    /// For each property, its first topology, for as long as that lasts.
-    topologies: Vec<Option<Arc<Topology>>>,
+    /// For each property, its latest sample, for as long as it keeps its first topology.
+    latest: Vec<Option<Vertices>>,
     groups: Vec<Vec<Member>>,
     /// Groups that no frame can part.
     settled: Vec<Vec<Member>>,
 }
 
 /// Zeros of either sign are one place.
-fn place(frame: &Frame, (property, vertex): Member) -> Option<[u32; 3]> {
-    let point = frame.vertices(property as usize)?.values.as_chunks::<3>().0.get(vertex as usize)?;
-    Some(point.map(|x| (x + 0.0).to_bits()))
+fn place(latest: &[Option<Vertices>], (property, vertex): Member) -> Option<[u32; 3]> {
+    Some(latest[property as usize].as_ref()?.values.as_chunks::<3>().0[vertex as usize].map(|x| (x + 0.0).to_bits()))
 }
 
 /// The members that share a place with one of another property.
-fn split(frame: &Frame, mut members: Vec<Member>) -> Vec<Vec<Member>> {
-    members.par_sort_by_cached_key(|&member| place(frame, member));
-    let groups = members.chunk_by(|&a, &b| place(frame, a) == place(frame, b));
+fn split(latest: &[Option<Vertices>], mut members: Vec<Member>) -> Vec<Vec<Member>> {
+    members.retain(|member| latest[member.0 as usize].is_some());
+    members.par_sort_by_cached_key(|&member| place(latest, member));
+    let groups = members.chunk_by(|&a, &b| place(latest, a) == place(latest, b));
     groups.filter(|group| group.iter().any(|member| member.0 != group[0].0)).map(Vec::from).collect()
 }
 
 impl Seams {
     pub fn new(scene: &Scene) -> Self {
-        let (awaited, topologies) =
-            (scene.positions().into_iter().flatten().collect(), vec![None; scene.properties.len()]);
-        Self { awaited, topologies, groups: Vec::new(), settled: Vec::new() }
+        let (awaited, latest) = (scene.positions().into_iter().flatten().collect(), vec![None; scene.properties.len()]);
+        Self { awaited, latest, groups: Vec::new(), settled: Vec::new() }
     }
 
     pub fn push(&mut self, scene: &Scene, frame: &Frame) {
-        for (property, topology) in self.topologies.iter_mut().enumerate() {
-            topology.take_if(|first| frame.vertices(property).is_some_and(|now| now.topology != *first));
+        for (property, latest) in self.latest.iter_mut().enumerate() {
+            if let Some((before, now)) = latest.as_ref().zip(frame.vertices(property)) {
+                *latest = (before.topology == now.topology).then(|| now.clone());
+            }
         }
         let is_parted = |group: &mut Vec<Member>| {
-            group.retain(|member| self.topologies[member.0 as usize].is_some());
-            group.is_empty() || group.iter().any(|&member| place(frame, member) != place(frame, group[0]))
+            let first = place(&self.latest, group[0]);
+            first.is_none() || group.iter().any(|&member| place(&self.latest, member) != first)
         };
         let parted: Vec<_> = self.groups.extract_if(.., is_parted).collect();
-        self.groups.extend(parted.into_iter().flat_map(|group| split(frame, group)));
+        self.groups.extend(parted.into_iter().flat_map(|group| split(&self.latest, group)));
 
         // Objects that start together are the only ones that can be together throughout.
         let new: Vec<_> = self.awaited.extract_if(.., |property| frame.vertices(*property).is_some()).collect();
@@ -58,9 +58,9 @@ impl Seams {
             let mut members = Vec::new();
             for (property, sample) in new.into_iter().filter_map(|it| Some((it, frame.vertices(it)?))) {
                 members.extend((0..sample.topology.vertices() as u32).map(|vertex| (property as u32, vertex)));
-                self.topologies[property] = Some(Arc::clone(&sample.topology));
+                self.latest[property] = Some(sample.clone());
             }
-            for group in split(frame, members) {
+            for group in split(&self.latest, members) {
                 let is_constant = |member: &Member| scene.properties[member.0 as usize].timing == Timing::Constant;
                 if group.iter().all(is_constant) { &mut self.settled } else { &mut self.groups }.push(group);
             }
