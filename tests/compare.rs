@@ -81,7 +81,7 @@ fn a_tolerance_decides_the_exit_code() {
     assert_says(&String::from_utf8_lossy(&failed.stdout), &["\"breach\":\"", "\"ssim\""]);
     assert!(folder.path("p.svg").exists());
     folder.fails(1, "compare a.pc2 b.pc2 --tolerance 1mm", &["--units"]);
-    folder.fails(1, "compare a.pc2 b.pc2 --tolerance cape=1", &["matches nothing"]);
+    folder.fails(1, "compare a.pc2 b.pc2 --tolerance cape=1", &["matches none"]);
     folder.fails(2, "compare a.pc2 b.pc2 --tolerance -1", &["not negative"]);
 }
 

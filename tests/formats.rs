@@ -17,7 +17,7 @@ fn rows(frame: usize) -> Vec<Vec<(f64, i32)>> {
     let vertex = |at: f64| {
         let floats = [at % 2.0, (at / 2.0).floor(), time * at / 8.0, 0.0, 0.0, 1.0].map(|x| (x, -4));
         let levels = [0.0, 255.0, 9.0 * time + at].map(|x| (x, 1));
-        [&floats[..], &levels, &[(time + at, -4), (0.1 * time, -8), (4e9 + at, 4)]].concat()
+        [&floats[..], &levels, &[(time + at / 4.0, -4), (0.1 * time, -8), (4e9 + at, 4)]].concat()
     };
     let faces = [
         vec![(4.0, 1), (0.0, 4), (1.0, 4), (3.0, 4), (2.0, 4), (2.0, 1), (0.5, -4), (0.25, -4), (-300.0, 2)],
@@ -170,9 +170,13 @@ fn the_bound_holds_against_coordinates_of_64_bits() {
         folder.read("b.npy")[128..].as_chunks().0.iter().map(|&bytes| f64::from_le_bytes(bytes)).collect::<Vec<_>>();
     let squares: Vec<f64> = found.iter().zip(waves(3000.0)).map(|(a, b)| (a - b).powi(2)).collect();
     assert!(squares.len() == 6000 && squares.chunks(3).all(|axes| axes.iter().sum::<f64>().sqrt() <= 0.002));
-    for tolerance in ["0", "0.0002"] {
-        folder.fails(1, &format!("compress a.npy -f --tolerance {tolerance}"), &["a.npy", "64-bit"]);
+    for options in [" --tolerance 0", " --tolerance 0.0002", ""] {
+        folder.fails(1, &format!("compress a.npy -f{options}"), &["a.npy", "64-bit"]);
     }
+    let text = String::from_utf8(ply("ascii", 1)).unwrap();
+    folder.write("b.ply", text.replace("float n", "double n").replace("0.125 0 0 1", "0.125 0 0.6 0.8"));
+    folder.fails(1, "compress b.ply --tolerance 0", &["64-bit"]);
+    folder.ok("compress b.ply");
 }
 
 #[test]

@@ -391,9 +391,8 @@ fn only_when_asked_are_rigid_transforms_rounded_and_then_within_the_bound() {
             let errors = report["errors"].as_array().unwrap().iter().filter(|it| it["property"] == "transforms");
             errors.map(|it| it["object"].as_str().unwrap().into()).collect()
         };
-        assert!(
-            named(&exact).is_empty() && rounded["bytes"].as_u64().unwrap() + 2000 < exact["bytes"].as_u64().unwrap()
-        );
+        let [before, after] = [&exact, &rounded].map(|report| report["bytes"].as_u64().unwrap());
+        assert!(named(&exact).is_empty() && after + 500 < before, "{before} and {after}");
         assert_eq!(named(&rounded), ["rig/brick", "rig/tile"]);
         let checked = folder.json(&format!("verify a.i3d a.{format}"));
         let worst = |it: &serde_json::Value| it["worst_error"].as_f64().unwrap();

@@ -385,7 +385,7 @@ fn a_sequence_whose_faces_change_becomes_one_mesh() {
     let folder = Folder::with("f1.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\nvt 0 0\nvt 1 1\nf 1/1 2/2 3/1\nusemtl red\n");
     folder.write("f2.obj", "v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\nf 1 2 3 4\n");
     folder.compress("f#.obj", 0.0);
-    assert!(folder.ok("decompress a.i3d -o b.usda").contains("obj statements"));
+    assert!(folder.ok("decompress a.i3d -o b.usda").contains("the names of groups"));
     let lines = [
         "faceVertexIndices.timeSamples = { 1.0: [0, 1, 2], 2.0: [0, 1, 2, 3], }",
         "primvars:st:indices.timeSamples = { 1.0: [0, 1, 0], 2.0: None, }",

@@ -54,11 +54,12 @@ fn errors(errors: &[ErrorReport]) -> impl Iterator<Item = String> {
 
 pub fn compress(report: &compress::Report) -> Vec<String> {
     let compress::Report { input, output, frames, source_bytes, ratio, bpvf, seconds, adapter, .. } = report;
+    let bpvf = if bpvf.is_finite() { format!(", {bpvf:.3} bpvf") } else { String::new() };
     let (raw, bytes) = (DecimalBytes(report.raw_bytes), DecimalBytes(report.bytes));
     let mut lines = vec![
         format!("{input} -> {output}"),
         field("clip", format_args!("{} vertices, {frames} frames", HumanCount(report.vertices))),
-        field("size", format_args!("{raw} raw -> {bytes} (ratio {ratio:.1}, {bpvf:.3} bpvf)")),
+        field("size", format_args!("{raw} raw -> {bytes} (ratio {ratio:.1}{bpvf})")),
         field(
             "source",
             format_args!("{} (ratio {:.1})", DecimalBytes(*source_bytes), *source_bytes as f64 / report.bytes as f64),

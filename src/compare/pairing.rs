@@ -135,6 +135,15 @@ fn pair_properties(source: &Scene, copy: &Scene, notes: &mut Vec<String>) -> Res
     }
     let mut surplus: Vec<usize> = theirs.into_values().flatten().collect();
     surplus.sort_unstable();
+    // A change of format renames some objects, and keeps their order.
+    let names =
+        |scene: &Scene, all: &[usize]| Vec::from_iter(all.iter().map(|&it| key(scene, it)).map(|it| (it.1, it.2)));
+    if !lacking.is_empty() && names(source, &lacking) == names(copy, &surplus) {
+        let [ours, theirs] = [source.describe(lacking[0]), copy.describe(surplus[0])];
+        notes.push(format!("objects whose names differ are compared in order, from the {ours} with the {theirs}"));
+        pairs.extend(lacking.drain(..).zip(surplus.drain(..)).map(<[usize; 2]>::from));
+        pairs.sort_unstable();
+    }
 
     let sides = [("source", source, lacking), ("copy", copy, surplus)].into_iter();
     let left_out = sides.filter(|(.., alone)| !alone.is_empty()).map(|(side, scene, alone)| {

@@ -174,7 +174,9 @@ impl<W: Write> Encoder<W> {
     }
 
     fn push_vertices(&mut self, property: usize, frame: &Frame, vertices: &Vertices) -> Result<()> {
-        vertices.validate(self.index.scene.properties[property].channels)?;
+        let declared = &self.index.scene.properties[property];
+        let hint = if declared.is_positions() { "" } else { ", or give the attribute a tolerance of 0" };
+        vertices.validate(declared.channels).map_err(|error| error.kind().because(format_args!("{error}{hint}")))?;
         self.raw_bytes += size_of_val(&*vertices.values) as u64;
         if let Some(original) = self.copies.original_of(&self.index, property, frame) {
             let track = &mut self.index.tracks[property];

@@ -1,11 +1,17 @@
 //! The primitive fields of the format, each beside its inverse.
 
+use std::cell::RefCell;
 use std::io::{Read, Write};
 
 use flate2::{Compression, bufread::ZlibDecoder, write::ZlibEncoder};
 
 use super::limits;
 use crate::error::{ErrorKind, Result, bail, ensure};
+
+thread_local! {
+    /// A new one for each of many small streams splinters the heap, by 300 kB each time.
+    static ZLIB: RefCell<ZlibEncoder<Vec<u8>>> = RefCell::new(ZlibEncoder::new(Vec::new(), Compression::new(7)));
+}
 
 /// Appends fields to a byte vector.
 pub trait Put {
@@ -53,8 +59,10 @@ impl Put for Vec<u8> {
         if bytes.is_empty() {
             return self.blob(bytes);
         }
-        let mut zlib = ZlibEncoder::new(Vec::new(), Compression::new(7));
-        self.blob(&zlib.write_all(bytes).and_then(|()| zlib.finish()).expect("writing to memory cannot fail"));
+        ZLIB.with_borrow_mut(|zlib| {
+            let stream = zlib.write_all(bytes).and_then(|()| zlib.reset(Vec::new()));
+            self.blob(&stream.expect("writing to memory cannot fail"));
+        });
     }
 }
 

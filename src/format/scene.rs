@@ -2,7 +2,7 @@
 
 use super::bytes::{Put, Reader};
 use crate::error::{ErrorKind, Result};
-use crate::scene::{Action, Kind, Object, Operation, Property, Scene, Scope, Shape, Timing};
+use crate::scene::{Action, Kind, Object, Operation, Property, Scene, Scope, Shape, Timing, Usage};
 
 const FLAG: [bool; 2] = [false, true];
 
@@ -37,8 +37,10 @@ pub fn write(scene: &Scene, out: &mut Vec<u8>) {
     for (index, property) in scene.properties.iter().enumerate() {
         link.write(property.object, out);
         out.blob(property.name.as_bytes());
-        let Property { kind, channels, scope, timing, .. } = *property;
-        [kind as usize, channels, scope as usize, timing as usize].into_iter().for_each(|n| out.number(n));
+        let Property { kind, channels, usage, scope, timing, .. } = *property;
+        [kind as usize, channels, usage as usize, scope as usize, timing as usize]
+            .into_iter()
+            .for_each(|n| out.number(n));
         out.signed(property.indices.map_or(0, |indices| indices.wrapping_sub(index) as i32));
         out.blob(&property.native);
     }
@@ -82,6 +84,7 @@ pub fn read(reader: &mut Reader) -> Result<Scene> {
             name: text(reader)?,
             kind: reader.one_of("a property's kind", &Kind::ALL)?,
             channels: reader.number()?,
+            usage: reader.one_of("a property's usage", &Usage::ALL)?,
             scope: reader.one_of("a property's scope", &Scope::ALL)?,
             timing: reader.one_of("a property's timing", &Timing::ALL)?,
             indices: Some(index.wrapping_add_signed(reader.signed()? as isize)).filter(|&indices| indices != index),

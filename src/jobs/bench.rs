@@ -7,6 +7,7 @@ use std::time::Instant;
 
 use serde::Serialize;
 
+use super::tally::vertex_count;
 use super::{Accelerator, AdapterChoice, Progress, Tolerance, tolerance};
 use crate::Decoder;
 use crate::backend::Backend;
@@ -112,12 +113,12 @@ pub fn run(input: Option<&Path>, request: &Request, progress: &dyn Progress) -> 
             runs.push(checked.and_then(|_| measure(adapter))?);
         }
     }
-    let samples = || clip.frames().iter().filter_map(|frame| frame.vertices(0));
+    let counts = || clip.frames().iter().map(|frame| vertex_count(frame, &scene));
     Ok(Report {
         clip: input.map_or("generated sheet".into(), |path| path.display().to_string()),
         frames: clip.frames().len(),
-        vertices: samples().map(|sample| sample.topology.vertices()).max().unwrap_or(0),
-        raw_bytes: samples().map(|sample| size_of_val(&*sample.values) as u64).sum(),
+        vertices: counts().max().unwrap_or(0),
+        raw_bytes: counts().map(|count| 12 * count as u64).sum(),
         threads: rayon::current_num_threads(),
         runs,
         kernels,

@@ -14,7 +14,6 @@ use super::{Accelerator, ErrorReport, FrameRange, Progress, Tolerance, Unit, fra
 use crate::encode::{Encoder, Options, Preset};
 use crate::error::{Context, Result, ensure};
 use crate::io::{self, Format, Input, REST_POSITIONS, ReadOptions, Staging};
-use crate::scene::view::Excerpt;
 use crate::scene::{Frame, Kind, POSITIONS, Scene, Sink, Source, Value};
 
 /// How to compress.
@@ -71,17 +70,18 @@ pub fn run(
     let Input { mut source, files } = io::open(input, &request.read)?;
     let mut staging = Staging::new(request.force, &files);
     let file = BufWriter::new(staging.create(output)?);
-    let range = frames::select(source.times(), request.frames).at(input.display())?;
     let mut scene = source.scene().clone();
     scene.fps = request.read.fps.or(scene.fps);
     scene.metres_per_unit = request.unit.map(|unit| unit.0).or(scene.metres_per_unit);
 
     // The device starts while the source is surveyed.
-    let work = vertex_count(&source.frame(range.start)?, &scene) as u64 * range.len() as u64;
+    let work = estimate_work(&mut *source, request.frames)?;
     let (backend, survey) = rayon::join(|| accelerator.backend(work), || Survey::new(&mut *source));
     let survey = survey.at(input.display())?;
     let tolerances = tolerance::from_survey(&survey, &mut scene, &request.tolerances).at(input.display())?;
-    let bounds: BTreeMap<usize, f64> = scene.lossy().zip(tolerances.iter().copied()).collect();
+    let mut bounds: BTreeMap<usize, f64> = scene.lossy().zip(tolerances).collect();
+    let exact = make_exact(&mut scene, &mut bounds);
+    let tolerances: Vec<f64> = bounds.values().copied().collect();
     let mut rounder = Rounder::new(&mut *source, &scene, &survey.stretches, |positions| bounds[&positions])?;
     let (backend, refusal) = backend?;
     let warn =
@@ -92,18 +92,21 @@ pub fn run(
     let place = format!("{} to {}", input.display(), output.display());
     let mut encoder = Encoder::new(file, &scene, &tolerances, options).at(&place)?;
     let bounded = request.options.preset != Some(Preset::Paper);
-    let mut source = Excerpt::new(source, range.clone());
-    let first = source.frame(0)?;
+    let mut source = frames::excerpt(source, request.frames).at(input.display())?;
+    let (count, first) = (source.times().len(), source.frame(0)?);
     let (implied, mut tally) = (implied_rest(&scene, &first).filter(|_| bounded), Tally::default());
-    for frame in std::iter::once(Ok(first)).chain((1..range.len()).map(|index| source.frame(index))) {
+    for frame in std::iter::once(Ok(first)).chain((1..count).map(|index| source.frame(index))) {
         let mut frame = frame?;
         if let Some(rest) = implied {
             frame.values[rest] = None;
         }
+        for &property in &exact {
+            frame.values[property] = frame.floats(property).cloned().map(Value::Floats);
+        }
         rounder.round(&scene, &mut frame);
         encoder.push(&frame).at(&place)?;
         tally.add(frame, &scene);
-        progress.advance(tally.frames, range.len());
+        progress.advance(tally.frames, count);
     }
     // A scene of cameras or transforms is sound, but an empty mesh is a failed export.
     ensure!(
@@ -132,7 +135,7 @@ pub fn run(
     Ok(Report {
         input: input.display().to_string(),
         output: output.display().to_string(),
-        frames: range.len(),
+        frames: count,
         vertices: tally.vertices,
         source_bytes: files.iter().filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum(),
         raw_bytes: outcome.raw_bytes,
@@ -144,6 +147,26 @@ pub fn run(
         adapter: outcome.adapters.join(", then "),
         notes: source.notes().into_iter().chain(tally.notes()).collect(),
     })
+}
+
+/// About how many vertex-frames there are to compress.
+fn estimate_work(source: &mut dyn Source, range: Option<FrameRange>) -> Result<u64> {
+    let times = source.times();
+    let is_chosen = |&index: &usize| range.is_none_or(|range| (range.first..=range.last).contains(&times[index]));
+    let chosen: Vec<usize> = (0..times.len()).filter(is_chosen).collect();
+    let Some(&first) = chosen.first() else { return Ok(0) };
+    Ok(vertex_count(&source.frame(first)?, source.scene()) as u64 * chosen.len() as u64)
+}
+
+/// Turns the attributes that have no tolerance into exact properties, which can hold NaN too. Returns them.
+fn make_exact(scene: &mut Scene, tolerances: &mut BTreeMap<usize, f64>) -> Vec<usize> {
+    let is_attribute = |it: &usize| scene.properties[*it].kind == Kind::Vertex && !scene.properties[*it].is_positions();
+    let exact: Vec<usize> = tolerances.keys().copied().filter(|it| is_attribute(it) && tolerances[it] == 0.0).collect();
+    for property in &exact {
+        scene.properties[*property].kind = Kind::Float;
+        tolerances.remove(property);
+    }
+    exact
 }
 
 /// The base mesh's positions, if they are the first frame's. That frame then stands for them, within the bound.

@@ -9,7 +9,7 @@ use super::losses::Losses;
 use super::{FrameRange, Progress, frames, open_decoder, tolerance};
 use crate::error::{Context, Result, ensure};
 use crate::io::{self, Format, Merged, Staging, Target};
-use crate::scene::view::{Excerpt, Selection};
+use crate::scene::view::{Retimed, Selection};
 use crate::scene::{Source, filled};
 
 /// How to decompress.
@@ -44,6 +44,13 @@ pub fn run(input: &Path, output: &Path, request: &Request, progress: &dyn Progre
     let (format, mut staging) =
         (Format::for_output(output, source.scene())?, Staging::new(request.force, &[input.into()]));
     let (scene, mut losses) = (source.scene().clone(), Losses::new(format, request.mesh.is_some()));
+    let is_own = format.holds_scenes() && scene.origin == format.origin();
+    if !is_own {
+        let (keys, missing) =
+            (source.times().len(), frames::missing(&scene, source.times(), format).at(input.display())?);
+        source = Box::new(Retimed::new(source, missing));
+        notes.extend((source.times().len() > keys).then(|| "the frames between the keys are interpolated".into()));
+    }
     if format.holds_scenes() {
         ensure!(
             request.mesh.is_none(),
@@ -58,28 +65,30 @@ pub fn run(input: &Path, output: &Path, request: &Request, progress: &dyn Progre
         notes.push("the objects and their transforms are merged into one mesh, in world space".into());
         source = Box::new(merged);
     }
-    let range = frames::select(source.times(), request.frames).at(input.display())?;
     let (written, all) = (source.scene().clone(), vec![true; source.scene().properties.len()]);
+    // A cache's base mesh belongs to the whole clip, and may be its first frame. A sequence has no such thing.
+    let has_rest = request.mesh.is_some() && written.find(0, io::REST_POSITIONS).is_some();
+    let rest = has_rest.then(|| source.frame(0)).transpose().at(input.display())?;
+    let mut source = frames::excerpt(source, request.frames).at(input.display())?;
     if let Some(path) = &request.mesh {
-        // A cache's base mesh belongs to the whole clip, and may be its first frame. A sequence has no such thing.
-        let index = if written.find(0, io::REST_POSITIONS).is_some() { 0 } else { range.start };
-        io::write_base_mesh(path, &written, &filled(&mut *source, index, &all).at(input.display())?, &mut staging)?;
+        let frame = rest.map_or_else(|| filled(&mut source, 0, &all), Ok).at(input.display())?;
+        io::write_base_mesh(path, &written, &frame, &mut staging)?;
     }
 
-    let (is_own, mut source) = (written.origin == format.origin(), Excerpt::new(source, range.clone()));
+    let count = source.times().len();
     let target = Target { path: output, name: &io::clip_name(input), scene: &written, times: source.times() };
     let mut writer = io::create(&target, &mut staging)?;
-    for index in 0..range.len() {
+    for index in 0..count {
         let frame = if is_own { source.frame(index) } else { filled(&mut source, index, &all) }.at(input.display())?;
         writer.push(&frame)?;
         losses.add_frame(&written, &frame, |property| writer.keeps(property));
-        progress.advance(index + 1, range.len());
+        progress.advance(index + 1, count);
     }
     losses.add_scene(&scene);
     notes.extend(writer.finish()?.into_iter().chain(losses.note()));
     let bytes = staging.commit()?;
     let [input, output] = [input, output].map(|path| path.display().to_string());
-    Ok(Report { input, output, frames: range.len(), bytes, seconds: start.elapsed().as_secs_f64(), notes })
+    Ok(Report { input, output, frames: count, bytes, seconds: start.elapsed().as_secs_f64(), notes })
 }
 
 /// The objects that match any pattern, or all if there is none.
@@ -88,9 +97,17 @@ fn select(source: Box<dyn Source + Send>, patterns: &[String]) -> Result<Box<dyn
         return Ok(source);
     }
     let (scene, mut chosen) = (source.scene(), Vec::new());
+    let places = scene.places()?;
+    // What lies within an instance comes with the whole instance.
+    let owner = |place: usize| {
+        let lineage = std::iter::successors(Some(place), |&place| places[place].parent).map(|it| places[it].named);
+        lineage.filter(|&object| scene.objects[object].instance_of.is_some()).last().unwrap_or(places[place].named)
+    };
     for pattern in patterns {
+        let paths = |place: usize| [scene.place_path(&places, place), scene.path(places[place].object)];
+        let found = (0..places.len()).filter(|&place| paths(place).iter().any(|it| tolerance::matches(pattern, it)));
         let count = chosen.len();
-        chosen.extend((0..scene.objects.len()).filter(|&object| tolerance::matches(pattern, &scene.path(object))));
+        chosen.extend(found.map(owner));
         ensure!(chosen.len() > count, BadArgument, "no object matches {pattern:?}; {}", tolerance::choices(scene));
     }
     Ok(Box::new(Selection::new(source, &chosen)))

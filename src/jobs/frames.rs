@@ -1,10 +1,16 @@
-//! A range of frame numbers.
+//! Which frames a job takes.
 
 use std::ops::Range;
 use std::str::FromStr;
 
 use crate::error::{Error, Result, bail, ensure};
-use crate::io::FRAME_SLACK;
+use crate::format::limits;
+use crate::io::{FRAME_SLACK, Format};
+use crate::scene::view::{Excerpt, Retimed};
+use crate::scene::{Action, Scene, Source, Timing};
+
+/// Above this rate, frame numbers count ticks.
+const FASTEST: f64 = 120.0;
 
 /// Frames `first` to `last` in the source's own numbers, inclusive, with the sub-frames between them.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,8 +35,33 @@ impl FromStr for FrameRange {
     }
 }
 
+/// The frames in a range, or all. Where an end falls between keys, it becomes a frame.
+pub fn excerpt(source: Box<dyn Source + Send>, range: Option<FrameRange>) -> Result<Excerpt> {
+    let source = Retimed::new(source, range.into_iter().flat_map(|range| [range.first, range.last]));
+    let chosen = select(source.times(), range)?;
+    Ok(Excerpt::new(Box::new(source), chosen))
+}
+
+/// The frames between a scene's keys that another format needs, to play as the scene does.
+///
+/// Matrices do not interpolate as angles do, and a format without times of its own knows no gaps.
+pub fn missing(scene: &Scene, times: &[f64], format: Format) -> Result<Vec<f64>> {
+    let is_keyed = |property: usize| scene.properties[property].timing == Timing::Keys;
+    let mut steps = scene.objects.iter().flat_map(|object| &object.operations).filter(|step| is_keyed(step.property));
+    let turns = steps.any(|step| matches!(step.action, Action::Rotate(_) | Action::AxisAngle | Action::Quaternion));
+    let gaps = || times.windows(2).map(|pair| pair[1] - pair[0]);
+    let shortest = gaps().fold(f64::INFINITY, f64::min);
+    let has_gaps = !format.holds_scenes() && format != Format::Mdd && gaps().any(|gap| gap > shortest + FRAME_SLACK);
+    let needs_more = turns || (has_gaps && (0..scene.properties.len()).any(is_keyed));
+    let Some((first, last)) = times.first().zip(times.last()).filter(|_| needs_more) else { return Ok(Vec::new()) };
+    let (start, step) =
+        scene.fps.filter(|&fps| fps > FASTEST).map_or((first.ceil(), 1.0), |fps| (*first, shortest.min(fps / 24.0)));
+    let count = limits::check("frames between the keys", ((last - start) / step) as usize, limits::FRAMES)?;
+    Ok((0..=count).map(|index| start + index as f64 * step).collect())
+}
+
 /// The indices of the times in a range, or of all.
-pub fn select(times: &[f64], range: Option<FrameRange>) -> Result<Range<usize>> {
+fn select(times: &[f64], range: Option<FrameRange>) -> Result<Range<usize>> {
     let (Some(start), Some(end)) = (times.first(), times.last()) else { bail!(BadArgument, "the clip has no frames") };
     let Some(FrameRange { first, last }) = range else { return Ok(0..times.len()) };
     let chosen = times.partition_point(|&time| time < first - FRAME_SLACK)

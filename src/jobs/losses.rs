@@ -1,22 +1,30 @@
 //! What an output cannot hold.
 
+use std::collections::HashSet;
+
+use wildmatch::WildMatch;
+
 use crate::io::{self, Format};
 use crate::scene::{FACES, Frame, Scene, Shape};
 
 /// A note lists this many names at most.
 const LISTED: usize = 16;
+/// What goes without saying: it serves another property, or every writer makes it anew.
+const IMPLIED: [&str; 7] = ["*indices", "faceVertex*", ".*Bnds", "extent*", ".animChans", "xformOp:*", "* counts"];
 
 /// The names of what is left out, in the order in which they come up.
 pub struct Losses {
     format: Format,
     base_mesh: bool,
     first: Option<Frame>,
+    /// The properties of the frames that have been dealt with.
+    named: HashSet<usize>,
     names: Vec<String>,
 }
 
 impl Losses {
     pub fn new(format: Format, base_mesh: bool) -> Self {
-        Self { format, base_mesh, first: None, names: Vec::new() }
+        Self { format, base_mesh, first: None, named: HashSet::new(), names: Vec::new() }
     }
 
     fn add(&mut self, name: &str) {
@@ -36,7 +44,8 @@ impl Losses {
             }
             // A base mesh has room for one sample only.
             let is_still = || first.values[index].as_ref().is_some_and(|first| first.is_same(value));
-            if !(keeps(index) || (self.base_mesh && io::base_mesh_keeps(scene, index) && is_still())) {
+            let is_kept = keeps(index) || (self.base_mesh && io::base_mesh_keeps(scene, index) && is_still());
+            if !is_kept && self.named.insert(index) {
                 self.add_property(scene, index);
             }
         }
@@ -45,8 +54,7 @@ impl Losses {
 
     pub fn add_property(&mut self, scene: &Scene, index: usize) {
         let property = &scene.properties[index];
-        // Indices, bounds and an unknown object's properties go without saying.
-        let is_implied = ["indices", "Bnds", "extent", ".animChans"].iter().any(|end| property.name.ends_with(end))
+        let is_implied = IMPLIED.iter().any(|pattern| WildMatch::new(pattern).matches(&property.name))
             || scene.objects[property.object].shape == Shape::Other;
         match property.name.as_str() {
             FACES => self.add("face sets"),

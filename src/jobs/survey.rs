@@ -3,14 +3,17 @@
 use super::rigid;
 use crate::error::Result;
 use crate::math::graph::Graph;
+use crate::math::kd_tree::KdTree;
 use crate::math::spread;
 use crate::metrics::{Bounds, distance};
-use crate::scene::{Affine, Kind, Place, Source, Timing, Vertices, filled};
+use crate::scene::{Affine, Kind, Place, Property, Source, Timing, Vertices, filled};
 
 /// Frames looked at to find an object's size.
 const SURVEYED: usize = 16;
 /// The first frame gives the size unless it is smaller than this share of the largest.
 const COLLAPSED: f64 = 0.1;
+/// The vertices from which a quartile or a median is taken.
+const RANKED: usize = 1024;
 /// All instances of an object together get this many vertices. Fewer can only make a size smaller, which is safe.
 const INSTANCED_VERTICES: usize = 1 << 22;
 
@@ -24,8 +27,38 @@ pub struct Survey {
     pub rounding: f64,
     /// For each object with positions, where it is seen. One that is seen nowhere is taken as it is.
     pub sights: Vec<Vec<Sight>>,
-    /// For each vertex property, its bounds in the surveyed frames.
-    pub ranges: Vec<Option<Bounds>>,
+    /// For each property; only those of vertices are filled in.
+    pub ranges: Vec<Range>,
+}
+
+/// The values of a vertex property in the surveyed frames.
+#[derive(Clone, Default)]
+pub struct Range {
+    /// The length of the widest channel's range.
+    pub width: f64,
+    /// The largest magnitude, leaving out the largest quarter of each frame: a parked particle says nothing of the rest.
+    pub magnitude: f32,
+    pub has_fractions: bool,
+    pub has_non_finite: bool,
+    bounds: Option<Bounds>,
+}
+
+impl Range {
+    /// Returns whether the sample is usable.
+    fn add(&mut self, sample: &Vertices, channels: usize) -> bool {
+        if sample.validate(channels).is_err() {
+            self.has_non_finite = true;
+            return false;
+        }
+        let vertices = spread(&Vec::from_iter(sample.values.chunks(channels)), RANKED);
+        let mut sizes: Vec<f32> = vertices.iter().map(|it| it.iter().fold(0.0, |most, x| x.abs().max(most))).collect();
+        sizes.sort_by(f32::total_cmp);
+        self.magnitude = self.magnitude.max(sizes[(sizes.len() - 1) * 3 / 4]);
+        self.has_fractions = self.has_fractions || sample.values.iter().any(|value| value.fract() != 0.0);
+        widen(&mut self.bounds, Bounds::of(&sample.values, channels));
+        self.width = self.bounds.as_ref().map_or(0.0, Bounds::widest);
+        true
+    }
 }
 
 /// An object in one place.
@@ -64,27 +97,20 @@ impl Survey {
             stretches: vec![None; places.len()],
             places,
             sights,
-            ranges: vec![None; scene.properties.len()],
+            ranges: vec![Range::default(); scene.properties.len()],
         };
         survey.find_stretches(source)?;
 
-        let kinds = scene.properties.iter().map(|property| property.kind);
-        let wanted: Vec<bool> =
-            scene.movers().into_iter().zip(kinds).map(|(moves, kind)| moves || kind == Kind::Vertex).collect();
         let count = SURVEYED.min(frames);
-        for step in 0..count {
-            // A broken frame is reported later, if it is among those to compress.
-            let Ok(frame) = filled(source, step * (frames - 1) / (count - 1).max(1), &wanted) else { continue };
-            let maps = scene.world(&survey.places, &frame);
-            for (index, property) in scene.properties.iter().enumerate() {
-                let usable =
-                    |sample: &&Vertices| !sample.values.is_empty() && sample.validate(property.channels).is_ok();
-                let Some(sample) = frame.vertices(index).filter(usable) else { continue };
-                widen(&mut survey.ranges[index], Bounds::of(&sample.values, property.channels));
-                if positions[property.object] == Some(index) {
-                    look(&mut survey.sights[property.object], sample, &maps, step == 0);
-                }
-            }
+        survey.visit(source, (0..count).map(|step| step * (frames - 1) / (count - 1).max(1)), |_| true);
+        // A spark or a splash can come and go between those frames.
+        let is_missed = |(sights, positions): (&Vec<Sight>, &Option<usize>)| {
+            positions.is_some_and(|it| scene.properties[it].timing != Timing::Constant)
+                && sights.iter().all(|sight| sight.largest.as_ref().is_none_or(|pose| pose.size == 0.0))
+        };
+        let missed: Vec<bool> = survey.sights.iter().zip(&positions).map(is_missed).collect();
+        if missed.contains(&true) && frames > count {
+            survey.visit(source, 1..frames, |object| missed[object]);
         }
         let everything = survey.sights.iter().flatten().filter_map(|sight| sight.travel.clone()).reduce(Bounds::union);
         survey
@@ -93,6 +119,25 @@ impl Survey {
             .flatten()
             .for_each(|sight| sight.settle(everything.as_ref().map_or(0.0, Bounds::size)));
         Ok(Self { rounding: source.rounding(), ..survey })
+    }
+
+    /// Looks at some objects in some frames.
+    fn visit(&mut self, source: &mut dyn Source, frames: impl Iterator<Item = usize>, has: impl Fn(usize) -> bool) {
+        let (movers, positions) = (source.scene().movers(), source.scene().positions());
+        let is_seen = |property: &Property| property.kind == Kind::Vertex && has(property.object);
+        let wanted: Vec<bool> =
+            source.scene().properties.iter().zip(movers).map(|(it, moves)| moves || is_seen(it)).collect();
+        for number in frames {
+            // A broken frame is reported later, if it is among those to compress.
+            let Ok(frame) = filled(source, number, &wanted) else { continue };
+            let maps = source.scene().world(&self.places, &frame);
+            for (index, property) in source.scene().properties.iter().enumerate().filter(|(_, it)| is_seen(it)) {
+                let Some(sample) = frame.vertices(index).filter(|sample| !sample.values.is_empty()) else { continue };
+                if self.ranges[index].add(sample, property.channels) && positions[property.object] == Some(index) {
+                    look(&mut self.sights[property.object], sample, &maps, number == 0);
+                }
+            }
+        }
     }
 
     /// Reads the transforms of every frame, since one frame's scale is enough to break the bound.
@@ -142,6 +187,16 @@ fn look(sights: &mut [Sight], sample: &Vertices, maps: &[Affine], is_first: bool
     }
 }
 
+/// Some of the points, each with the nearest that is not in its place.
+fn nearest_pairs(values: &[f32]) -> Vec<[u32; 2]> {
+    let points = Bounds::of(values, 3).lattice(values, 1 << 29, 0.0);
+    let mut distinct = Vec::from_iter(0..points.len() as u32);
+    distinct.sort_unstable_by_key(|&vertex| (points[vertex as usize], vertex));
+    distinct.dedup_by_key(|vertex| points[*vertex as usize]);
+    let (asked, tree) = (spread(&distinct, RANKED), KdTree::new(&points, distinct));
+    asked.into_iter().filter_map(|vertex| Some([vertex, *tree.nearest(points[vertex as usize], 2).get(1)?])).collect()
+}
+
 impl Sight {
     /// Keeps the pose that gives the size. A single point has no size, but its scene has.
     fn settle(&mut self, scene_size: f64) {
@@ -151,14 +206,15 @@ impl Sight {
         self.size = self.first.as_ref().map(|pose| pose.size).filter(|&size| size > 0.0).unwrap_or(scene_size);
     }
 
-    /// The median length of the edges that have any, as a share of the size.
+    /// The median length of the edges that have any, as a share of the size. Points have one to their nearest.
     pub fn median_edge(&self) -> Option<f64> {
         let Pose { vertices: Vertices { topology, values }, map, size } = self.first.as_ref()?;
         let values = map.points(values);
         let at = |vertex: u32| &values[3 * vertex as usize..][..3];
         let edges = Graph::undirected(topology.vertices(), &topology.sides().collect::<Vec<_>>());
+        let links = if topology.corners().is_empty() { nearest_pairs(&values) } else { edges.edges().collect() };
         let mut lengths: Vec<f64> =
-            edges.edges().map(|[a, b]| distance(at(a), at(b))).filter(|&length| length > 0.0).collect();
+            links.into_iter().map(|[a, b]| distance(at(a), at(b))).filter(|&length| length > 0.0).collect();
         let middle = lengths.len().checked_sub(1)? / 2;
         Some(*lengths.select_nth_unstable_by(middle, f64::total_cmp).1 / size)
     }

@@ -1,14 +1,15 @@
 //! From what a user asks for to a tolerance for each lossy property.
 
 use std::cell::LazyCell;
+use std::collections::BTreeSet;
 use std::str::FromStr;
 
 use wildmatch::WildMatch;
 
 use super::rigid::TRANSFORMS;
-use super::survey::{Sight, Survey};
+use super::survey::{Range, Sight, Survey};
 use crate::error::{Error, Result, bail, ensure};
-use crate::metrics::{Bounds, spacing};
+use crate::metrics::spacing;
 use crate::scene::{Kind, NORMALS, POSITIONS, Property, Scene, Source};
 
 /// The default for positions is the smaller of these shares of the size and of the median edge.
@@ -139,21 +140,23 @@ impl Asked<'_> {
     }
 
     fn for_attribute(&mut self, scene: &Scene, index: usize, survey: &Survey) -> Result<f64> {
-        let (property, range) = (&scene.properties[index], survey.ranges[index].as_ref());
-        let (range, magnitude) = range.map_or((0.0, 0.0), |range| (range.widest(), range.magnitude()));
+        let (property, range) = (&scene.properties[index], &survey.ranges[index]);
         let default = match property.kind {
             Kind::Normal => DEGREES,
-            _ if range == 0.0 => 0.0,
-            _ => (OF_RANGE * range).max(SPACINGS * spacing(magnitude)),
+            // Whole numbers are identities or counts.
+            _ if range.width == 0.0 || !range.has_fractions => 0.0,
+            _ => (OF_RANGE * range.width).max(SPACINGS * spacing(range.magnitude)),
         };
-        Ok(self.choose(property, &scene.path(property.object), range)?.unwrap_or(default))
+        let asked = self.choose(property, &scene.path(property.object), range.width)?;
+        Ok(if range.has_non_finite { 0.0 } else { asked.unwrap_or(default) })
     }
 
     /// The tolerance in an object's own space. Sets its stretch, and the slack of what carries it.
     fn for_positions(&mut self, scene: &mut Scene, index: usize, survey: &Survey) -> Result<f64> {
         let (property, mut least, mut stretch) = (scene.properties[index].clone(), f64::INFINITY, 0.0f64);
         let (sights, rounding) = (&survey.sights[property.object], survey.rounding);
-        let floor = SPACINGS * spacing(survey.ranges[index].as_ref().map_or(0.0, Bounds::magnitude));
+        // A source of 64 bits has detail below that floor.
+        let floor = if rounding > 0.0 { 0.0 } else { SPACINGS * spacing(survey.ranges[index].magnitude) };
         let share = LazyCell::new(|| sights[0].median_edge().map_or(OF_SIZE, |edge| OF_SIZE.min(OF_EDGE * edge)));
         for &Sight { place, size, ref travel, .. } in sights {
             let path = place.map_or_else(|| scene.path(property.object), |it| scene.place_path(&survey.places, it));
@@ -161,10 +164,15 @@ impl Asked<'_> {
             let grows = moved.filter(|&it| it > 0.0).unwrap_or(1.0) * scene.objects[property.object].stretch;
             let mut wanted = self.choose(&property, &path, size)?.unwrap_or_else(|| (*share * size).max(floor * grows));
             ensure!(
+                wanted > 0.0 || rounding == 0.0,
+                BadArgument,
+                "the source has 64-bit numbers, which cannot be lossless"
+            );
+            ensure!(
                 wanted > 2.0 * rounding * grows || rounding == 0.0,
                 BadArgument,
-                "the source has 64-bit coordinates, and 32-bit ones miss them by {rounding:.1e}; \
-                 allow more than twice that, or move the clip nearer to the origin"
+                "the source has 64-bit numbers, which 32 bits miss by {rounding:.1e}: too much for a tolerance of \
+                 {wanted:.1e}; allow more than twice the miss, or move the clip nearer to the origin"
             );
             // A format without transforms rounds positions again, in world space.
             let baking = moved.and(travel.as_ref()).map(|travel| 2.0 * spacing(travel.magnitude()));
@@ -207,7 +215,9 @@ pub(super) fn from_survey(survey: &Survey, scene: &mut Scene, asked: &[Tolerance
     let unused = asked.tolerances.iter().zip(asked.used).filter(|(_, used)| !used);
     let mut names = unused.filter_map(|(tolerance, _)| tolerance.name.as_deref());
     if let Some(name) = names.find(|name| ![NORMALS, TRANSFORMS].contains(name)) {
-        bail!(BadArgument, "the tolerance for {name:?} matches nothing that is compressed; {}", choices(scene));
+        let (objects, lossy) =
+            (choices(scene), BTreeSet::from_iter(scene.lossy().map(|it| &scene.properties[it].name)));
+        bail!(BadArgument, "the tolerance for {name:?} matches none of the properties {lossy:?}; {objects}");
     }
     Ok(tolerances)
 }
@@ -224,9 +234,9 @@ pub(super) fn choices(scene: &Scene) -> String {
 /// For each vertex property of a source, its object's size if it holds the positions, and else its range.
 pub(super) fn sizes(source: &mut dyn Source) -> Result<Vec<f64>> {
     let survey = Survey::new(source)?;
-    let size = |(property, range): (&Property, &Option<Bounds>)| match survey.sights[property.object].first() {
+    let size = |(property, range): (&Property, &Range)| match survey.sights[property.object].first() {
         Some(sight) if property.is_positions() => sight.size,
-        _ => range.as_ref().map_or(0.0, Bounds::widest),
+        _ => range.width,
     };
     Ok(source.scene().properties.iter().zip(&survey.ranges).map(size).collect())
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::rigid::{self, Meter};
-use super::{ErrorReport, Progress, open_decoder};
+use super::{ErrorReport, FrameRange, Progress, frames, open_decoder};
 use crate::error::{Context, Result, bail, ensure};
 use crate::io::{self, ReadOptions};
 use crate::metrics::Deviation;
@@ -28,7 +28,11 @@ pub fn run(input: &Path, source: Option<&Path>, read: &ReadOptions, progress: &d
     let mut decoder = open_decoder(input)?;
     let (scene, frames) = (decoder.scene().clone(), decoder.times().len());
     let options = ReadOptions { fps: scene.fps, ..read.clone() };
-    let mut original = source.map(|path| io::open(path, &options)).transpose()?.map(|opened| opened.source);
+    let original = source.map(|path| io::open(path, &options)).transpose()?.map(|opened| opened.source);
+    let all_frames = original.as_ref().map_or(0, |original| original.times().len());
+    // The same frames, with the samples that their ends got between keys.
+    let range = decoder.times().first().zip(decoder.times().last()).map(|(&first, &last)| FrameRange { first, last });
+    let mut original = original.map(|original| frames::excerpt(original, range)).transpose().at("the source")?;
     let mut deviations = vec![Deviation::default(); scene.properties.len()];
     let pairs = original.as_ref().map(|original| pair(original.scene(), &scene)).transpose().at(input.display())?;
     let (mut meter, rounded) = (Meter::new(&scene).at(input.display())?, rigid::rounded(&scene));
@@ -42,7 +46,7 @@ pub fn run(input: &Path, source: Option<&Path>, read: &ReadOptions, progress: &d
             if !meter.is_idle() {
                 let all = vec![true; rounded.len()];
                 ensure!(wanted.values.len() == all.len(), Corrupt, "{place}: the properties are not the source's");
-                meter.add(&scene, &filled(&mut **original, own, &all)?, &filled(&mut decoder, index, &all)?);
+                meter.add(&scene, &filled(original, own, &all)?, &filled(&mut decoder, index, &all)?);
                 wanted.values.iter_mut().zip(&rounded).for_each(|(value, &rounded)| _ = value.take_if(|_| rounded));
             }
             compare(original.scene(), pairs, [&wanted, &frame], index == 0, &mut deviations).at(place)?;
@@ -63,8 +67,8 @@ pub fn run(input: &Path, source: Option<&Path>, read: &ReadOptions, progress: &d
         report.errors.push(error);
     }
     report.notes = original.notes();
-    if original.times().len() > frames {
-        report.notes.push(format!("the file holds only {frames} of the source's {} frames", original.times().len()));
+    if all_frames > frames {
+        report.notes.push(format!("the file holds only {frames} of the source's {all_frames} frames"));
     }
     Ok(report)
 }
@@ -116,7 +120,7 @@ fn compare(
 /// The error of a lossy sample. Any other must be equal.
 fn measure(wanted: &Value, found: &Value, kind: Kind, channels: usize, time: f64) -> Result<Option<Deviation>> {
     let Some((source, decoded)) = wanted.floats().zip(found.floats()).filter(|_| kind.is_lossy()) else {
-        let is_equal = wanted.is_same(found) || wanted.floats().is_some_and(|it| Some(it) == found.floats());
+        let is_equal = wanted.bytes() == found.bytes() && (wanted.kind() == found.kind() || found.floats().is_some());
         ensure!(is_equal, Corrupt, "the values are not the source's");
         return Ok(None);
     };

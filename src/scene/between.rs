@@ -32,14 +32,17 @@ pub fn filled(source: &mut dyn Source, index: usize, wanted: &[bool]) -> Result<
             operations.filter(|step| step.action == Action::Quaternion).map(|step| step.property).collect();
         for property in properties {
             let pair = before.values[property].as_ref().zip(after.values[property].as_ref());
-            let moving = pair.filter(|(a, b)| a.bytes().len() == b.bytes().len() && a.bytes() != b.bytes());
-            let mixed = moving.and_then(|(a, b)| {
-                mix(a, b, arcs.contains(&property).then(|| arc(a, b, share)).flatten().unwrap_or([1.0 - share, share]))
-            });
-            frame.values[property] = mixed.or_else(|| before.values[property].clone());
+            frame.values[property] = pair.map(|(a, b)| interpolate(a, b, share, arcs.contains(&property)));
         }
     }
     Ok(frame)
+}
+
+/// The value at a share of the way from `a` to `b`; `a` itself if they cannot be mixed.
+pub fn interpolate(a: &Value, b: &Value, share: f64, is_quaternion: bool) -> Value {
+    let moves = a.bytes().len() == b.bytes().len() && a.bytes() != b.bytes();
+    let weights = is_quaternion.then(|| arc(a, b, share)).flatten().unwrap_or([1.0 - share, share]);
+    moves.then(|| mix(a, b, weights)).flatten().unwrap_or_else(|| a.clone())
 }
 
 /// The weights of two quaternions at a share of the shorter arc between them.

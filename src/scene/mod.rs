@@ -10,7 +10,7 @@ mod topology;
 mod transform;
 pub mod view;
 
-pub use between::filled;
+pub use between::{filled, interpolate};
 pub use clip::Clip;
 pub use frame::{Frame, Sink, Source, Value, Vertices};
 pub use object::{Object, Shape};
@@ -71,8 +71,8 @@ impl Scene {
     /// Adds a property that is sampled frame by frame, and returns its index.
     pub fn add_property(&mut self, object: usize, name: &str, kind: Kind, channels: usize) -> usize {
         let (name, scope) = (name.into(), if kind.is_lossy() { Scope::Vertex } else { Scope::Object });
-        let (indices, timing, native) = (None, Timing::Frames, Vec::new());
-        self.properties.push(Property { object, name, kind, channels, scope, indices, timing, native });
+        let (usage, indices, timing, native) = (Usage::Plain, None, Timing::Frames, Vec::new());
+        self.properties.push(Property { object, name, kind, channels, usage, scope, indices, timing, native });
         self.properties.len() - 1
     }
 

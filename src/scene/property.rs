@@ -40,6 +40,8 @@ pub struct Property {
     pub kind: Kind,
     /// Numbers per element: 3 for positions, 2 for UVs.
     pub channels: usize,
+    /// What its numbers are for, where the name does not say.
+    pub usage: Usage,
     /// What has one element each, or one index each if there are `indices`.
     pub scope: Scope,
     /// A [`Kind::Integer`] property that picks elements of this one, counting from 0.
@@ -67,6 +69,17 @@ pub enum Kind {
     Long,
     /// Bytes in the source's own encoding, kept exactly.
     Text,
+}
+
+/// What an attribute's numbers are for, so that another format can label them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Usage {
+    /// Anything.
+    Plain,
+    /// Red, green and blue, with or without alpha.
+    Colour,
+    /// Texture coordinates.
+    Texture,
 }
 
 /// The part of an object that an element belongs to.
@@ -123,6 +136,11 @@ impl Kind {
             Self::Double | Self::Long => 8,
         }
     }
+}
+
+impl Usage {
+    /// All, in the order of their numbers in a file.
+    pub const ALL: [Self; 3] = [Self::Plain, Self::Colour, Self::Texture];
 }
 
 impl Scope {

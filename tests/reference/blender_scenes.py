@@ -33,6 +33,7 @@ class Seen:
     exact: dict[str, object]
     points: Floats = field(default_factory=lambda: np.zeros((0, 3)))
     normals: Floats = field(default_factory=lambda: np.zeros((0, 3)))
+    uvs: list[str] = field(default_factory=list)
     attributes: dict[str, Floats] = field(default_factory=dict)
 
 
@@ -64,6 +65,7 @@ def build_shot() -> None:
     for name in ("silk", "wool"):
         cape.materials.append(bpy.data.materials.new(name))
     cape.polygons.foreach_set("material_index", [face.index % 3 // 2 for face in cape.polygons])
+    cape.uv_layers.new(name="light")
     paint = cape.color_attributes.new("paint", "FLOAT_COLOR", "CORNER")
     paint.data.foreach_set("color", np.linspace(0, 1, 4 * len(paint.data)))
 
@@ -103,6 +105,7 @@ def look_at(thing: bpy.types.Object, matrix: Floats) -> Seen:
         seen.exact["faces"] = [(list(face.vertices), face.material_index) for face in data.polygons]
         seen.exact["materials"] = [material and material.name for material in data.materials]
         seen.exact["uvs"] = {layer.name: numbers(layer.uv, "vector", 2).tolist() for layer in data.uv_layers}
+        seen.uvs = data.uv_layers.keys()
         if data.has_custom_normals:
             seen.normals = numbers(data.corner_normals, "vector", 3)
         seen.attributes = {layer.name: numbers(layer.data, "color", 4) for layer in data.color_attributes}
@@ -158,6 +161,9 @@ def assert_same_points(source: Path, copy: Path) -> None:
         for points in meshes[0]:
             gaps = [farthest(points, other) for other in meshes[1] if other.shape == points.shape]
             assert min(gaps, default=math.inf) <= TOLERANCE + float_spacing(points), f"{copy.name}: {gaps}"
+        a, b = (next(it for it in side.values() if len(it.points) == 25 * 25) for side in (ours, theirs))
+        assert [len(it.attributes) for it in (a, b)] == [1, 1], f"{copy.name} lacks the colours"
+        assert [len(it.uvs) for it in (a, b)] == [2, 2], f"{copy.name} lacks a UV set"
     print(f"Blender sees the meshes of {source.name} in {copy.name}")
 
 

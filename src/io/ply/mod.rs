@@ -87,6 +87,10 @@ fn read(path: &Path, scene: &Scene) -> Result<Contents> {
             value => value,
         });
     }
-    let rounding = super::rounding(&positions.numbers(&table).collect::<Vec<_>>());
+    let narrowed = fields.iter().filter(|field| [POSITIONS, NORMALS].contains(&&*field.name));
+    // A unit normal that is rounded moves no vertex, but it does rule out a lossless file.
+    let counted = |field: &Field| if field.name == POSITIONS { f64::INFINITY } else { f32::MIN_POSITIVE.into() };
+    let rounding = narrowed.map(|it| super::rounding(&it.numbers(&table).collect::<Vec<_>>()).min(counted(it)));
+    let rounding = rounding.fold(0.0, f64::max);
     Ok(Contents { values, rounding, external: header.textures().collect() })
 }

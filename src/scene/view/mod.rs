@@ -1,9 +1,11 @@
-//! Sources that show another source in part, or in world space.
+//! Sources that show another source in part, at other times, or in world space.
 
 mod excerpt;
 mod placed;
+mod retimed;
 mod selection;
 
 pub use excerpt::Excerpt;
 pub use placed::Placed;
+pub use retimed::Retimed;
 pub use selection::Selection;

@@ -113,12 +113,12 @@ impl Mapping {
         let (mut names, mut extras) = (Names::new(&meanings), Vec::new());
         for (at, (&field, meaning)) in fields.iter().zip(&meanings).enumerate() {
             let (stored, name) = (&node.fields[field], names.of(at, meaning));
-            let &Meaning { kind, channels, scope, .. } = meaning;
+            let &Meaning { kind, channels, usage, scope, .. } = meaning;
             let has_points = geometry.filter(|geometry| geometry.points == field && name == POSITIONS);
             let is_animated = has_points.map_or(stored.is_animated(), |geometry| geometry.is_animated(node));
             let timing = if is_animated { Timing::Keys } else { Timing::Constant };
             let indices = meaning.indices.and_then(|indices| properties.get(&indices).copied());
-            let property = Property { object, name, kind, channels, scope, indices, timing, native: Vec::new() };
+            let property = Property { object, name, kind, channels, usage, scope, indices, timing, native: Vec::new() };
             let mut track = Track { node: index, field, content: Content::Values };
 
             let dimensions = archive.has_dimensions(stored)?.then(|| names.free(&format!("{}.dims", property.name)));

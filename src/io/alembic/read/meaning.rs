@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::io::alembic::header::{Form, Label};
 use crate::io::alembic::pod::Pod;
 use crate::scene::{COLOURS, FACES, IDS, INHERITS, NORMALS, POSITIONS, UVS, VELOCITIES, VISIBLE, WIDTHS};
-use crate::scene::{Kind, MAX_CHANNELS, Scope};
+use crate::scene::{Kind, MAX_CHANNELS, Scope, Usage};
 
 /// Where in an object a property lies.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,6 +27,7 @@ pub struct Meaning {
     pub common: Option<(u8, &'static str)>,
     pub kind: Kind,
     pub channels: usize,
+    pub usage: Usage,
     pub scope: Scope,
     /// The object's property that indexes it.
     pub indices: Option<usize>,
@@ -60,7 +61,12 @@ impl Meaning {
             _ if is_array && may_be_lossy && field.is_animated() && channels <= MAX_CHANNELS => Kind::Vertex,
             _ => header.pod.kind(),
         };
-        Ok(Self { name, common, kind, channels, scope, indices })
+        let usage = match (channels, tag("interpretation")) {
+            (3, "rgb") | (4, "rgba") if is_array => Usage::Colour,
+            (2, _) if is_array && is_texture_coordinates(label, channels) => Usage::Texture,
+            _ => Usage::Plain,
+        };
+        Ok(Self { name, common, kind, channels, usage, scope, indices })
     }
 }
 

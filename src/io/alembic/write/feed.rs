@@ -6,7 +6,7 @@ use super::builder::Builder;
 use crate::error::Result;
 use crate::io::alembic::bounds::{Bounds, points};
 use crate::io::alembic::pod::{Pod, pack, words};
-use crate::scene::{Frame, Scene, Scope, Topology, Value};
+use crate::scene::{Frame, Property, Scene, Scope, Topology, Usage, Value};
 
 /// What a sample is made of. The numbers are indices of the scene's properties, except for a matrix's object.
 #[derive(Clone, Copy)]
@@ -134,7 +134,7 @@ impl Feed {
         let property = &scene.properties[index];
         let mut bytes = frame.values[index].as_ref().map_or(Ok(Vec::new()), |value| pod.encode(value))?;
         let width = pod.width() * property.channels;
-        if property.indices.is_none() {
+        if !is_indexed(property) {
             return Ok(self.arrange(bytes, width, property.scope, faces));
         }
         bytes.resize(width * indices(scene, frame, index).1, 0);
@@ -145,7 +145,7 @@ impl Feed {
     fn arrange(&self, mut bytes: Vec<u8>, width: usize, scope: Scope, topology: &Topology) -> Option<Vec<u8>> {
         let order = self.surface.map_or(Order::Same, |surface| surface.order);
         let expected = match scope {
-            Scope::Object => bytes.len() / width,
+            Scope::Object => 1,
             Scope::Face => topology.sizes().len(),
             Scope::Vertex => topology.vertices(),
             Scope::Corner => topology.corners().len(),
@@ -170,6 +170,11 @@ impl Feed {
         }
         Some(bytes)
     }
+}
+
+/// Blender reads further UV sets only if they have indices.
+pub fn is_indexed(property: &Property) -> bool {
+    property.indices.is_some() || property.usage == Usage::Texture
 }
 
 /// A property's indices, and how many elements they need. One that picks none, as in OBJ, gets an element of zeros.

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::builder::{Builder, Holder};
-use super::feed::{Feed, Order, Recipe, Surface};
+use super::feed::{Feed, Order, Recipe, Surface, is_indexed};
 use crate::error::Result;
 use crate::io::REST_POSITIONS;
 use crate::io::alembic::bounds::Bounds;
@@ -11,7 +11,7 @@ use crate::io::alembic::header::{Form, Header, Label};
 use crate::io::alembic::pod::Pod;
 use crate::io::alembic::unique;
 use crate::scene::{COLOURS, FACES, IDS, INHERITS, NORMALS, UVS, VELOCITIES, VISIBLE, WIDTHS};
-use crate::scene::{Kind, Property, Scene, Scope, Shape};
+use crate::scene::{Kind, Property, Scene, Scope, Shape, Usage};
 
 /// The sampling of every property: one sample a frame.
 pub const SAMPLING: usize = 1;
@@ -140,7 +140,7 @@ impl<'a> Schemas<'a> {
     /// An array, or a compound of it and its indices. OBJ declares attributes that it never has, so all are optional.
     fn attribute(&mut self, mut compound: usize, mut header: Header, property: usize, surface: Surface) {
         let mut indices = None;
-        if self.scene.properties[property].indices.is_some() {
+        if is_indexed(&self.scene.properties[property]) {
             let outer = Header { label: header.label.clone(), ..Header::default() };
             compound = self.compound(compound, outer);
             header.label.name = ".vals".into();
@@ -226,7 +226,8 @@ fn usual_name(name: &str) -> &str {
 fn describe(shape: Shape, property: &Property, pod: Pod) -> (String, usize) {
     let interpretation = match (property.channels, pod) {
         (3, Pod::F32) if property.kind == Kind::Normal => "interpretation=normal;",
-        (3, Pod::F32) if property.name == COLOURS => "interpretation=rgb;",
+        (3, Pod::F32) if property.name == COLOURS || property.usage == Usage::Colour => "interpretation=rgb;",
+        (4, Pod::F32) if property.usage == Usage::Colour => "interpretation=rgba;",
         (2 | 3, Pod::F32 | Pod::F64 | Pod::I32) => "interpretation=vector;",
         _ => "",
     };

@@ -17,10 +17,10 @@ impl Reader {
         let (shape, mut rest) = (meaning::shape(prim), prim.clone());
         let clockwise = prim.strings("orientation") == ["leftHanded"];
         self.scene.objects.push(Object { clockwise, ..Object::new(&prim.name, prim.parent, shape) });
-        let mut points = faces::points(prim, shape);
+        let (mut points, is_padded) = faces::points(prim, shape).unzip();
         points.iter_mut().filter(|points| points.is_constant()).for_each(|points| points.series.truncate(1));
         let (common, taken, made) = (meaning::common_names(prim, shape), HashSet::new(), HashMap::new());
-        let mut adder = Adder { reader: self, shape, points, common, taken, made };
+        let mut adder = Adder { reader: self, shape, points, is_padded: is_padded == Some(true), common, taken, made };
         rest.members.iter_mut().for_each(|member| adder.add_member(member));
 
         let made = adder.made;
@@ -53,6 +53,8 @@ struct Adder<'a> {
     reader: &'a mut Reader,
     shape: Shape,
     points: Option<Track>,
+    /// Whether the points have samples that the layer lacks. The writer drops those, and their faces with them.
+    is_padded: bool,
     common: Vec<(&'a str, &'static str)>,
     taken: HashSet<String>,
     /// Each attribute's property.
@@ -76,16 +78,19 @@ impl Adder<'_> {
             let series = vec![(0.0, default.clone())];
             self.reader.add(&format!("{name} default"), (default.kind(), channels, Scope::Object), slot, series);
         }
-        if self.points.as_ref().is_some_and(|points| faces::is_implied(&member.name, &source, points)) {
+        if !self.is_padded
+            && self.points.as_ref().is_some_and(|points| faces::is_implied(&member.name, &source, points))
+        {
             return source.vacate(member, false);
         }
         let (kind, mut track) = self.convert(member, &source, common, scope);
         let is_keyed = !track.is_constant() || (member.name == "extent" && self.follows_points(&track));
-        source.vacate(member, is_keyed);
+        source.vacate(member, is_keyed && !(self.is_padded && common == Some(POSITIONS)));
         track.series.truncate(if is_keyed { usize::MAX } else { 1 });
         let slot = Some(Slot::Values(member.name.clone()));
         let property = self.reader.add(&name, (kind, channels, scope), slot, track.series);
         self.reader.scene.properties[property].timing = if is_keyed { Timing::Keys } else { Timing::Constant };
+        self.reader.scene.properties[property].usage = meaning::usage(member);
         self.made.insert(member.name.clone(), property);
     }
 
@@ -98,7 +103,9 @@ impl Adder<'_> {
         let (kind, changed) = match (common, &self.points) {
             (Some(VISIBLE), _) => (Kind::Integer, visibility(source)),
             (Some(POSITIONS), Some(points)) => (Kind::Vertex, Some(points.clone())),
-            (_, Some(points)) if member.name == "extent" => (source.ty.kind(), without_tight_boxes(source, points)),
+            (_, Some(points)) if member.name == "extent" && !self.is_padded => {
+                (source.ty.kind(), without_tight_boxes(source, points))
+            }
             (_, Some(points)) => match meaning::kind(member, source) {
                 Kind::Vertex => (Kind::Vertex, over_vertices(source, points, scope)),
                 kind => (kind, None),

@@ -12,7 +12,9 @@ use crate::scene::{Shape, Topology, Value, Vertices};
 type Lists<'a> = [Option<&'a Value>; 2];
 
 /// The prim's points, each sample with the faces of its time if those are valid.
-pub fn points(prim: &Prim, shape: Shape) -> Option<Track> {
+///
+/// Where only the faces change, the points get a sample that the layer lacks. The flag says whether they did.
+pub fn points(prim: &Prim, shape: Shape) -> Option<(Track, bool)> {
     let track = |name, ty| prim.member(name).and_then(Track::of).filter(|track| track.ty == Type::of(ty));
     let lists = match shape {
         Shape::Curves => [track(CURVE_SIZES, "int[]"), None],
@@ -20,7 +22,10 @@ pub fn points(prim: &Prim, shape: Shape) -> Option<Track> {
         _ => [None, None],
     };
     let mut last: Option<(usize, Lists, Arc<Topology>)> = None;
-    track("points", "float3[]")?.try_map(|time, points| {
+    let mut points = track("points", "float3[]")?;
+    let changes = lists.iter().flatten().filter(|list| !list.is_constant()).flat_map(|list| list.changes());
+    let is_padded = points.pad(changes.collect());
+    let points = points.try_map(|time, points| {
         let (values, now) =
             (Arc::clone(points.floats()?), lists.each_ref().map(|list| Some(list.as_ref()?.held(time))));
         let count = values.len() / 3;
@@ -28,7 +33,8 @@ pub fn points(prim: &Prim, shape: Shape) -> Option<Track> {
         last.take_if(|last| last.0 != count || !last.1.iter().zip(now).all(is_same));
         let make = || (count, now, Arc::new(topology(count, now, shape).unwrap_or(Topology::points(count))));
         Some(Value::Vertices(Vertices { topology: Arc::clone(&last.get_or_insert_with(make).2), values }))
-    })
+    });
+    Some((points?, is_padded))
 }
 
 fn topology(vertices: usize, [sizes, corners]: Lists, shape: Shape) -> Option<Topology> {

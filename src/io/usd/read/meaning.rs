@@ -70,6 +70,14 @@ fn is_uvs(member: &Member) -> bool {
         || (is_per_corner && member.ty() == Some(Type::of("float2[]")))
 }
 
+pub fn usage(member: &Member) -> Usage {
+    match member.fields.text("typeName") {
+        "color3f[]" | "color4f[]" => Usage::Colour,
+        "texCoord2f[]" | "float2[]" if is_uvs(member) => Usage::Texture,
+        _ => Usage::Plain,
+    }
+}
+
 pub fn scope(member: &Member, shape: Shape) -> Scope {
     let per_point = ["points", "normals", "velocities", "accelerations", "widths", "ids"];
     match member.fields.text("interpolation") {
@@ -77,8 +85,8 @@ pub fn scope(member: &Member, shape: Shape) -> Scope {
         "uniform" => Scope::Face,
         "vertex" => Scope::Vertex,
         "" if per_point.contains(&member.name.as_str()) => Scope::Vertex,
-        // On a cubic curve these count the ends of its segments.
-        "varying" | "faceVarying" if shape == Shape::Curves => Scope::Object,
+        // On a cubic curve these count the ends of its segments, and so do not fit.
+        "faceVarying" if shape == Shape::Curves => Scope::Vertex,
         "varying" => Scope::Vertex,
         "faceVarying" => Scope::Corner,
         _ => Scope::Object,

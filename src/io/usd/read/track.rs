@@ -3,7 +3,7 @@
 use super::Series;
 use crate::io::usd::layer::{DEFAULT, Datum, Lookup, Member, SAMPLES};
 use crate::io::usd::types::Type;
-use crate::scene::Value;
+use crate::scene::{Value, interpolate};
 
 /// Blocks, and values of another type than the declared one, are not in it: they stay in the fields.
 #[derive(Clone)]
@@ -43,6 +43,32 @@ impl Track {
 
     pub fn is_constant(&self) -> bool {
         self.series.iter().all(|sample| sample.1.is_same(&self.series[0].1))
+    }
+
+    /// The times of the first sample, and of each that differs from the one before.
+    pub fn changes(&self) -> impl Iterator<Item = f64> {
+        self.series.chunk_by(|a, b| a.1.is_same(&b.1)).map(|run| run[0].0)
+    }
+
+    /// Adds the value at each of these times that has no sample. Returns whether there was such a time.
+    pub fn pad(&mut self, mut times: Vec<f64>) -> bool {
+        let is_key = |time: &f64| self.series.binary_search_by(|sample| sample.0.total_cmp(time)).is_ok();
+        times.retain(|time| !(self.is_sampled && is_key(time)));
+        let added: Series = times.iter().map(|&time| (time, self.between(time))).collect();
+        if !added.is_empty() {
+            self.series.retain(|_| self.is_sampled);
+            self.series.extend(added);
+            self.series.sort_by(|a, b| a.0.total_cmp(&b.0));
+            self.series.dedup_by_key(|sample| sample.0);
+        }
+        !times.is_empty()
+    }
+
+    fn between(&self, time: f64) -> Value {
+        let after = self.series.partition_point(|sample| sample.0 <= time);
+        let around = after.checked_sub(1).and_then(|before| self.series.get(before..=after));
+        let Some([(start, a), (end, b)]) = around else { return self.held(time).clone() };
+        interpolate(a, b, (time - start) / (end - start), false)
     }
 
     pub fn is_finite(&self) -> bool {

@@ -16,14 +16,14 @@ pub fn run(clip: Clip) -> Result<Output> {
     let prims = scene.objects.iter().zip(names::of_objects(scene));
     let prims = prims.map(|(object, name)| Prim { name, parent: object.parent, ..Prim::default() }).collect();
     let mut layer = Layer { fields: header(&clip), prims };
-    let (paths, positions, children) = (layer.paths(), scene.positions(), scene.children());
+    let (paths, geometry, children) = (layer.paths(), scene.positions(), scene.children());
     let (visible, inherits, widths) = (scene.named(VISIBLE), scene.named(INHERITS), scene.named(WIDTHS));
     for (index, primvars) in primvars::plan(scene).into_iter().enumerate() {
-        let (object, positions) = (&scene.objects[index], positions[index]);
+        let (object, positions) = (&scene.objects[index], geometry[index]);
         let mut builder = Builder { frames: clip.frames(), object, prim: &mut layer.prims[index] };
-        let source = object
-            .instance_of
-            .map(|source| (&paths[source], children[index].is_empty() && !children[source].is_empty()));
+        // An instance shares what lies below it, so a mesh that was one itself would not be drawn.
+        let may_share = |it: usize| children[index].is_empty() && !children[it].is_empty() && geometry[it].is_none();
+        let source = object.instance_of.map(|source| (&paths[source], may_share(source)));
         builder.declare(positions.is_some(), source);
         builder.transform(inherits[index]);
         builder.visibility(visible[index]);

@@ -16,6 +16,10 @@ impl Cut {
         if is_whole { Self(f64::NEG_INFINITY, f64::INFINITY) } else { Self(first, last) }
     }
 
+    pub fn ends_at(self, time: f64) -> bool {
+        time == self.0 || time == self.1
+    }
+
     /// The samples within the cut. Unless keys fill the gaps, what held at either end gets a sample there.
     pub fn samples(self, all: &[(f64, Datum)], has_keys: bool) -> Vec<(f64, Datum)> {
         let (start, end) = (all.partition_point(|it| it.0 < self.0), all.partition_point(|it| it.0 <= self.1));

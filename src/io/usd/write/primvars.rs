@@ -91,6 +91,10 @@ fn own(index: usize, property: &Property, shape: Shape) -> Option<Primvar> {
     };
     let (ty, element_size) = match property.channels {
         _ if property.kind == Kind::Normal => ("normal3f[]".into(), 1),
+        channels @ (3 | 4) if (property.usage, scalar) == (Usage::Colour, "float") => {
+            (format!("color{channels}f[]"), 1)
+        }
+        2 if (property.usage, scalar) == (Usage::Texture, "float") => ("texCoord2f[]".into(), 1),
         channels if (2..=widest).contains(&channels) => (format!("{scalar}{channels}[]"), 1),
         channels => (format!("{scalar}[]"), channels),
     };

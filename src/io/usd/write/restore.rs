@@ -22,14 +22,16 @@ pub struct Series {
 /// All properties, by their object and their slot.
 pub type Slots = HashMap<(usize, Slot), Series>;
 
-pub fn run(mut clip: Clip) -> Result<Output> {
+pub fn run(clip: Clip) -> Result<Output> {
     let mut natives = Natives::default();
     let header = natives.header(&clip.scene().native)?;
     let (prims, were_prototypes) = prims(clip.scene(), &mut natives)?;
+    let cut = part::Cut::new(range(&clip), header.range);
+    let mut clip = without_padding(clip, &prims, cut);
     let (mut slots, files) = slots(&clip)?;
     extents::enclose(&mut clip, &prims, &mut slots)?;
 
-    let (cut, mut layer) = (part::Cut::new(range(&clip), header.range), Layer { fields: header.fields, prims });
+    let mut layer = Layer { fields: header.fields, prims };
     for (object, prim) in layer.prims.iter_mut().enumerate() {
         for member in &mut prim.members {
             fill(member, object, &slots, cut).at(format_args!("{:?} of {:?}", member.name, prim.name))?;
@@ -50,6 +52,25 @@ fn prims(scene: &Scene, natives: &mut Natives) -> Result<(Vec<Prim>, Vec<bool>)>
         Ok((Prim { name: object.name.clone(), parent: object.parent, ..prim }, prototype))
     });
     objects.collect()
+}
+
+/// Drops the samples that points got only because their faces changed. Such points have kept their own times.
+fn without_padding(clip: Clip, prims: &[Prim], cut: part::Cut) -> Clip {
+    let (mut scene, mut frames) = (clip.scene().clone(), clip.frames().to_vec());
+    for (prim, positions) in prims.iter().zip(scene.positions()) {
+        let keyed = positions.filter(|&it| scene.properties[it].timing == Timing::Keys);
+        let Some((points, positions)) = prim.member("points").zip(keyed) else { continue };
+        let own = points.fields.samples();
+        if !points.fields.contains_key(SAMPLES) {
+            let first = frames.iter().find_map(|frame| frame.values[positions].clone());
+            frames.iter_mut().for_each(|frame| frame.values[positions].clone_from(&first));
+            scene.properties[positions].timing = Timing::Constant;
+        } else if own.iter().any(|sample| sample.1 == Datum::Held) {
+            let is_own = |time: f64| cut.ends_at(time) || own.binary_search_by(|it| it.0.total_cmp(&time)).is_ok();
+            frames.iter_mut().filter(|frame| !is_own(frame.time)).for_each(|frame| frame.values[positions] = None);
+        }
+    }
+    Clip::new(scene, frames)
 }
 
 fn slots(clip: &Clip) -> Result<(Slots, Vec<File>)> {

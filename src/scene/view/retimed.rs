@@ -1,0 +1,72 @@
+//! A source with more frames.
+
+use crate::error::{Result, ensure};
+use crate::scene::{Frame, Scene, Source, Timing, find_frame};
+
+/// Adds frames in which only constants have a value, so that [`filled`](crate::scene::filled) can stop there.
+pub struct Retimed {
+    source: Box<dyn Source + Send>,
+    times: Vec<f64>,
+    keys: Vec<Vec<usize>>,
+}
+
+impl Retimed {
+    /// Takes those of the `extra` times that lie between two of the source's, if it has keys to interpolate.
+    pub fn new(source: Box<dyn Source + Send>, extra: impl IntoIterator<Item = f64>) -> Self {
+        let (own, properties) = (source.times(), &source.scene().properties);
+        let has_keys = properties.iter().any(|property| property.timing == Timing::Keys);
+        let is_new = |&time: &f64| {
+            has_keys
+                && (1..own.len()).contains(&own.partition_point(|&it| it < time))
+                && find_frame(own, time).is_none()
+        };
+        let mut times: Vec<f64> = extra.into_iter().filter(is_new).chain(own.iter().copied()).collect();
+        times.sort_by(f64::total_cmp);
+        times.dedup();
+        let moved = |&key: &usize| times.partition_point(|&time| time < own[key]);
+        let keys = properties.iter().enumerate().map(|(index, property)| match property.timing {
+            Timing::Keys => source.keys(index).iter().map(moved).collect(),
+            _ => Vec::new(),
+        });
+        Self { keys: keys.collect(), source, times }
+    }
+}
+
+impl Source for Retimed {
+    fn scene(&self) -> &Scene {
+        self.source.scene()
+    }
+
+    fn times(&self) -> &[f64] {
+        &self.times
+    }
+
+    fn frame(&mut self, index: usize) -> Result<Frame> {
+        self.part(index, &vec![true; self.keys.len()])
+    }
+
+    fn part(&mut self, index: usize, wanted: &[bool]) -> Result<Frame> {
+        ensure!(index < self.times.len(), BadArgument, "there is no frame at index {index}");
+        let time = self.times[index];
+        let before = self.source.times().partition_point(|&other| other <= time) - 1;
+        if self.source.times()[before] == time {
+            return self.source.part(before, wanted);
+        }
+        let properties = self.source.scene().properties.iter().zip(wanted);
+        let constants: Vec<bool> = properties.map(|(it, &wanted)| wanted && it.timing == Timing::Constant).collect();
+        let values = self.source.part(before, &constants)?.values.into_iter().zip(constants);
+        Ok(Frame { time, values: values.map(|(value, is_constant)| value.filter(|_| is_constant)).collect() })
+    }
+
+    fn keys(&self, property: usize) -> &[usize] {
+        &self.keys[property]
+    }
+
+    fn rounding(&self) -> f64 {
+        self.source.rounding()
+    }
+
+    fn notes(&self) -> Vec<String> {
+        self.source.notes()
+    }
+}
