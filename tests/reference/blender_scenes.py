@@ -12,6 +12,7 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeAlias
 
 import bpy
 import numpy as np
@@ -23,7 +24,7 @@ TOLERANCE = 0.001
 # Blender keeps an imported normal in 16 bits about its own, and snaps one that is near that.
 DEGREES = 2.0 + 1.0
 
-Floats = NDArray[np.float64]
+Floats: TypeAlias = NDArray[np.float64]
 
 
 @dataclass
