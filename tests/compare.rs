@@ -7,7 +7,7 @@ use std::sync::Arc;
 use common::folder::Folder;
 use i3d_gpu::encode::Options;
 use i3d_gpu::io::generated::grid;
-use i3d_gpu::scene::{Clip, Frame, Kind, Object, POSITIONS, Scene, Topology, Value, Vertices};
+use i3d_gpu::scene::{Clip, Frame, Kind, Object, POSITIONS, Scene, Shape, Topology, Value, Vertices};
 use serde_json::json;
 
 const SIDE: usize = 6;
@@ -169,7 +169,7 @@ fn bad_input_is_named() {
 fn objects(offsets: &[(&str, f32)]) -> Vec<u8> {
     let (mut scene, points) = (Scene::default(), Arc::new(Topology::points(SIDE * SIDE)));
     for (object, (name, _)) in offsets.iter().enumerate() {
-        scene.objects.push(Object::new(name, None, i3d_gpu::scene::Shape::Mesh));
+        scene.objects.push(Object::new(name, None, Shape::Mesh));
         scene.add_property(object, POSITIONS, Kind::Vertex, 3);
         scene.add_property(object, "heat", Kind::Vertex, 1);
     }

@@ -11,7 +11,7 @@ use common::{
 };
 use i3d_gpu::encode::{Encoder, Options, Preset};
 use i3d_gpu::io::generated::grid;
-use i3d_gpu::scene::{Clip, Frame, Kind, Object, Scene, Sink, Source, Value, Vertices};
+use i3d_gpu::scene::{Affine, Clip, Frame, Kind, Object, Scene, Shape, Sink, Source, Value, Vertices};
 use i3d_gpu::{Decoder, ErrorKind};
 
 fn short_segments() -> Options {
@@ -58,7 +58,7 @@ fn a_scene_keeps_its_tree_and_each_property_its_own_times() {
         up_axis: Some(2),
         ..Scene::single_mesh("a/\"b\"")
     };
-    scene.objects.push(Object { instance_of: Some(0), ..Object::new("布", Some(0), i3d_gpu::scene::Shape::Mesh) });
+    scene.objects.push(Object { instance_of: Some(0), ..Object::new("布", Some(0), Shape::Mesh) });
     let widths = [3, 1, 2, 4];
     widths[1..]
         .iter()
@@ -116,8 +116,34 @@ fn misuse_of_the_encoder_is_an_error() {
     }
 }
 
+/// Two meshes with a seam, normals, an attribute that is a copy, and exact samples of each method.
+fn small_scene() -> Vec<u8> {
+    let mut scene = Scene::single_mesh("a");
+    scene.objects.push(Object::new("b", Some(0), Shape::Mesh));
+    let kinds = [Kind::Vertex, Kind::Vertex, Kind::Normal, Kind::Double, Kind::Float, Kind::Long];
+    for ((name, kind), channels) in
+        ["positions", "old", "n", "matrix", "uv", "id"].into_iter().zip(kinds).zip([3, 3, 3, 16, 2, 1])
+    {
+        scene.add_property(1, name, kind, channels);
+    }
+    let frames = rippling(3, 6);
+    let frames = frames.frames().iter().map(|frame| {
+        let (mesh, time) = (frame.values[0].clone(), frame.time);
+        let others = [
+            Value::Floats(frame.floats(0).unwrap().clone()),
+            Value::Doubles(Affine::from_axis([1.0, 2.0, 3.0], time).matrix().into()),
+            Value::Floats((0..40).map(|at| (at * at % 7) as f32 / 7.0).collect()),
+            Value::Longs([time as i64, 1 << 40].into()),
+        ];
+        Frame { time, values: vec![mesh; 3].into_iter().chain(others.map(Some)).collect() }
+    });
+    let bytes = encode(&Clip::new(scene, frames.collect()), &[0.01, 0.02, 0.02, 2.0], Options::default()).unwrap().0;
+    assert!([b"SEAM", b"NORM", b"DATA"].iter().all(|tag| bytes.windows(4).any(|found| found == *tag)));
+    bytes
+}
+
 /// Small files that between them have every kind of section.
-fn small_files() -> [Vec<u8>; 5] {
+fn small_files() -> Vec<Vec<u8>> {
     let source = clip(grid(8), 14, |v, frame| ripple(8, v.max(1), if v < 8 { 0 } else { frame }));
     let parked_and_rigid =
         clip(grids(4, 7), 30, |v, frame| if v == 0 { [1e9; 3] } else { clips::shard(v / 16, 4, v % 16, frame) });
@@ -135,7 +161,7 @@ fn small_files() -> [Vec<u8>; 5] {
     assert!(trips[0].part("basis") > 0 && trips[1].part("pulls") > 0);
     assert!(trips[3].part("bodies") > 0 && trips[3].part("escapes") > 1, "{:?}", trips[3].summary);
     assert_eq!(trips[4].summary.properties[0].forms, ["cloth"]);
-    trips.map(|trip| trip.bytes)
+    trips.into_iter().map(|trip| trip.bytes).chain([small_scene()]).collect()
 }
 
 #[test]
