@@ -67,7 +67,7 @@ def build_shot() -> None:
         cape.materials.append(bpy.data.materials.new(name))
     cape.polygons.foreach_set("material_index", [face.index % 3 // 2 for face in cape.polygons])
     cape.uv_layers.new(name="light")
-    paint = cape.color_attributes.new("paint", "FLOAT_COLOR", "CORNER")
+    paint = cape.color_attributes.new("paint", "BYTE_COLOR", "CORNER")
     paint.data.foreach_set("color", np.linspace(0, 1, 4 * len(paint.data)))
 
     bpy.ops.mesh.primitive_cylinder_add(vertices=40, location=(3, 0, 0))
