@@ -32,7 +32,7 @@
 //! |---|---|
 //! | `encode` | The encoder, the CPU back end, and the comparison of two animations |
 //! | `gpu` | The wgpu back end |
-//! | `io` | PC2, MDD, OBJ and SVG charts; with `gpu`, whole jobs on files |
+//! | `io` | Alembic, USD, the other formats and SVG charts; with `gpu`, whole jobs on files |
 //! | `cli` | The `i3d-gpu` command |
 
 #![forbid(unsafe_code)]

@@ -53,15 +53,13 @@ const EXTRAS: [(Extra, &str, Kind, usize, Scope); 9] = [
     (Extra::Materials, "obj materials", Kind::Text, 1, Scope::Object),
 ];
 
-/// Adds a property for each extra, and returns the index of the first.
-fn add_extras(scene: &mut Scene) -> usize {
-    let first = scene.properties.len();
-    for (_, name, kind, channels, scope) in EXTRAS {
+/// Adds a property for each extra that `has` picks.
+fn add_extras(scene: &mut Scene, has: impl Fn(usize) -> bool) {
+    for (extra, (_, name, kind, channels, scope)) in EXTRAS.into_iter().enumerate().filter(|&(extra, _)| has(extra)) {
         let index = scene.add_property(0, name, kind, channels);
-        (scene.properties[index].scope, scene.properties[index].indices) =
-            (scope, (scope == Scope::Corner).then_some(index + 1));
+        scene.properties[index].scope = scope;
+        scene.properties[index].indices = (scope == Scope::Corner && has(extra + 1)).then_some(index + 1);
     }
-    first
 }
 
 /// The property that fills each extra. As a base mesh, an OBJ prefers the rest normals.
@@ -129,10 +127,14 @@ impl Mesh {
     /// Adds the properties of a base mesh to a scene, and returns their values.
     pub fn into_base(self, scene: &mut Scene) -> Vec<Option<Value>> {
         let rest = scene.add_property(0, REST_POSITIONS, Kind::Float, 3);
-        let normals = add_extras(scene) + Extra::Normals as usize;
-        (scene.properties[normals].name, scene.properties[normals].kind) = (REST_NORMALS.into(), Kind::Float);
-        scene.properties[rest..].iter_mut().for_each(|property| property.timing = Timing::Constant);
-        [Some(Value::Floats(self.positions))].into_iter().chain(self.extras).collect()
+        add_extras(scene, |extra| self.extras[extra].is_some());
+        for property in &mut scene.properties[rest..] {
+            property.timing = Timing::Constant;
+            if property.kind == Kind::Normal {
+                (property.name, property.kind) = (REST_NORMALS.into(), Kind::Float);
+            }
+        }
+        [Value::Floats(self.positions)].into_iter().chain(self.extras.into_iter().flatten()).map(Some).collect()
     }
 
     /// The mesh in a frame. As a base mesh, it prefers the rest positions and normals.
@@ -167,7 +169,8 @@ pub fn open(frames: Vec<(i32, PathBuf)>, name: &str) -> Input {
     let colours = |path: &Path| Mesh::read(path).ok()?.extras[Extra::Colours as usize].take();
     let few: Vec<Value> = sequence::few(&frames).map_while(colours).collect();
     let (mut scene, colours_move) = (Scene::single_mesh(name), few.windows(2).any(|pair| !pair[0].is_same(&pair[1])));
-    let colours = add_extras(&mut scene) + Extra::Colours as usize;
+    let colours = scene.properties.len() + Extra::Colours as usize;
+    add_extras(&mut scene, |_| true);
     scene.properties[colours].kind = if colours_move { Kind::Vertex } else { Kind::Float };
     sequence::open(frames, scene, move |path| {
         let mesh = Mesh::read(path)?;

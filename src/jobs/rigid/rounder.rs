@@ -1,107 +1,15 @@
-//! Rounding the transforms that move rigid objects, which only `--tolerance transforms=T` allows.
-//!
-//! A simulation's exact matrices are mostly noise. On a lattice, the exact coder needs a fraction of the bytes.
+//! Puts a transform's numbers on lattices, and checks each sample by how far it moves the geometry.
 
 use std::array::from_fn;
+use std::collections::BTreeMap;
 
+use super::{Meter, corners, gap, moving};
 use crate::coding::data::{MATRIX, Rigid};
 use crate::error::Result;
 use crate::math::rotation::dot;
 use crate::math::{cheapest, power_of_two};
-use crate::metrics::{Bounds, Deviation};
-use crate::scene::{Action, Affine, Frame, Place, Scene, Shape, Source, Timing, Value, filled};
-
-/// The name under which a tolerance applies to transforms.
-pub const TRANSFORMS: &str = "transforms";
-
-/// The properties of an object's operations that change.
-fn moving(scene: &Scene, object: usize) -> Vec<usize> {
-    let mut properties: Vec<usize> = scene.objects[object].operations.iter().map(|step| step.property).collect();
-    properties.retain(|&property| scene.properties[property].timing != Timing::Constant);
-    properties.sort_unstable();
-    properties.dedup();
-    properties
-}
-
-/// For each property, whether it holds the numbers of a transform that has slack.
-pub fn rounded(scene: &Scene) -> Vec<bool> {
-    let mut rounded = vec![false; scene.properties.len()];
-    let objects = (0..scene.objects.len()).filter(|&object| scene.objects[object].slack > 0.0);
-    objects.flat_map(|object| moving(scene, object)).for_each(|property| rounded[property] = true);
-    rounded
-}
-
-/// For each place, the one whose changing transform carries it: itself or the nearest above.
-/// It is `None` unless all that that transform ever carries is constant geometry.
-pub fn carriers(source: &dyn Source, places: &[Place]) -> Vec<Option<usize>> {
-    let (scene, mut carriers) = (source.scene(), Vec::<Option<usize>>::new());
-    let (positions, mut is_unfit) = (scene.positions(), vec![false; scene.objects.len()]);
-    for (number, place) in places.iter().enumerate() {
-        let (above, own) = (place.parent.and_then(|parent| carriers[parent]), moving(scene, place.mover));
-        let carrier = if own.is_empty() { above } else { Some(number) };
-        let is_rigid = positions[place.object].is_none_or(|it| scene.properties[it].timing == Timing::Constant);
-        let is_plain = scene.objects[place.object].shape != Shape::Other && scene.objects[place.object].stretch == 1.0;
-        is_unfit[place.mover] |= own.iter().any(|&property| source.keys(property) != source.keys(own[0]));
-        above.iter().for_each(|&above| is_unfit[places[above].mover] |= !own.is_empty());
-        carrier.iter().for_each(|&carrier| is_unfit[places[carrier].mover] |= !is_rigid || !is_plain);
-        carriers.push(carrier);
-    }
-    carriers.into_iter().map(|carrier| carrier.filter(|&it| !is_unfit[places[it].mover])).collect()
-}
-
-/// The corners of the box around some positions, grown by a margin.
-fn corners(positions: &[f32], margin: f64) -> [[f64; 3]; 8] {
-    let ends = Bounds::of(positions, 3).0;
-    from_fn(|corner| {
-        from_fn(|axis| match corner >> axis & 1 {
-            0 => f64::from(ends[axis].0) - margin,
-            _ => f64::from(ends[axis].1) + margin,
-        })
-    })
-}
-
-/// The farthest that two maps take any of these points apart. Points between them go no farther.
-fn gap(a: &Affine, b: &Affine, points: &[[f64; 3]]) -> f64 {
-    let difference = Affine(from_fn(|row| from_fn(|axis| a.0[row][axis] - b.0[row][axis])));
-    let lengths = points.iter().map(|&point| dot(difference.point(point), difference.point(point)).sqrt());
-    lengths.max_by(f64::total_cmp).map_or(0.0, |length| length.abs().min(f64::INFINITY))
-}
-
-/// For each object whose transform is rounded, how far that has moved a vertex in world space.
-pub struct Meter {
-    places: Vec<Place>,
-    /// Each place with geometry whose carrier has slack: itself, its positions, and the carrier's place.
-    carried: Vec<[usize; 3]>,
-    pub deviations: Vec<Deviation>,
-}
-
-impl Meter {
-    pub fn new(scene: &Scene) -> Result<Self> {
-        let (places, positions) = (scene.places()?, scene.positions());
-        let carried = places.iter().enumerate().filter_map(|(number, place)| {
-            let mut lineage = std::iter::successors(Some(number), |&place| places[place].parent);
-            Some([number, positions[place.object]?, lineage.find(|&it| scene.objects[places[it].mover].slack > 0.0)?])
-        });
-        Ok(Self { carried: carried.collect(), deviations: vec![Deviation::default(); scene.objects.len()], places })
-    }
-
-    pub fn is_idle(&self) -> bool {
-        self.carried.is_empty()
-    }
-
-    /// Both frames are filled.
-    pub fn add(&mut self, scene: &Scene, source: &Frame, rounded: &Frame) {
-        let [exact, found] = [source, rounded].map(|frame| scene.world(&self.places, frame));
-        for &[place, positions, carrier] in &self.carried {
-            let points = corners(rounded.floats(positions).map_or(&[], |values| values), 0.0);
-            let (worst, deviation) =
-                (gap(&exact[place], &found[place], &points), &mut self.deviations[self.places[carrier].mover]);
-            if worst > deviation.worst {
-                (deviation.worst, deviation.time) = (worst, source.time);
-            }
-        }
-    }
-}
+use crate::metrics::Deviation;
+use crate::scene::{Action, Affine, Frame, Scene, Source, Value, filled};
 
 /// Rounds the transforms of the objects that have slack.
 pub struct Rounder(Vec<Carrier>);
@@ -128,7 +36,7 @@ impl Rounder {
         stretches: &[Option<f64>],
         tolerance: impl Fn(usize) -> f64,
     ) -> Result<Self> {
-        let (Meter { places, carried, .. }, mut carriers) = (Meter::new(scene)?, std::collections::BTreeMap::new());
+        let (Meter { places, carried, .. }, mut carriers) = (Meter::new(scene)?, BTreeMap::new());
         let wanted = vec![true; scene.properties.len()];
         let Some(frame) = carried.first().map(|_| filled(source, 0, &wanted)).transpose()? else {
             return Ok(Self(Vec::new()));
