@@ -4,14 +4,14 @@ use std::io::Cursor;
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use i3d_gpu::encode::{Effort, Encoder, Options};
-use i3d_gpu::io::generated::sheet;
+use i3d_gpu::io::generated::Sea;
 use i3d_gpu::metrics::Deviation;
 use i3d_gpu::scene::{Clip, Sink, Source};
 use i3d_gpu::{Decoder, Result};
 
 const SIDE: usize = 100;
-const FRAMES: usize = 96;
-const TOLERANCE: f64 = 1.4e-4;
+const FRAMES: usize = 120;
+const TOLERANCE: f64 = 0.014;
 
 fn encode(clip: &Clip, effort: Effort) -> Result<Vec<u8>> {
     let mut encoder = Encoder::new(Vec::new(), clip.scene(), &[TOLERANCE], Options { effort, ..Options::default() })?;
@@ -24,7 +24,7 @@ fn decode(file: &[u8]) -> Result<Clip> {
 }
 
 fn codec(criterion: &mut Criterion) {
-    let clip = sheet(SIDE, FRAMES);
+    let clip = Clip::read(&mut Sea::new(SIDE, FRAMES)).expect("the clip is generated");
     let mut group = criterion.benchmark_group("vertex-frames");
     group.sample_size(10).throughput(Throughput::Elements((SIDE * SIDE * FRAMES) as u64));
     for effort in [Effort::Fast, Effort::Default, Effort::Max] {

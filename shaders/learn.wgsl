@@ -20,7 +20,7 @@ fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) l
     if index >= params.count {
         return;
     }
-    let entry = schedule[params.offset + index];
+    let entry = find_entry(index);
     let block = blocks[entry.y];
     var row = rows[entry.x];
     var weights: array<i32, FREE>;
@@ -76,6 +76,6 @@ fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) l
     }
     // Prediction is about the nearest neighbour, so its own weight is never read.
     for (var i = 0u; i < FREE; i++) {
-        rows[entry.x].weights[i + 1u] = divide(weights[i], FRACTION_BITS - i32(WEIGHT_BITS));
+        learnt[index][i + 1u] = divide(weights[i], FRACTION_BITS - i32(WEIGHT_BITS));
     }
 }

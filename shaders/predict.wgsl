@@ -19,11 +19,15 @@ fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) l
     let x = lane % SIDE;
     let y = lane / SIDE;
     let index = group_number(id) * SIDE + y;
-    let entry = schedule[params.offset + min(index, params.count - 1u)];
+    let place = min(index, params.count - 1u);
+    let entry = find_entry(place);
     let block = blocks[entry.y];
     for (var i = x; i < NEIGHBOURS; i += SIDE) {
         neighbours[y][i] = (block.first + rows[entry.x].neighbours[i]) * params.width;
         weights[y][i] = rows[entry.x].weights[i];
+        if block.learned > 0u {
+            weights[y][i] = learnt[place][i];
+        }
     }
     workgroupBarrier();
 

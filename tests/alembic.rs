@@ -173,7 +173,7 @@ fn a_lossless_round_trip_has_the_hashes_that_alembic_wrote() {
 #[test]
 fn bounds_enclose_the_decoded_points() {
     let folder = with_scene();
-    folder.ok("compress scene.abc --tolerance 0.05 --effort fast");
+    folder.ok("compress scene.abc --tolerance 0.2");
     folder.ok("verify scene.i3d scene.abc");
     folder.ok("decompress scene.i3d -o back.abc");
     let [source, back] = ["scene.abc", "back.abc"].map(|name| read(&folder.path(name)).unwrap());

@@ -316,7 +316,7 @@ fn a_named_adapter_runs_and_is_benchmarked() {
 
     let bench = folder.json(&format!("bench --adapter {name} --vertices 900 --length 24"));
     let (kernels, gpu) = (bench["kernels"].as_array().unwrap(), &bench["runs"][1]);
-    assert!(kernels.len() == 7 && kernels.iter().all(|kernel| kernel["agrees"] == true), "{bench}");
+    assert!(kernels.len() == 6 && kernels.iter().all(|kernel| kernel["agrees"] == true), "{bench}");
     assert!(
         gpu["bytes_up"].as_u64() >= bench["raw_bytes"].as_u64() && gpu["dispatches"].as_u64() > gpu["waits"].as_u64()
     );

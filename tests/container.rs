@@ -46,6 +46,7 @@ fn segments_are_written_as_they_close() {
     let (source, mut file) = (rippling(16, 25), Vec::new());
     let mut encoder = Encoder::new(&mut file, source.scene(), &[1e-3], short_segments()).unwrap();
     source.frames().iter().for_each(|frame| encoder.push(frame).unwrap());
+    encoder.flush().unwrap();
     drop(encoder);
     assert_eq!(file.windows(4).filter(|tag| tag == b"SEGM").count(), 2);
 }

@@ -4,29 +4,37 @@ mod common;
 
 use std::sync::Arc;
 
+use common::clips::sheet;
 use common::{encode, gpu, rippling, round_trip};
 use i3d_gpu::backend::cpu::Cpu;
 use i3d_gpu::backend::gpu::Tuning;
 use i3d_gpu::backend::twin::Twin;
-use i3d_gpu::backend::{Backend, Bound, Clusters, Member, Pending, Projection, Search, Window};
-use i3d_gpu::coding::basis::Model;
-use i3d_gpu::coding::corrections::Correction;
+use i3d_gpu::backend::{Backend, Cloud, Clusters, Member, Pending, Projection, Search, Window};
 use i3d_gpu::coding::layout::Layout;
 use i3d_gpu::coding::predict::Predictor;
 use i3d_gpu::coding::samples::Shape;
-use i3d_gpu::encode::Options;
-use i3d_gpu::io::generated::sheet;
+use i3d_gpu::encode::{Effort, Options};
+use i3d_gpu::io::generated::Sea;
+use i3d_gpu::scene::Clip;
 use i3d_gpu::{ErrorKind, Result};
 use nalgebra::DMatrix;
 
 #[test]
-fn each_frame_is_uploaded_once() {
-    let Some(backend) = gpu(Tuning::default()) else { return };
-    let options =
-        Options { backend: backend.clone(), fallback: false, segment_frames: Some(100), ..Options::default() };
-    assert_eq!(round_trip(&rippling(64, 200), 1e-3, options).summary.properties[0].cuts.len(), 1);
-    let share = backend.traffic().bytes_up as f64 / (64.0 * 64.0 * 200.0 * 12.0);
-    assert!((1.0..1.5).contains(&share), "{share} x the input went up");
+fn each_frame_goes_up_once_and_little_but_symbols_comes_down() {
+    let source = Clip::read(&mut Sea::new(170, 128)).unwrap();
+    for (effort, segment_frames) in [(Effort::Fast, None), (Effort::Default, Some(64))] {
+        let Some(backend) = gpu(Tuning::default()) else { return };
+        let options =
+            Options { backend: backend.clone(), fallback: false, effort, segment_frames, ..Options::default() };
+        assert!(round_trip(&source, 0.05, options).summary.properties[0].cuts.len() == 1);
+        let (traffic, input) = (backend.traffic(), 170.0 * 170.0 * 128.0 * 12.0);
+        let [up, down] =
+            [traffic.bytes_up, traffic.bytes_down - traffic.symbol_bytes].map(|bytes| bytes as f64 / input);
+        assert!(
+            (1.0..1.2).contains(&up) && down < 0.1 && traffic.symbol_bytes > 0,
+            "{up} up, {down} down: {traffic:?}"
+        );
+    }
 }
 
 #[test]
@@ -109,7 +117,7 @@ impl Window for Lying<Box<dyn Window>> {
         self.0.spoil("stretch", self.1.stretch(shape, scale, edges), |stretches| stretches.fill(f32::NAN))
     }
 
-    fn covariance(&mut self, shape: Shape, scale: f32, blocks: &[Projection]) -> Pending<Vec<DMatrix<f64>>> {
+    fn covariance(&mut self, shape: Shape, scale: f32, blocks: &[Cloud]) -> Pending<Vec<DMatrix<f64>>> {
         self.0.spoil("covariance", self.1.covariance(shape, scale, blocks), |sums| sums[0].fill(f64::NAN))
     }
 
@@ -117,20 +125,16 @@ impl Window for Lying<Box<dyn Window>> {
         self.1.project(shape, if self.0.0 == "project" { 1.01 * scale } else { scale }, blocks, stride)
     }
 
-    fn predict(&mut self, layout: &Layout, predictors: &[Predictor]) -> Pending<Vec<i32>> {
+    fn predict(&mut self, layout: &Arc<Layout>, predictors: &[Predictor]) -> Pending<Vec<i32>> {
         self.0.spoil("predict", self.1.predict(layout, predictors), |symbols| symbols[0] += 40)
-    }
-
-    fn correct(&mut self, shape: Shape, layout: &Layout, models: &[Model], bound: Bound) -> Pending<Vec<Correction>> {
-        self.0.spoil("correct", self.1.correct(shape, layout, models, bound), Vec::clear)
     }
 }
 
 #[test]
-fn a_wrong_integer_kernel_is_caught_and_the_cpu_redoes_its_work() {
+fn a_wrong_result_is_caught_and_the_cpu_redoes_the_work() {
     let source = sheet(30, 40);
     let honest = round_trip(&source, 1e-4, Options::default()).bytes;
-    for kernel in ["assign", "predict", "correct"] {
+    for kernel in ["assign", "project", "predict"] {
         let options = Options { backend: Arc::new(Liar(kernel)), ..Options::default() };
         let trip = round_trip(&source, 1e-4, options.clone());
         assert!(
@@ -145,15 +149,15 @@ fn a_wrong_integer_kernel_is_caught_and_the_cpu_redoes_its_work() {
 }
 
 #[test]
-fn a_wrong_float_kernel_cannot_break_the_bound() {
-    for kernel in ["mmd", "stretch", "covariance", "project"] {
+fn a_kernel_that_only_informs_choices_cannot_break_the_bound() {
+    for kernel in ["mmd", "stretch", "covariance"] {
         round_trip(&sheet(30, 40), 1e-4, Options { backend: Arc::new(Liar(kernel)), ..Options::default() });
     }
 }
 
 #[test]
 fn the_twin_check_names_each_wrong_kernel() {
-    for kernel in ["assign", "mmd", "stretch", "covariance", "project", "predict", "correct"] {
+    for kernel in ["assign", "mmd", "stretch", "covariance", "project", "predict"] {
         let twin = Arc::new(Twin::new(Arc::new(Liar(kernel))));
         round_trip(&sheet(30, 40), 1e-4, Options { backend: twin.clone(), ..Options::default() });
         let wrong: Vec<_> =

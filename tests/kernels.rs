@@ -4,15 +4,16 @@ mod common;
 
 use std::sync::{Arc, LazyLock};
 
-use i3d_gpu::backend::cpu::{self, Cpu, Frames};
+use i3d_gpu::backend::cpu::{Cpu, Frames};
 use i3d_gpu::backend::gpu::Tuning;
 use i3d_gpu::backend::twin::Twin;
-use i3d_gpu::backend::{Backend, Bound, CLUSTER, Member, Projection, REACH, Search, Window, strong_directions};
-use i3d_gpu::coding::basis::Model;
+use i3d_gpu::backend::{Axis, Backend, CLUSTER, Cloud, Member, Projection, REACH, Search, Window};
+use i3d_gpu::coding::basis::{Basis, Component, Curve};
 use i3d_gpu::coding::grid::Grid;
 use i3d_gpu::coding::layout::Layout;
 use i3d_gpu::coding::pose::Pose;
 use i3d_gpu::coding::predict::{Predictor, Rule};
+use i3d_gpu::coding::reconstruct::{Motion, Source};
 use i3d_gpu::coding::regions::Regions;
 use i3d_gpu::coding::samples::{Shape, stride};
 use i3d_gpu::math::graph::Graph;
@@ -75,7 +76,7 @@ fn trajectory(frames: Frames, vertex: u32) -> DVector<f64> {
 }
 
 /// A block's centred and scaled trajectories, one to a column.
-fn centred(frames: Frames, scale: f64, block: &Projection) -> DMatrix<f64> {
+fn centred(frames: Frames, scale: f64, block: &Cloud) -> DMatrix<f64> {
     let mean = DVector::from_iterator(block.mean.len(), block.mean.iter().map(|&x| f64::from(x)));
     DMatrix::from_columns(
         &block.vertices.iter().map(|&vertex| (trajectory(frames, vertex) - &mean) * scale).collect::<Vec<_>>(),
@@ -86,12 +87,20 @@ fn centred(frames: Frames, scale: f64, block: &Projection) -> DMatrix<f64> {
 fn blocks(shape: Shape, counts: [usize; 3]) -> Vec<Projection> {
     let (mut random, all) = (Random(9), 0..shape.vertices as u32);
     let lists: [Vec<u32>; 3] = [all.clone().rev().collect(), all.step_by(3).collect(), vec![0]];
-    let block = |(vertices, count)| Projection {
-        vertices,
-        mean: (0..shape.dimensions()).map(|_| random.signed() as f32).collect(),
-        vectors: DMatrix::from_fn(shape.dimensions(), count, |_, _| 0.1 * random.signed() as f32),
+    let block = |(vertices, count)| {
+        let vectors = DMatrix::from_fn(shape.dimensions(), count, |_, _| 0.1 * random.signed() as f32);
+        joint(vertices, (0..shape.dimensions()).map(|_| random.signed() as f32).collect(), vectors)
     };
     lists.into_iter().zip(counts).map(block).collect()
+}
+
+fn joint(vertices: Vec<u32>, mean: Vec<f32>, vectors: DMatrix<f32>) -> Projection {
+    let axis = Axis { direction: Vec::new(), components: (0..vectors.ncols()).collect(), vectors };
+    Projection { vertices, mean, axes: vec![axis] }
+}
+
+fn cloud(block: &Projection) -> Cloud {
+    Cloud { vertices: block.vertices.clone(), mean: block.mean.clone() }
 }
 
 #[test]
@@ -205,7 +214,8 @@ fn covariance_matches_f64() {
     on_each_backend("covariance", |backend| {
         // The last shape has two partial sums.
         for shape in shapes().chain([Shape { vertices: 8193, frames: 2, channels: 3 }]) {
-            let (values, blocks) = (random_frames(shape, 1.0), blocks(shape, [17, 3, 0]));
+            let (values, blocks) =
+                (random_frames(shape, 1.0), blocks(shape, [0; 3]).iter().map(cloud).collect::<Vec<_>>());
             let found = window(backend, shape, &values).covariance(shape, 4.0, &blocks).wait().unwrap();
             assert_eq!(found.len(), blocks.len());
             for (block, found) in blocks.iter().zip(found) {
@@ -225,8 +235,7 @@ fn covariance_keeps_eigenvalues_eleven_decades_below_the_largest() {
     let values: Vec<Arc<[f32]>> =
         (0..8).map(|frame| data.rows(3 * frame, 3).iter().map(|&x| x as f32).collect()).collect();
     let (frames, vertices) = (Frames::new(&values, shape), (0..1500).collect::<Vec<_>>());
-    let vectors = strong_directions(cpu::gather::gather(frames, 1.0, &vertices[..128], &[0.0; 24], 0));
-    let block = [Projection { vertices, mean: vec![0.0; 24], vectors }];
+    let block = [Cloud { vertices, mean: vec![0.0; 24] }];
     let wanted = centred(frames, 1.0, &block[0]).singular_values().min().powi(2);
     on_each_backend("covariance", |backend| {
         let found =
@@ -243,11 +252,18 @@ fn covariance_keeps_eigenvalues_eleven_decades_below_the_largest() {
 fn project_matches_f64() {
     on_each_backend("project", |backend| {
         for shape in shapes() {
-            let (values, blocks) = (random_frames(shape, 1.0), blocks(shape, [65, 1, 0]));
+            let (values, mut blocks, mut random) = (random_frames(shape, 1.0), blocks(shape, [65, 1, 0]), Random(4));
+            // The second block is per axis, and its axes take the components in turn.
+            let axis = |axis: usize| Axis {
+                direction: (0..shape.channels).map(|_| random.signed() as f32).collect(),
+                components: (0..7).map(|place| place * shape.channels + axis).collect(),
+                vectors: DMatrix::from_fn(shape.frames, 7, |_, _| 0.1 * random.signed() as f32),
+            };
+            blocks[1].axes = (0..shape.channels).map(axis).collect();
             let found = window(backend, shape, &values).project(shape, 4.0, &blocks, 80).wait().unwrap();
             let product = |block: &Projection| {
-                let product =
-                    block.vectors.map(f64::from).transpose() * centred(Frames::new(&values, shape), 4.0, block);
+                let product = block.vectors().map(f64::from).transpose()
+                    * centred(Frames::new(&values, shape), 4.0, &cloud(block));
                 Vec::from(product.resize_vertically(80, 0.0).data)
             };
             let wanted: Vec<f64> = blocks.iter().flat_map(product).collect();
@@ -260,24 +276,20 @@ fn project_matches_f64() {
     });
 }
 
-/// A chain in up to three overlapping regions. The end of a long one is a rigid body.
-fn chain(count: usize, random: &mut Random) -> Layout {
+/// A chain in overlapping regions, at most one for each vertex.
+fn chain(count: usize, regions: usize, random: &mut Random) -> Arc<Layout> {
     let points = (0..count as i32).map(|v| [20 * v, random.below(30) as i32, random.below(30) as i32]).collect();
     let pose = Pose { points, welds: (0..count as u32).collect(), clusters: Vec::new() };
     let graph = Graph::undirected(count, &(1..count as u32).map(|v| [v - 1, v]).collect::<Vec<_>>());
-    let (soft, bodies) = if count > 60 { (count - 5, 1) } else { (count, 0) };
-    let labels = (0..count).map(|v| (3 * v / soft).min(3) as u32).collect();
-    Layout::new(&pose, &graph, &Regions { labels, count: count.min(3), bodies, rings: 2 })
+    let labels = (0..count).map(|v| (regions * v / count) as u32).collect();
+    Arc::new(Layout::new(&pose, &graph, &Regions { labels, count: count.min(regions), bodies: 0, rings: 2 }))
 }
 
 /// A [`chain`] with wide and weak components, projected and predicted.
 struct Predicted {
-    values: Vec<Arc<[f32]>>,
-    layout: Layout,
-    models: Vec<Model>,
+    layout: Arc<Layout>,
     predictors: Vec<Predictor>,
     stride: usize,
-    window: Box<dyn Window>,
     targets: Vec<f32>,
     symbols: Vec<i32>,
 }
@@ -285,17 +297,9 @@ struct Predicted {
 impl Predicted {
     fn new(backend: &dyn Backend, shape: Shape, learned: usize) -> Self {
         let (mut random, values) = (Random(3), random_frames(shape, 1500.0));
-        let layout = chain(shape.vertices, &mut random);
-        let (mut models, mut predictors, mut blocks) = (Vec::new(), Vec::new(), Vec::new());
+        let layout = chain(shape.vertices, 3, &mut random);
+        let (mut predictors, mut blocks) = (Vec::new(), Vec::new());
         for (block, [components, wide]) in layout.blocks.iter().zip([[67, 18], [16, 3], [0, 0]]) {
-            let entry = |i: usize| (random.signed() * if i / shape.pitch() < wide { 400.0 } else { 3.0 }) as i32;
-            let vectors = (0..components * shape.pitch()).map(entry).collect();
-            models.push(Model {
-                vectors,
-                mean: (0..shape.pitch()).map(|_| random.below(500) as i32).collect(),
-                wide,
-                components,
-            });
             let mut rules: Vec<_> = (0..components).map(|k| Rule::new(k as i32 % 16, k % 7 != 3)).collect();
             rules.resize(stride([components]), Rule::default());
             predictors.push(Predictor {
@@ -309,17 +313,13 @@ impl Predicted {
             let vectors = DMatrix::from_fn(shape.dimensions(), components, |_, k| {
                 random.signed() as f32 * if k < wide { 900.0 } else { 4.0 }
             });
-            blocks.push(Projection {
-                vertices: layout.vertices[block.rows.clone()].to_vec(),
-                mean: vec![0.0; shape.dimensions()],
-                vectors,
-            });
+            blocks.push(joint(layout.vertices[block.rows.clone()].to_vec(), vec![0.0; shape.dimensions()], vectors));
         }
         let mut window = window(backend, shape, &values);
-        let stride = stride(models.iter().map(|model| model.components));
+        let stride = stride(predictors.iter().map(|predictor| predictor.components));
         let targets = window.project(shape, 1.0, &blocks, stride).wait().unwrap();
         let symbols = window.predict(&layout, &predictors).wait().unwrap();
-        Self { values, layout, models, predictors, stride, window, targets, symbols }
+        Self { layout, predictors, stride, targets, symbols }
     }
 
     /// The coefficients with fixed weights in `f64`, which holds every sum exactly. Asserts each symbol on the way.
@@ -342,17 +342,6 @@ impl Predicted {
             }
         }
         coefficients
-    }
-
-    /// One value of a row's trajectory.
-    fn reconstruct(&self, coefficients: &[f64], row: u32, dimension: usize) -> f64 {
-        let model = &self.models[self.layout.blocks.partition_point(|block| block.rows.end <= row as usize)];
-        let term = |k: usize| {
-            coefficients[row as usize * self.stride + k] * f64::from(model.vectors[k * model.mean.len() + dimension])
-        };
-        let (wide, weak): (f64, f64) =
-            ((0..model.wide).map(term).sum(), (model.wide..model.components).map(term).sum());
-        f64::from(model.mean[dimension]) + (wide / 16_777_216.0 + 0.5).floor() + (weak / 256.0 + 0.5).floor()
     }
 }
 
@@ -377,9 +366,7 @@ fn learning_matches_its_twin_on_noise_of_every_size() {
 #[test]
 fn weights_learn_a_rule_that_the_pose_does_not_show() {
     let (shape, mut random) = (Shape { vertices: 40, frames: 64, channels: 1 }, Random(9));
-    let mut layout = chain(shape.vertices, &mut random);
-    layout.blocks.truncate(1);
-    layout.rows.truncate(layout.blocks[0].rows.end);
+    let layout = chain(shape.vertices, 1, &mut random);
     let (last, vertices) = (layout.rows.len() - 1, layout.vertices[..layout.rows.len()].to_vec());
     // The last row follows its second and third neighbours, and all others are noise.
     let follows = [1, 2].map(|i| vertices[layout.rows[last].neighbours[i] as usize] as usize);
@@ -389,7 +376,7 @@ fn weights_learn_a_rule_that_the_pose_does_not_show() {
         frame.into()
     });
     let (values, vectors) = (values.collect::<Vec<_>>(), DMatrix::identity(64, 64));
-    let blocks = [Projection { vertices, mean: vec![0.0; 64], vectors }];
+    let blocks = [joint(vertices, vec![0.0; 64], vectors)];
     on_each_backend("predict", |backend| {
         let [fixed, learnt] = [0, 32].map(|learned| {
             let mut window = window(backend, shape, &values);
@@ -407,41 +394,89 @@ fn weights_learn_a_rule_that_the_pose_does_not_show() {
 }
 
 #[test]
-fn correct_mends_exactly_the_samples_beyond_the_bound() {
-    on_each_backend("correct", |backend| {
-        // With the small radius nearly every sample needs a correction, more than the GPU's first list holds.
-        for (shape, radius) in shapes().flat_map(|shape| [(shape, 100), (shape, 3000)]) {
-            let mut case = Predicted::new(backend, shape, 0);
-            let bound = Bound { grid: Grid { exponent: 0, quantum: radius }, radius };
-            let mut found =
-                case.window.correct(shape, &case.layout, &case.models, bound).wait().unwrap().into_iter().peekable();
-            let (coefficients, frames) = (case.coefficients(), Frames::new(&case.values, shape));
-            for (vertex, frame) in
-                (0..shape.vertices as u32).flat_map(|vertex| (0..shape.frames).map(move |frame| (vertex, frame)))
-            {
-                let mix = case.layout.mixes[vertex as usize];
-                if mix.own as usize >= case.layout.rows.len() {
-                    continue;
-                }
-                let error = DVector::from_fn(shape.channels, |c, _| {
-                    let [own, guest] = [mix.own, mix.guest]
-                        .map(|row| case.reconstruct(&coefficients, row, frame * shape.channels + c));
-                    f64::from(frames.get(vertex, frame)[c]).round_ties_even()
-                        - own
-                        - ((guest - own) * f64::from(mix.share) / 8.0 + 0.5).floor()
-                });
-                let correction = found.next_if(|next| (next.vertex, next.frame as usize) == (vertex, frame));
-                assert_eq!(
-                    correction.is_some(),
-                    error.norm() > radius.into(),
-                    "{shape:?}: vertex {vertex}, frame {frame}"
-                );
-                let moved = DVector::from_fn(shape.channels, |c, _| {
-                    correction.map_or(0.0, |found| f64::from(found.offset[c] * radius))
-                });
-                assert!((error - moved).norm() <= radius.into(), "{shape:?}: vertex {vertex}, frame {frame}");
-            }
-            assert!(found.next().is_none());
-        }
+fn dispatches_and_waits_do_not_grow_with_the_blocks() {
+    let (shape, counts) = (Shape { vertices: 3000, frames: 6, channels: 3 }, [1, 40]);
+    let traffic = counts.map(|regions| {
+        let (backend, layout) = (common::gpu(Tuning::default())?, chain(shape.vertices, regions, &mut Random(5)));
+        let block = |rows: std::ops::Range<usize>| {
+            joint(layout.vertices[rows].to_vec(), vec![0.0; 18], DMatrix::identity(18, 16))
+        };
+        let blocks: Vec<_> = layout.blocks.iter().map(|it| block(it.rows.clone())).collect();
+        let predictor =
+            Predictor { components: 16, wide: 0, learned: 16, rules: vec![Rule::new(0, true); 16], rounding: 4 };
+        let mut window = window(&*backend, shape, &random_frames(shape, 100.0));
+        window.covariance(shape, 1.0, &blocks.iter().map(cloud).collect::<Vec<_>>()).wait().unwrap();
+        drop(window.project(shape, 1.0, &blocks, 16));
+        window.predict(&layout, &vec![predictor; regions]).wait().unwrap();
+        Some(backend.traffic())
     });
+    let [Some(one), Some(many)] = traffic else { return };
+    assert!(many.dispatches <= one.dispatches && many.waits == 2 && one.waits == 2, "{one:?} and {many:?}");
+}
+
+/// A basis of random curves whose steps are 1.
+fn random_basis(shape: Shape, [count, wide]: [usize; 2], is_joint: bool, random: &mut Random) -> Basis {
+    let mut values = |count: usize, most: f64| (0..count).map(|_| (most * random.signed()) as i32).collect();
+    let (lag, entries) = if is_joint { (shape.channels, 0) } else { (1, shape.channels.pow(2)) };
+    let component = |k: usize| Component {
+        axis: k * 5 % (shape.channels / lag),
+        rule: Rule::default(),
+        curve: Curve { level: 0, values: values(shape.frames * lag, if k < wide { 1e7 } else { 2e5 }) },
+    };
+    let (components, mean) =
+        ((0..count).map(component).collect(), Curve { level: 0, values: values(shape.dimensions(), 500.0) });
+    Basis { trim: 0, mean, rotation: values(entries, 16384.0), wide, lessons: 0, components }
+}
+
+/// One value of a row's trajectory in `f64`, which holds every sum exactly.
+fn reconstruct(basis: &Basis, coefficients: &[f64], channels: usize, [frame, channel]: [usize; 2]) -> f64 {
+    let along = |axis: usize, place: usize| {
+        let terms = basis.components.iter().zip(coefficients).enumerate().filter(|(_, (own, _))| own.axis == axis);
+        let (mut wide, mut weak) = (0.0, 0.0);
+        for (k, (component, coefficient)) in terms {
+            match f64::from(component.curve.values[place]) {
+                entry if k < basis.wide => wide += coefficient * entry,
+                entry => weak += coefficient * (entry / 65536.0 + 0.5).floor(),
+            }
+        }
+        (wide / 16_777_216.0 + 0.5).floor() + (weak / 256.0 + 0.5).floor()
+    };
+    let turned = || (0..channels).map(|axis| along(axis, frame) * f64::from(basis.rotation[axis * channels + channel]));
+    let place = frame * channels + channel;
+    let sum = if basis.rotation.is_empty() { along(0, place) } else { (turned().sum::<f64>() / 16384.0 + 0.5).floor() };
+    f64::from(basis.mean.values[place]) + sum
+}
+
+#[test]
+fn reconstruction_matches_f64_in_both_forms_from_any_strip() {
+    for (shape, is_joint) in shapes().flat_map(|shape| [(shape, true), (shape, false)]) {
+        let (case, mut random) = (Predicted::new(&Cpu, shape, 0), Random(6));
+        let (layout, coefficients) = (&case.layout, case.coefficients());
+        let basis = |own: &Predictor| random_basis(shape, [own.components, own.wide], is_joint, &mut random);
+        let bases: Vec<Basis> = case.predictors.iter().map(basis).collect();
+        let sources = bases.iter().map(|basis| Source::Model(basis.model(shape))).collect();
+        let rows: Vec<i32> = coefficients.iter().map(|&value| value as i32).collect();
+        let motion = Motion::new(shape, Grid { exponent: 0, quantum: 1 }, sources, layout, &rows, case.stride);
+        for first in [0, (shape.frames - 1) / 4 * 4] {
+            let (samples, _) = motion.samples(layout, first..shape.frames, |_, _| ());
+            for (vertex, frame) in
+                (0..shape.vertices).flat_map(|it| (first..shape.frames).map(move |frame| (it, frame)))
+            {
+                for (channel, &found) in samples.get(vertex, frame).iter().enumerate() {
+                    let mix = layout.mixes[vertex];
+                    let [own, guest] = [mix.own, mix.guest].map(|row| {
+                        let basis = &bases[layout.blocks.partition_point(|block| block.rows.end <= row as usize)];
+                        reconstruct(
+                            basis,
+                            &coefficients[row as usize * case.stride..],
+                            shape.channels,
+                            [frame, channel],
+                        )
+                    });
+                    let wanted = own + ((guest - own) * f64::from(mix.share) / 8.0 + 0.5).floor();
+                    assert_eq!(found, wanted as f32, "{shape:?}: vertex {vertex}, frame {frame}");
+                }
+            }
+        }
+    }
 }

@@ -6,9 +6,9 @@ mod common;
 
 use std::path::Path;
 
+use common::clips::sheet;
 use common::{clips, round_trip};
 use i3d_gpu::encode::{Effort, Options};
-use i3d_gpu::io::generated::sheet;
 use i3d_gpu::metrics::Bounds;
 
 /// Float sums differ in their last bits from one CPU to another, and can tip a close choice.

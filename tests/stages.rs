@@ -2,9 +2,10 @@
 
 mod common;
 
+use common::clips::sheet;
 use common::{Trip, clip, grids, on_each_backend, position, ripple, rippling, round_trip};
 use i3d_gpu::encode::{Effort, Options, Preset};
-use i3d_gpu::io::generated::{grid, sheet};
+use i3d_gpu::io::generated::grid;
 use i3d_gpu::scene::{Clip, Topology};
 
 fn cuts(trip: &Trip) -> &[f64] {
@@ -77,7 +78,7 @@ fn segments_are_as_long_as_asked_and_as_memory_allows() {
         [10.0, 20.0, 30.0]
     );
     assert_eq!(
-        cuts(&round_trip(&source, 1e-3, Options { memory: 196 * 3 * 14 * 32, ..Options::default() })),
+        cuts(&round_trip(&source, 1e-3, Options { memory: 196 * 3 * (220 + 14 * 20), ..Options::default() })),
         [12.0, 24.0]
     );
 }

@@ -4,20 +4,16 @@
 //! Float kernels only inform choices, so a difference there costs bytes and never the bound.
 
 pub mod cpu;
-mod deflation;
 #[cfg(feature = "gpu")]
 pub mod gpu;
 pub mod twin;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytemuck::{Pod, Zeroable};
-pub use deflation::{STRONG, strong_directions};
 use nalgebra::DMatrix;
 
-use crate::coding::basis::Model;
-use crate::coding::corrections::Correction;
-use crate::coding::grid::Grid;
 use crate::coding::layout::Layout;
 use crate::coding::predict::Predictor;
 use crate::coding::samples::Shape;
@@ -30,10 +26,6 @@ pub const CLUSTER: usize = 64;
 pub const CLUSTER_EXTENT: i32 = 1 << 14;
 /// The MMD search compares this many steps of motion before a frame with as many after it.
 pub const REACH: usize = 8;
-/// Target coefficients are clamped to this before they become integers.
-pub const TARGET_LIMIT: f32 = (1 << 30) as f32;
-/// Errors are clamped to this before they are squared. It exceeds every [`Bound::radius`].
-pub const ERROR_LIMIT: i32 = 1 << 12;
 
 /// A place to run kernels.
 pub trait Backend: Send + Sync {
@@ -72,14 +64,12 @@ pub trait Window: Send {
     fn mmd(&mut self, shape: Shape, scale: f32, search: &Search) -> Pending<Vec<f32>>;
     /// Each edge's longest length minus its shortest.
     fn stretch(&mut self, shape: Shape, scale: f32, edges: &[[u32; 2]]) -> Pending<Vec<f32>>;
-    /// Each block's sum of outer products about its mean. Its vectors are its [`strong_directions`].
-    fn covariance(&mut self, shape: Shape, scale: f32, blocks: &[Projection]) -> Pending<Vec<DMatrix<f64>>>;
+    /// Each block's sum of outer products about its mean.
+    fn covariance(&mut self, shape: Shape, scale: f32, blocks: &[Cloud]) -> Pending<Vec<DMatrix<f64>>>;
     /// Each trajectory's products with its block's vectors, `stride` to a row. They stay as the next targets.
     fn project(&mut self, shape: Shape, scale: f32, blocks: &[Projection], stride: usize) -> Pending<Vec<f32>>;
-    /// The symbols of the targets. The coefficients that they stand for stay.
-    fn predict(&mut self, layout: &Layout, predictors: &[Predictor]) -> Pending<Vec<i32>>;
-    /// Reconstructs from the coefficients, and gives a correction for each sample beyond the bound, in order.
-    fn correct(&mut self, shape: Shape, layout: &Layout, models: &[Model], bound: Bound) -> Pending<Vec<Correction>>;
+    /// The symbols of the targets. The layout stays too, for as long as the next call has the same.
+    fn predict(&mut self, layout: &Arc<Layout>, predictors: &[Predictor]) -> Pending<Vec<i32>>;
 }
 
 /// The result of a kernel. It is waited for and downloaded only on request, and any failure surfaces then.
@@ -131,20 +121,43 @@ pub struct Search {
     pub floor: f32,
 }
 
+/// Some trajectories about their mean, which is in the source's units.
+pub struct Cloud {
+    pub vertices: Vec<u32>,
+    pub mean: Vec<f32>,
+}
+
 /// The trajectories of one block, and vectors to measure them along.
 pub struct Projection {
     pub vertices: Vec<u32>,
     /// Subtracted from each trajectory, in the source's units.
     pub mean: Vec<f32>,
-    /// One column per vector.
+    pub axes: Vec<Axis>,
+}
+
+/// One axis of per-axis PCA, or all of joint PCA.
+#[derive(Clone)]
+pub struct Axis {
+    /// What each frame's channels are weighted by. Joint PCA has none, and measures whole trajectories.
+    pub direction: Vec<f32>,
+    /// The numbers of its components, and their vectors as columns.
+    pub components: Vec<usize>,
     pub vectors: DMatrix<f32>,
 }
 
-/// How far a sample may lie from its source, both on the grid.
-#[derive(Clone, Copy, Debug)]
-pub struct Bound {
-    pub grid: Grid,
-    pub radius: i32,
+impl Projection {
+    /// The same as joint PCA: a column for each component.
+    pub fn vectors(&self) -> DMatrix<f32> {
+        let mut joint = DMatrix::zeros(self.mean.len(), self.axes.iter().map(|axis| axis.components.len()).sum());
+        for Axis { direction, components, vectors } in &self.axes {
+            let direction = if direction.is_empty() { &[1.0] } else { &direction[..] };
+            for (&component, vector) in components.iter().zip(vectors.column_iter()) {
+                let entries = vector.iter().flat_map(|entry| direction.iter().map(move |part| entry * part));
+                joint.column_mut(component).iter_mut().zip(entries).for_each(|(place, entry)| *place = entry);
+            }
+        }
+        joint
+    }
 }
 
 /// Counts of what a back end has asked of its device.
@@ -152,6 +165,10 @@ pub struct Bound {
 pub struct Traffic {
     pub bytes_up: u64,
     pub bytes_down: u64,
+    /// The part of those that is symbols.
+    pub symbol_bytes: u64,
+    /// The time that they took, after the kernels had finished.
+    pub downloading: Duration,
     pub dispatches: u64,
     pub waits: u64,
 }

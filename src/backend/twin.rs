@@ -6,9 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use nalgebra::DMatrix;
 
 use super::cpu::{self, Cpu, Frames};
-use super::{Backend, Bound, CLUSTER, Clusters, Member, Pending, Projection, Search, Window};
-use crate::coding::basis::Model;
-use crate::coding::corrections::Correction;
+use super::{Backend, CLUSTER, Cloud, Clusters, Member, Pending, Projection, Search, Window};
 use crate::coding::layout::Layout;
 use crate::coding::predict::Predictor;
 use crate::coding::samples::Shape;
@@ -97,7 +95,7 @@ impl Backend for Twin {
 
     fn window(&self, shape: Shape) -> Result<Box<dyn Window>> {
         let (inner, record) = (self.inner.window(shape)?, self.record.clone());
-        Ok(Box::new(TwinWindow { inner, record, frames: Vec::new(), targets: Vec::new(), coefficients: Vec::new() }))
+        Ok(Box::new(TwinWindow { inner, record, frames: Vec::new(), targets: Vec::new() }))
     }
 }
 
@@ -133,7 +131,6 @@ struct TwinWindow {
     record: Record,
     frames: Vec<Arc<[f32]>>,
     targets: Vec<f32>,
-    coefficients: Vec<i32>,
 }
 
 impl Window for TwinWindow {
@@ -157,7 +154,7 @@ impl Window for TwinWindow {
         inspect(self.inner.stretch(shape, scale, edges), |found| self.record.floats("stretch", found, &twin, 0.01))
     }
 
-    fn covariance(&mut self, shape: Shape, scale: f32, blocks: &[Projection]) -> Pending<Vec<DMatrix<f64>>> {
+    fn covariance(&mut self, shape: Shape, scale: f32, blocks: &[Cloud]) -> Pending<Vec<DMatrix<f64>>> {
         let flat = |matrices: &[DMatrix<f64>]| matrices.iter().flatten().copied().collect::<Vec<_>>();
         let twin = flat(&cpu::covariance::covariance(Frames::new(&self.frames, shape), scale, blocks));
         inspect(self.inner.covariance(shape, scale, blocks), |found| {
@@ -173,19 +170,8 @@ impl Window for TwinWindow {
         })
     }
 
-    fn predict(&mut self, layout: &Layout, predictors: &[Predictor]) -> Pending<Vec<i32>> {
-        inspect(self.inner.predict(layout, predictors), |found| {
-            let twin;
-            (twin, self.coefficients) = cpu::predict::predict(layout, predictors, &self.targets);
-            self.record.integers("predict", found, &twin);
-        })
-    }
-
-    fn correct(&mut self, shape: Shape, layout: &Layout, models: &[Model], bound: Bound) -> Pending<Vec<Correction>> {
-        inspect(self.inner.correct(shape, layout, models, bound), |found| {
-            let twin =
-                cpu::correct::correct(Frames::new(&self.frames, shape), layout, models, &self.coefficients, bound);
-            self.record.integers("correct", found, &twin);
-        })
+    fn predict(&mut self, layout: &Arc<Layout>, predictors: &[Predictor]) -> Pending<Vec<i32>> {
+        let (twin, _) = cpu::predict::predict(layout, predictors, std::mem::take(&mut self.targets));
+        inspect(self.inner.predict(layout, predictors), |found| self.record.integers("predict", found, &twin))
     }
 }

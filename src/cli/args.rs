@@ -123,6 +123,9 @@ pub struct Decompress {
     /// Only the objects whose name or path matches, with all below them; * and ? are wildcards
     #[arg(long, value_name = "PATTERN")]
     pub object: Vec<String>,
+    /// Refuse a file whose segments could need more memory than this
+    #[arg(long, value_name = "SIZE", value_parser = |text: &str| parse_size::parse_size(text))]
+    pub memory: Option<u64>,
     /// Replace existing outputs
     #[arg(long, short)]
     pub force: bool,
@@ -159,14 +162,15 @@ pub struct Bench {
     pub input: Option<PathBuf>,
     #[command(flatten)]
     pub encoding: Encoding,
-    /// About how many vertices to generate
-    #[arg(long, value_name = "N", default_value_t = 40_000, conflicts_with = "input")]
-    #[arg(value_parser = clap::value_parser!(u32).range(1..=1 << 26))]
-    pub vertices: u32,
-    /// How many frames to generate
-    #[arg(long, value_name = "N", default_value_t = 120, conflicts_with = "input")]
-    #[arg(value_parser = clap::value_parser!(u32).range(1..=1 << 24))]
-    pub length: u32,
+    /// About how many vertices to generate [default: 40000, or 1000000 in a sweep]
+    #[arg(long, value_name = "N", conflicts_with = "input", value_parser = clap::value_parser!(u32).range(1..=1 << 26))]
+    pub vertices: Option<u32>,
+    /// How many frames to generate [default: 120, or 500 in a sweep]
+    #[arg(long, value_name = "N", conflicts_with = "input", value_parser = clap::value_parser!(u32).range(1..=1 << 24))]
+    pub length: Option<u32>,
+    /// Measure a card: a hundredth, a tenth and all of the vertices, at fast and at default effort
+    #[arg(long, conflicts_with_all = ["input", "effort"])]
+    pub sweep: bool,
 }
 
 fn frame_rate(text: &str) -> Result<f64, &'static str> {

@@ -1,6 +1,7 @@
 //! The `i3d-gpu` command: parses, runs a job, and is the only place where an error becomes text.
 
 mod args;
+mod bench;
 mod console;
 mod text;
 
@@ -14,11 +15,17 @@ use console::Console;
 use i3d_gpu::backend::gpu::adapters;
 use i3d_gpu::encode::Options;
 use i3d_gpu::io::{self, Pattern, ReadOptions, Staging};
-use i3d_gpu::jobs::{Accelerator, bench, compare, compress, decompress, info, verify};
+use i3d_gpu::jobs::{self, Accelerator, compare, compress, decompress, info, verify};
 use i3d_gpu::{ErrorKind, Result};
 
 /// The exit code for wrong usage, as clap gives it too.
 const USAGE: u8 = 2;
+/// The stack of each thread, as large as a main thread's.
+const STACK: usize = 8 << 20;
+
+/// It reuses large blocks and asks for huge pages, which takes a seventh off a short job.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     // Drivers that are installed but have no device log errors, which would bury our one line.
@@ -36,19 +43,25 @@ fn main() -> ExitCode {
         },
         _ => Vec::new(),
     };
-    // As one of the workers, this thread need not wake another and wait for it at each level of each block.
-    let threads = rayon::ThreadPoolBuilder::new().num_threads(cli.threads.map_or(0, usize::from)).use_current_thread();
+    // With more threads this one stays out of the pool, and reads frames while the pool codes them.
+    let threads = rayon::ThreadPoolBuilder::new().num_threads(cli.threads.map_or(0, usize::from)).stack_size(STACK);
+    let threads =
+        if cli.threads.is_some_and(|count| count.get() == 1) { threads.use_current_thread() } else { threads };
     if let Err(error) = threads.build_global() {
         return fail(&error, 1);
     }
-    run(cli.command, &clips, &console).map_or_else(|error| fail(&error, 1), |()| ExitCode::SUCCESS)
+    let (encodes, run) =
+        (matches!(cli.command, Command::Compress(_) | Command::Bench(_)), || run(cli.command, &clips, &console));
+    // As one of the workers, a job need not wake another and wait for it at every step.
+    let result = if encodes { run() } else { rayon::scope(|_| run()) };
+    result.map_or_else(|error| fail(&error, 1), |()| ExitCode::SUCCESS)
 }
 
 fn run(command: Command, clips: &[(PathBuf, PathBuf)], console: &Console) -> Result<()> {
     match command {
         Command::Compress(args) => run_compress(args, clips, console),
-        Command::Decompress(args::Decompress { input, output, write_mesh, frames, object, force }) => {
-            let request = decompress::Request { mesh: write_mesh, frames, objects: object, force };
+        Command::Decompress(args::Decompress { input, output, write_mesh, frames, object, memory, force }) => {
+            let request = decompress::Request { mesh: write_mesh, frames, objects: object, memory, force };
             console.report(&decompress::run(&input, &output, &request, console)?, text::decompress)
         }
         Command::Info { input } => console.report(&info::run(&input)?, text::info),
@@ -97,11 +110,20 @@ fn run_compare(args: args::Compare, console: &Console) -> Result<()> {
 
 fn run_bench(args: args::Bench, console: &Console) -> Result<()> {
     let args::Encoding { mesh, tolerance, effort, adapter } = args.encoding;
-    let (read, vertices, frames) = (reading(mesh, None), args.vertices as usize, args.length as usize);
-    let request = bench::Request { adapter, read, tolerances: tolerance, effort, vertices, frames };
-    let report = bench::run(args.input.as_deref(), &request, console)?;
-    console.report(&report, text::bench)?;
-    match report.kernels.iter().find(|check| !check.agrees) {
+    let (vertices, frames) = if args.sweep { (1_000_000, 500) } else { (40_000, 120) };
+    let (vertices, frames) = (args.vertices.unwrap_or(vertices) as usize, args.length.unwrap_or(frames) as usize);
+    let request =
+        jobs::bench::Request { adapter, read: reading(mesh, None), tolerances: tolerance, effort, vertices, frames };
+    let reports = match args.sweep {
+        true => jobs::bench::sweep(&request, console)?,
+        false => vec![jobs::bench::run(args.input.as_deref(), &request, console)?],
+    };
+    if args.sweep {
+        console.report(&reports, |all: &Vec<_>| bench::sweep(all))
+    } else {
+        console.report(&reports[0], bench::stages)
+    }?;
+    match reports.iter().flat_map(|report| &report.kernels).find(|check| !check.agrees) {
         Some(check) => {
             Err(ErrorKind::Device.because(format_args!("the {} kernel disagrees with its CPU twin", check.kernel)))
         }

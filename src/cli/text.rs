@@ -1,7 +1,7 @@
 //! Each report as lines for people.
 
 use i3d_gpu::backend::gpu::Adapter;
-use i3d_gpu::jobs::{ErrorReport, bench, compare, compress, decompress, info, verify};
+use i3d_gpu::jobs::{ErrorReport, compare, compress, decompress, info, verify};
 use i3d_gpu::scene::POSITIONS;
 use indicatif::{DecimalBytes, HumanCount};
 use serde::Serialize;
@@ -197,38 +197,4 @@ pub fn adapters(rows: &[AdapterRow]) -> Vec<String> {
     let found =
         rows.iter().map(|AdapterRow { name, kind, api, driver }| format!("{kind:<11} {name} ({api}, {driver})"));
     found.chain([format!("{:<11} always available", "cpu")]).collect()
-}
-
-pub fn bench(report: &bench::Report) -> Vec<String> {
-    let bench::Report { clip, frames, threads, runs, kernels, .. } = report;
-    let row = |name: &str, cell: &dyn Fn(&bench::Run) -> String| {
-        runs.iter().fold(format!("{name:<14}"), |line, run| format!("{line}{:>14}", cell(run)))
-    };
-    let time = |seconds: f64| format!("{:.1} ms", 1000.0 * seconds);
-    let (vertices, raw) = (HumanCount(report.vertices as u64), DecimalBytes(report.raw_bytes));
-    let mut lines = vec![format!("{clip}: {vertices} vertices, {frames} frames, {raw}; {threads} CPU threads")];
-    lines.extend(runs.get(1).map(|run| format!("adapter: {}", run.adapter)));
-    lines.push(row("", &|run| if run.adapter == runs[0].adapter { "CPU" } else { "adapter" }.into()));
-    lines.extend(
-        runs[0]
-            .stages
-            .iter()
-            .enumerate()
-            .map(|(index, stage)| row(&stage.stage, &|run| time(run.stages[index].seconds))),
-    );
-    lines.extend([
-        row("encode", &|run| time(run.encode_seconds)),
-        row("decode (CPU)", &|run| time(run.decode_seconds)),
-        row("file", &|run| DecimalBytes(run.bytes).to_string()),
-        row("uploaded", &|run| DecimalBytes(run.bytes_up).to_string()),
-        row("downloaded", &|run| DecimalBytes(run.bytes_down).to_string()),
-        row("dispatches", &|run| run.dispatches.to_string()),
-        row("waits", &|run| run.waits.to_string()),
-    ]);
-    lines.extend((!kernels.is_empty()).then(|| "\nkernels against their CPU twins".into()));
-    lines.extend(kernels.iter().map(|bench::KernelCheck { kernel, calls, difference, allowance, agrees }| {
-        let verdict = if *agrees { "ok" } else { "WRONG" };
-        format!("{kernel:<14}{verdict:<7}difference {difference:.1e} of at most {allowance:.0e}, in {calls} calls")
-    }));
-    lines
 }

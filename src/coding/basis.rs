@@ -1,16 +1,15 @@
-//! A block's mean trajectory and basis: as stored, and expanded for reconstruction.
+//! A block's mean trajectory and basis, as stored.
 
 use super::entropy::{Decoder, Encoder, Recent, Stream};
+use super::model::{Axis, Model, WEAK_BITS, WIDE_BITS, padded};
 use super::predict::{BOOSTS, Predictor, Rule};
-use super::samples::{LANES, Shape};
-use super::tables::{quarter_octaves, token};
+use super::samples::Shape;
+use super::tables::quarter_octaves;
 use crate::error::Result;
 use crate::format::bytes::{Put, Reader};
+use crate::math::lanes::LANES;
+use crate::math::{lanes, simd};
 
-/// Fraction bits of a wide component's expanded vector.
-pub const WIDE_BITS: u32 = 24;
-/// Fraction bits of a weak component's, which fits an `i16`.
-pub const WEAK_BITS: u32 = 8;
 /// Fraction bits of a rotation.
 pub const ROTATION_BITS: u32 = 14;
 /// A curve's level is below this.
@@ -55,68 +54,64 @@ pub struct Basis {
     pub components: Vec<Component>,
 }
 
-/// A block's model in the one form that reconstruction needs. Each trajectory is padded to the pitch.
-#[derive(Clone, Debug)]
-pub struct Model {
-    pub mean: Vec<i32>,
-    /// Grid units per unit of coefficient, component by component.
-    pub vectors: Vec<i32>,
-    pub wide: usize,
-    pub components: usize,
-}
-
 impl Curve {
     /// `trim` is its basis's.
     pub fn step(level: u8, trim: u8) -> i64 {
         (quarter_octaves(level) * (256 + u64::from(trim)) / 1024) as i64
     }
 
-    fn scaled(&self, trim: u8) -> impl Iterator<Item = i32> {
+    pub fn scaled(&self, trim: u8) -> impl Iterator<Item = i32> {
         let step = Self::step(self.level, trim) as i32;
         self.values.iter().map(move |&value| value.wrapping_mul(step))
     }
 
-    /// The order of differences in time that leaves the least, those differences, and about how many bits they take.
-    pub fn differences(&self, lag: usize) -> (usize, Vec<i32>, usize) {
-        let mut values = self.values.clone();
-        let candidates = (0..=HIGHEST_ORDER).map(|order| {
-            if order > 0 {
-                (order * lag..values.len()).rev().for_each(|i| values[i] = values[i].wrapping_sub(values[i - lag]));
-            }
-            let half_bits: usize = values.iter().map(|&value| half_bits(value)).sum();
-            (order, values.clone(), half_bits / 2)
-        });
-        candidates.min_by_key(|candidate| candidate.2).unwrap_or_default()
-    }
-
     fn write(&self, lag: usize, header: &mut Vec<u8>, encoder: &mut Encoder, recent: &mut Recent) {
-        let (order, differences, _) = self.differences(lag);
+        let (order, mut differences) = (best_order(&self.values, lag).0, self.values.clone());
+        (1..=order).for_each(|order| differences = differenced(&differences, order, lag));
         header.extend([order as u8, self.level]);
         for (i, &value) in differences.iter().enumerate() {
             if i < order * lag { encoder.signed(OPENING, value) } else { recent.write(encoder, value) }
         }
     }
 
-    fn read(
-        [frames, lag]: [usize; 2],
-        header: &mut Reader,
-        decoder: &mut Decoder,
-        recent: &mut Recent,
-    ) -> Result<Self> {
-        let order = header.below("a curve's order", HIGHEST_ORDER + 1)?;
-        let level = header.below("a curve's level", LEVELS.into())? as u8;
+    /// Decodes so many values, which were differenced to this order.
+    fn fill(&mut self, [frames, lag, order]: [usize; 3], decoder: &mut Decoder, recent: &mut Recent) {
         let next = |i| if i < order * lag { decoder.signed(OPENING) } else { recent.read(decoder) };
         let mut values: Vec<i32> = (0..frames * lag).map(next).collect();
         for order in (1..=order).rev() {
             (order * lag..values.len()).for_each(|i| values[i] = values[i].wrapping_add(values[i - lag]));
         }
-        Ok(Self { level, values })
+        self.values = values;
     }
 }
 
-/// About what a value costs among others of its size, in half bits.
-fn half_bits(value: i32) -> usize {
-    if value == 0 { 1 } else { 5 + token(value.unsigned_abs()) }
+/// The differences of one order, from those of the order before.
+#[inline(always)]
+fn differenced(values: &[i32], order: usize, lag: usize) -> Vec<i32> {
+    let (mut out, earlier) = (values.to_vec(), values.get((order - 1) * lag..).unwrap_or_default());
+    for (value, earlier) in out[values.len().min(order * lag)..].iter_mut().zip(earlier) {
+        *value = value.wrapping_sub(*earlier);
+    }
+    out
+}
+
+simd! {
+    /// The order of differences in time that leaves the least, and about how many bits those take.
+    fn best_order(values: &[i32], lag: usize) -> (usize, u32) {
+        let (mut best, mut values) = ((0, u32::MAX), values.to_vec());
+        for order in 0..=HIGHEST_ORDER {
+            if order > 0 {
+                values = differenced(&values, order, lag);
+            }
+            let mut half_bits = 0;
+            for &value in &values {
+                // About what a value costs among others of its size, by the half octaves of its float.
+                half_bits += ((value as f32).abs().to_bits() >> 22).max(250) - 249;
+            }
+            best = if half_bits / 2 < best.1 { (order, half_bits / 2) } else { best };
+        }
+        best
+    }
 }
 
 impl Basis {
@@ -127,25 +122,40 @@ impl Basis {
 
     /// About how many bits its curves take.
     pub fn bits(&self, channels: usize) -> f64 {
-        let curves = self.components.iter().map(|component| component.curve.differences(self.lag(channels)).2);
-        (self.mean.differences(channels).2 + curves.sum::<usize>()) as f64
+        let curves = self.components.iter().map(|component| best_order(&component.curve.values, self.lag(channels)).1);
+        f64::from(best_order(&self.mean.values, channels).1 + curves.sum::<u32>())
     }
 
-    pub fn expand(&self, shape: Shape) -> Model {
-        let shift = |value: i64, bits: u32| (value + (1 << bits >> 1)) >> bits;
-        let weak = |entry: i64| shift(entry, WIDE_BITS - WEAK_BITS).clamp(i16::MIN.into(), i16::MAX.into()) as i32;
-        let mut mean: Vec<i32> = self.mean.scaled(self.trim).collect();
-        mean.resize(shape.pitch(), 0);
-        let mut vectors = Vec::with_capacity(self.components.len() * shape.pitch());
-        for (index, Component { axis, curve, .. }) in self.components.iter().enumerate() {
-            let direction = self.rotation.chunks(shape.channels).nth(*axis).unwrap_or(&[1 << ROTATION_BITS]);
-            for value in curve.scaled(self.trim) {
-                let turned = direction.iter().map(|&part| shift(i64::from(value) * i64::from(part), ROTATION_BITS));
-                vectors.extend(turned.map(|entry| if index < self.wide { entry as i32 } else { weak(entry) }));
-            }
-            vectors.resize((index + 1) * shape.pitch(), 0);
-        }
-        Model { mean, vectors, wide: self.wide, components: self.components.len() }
+    /// A component's vector, in grid units per unit of coefficient, with the fraction bits of a wide or a weak one.
+    pub fn vector(&self, component: usize) -> impl Iterator<Item = i32> {
+        let weak = |entry: i32| {
+            let rounded = ((entry >> (WIDE_BITS - WEAK_BITS - 1)) + 1) >> 1;
+            rounded.min(i16::MAX.into())
+        };
+        let is_wide = component < self.wide;
+        self.components[component].curve.scaled(self.trim).map(move |entry| if is_wide { entry } else { weak(entry) })
+    }
+
+    /// The numbers of each axis's components.
+    pub fn axes(&self, channels: usize) -> Vec<Vec<usize>> {
+        let of_axis = |axis| (0..self.components.len()).filter(|&k| self.components[k].axis == axis).collect();
+        (0..channels / self.lag(channels)).map(of_axis).collect()
+    }
+
+    pub fn model(&self, shape: Shape) -> Model {
+        let axis = |components: Vec<usize>| {
+            let (wide, weak) = components.into_iter().partition(|&component| component < self.wide);
+            Axis::new(wide, weak, padded(shape.frames, self.lag(shape.channels)), |component| self.vector(component))
+        };
+        let widen =
+            |direction: &[i32]| lanes(|c| direction.get(c).map_or(0, |part| part << (WIDE_BITS - ROTATION_BITS)));
+        let (rotation, axes) = (self.rotation.chunks(shape.channels).map(widen), self.axes(shape.channels));
+        Model::new(
+            self.mean.scaled(self.trim).collect(),
+            rotation.collect(),
+            axes.into_iter().map(axis).collect(),
+            shape,
+        )
     }
 
     pub fn predictor(&self) -> Predictor {
@@ -176,32 +186,52 @@ pub fn write(bases: &[Basis], channels: usize, out: &mut Vec<u8>) {
     encoder.write(OPENING + 1, out);
 }
 
-pub fn read(reader: &mut Reader, shape: Shape, blocks: usize) -> Result<Vec<Basis>> {
-    let Shape { frames, channels, .. } = shape;
-    let (header, stream) = (reader.packed()?, Stream::read(reader, OPENING + 1)?);
-    let (header, mut decoder, recent) = (&mut Reader(&header), stream.decoder(), &mut Recent::default());
-    let mut bases = Vec::new();
-    for _ in 0..blocks {
-        let count = header.below("a block's component count", shape.dimensions() + 1)?;
-        let wide = header.below("a block's count of wide components", count + 1)?;
-        let lessons = header.below("a block's lessons", LESSONS + 1)?;
-        let trim = header.take(1)?[0];
-        let entries = header.below("a block's PCA form", 2)? * channels * channels;
-        let rotation = (0..entries).map(|_| header.signed()).collect::<Result<_>>()?;
-        let mean = Curve::read([frames, channels], header, &mut decoder, recent)?;
-        let mut basis = Basis { trim, mean, rotation, wide, lessons, components: Vec::new() };
-        let lag = basis.lag(channels);
-        for _ in 0..count {
-            let axis = header.below("a component's axis", channels / lag)?;
-            let rule = Rule(header.below("a component's rule", 2 * BOOSTS)? as i32);
-            basis.components.push(Component {
-                axis,
-                rule,
-                curve: Curve::read([frames, lag], header, &mut decoder, recent)?,
-            });
+/// Bases whose curves are not decoded yet. That is enough to decode the symbols meanwhile.
+pub struct Outlines<'a> {
+    pub bases: Vec<Basis>,
+    /// Of each curve.
+    orders: Vec<usize>,
+    stream: Stream<'a>,
+}
+
+impl<'a> Outlines<'a> {
+    pub fn read(reader: &mut Reader<'a>, shape: Shape, blocks: usize) -> Result<Self> {
+        let (header, stream) = (reader.packed()?, Stream::read(reader, OPENING + 1)?);
+        let (header, mut bases, mut orders) = (&mut Reader(&header), Vec::new(), Vec::new());
+        let mut curve = |header: &mut Reader| -> Result<Curve> {
+            orders.push(header.below("a curve's order", HIGHEST_ORDER + 1)?);
+            Ok(Curve { level: header.below("a curve's level", LEVELS.into())? as u8, values: Vec::new() })
+        };
+        for _ in 0..blocks {
+            let count = header.below("a block's component count", shape.dimensions() + 1)?;
+            let wide = header.below("a block's count of wide components", count + 1)?;
+            let lessons = header.below("a block's lessons", LESSONS + 1)?;
+            let trim = header.take(1)?[0];
+            let entries = header.below("a block's PCA form", 2)? * shape.channels.pow(2);
+            let rotation = (0..entries).map(|_| header.signed()).collect::<Result<_>>()?;
+            let mut basis = Basis { trim, mean: curve(header)?, rotation, wide, lessons, components: Vec::new() };
+            for _ in 0..count {
+                let axis = header.below("a component's axis", shape.channels / basis.lag(shape.channels))?;
+                let rule = Rule(header.below("a component's rule", 2 * BOOSTS)? as i32);
+                basis.components.push(Component { axis, rule, curve: curve(header)? });
+            }
+            bases.push(basis);
         }
-        bases.push(basis);
+        header.end().map(|()| Self { bases, orders, stream })
     }
-    header.end()?;
-    decoder.finish().map(|()| bases)
+
+    /// The whole bases.
+    pub fn fill(&self, Shape { frames, channels, .. }: Shape) -> Result<Vec<Basis>> {
+        let (mut bases, mut decoder, mut recent) = (self.bases.clone(), self.stream.decoder(), Recent::default());
+        let curves = bases.iter_mut().flat_map(|basis| {
+            let lag = basis.lag(channels);
+            [(&mut basis.mean, channels)]
+                .into_iter()
+                .chain(basis.components.iter_mut().map(move |it| (&mut it.curve, lag)))
+        });
+        curves
+            .zip(&self.orders)
+            .for_each(|((curve, lag), &order)| curve.fill([frames, lag, order], &mut decoder, &mut recent));
+        decoder.finish().map(|()| bases)
+    }
 }

@@ -1,9 +1,12 @@
 //! The cross-fade at a cut, over the two frames that both segments hold.
 
-use super::samples::Samples;
+use std::sync::Arc;
+
 use crate::error::Result;
 use crate::format::bytes::Reader;
 use crate::format::index::OVERLAP;
+use crate::math::lanes;
+use crate::scene::by_channels;
 
 /// Whether a segment overlaps the one before it and the one after it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -27,38 +30,39 @@ impl Cuts {
     }
 }
 
-/// Shared frame 0 or 1 of two segments.
+/// The last frames of a segment that a cross-fade needs.
+pub type Tail = [Arc<[f32]>; OVERLAP + 1];
+
+/// Shared frame 0 or 1 of two segments, from the end of one and the start of the other.
 ///
 /// The segment on the frame's side of the cut has 5/8 of the weight, or all of it for a vertex that has not moved
 /// since that segment's next frame inwards: a hold is never blended.
-pub fn cross_fade(earlier: &Samples, later: &Samples, shared: usize) -> Vec<f32> {
-    let start = earlier.shape().frames - OVERLAP;
-    let (mut near, inwards, far) = match shared {
-        0 => (earlier.frame(start), earlier.frame(start - 1), later.frame(0)),
-        _ => (later.frame(1), later.frame(OVERLAP.min(later.shape().frames - 1)), earlier.frame(start + 1)),
+pub fn cross_fade(earlier: &Tail, later: &[Arc<[f32]>], channels: usize, shared: usize) -> Arc<[f32]> {
+    let (near, inwards, far) = match shared {
+        0 => (&earlier[1], &earlier[0], &later[0]),
+        _ => (&later[1], &later[OVERLAP.min(later.len() - 1)], &earlier[2]),
     };
-    let channels = later.shape().channels;
-    for ((near, inwards), far) in near.chunks_mut(channels).zip(inwards.chunks(channels)).zip(far.chunks(channels)) {
-        if near.iter().zip(inwards).any(|(a, b)| a.to_bits() != b.to_bits()) {
-            for (near, &far) in near.iter_mut().zip(far) {
-                *near = (0.625 * f64::from(*near) + 0.375 * f64::from(far)) as f32;
+    let mut faded: Arc<[f32]> = near[..].into();
+    by_channels!(channels, C => {
+        let others = inwards.as_chunks::<C>().0.iter().zip(far.as_chunks::<C>().0);
+        for (near, (inwards, far)) in Arc::make_mut(&mut faded).as_chunks_mut::<C>().0.iter_mut().zip(others) {
+            if near.map(f32::to_bits) != inwards.map(f32::to_bits) {
+                *near = lanes(|c| (0.625 * f64::from(near[c]) + 0.375 * f64::from(far[c])) as f32);
             }
         }
-    }
-    near
+    });
+    faded
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::coding::samples::Shape;
 
     #[test]
     fn a_jump_becomes_a_ramp_and_a_hold_stays() {
-        let shape = Shape { vertices: 2, frames: 3, channels: 1 };
-        let earlier = Samples::from_frames(shape, &[[0.0, 5.0], [1.0, 5.0], [2.0, 6.0]]);
-        let later = Samples::from_frames(shape, &[[9.0, 7.0], [10.0, 8.0], [11.0, 8.0]]);
-        assert_eq!(cross_fade(&earlier, &later, 0), [4.0, 5.0]);
-        assert_eq!(cross_fade(&earlier, &later, 1), [7.0, 8.0]);
+        let earlier = [[0.0, 5.0], [1.0, 5.0], [2.0, 6.0]].map(Arc::from);
+        let later = [[9.0, 7.0], [10.0, 8.0], [11.0, 8.0]].map(Arc::from);
+        assert_eq!(*cross_fade(&earlier, &later, 1, 0), [4.0, 5.0]);
+        assert_eq!(*cross_fade(&earlier, &later, 1, 1), [7.0, 8.0]);
     }
 }

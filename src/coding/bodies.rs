@@ -7,15 +7,15 @@ use std::array::from_fn;
 
 use rayon::prelude::*;
 
-use super::basis::{Model, WIDE_BITS};
 use super::entropy::{Encoder, Stream};
-use super::reconstruct;
+use super::model::{Axis, Model, STRIP, WIDE_BITS, padded};
 use super::samples::Shape;
 use super::tables::token;
 use crate::error::{Result, ensure};
 use crate::format::bytes::{Put, Reader};
+use crate::math::lanes::Lanes;
 use crate::math::rotation::{self, IDENTITY, Quaternion, dot};
-use crate::math::{Point, distance_squared, power_of_two};
+use crate::math::{Point, cheapest, distance_squared, lanes, nearest, power_of_two};
 
 /// Contexts for a shift's symbols, and as many for a turn's.
 const CONTEXTS: usize = 16;
@@ -27,7 +27,9 @@ const OFFSET_BITS: u32 = 4;
 pub struct Body {
     /// The mean of their points in the pose.
     pub centre: Point,
-    pub offsets: Vec<Point>,
+    /// Those of its rows, from the first on.
+    offsets: Vec<Point>,
+    first_row: usize,
     /// The length of the longest offset, and at least 1.
     radius: f64,
 }
@@ -65,12 +67,17 @@ struct Visit {
 type Symbols = [i32; 6];
 
 impl Body {
-    pub fn new(points: Vec<Point>) -> Self {
+    pub fn new(points: Vec<Point>, first_row: usize) -> Self {
         let sum = |axis: usize| points.iter().map(|point| i64::from(point[axis])).sum::<i64>();
         let centre = from_fn(|axis| (sum(axis) / points.len().max(1) as i64) as i32);
         let farthest = points.iter().map(|&point| distance_squared(point, centre)).fold(1, i64::max);
         let offsets = points.into_iter().map(|point| from_fn(|axis| point[axis] - centre[axis])).collect();
-        Self { centre, offsets, radius: (farthest as f64).sqrt() }
+        Self { centre, offsets, first_row, radius: (farthest as f64).sqrt() }
+    }
+
+    /// The coefficients of some of its rows, by component.
+    pub fn coefficients(&self, rows: &Lanes<usize>) -> [Lanes; 3] {
+        lanes(|axis| lanes(|lane| self.offsets[rows[lane] - self.first_row][axis] << OFFSET_BITS))
     }
 
     /// Runs the closed loop. `symbols` gives those of a visit, from its prediction and its steps of shift and turn.
@@ -97,18 +104,20 @@ impl Body {
     }
 
     /// A path as three wide components, whose coefficients are a vertex's offset.
-    fn model(&self, path: &[Placement], lattice: f64, pitch: usize) -> Model {
-        let (mut mean, mut vectors) = (vec![0; pitch], vec![0; 3 * pitch]);
+    fn model(&self, path: &[Placement], lattice: f64, shape: Shape) -> Model {
         let scale = lattice * power_of_two((WIDE_BITS - OFFSET_BITS) as i32);
-        for (frame, Placement { shift, turn }) in path.iter().enumerate() {
+        let mut mean = Vec::with_capacity(padded(shape.frames, 3));
+        let mut entries = vec![[0; STRIP]; padded(shape.frames, 3) / STRIP * 3];
+        for Placement { shift, turn } in path {
             let columns = rotation::columns(*turn);
             for channel in 0..3 {
-                let at = 3 * frame + channel;
-                mean[at] = (shift[channel] + f64::from(self.centre[channel]) * lattice).round() as i32;
-                (0..3).for_each(|axis| vectors[axis * pitch + at] = (columns[axis][channel] * scale).round() as i32);
+                let (strip, place) = (&mut entries[mean.len() / STRIP * 3..][..3], mean.len() % STRIP);
+                (0..3).for_each(|axis| strip[axis][place] = nearest(columns[axis][channel] * scale));
+                mean.push(nearest(shift[channel] + f64::from(self.centre[channel]) * lattice));
             }
         }
-        Model { mean, vectors, wide: 3, components: 3 }
+        let axis = Axis { wide: vec![0, 1, 2], wide_entries: entries, weak: Vec::new(), weak_entries: Vec::new() };
+        Model::new(mean, Vec::new(), vec![axis], shape)
     }
 }
 
@@ -154,26 +163,33 @@ fn visits(frames: usize) -> Vec<Visit> {
     visits
 }
 
-/// The context of the next symbol of a visit, from its `earlier` ones and those of the visits so far.
-fn context(visits: &[Visit], done: &[Symbols], earlier: &[i32]) -> usize {
-    let size = |symbols: &[i32]| symbols.iter().map(|symbol| symbol.unsigned_abs().min(1023)).sum::<u32>();
-    let of = |index: usize| done.get(index).map_or(0, |symbols| size(symbols));
-    let around = of(visits[done.len()].parent) + 2 * of(done.len().wrapping_sub(1));
-    let expected = (2 * around + 12 * size(earlier)) / (2 + earlier.len() as u32);
-    earlier.len() / 3 * CONTEXTS + token(expected).min(CONTEXTS - 1)
+/// Passes the context of each of a body's symbols to `code`, which gives the symbol.
+#[inline(always)]
+fn in_contexts(visits: &[Visit], all: &mut [Symbols], mut code: impl FnMut(usize, i32) -> i32) {
+    let (mut sizes, mut latest) = (vec![0; visits.len()], 0);
+    for (index, (visit, symbols)) in visits.iter().zip(all).enumerate() {
+        let (around, mut size) = (sizes[visit.parent] + 2 * latest, 0);
+        for (i, symbol) in symbols.iter_mut().enumerate() {
+            let expected = (2 * around + 12 * size) / (2 + i as u32);
+            *symbol = code(i / 3 * CONTEXTS + token(expected).min(CONTEXTS - 1), *symbol);
+            size += symbol.unsigned_abs().min(1023);
+        }
+        (sizes[index], latest) = (size, size);
+    }
 }
 
 /// The nearest symbols, with as many set to zero as the room allows. `misses` and `room` are in steps.
 fn quantise(misses: [f64; 6], room: f64) -> Symbols {
     let error = |symbols: Symbols| {
-        let part = |start: usize| from_fn::<_, 3, _>(|axis| misses[start + axis] - f64::from(symbols[start + axis]));
+        let part = |start: usize| lanes::<_, 3>(|axis| misses[start + axis] - f64::from(symbols[start + axis]));
         dot(part(0), part(0)).sqrt() + dot(part(3), part(3)).sqrt()
     };
-    let (mut symbols, mut order) = (misses.map(|miss| miss.round() as i32), [0, 1, 2, 3, 4, 5]);
-    order.sort_by(|&a, &b| misses[a].abs().total_cmp(&misses[b].abs()));
-    for index in order {
-        let without = from_fn(|other| if other == index { 0 } else { symbols[other] });
-        symbols = if error(without) <= room { without } else { symbols };
+    let mut symbols: Symbols = lanes(|index| nearest(misses[index]));
+    // Only a symbol of 1 can go, since the room is under two steps. The smallest misses go first.
+    let mut spare: [f64; 6] = lanes(|index| if symbols[index].unsigned_abs() == 1 { misses[index].abs() } else { 9.0 });
+    while let Some(index) = cheapest(spare).filter(|&index| spare[index] < 9.0) {
+        let without = lanes(|other| if other == index { 0 } else { symbols[other] });
+        (symbols, spare[index]) = (if error(without) <= room { without } else { symbols }, 9.0);
     }
     symbols
 }
@@ -200,10 +216,11 @@ pub fn write(
         all
     };
     let mut encoder = Encoder::default();
-    for all in bodies.par_iter().enumerate().map(of_body).collect::<Vec<Vec<Symbols>>>() {
-        for (index, symbols) in all.iter().enumerate() {
-            (0..6).for_each(|i| encoder.signed(context(&visits, &all[..index], &symbols[..i]), symbols[i]));
-        }
+    for mut all in bodies.par_iter().enumerate().map(of_body).collect::<Vec<Vec<Symbols>>>() {
+        in_contexts(&visits, &mut all, |context, symbol| {
+            encoder.signed(context, symbol);
+            symbol
+        });
     }
     scales.origin.iter().for_each(|&shift| out.signed(shift));
     out.float(scales.lattice);
@@ -211,33 +228,21 @@ pub fn write(
     encoder.write(2 * CONTEXTS, out);
 }
 
-/// Reads the motion of the bodies, and appends the trajectories of their vertices.
-pub fn read(reader: &mut Reader, bodies: &[Body], shape: Shape, trajectories: &mut Vec<i32>) -> Result<()> {
+/// Reads the motion of the bodies.
+pub fn read(reader: &mut Reader, bodies: &[Body], shape: Shape) -> Result<Vec<Model>> {
     if bodies.is_empty() {
-        return Ok(());
+        return Ok(Vec::new());
     }
     ensure!(shape.channels == 3, Corrupt, "bodies have 3 channels, not {}", shape.channels);
     let origin = [reader.signed()?, reader.signed()?, reader.signed()?];
     let scales = Scales { origin, lattice: reader.float()?, room: reader.float()? };
-    let (stream, visits, pitch) = (Stream::read(reader, 2 * CONTEXTS)?, visits(shape.frames), shape.pitch());
-    let mut decoder = stream.decoder();
-    let mut all = vec![[0; 6]; bodies.len() * shape.frames];
-    for all in all.chunks_mut(shape.frames) {
-        for (index, i) in (0..shape.frames).flat_map(|index| (0..6).map(move |i| (index, i))) {
-            all[index][i] = decoder.signed(context(&visits, &all[..index], &all[index][..i]));
-        }
-    }
+    let (stream, visits) = (Stream::read(reader, 2 * CONTEXTS)?, visits(shape.frames));
+    let (mut decoder, mut all) = (stream.decoder(), vec![[0; 6]; bodies.len() * shape.frames]);
+    all.chunks_mut(shape.frames).for_each(|all| in_contexts(&visits, all, |context, _| decoder.signed(context)));
     decoder.finish()?;
-
-    let start = trajectories.len();
-    trajectories.resize(start + bodies.iter().map(|body| body.offsets.len() * pitch).sum::<usize>(), 0);
-    let mut rest = &mut trajectories[start..];
-    let parts: Vec<_> = bodies.iter().filter_map(|body| rest.split_off_mut(..body.offsets.len() * pitch)).collect();
-    (bodies, all.par_chunks(shape.frames), parts).into_par_iter().for_each(|(body, all, out)| {
+    let models = bodies.par_iter().zip(all.par_chunks(shape.frames)).map(|(body, all)| {
         let mut all = all.iter().copied();
-        let path = body.follow(&visits, scales, |_, _, _| all.next().unwrap_or_default());
-        let coefficients: Vec<i32> = body.offsets.as_flattened().iter().map(|offset| offset << OFFSET_BITS).collect();
-        reconstruct::rows(&body.model(&path, scales.lattice, pitch), &coefficients, 3, out);
+        body.model(&body.follow(&visits, scales, |_, _, _| all.next().unwrap_or_default()), scales.lattice, shape)
     });
-    Ok(())
+    Ok(models.collect())
 }

@@ -6,28 +6,32 @@
 //!
 //! This runs on the CPU only, in `f32` operations of fixed order. Each lane is one frame.
 
-use std::array::from_fn;
 use std::ops::Range;
-use std::sync::Arc;
 
+use fearless_simd::i32x8;
+use fearless_simd::prelude::*;
 use rayon::prelude::*;
 
+use super::cosines::{Cosines, FRAMES, STRIPS};
 use super::layout::{Layout, Row, WEIGHT_BITS};
 use super::predict::{self, BOOSTS, STEP};
 use super::samples::Shape;
 use super::stencil::{ARMS, Stencil};
 use crate::error::{Result, ensure};
 use crate::format::bytes::{Put, Reader};
-use crate::math::{Point, simd};
+use crate::math::kriging::NEIGHBOURS;
+use crate::math::lanes::{HALF, round};
+use crate::math::vector::{Scalar, Stored, Vector};
+use crate::math::{Point, lanes, simd};
 
-/// The most frames in a stretch.
-const FRAMES: usize = 32;
 /// Half of a squared length's gradient would restore the lengths fully. Cloth also bends, so this is a little less.
 const PULL: f32 = 0.40625;
 const ROWS_PER_TASK: usize = 64;
 
-type Line = [f32; FRAMES];
-type Vector = [Line; 3];
+/// A vertex's positions in the frames of a stretch.
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+pub struct Path(pub [Stored; STRIPS]);
 
 /// The settings of a segment in cloth form.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -39,14 +43,16 @@ pub struct Cloth {
     pub boost: i32,
 }
 
-/// What the encoder wants coded.
-#[derive(Clone, Copy)]
-pub struct Target<'a> {
-    pub frames: &'a [Arc<[f32]>],
-    /// Grid units per unit of the frames.
-    pub scale: f32,
-    /// Eighths of a step that are added to a miss before it is rounded towards zero.
-    pub rounding: i32,
+/// The stretches of so many frames.
+pub fn stretches(frames: usize) -> impl Iterator<Item = Range<usize>> {
+    let count = frames.div_ceil(FRAMES);
+    (0..count).map(move |index| index * frames / count..(index + 1) * frames / count)
+}
+
+/// Where a row has each value of its trajectory. It goes by stretch, channel and frame.
+pub fn places(frames: usize) -> Vec<usize> {
+    let of = |frames: Range<usize>| (0..3 * frames.len()).map(move |i| 3 * frames.start + i % 3 * frames.len() + i / 3);
+    stretches(frames).flat_map(of).collect()
 }
 
 impl Cloth {
@@ -65,42 +71,57 @@ impl Cloth {
         })
     }
 
-    /// Each row's trajectory. With a target this writes the symbols, and else it reads them. A row of either is as
-    /// long as the pitch.
+    /// Replaces the rows' symbols by their trajectories. A row of either is as long as the pitch.
+    pub fn restore(&self, layout: &Layout, points: &[Point], shape: Shape, symbols: &mut [i32]) {
+        self.run(layout, &self.stencils(layout, points), shape, symbols, None, |_, _| ());
+    }
+
+    pub fn stencils(&self, layout: &Layout, points: &[Point]) -> Vec<Stencil> {
+        let mut stencils = Vec::with_capacity(layout.rows.len());
+        for block in &layout.blocks {
+            let point = |row: u32| points[layout.vertices[block.rows.start + row as usize] as usize];
+            let rows = layout.rows[block.rows.clone()].par_iter().enumerate().with_min_len(ROWS_PER_TASK);
+            stencils.par_extend(rows.map(|(index, row)| Stencil::new(row, point(index as u32), point, self.lattice)));
+        }
+        stencils
+    }
+
+    /// With a `rounding`, replaces the bits of `f32` trajectories by symbols, and else restores.
+    ///
+    /// It is the eighths of a step that are added to a miss before it is rounded towards zero. `inspect` sees what a
+    /// decoder gets of each block in each stretch.
     pub fn run(
         &self,
         layout: &Layout,
-        points: &[Point],
+        stencils: &[Stencil],
         shape: Shape,
-        symbols: &mut [i32],
-        target: Option<Target>,
-    ) -> Vec<i32> {
-        let (pitch, count) = (shape.pitch(), shape.frames.div_ceil(FRAMES));
-        let mut trajectories = vec![0; symbols.len()];
-        let blocks = (&layout.blocks, layout.split(symbols, pitch), layout.split(&mut trajectories, pitch));
-        blocks.into_par_iter().for_each(|(block, symbols, trajectories)| {
-            let (rows, vertices) = (&layout.rows[block.rows.clone()], &layout.vertices[block.rows.clone()]);
-            let point = |row: u32| points[vertices[row as usize] as usize];
-            let stencil = |(index, row)| Stencil::new(row, point(index as u32), point, self.lattice);
-            let stencils: Vec<Stencil> = rows.par_iter().enumerate().map(stencil).collect();
-            let mut placed = vec![[[0.0; FRAMES]; 3]; rows.len()];
-            for frames in (0..count).map(|index| index * shape.frames / count..(index + 1) * shape.frames / count) {
-                let cosines = Cosines::new(frames.len());
+        values: &mut [i32],
+        rounding: Option<i32>,
+        mut inspect: impl FnMut(Range<usize>, &[Path]),
+    ) {
+        let pitch = shape.pitch();
+        for (block, values) in layout.blocks.iter().zip(layout.split(values, pitch)) {
+            let (rows, stencils) = (&layout.rows[block.rows.clone()], &stencils[block.rows.clone()]);
+            let (mut paths, zeros) = (vec![Path::default(); rows.len()], [Path::default()]);
+            for frames in stretches(shape.frames) {
                 for level in &block.levels {
-                    let (earlier, later) = placed.split_at_mut(level.start);
+                    let (earlier, later) = paths.split_at_mut(level.start);
                     // The first level has no neighbours, and reads zeros in their place.
-                    let earlier = if level.start == 0 { &[[[0.0; FRAMES]; 3]] } else { &*earlier };
-                    let stretch = Stretch { cloth: *self, frames: frames.clone(), cosines: &cosines, earlier, target };
-                    let lines = level.start * pitch..level.end * pitch;
-                    let (symbols, out) = (&mut symbols[lines.clone()], &mut trajectories[lines]);
-                    let tasks = (level.clone(), later, symbols.par_chunks_mut(pitch), out.par_chunks_mut(pitch));
-                    tasks.into_par_iter().with_min_len(ROWS_PER_TASK).for_each(|(row, placed, symbols, out)| {
-                        *placed = code_row(&stretch, &rows[row], &stencils[row], vertices[row], symbols, out);
-                    });
+                    let earlier = if level.start == 0 { &zeros } else { &*earlier };
+                    let cosines = Cosines::of(frames.len());
+                    let stretch = Stretch { cloth: *self, frames: frames.clone(), pitch, cosines, earlier, rounding };
+                    let tasks = (
+                        rows[level.clone()].par_chunks(ROWS_PER_TASK),
+                        stencils[level.clone()].par_chunks(ROWS_PER_TASK),
+                        values[level.start * pitch..].par_chunks_mut(ROWS_PER_TASK * pitch),
+                        later.par_chunks_mut(ROWS_PER_TASK),
+                    );
+                    let code = |(rows, stencils, values, paths)| code_rows(&stretch, rows, stencils, values, paths);
+                    tasks.into_par_iter().for_each(code);
                 }
+                inspect(frames, &paths);
             }
-        });
-        trajectories
+        }
     }
 }
 
@@ -108,181 +129,112 @@ impl Cloth {
 struct Stretch<'a> {
     cloth: Cloth,
     frames: Range<usize>,
+    pitch: usize,
     cosines: &'a Cosines,
-    earlier: &'a [Vector],
-    target: Option<Target<'a>>,
+    earlier: &'a [Path],
+    rounding: Option<i32>,
 }
 
 simd! {
-    fn code_row(
-        stretch: &Stretch,
-        row: &Row,
-        stencil: &Stencil,
-        vertex: u32,
-        symbols: &mut [i32],
-        out: &mut [i32],
-    ) -> Vector {
-        let (frames, values) = (&stretch.frames, 3 * stretch.frames.start..3 * stretch.frames.end);
-        let neighbours = row.neighbours.map(|row| &stretch.earlier[row as usize]);
-        let (origin, arms) = (neighbours[0], &neighbours[..ARMS]);
-        let weights = row.weights.map(|weight| weight as f32 / (1 << WEIGHT_BITS) as f32);
-        let mut position = combine(origin, &neighbours, &weights);
-        add(&mut position, origin, &[1.0; FRAMES]);
-        let axes = axes(&combine(origin, arms, &stencil.gradients[0]), &combine(origin, arms, &stencil.gradients[1]));
-
-        let mut wanted = [[0.0; FRAMES]; 3];
-        if let Some(target) = stretch.target {
-            for (lane, frame) in target.frames[frames.clone()].iter().enumerate() {
-                let source = frame.as_chunks::<3>().0[vertex as usize];
-                (0..3).for_each(|channel| wanted[channel][lane % FRAMES] = source[channel] * target.scale);
+    fn code_rows(simd, stretch: &Stretch, rows: &[Row], stencils: &[Stencil], values: &mut [i32], paths: &mut [Path]) {
+        for (((row, stencil), values), path) in rows.iter().zip(stencils).zip(values.chunks_mut(stretch.pitch)).zip(paths) {
+            let values = &mut values[3 * stretch.frames.start..3 * stretch.frames.end];
+            let mut lines = [[0; FRAMES]; 3];
+            for (line, values) in lines.iter_mut().zip(values.chunks(stretch.frames.len())) {
+                line[..values.len()].copy_from_slice(values);
+            }
+            *path = stretch.code(simd, row, stencil, &mut lines);
+            for (line, values) in lines.iter().zip(values.chunks_mut(stretch.frames.len())) {
+                values.copy_from_slice(&line[..values.len()]);
             }
         }
-        let step = predict::step(row.influence, stretch.cloth.boost) as f32 * stretch.cloth.step / STEP as f32;
-        for (index, (axis, symbols)) in axes.iter().zip(symbols[values.clone()].chunks_mut(frames.len())).enumerate() {
-            if index == 1 {
-                let [along, across] = slack(&position, arms, stencil);
-                add(&mut position, &axes[1], &along);
-                add(&mut position, &axes[2], &across);
-            }
-            if let Some(target) = stretch.target {
-                let spectrum = stretch.cosines.analyse(&dot(&difference(&wanted, &position), axis), frames.len());
-                for (symbol, amplitude) in symbols.iter_mut().zip(spectrum) {
-                    *symbol = (amplitude / step + (target.rounding as f32 / 8.0).copysign(amplitude)) as i32;
+    }
+}
+
+impl Stretch<'_> {
+    /// Replaces a row's channels by the symbols of its axes, or the reverse.
+    #[inline(always)]
+    fn code<S: Simd>(&self, simd: S, row: &Row, stencil: &Stencil, lines: &mut [[i32; FRAMES]; 3]) -> Path {
+        let neighbours: [&Path; NEIGHBOURS] = lanes(|i| &self.earlier[row.neighbours[i] as usize]);
+        let (weights, zero) =
+            (lanes(|i| row.weights[i] as f32 / (1 << WEIGHT_BITS) as f32), Vector::splat(simd, [0.0; 3]));
+        let (mut positions, mut axes) = ([zero; STRIPS], [[zero; 3]; STRIPS]);
+        for strip in 0..STRIPS {
+            (positions[strip], axes[strip]) = predict(simd, &neighbours, strip, &weights, stencil);
+        }
+        let wanted: [[[f32; HALF]; STRIPS]; 3] = bytemuck::cast(*lines);
+        let step = predict::step(row.influence, self.cloth.boost) as f32 * self.cloth.step / STEP as f32;
+        for (axis, symbols) in lines.iter_mut().enumerate() {
+            if axis == 1 {
+                for strip in 0..STRIPS {
+                    let [along, across] = slack(simd, positions[strip], &neighbours, strip, stencil);
+                    positions[strip] = positions[strip] + axes[strip][1] * along + axes[strip][2] * across;
                 }
             }
-            add(&mut position, axis, &stretch.cosines.synthesise(symbols, step));
+            if let Some(rounding) = self.rounding {
+                let mut misses = [zero.0[0]; STRIPS];
+                for strip in 0..STRIPS {
+                    let wanted = Vector::load(simd, &[wanted[0][strip], wanted[1][strip], wanted[2][strip]]);
+                    misses[strip] = (wanted - positions[strip]).dot(axes[strip][axis]);
+                }
+                *symbols = self.cosines.quantise(&misses, self.frames.len(), step, rounding as f32 / 8.0);
+            }
+            let amounts = self.cosines.synthesise(simd, symbols, self.frames.len(), step);
+            for strip in 0..STRIPS {
+                positions[strip] = positions[strip] + axes[strip][axis] * amounts[strip];
+            }
         }
-        for (lane, out) in out[values].as_chunks_mut::<3>().0.iter_mut().enumerate() {
-            *out = from_fn(|channel| position[channel][lane % FRAMES].round_ties_even() as i32);
+        for (channel, line) in lines.iter_mut().enumerate().filter(|_| self.rounding.is_none()) {
+            for (values, position) in line.as_chunks_mut().0.iter_mut().zip(&positions) {
+                *values = *round::<S, _, i32x8<S>>(position.0[channel]);
+            }
         }
-        position
+        Path([positions[0].stored(), positions[1].stored(), positions[2].stored(), positions[3].stored()])
     }
 }
 
-/// The weighted sum of the neighbours' offsets from `origin`, which is the first of them.
+/// A vertex's position by its neighbours, and its axes: the normal, the first tangent's direction and a third. They
+/// are the world's where the tangents span nothing.
 #[inline(always)]
-fn combine(origin: &Vector, neighbours: &[&Vector], weights: &[f32]) -> Vector {
-    let mut sum = [[0.0; FRAMES]; 3];
-    for (neighbour, &weight) in neighbours.iter().zip(weights).skip(1) {
-        add(&mut sum, &difference(neighbour, origin), &[weight; FRAMES]);
+fn predict<S: Simd>(
+    simd: S,
+    paths: &[&Path; NEIGHBOURS],
+    strip: usize,
+    weights: &[f32; NEIGHBOURS],
+    stencil: &Stencil,
+) -> (Vector<S>, [Vector<S>; 3]) {
+    let origin = Vector::load(simd, &paths[0].0[strip]);
+    let [mut sum, mut tangent, mut other] = [Vector::splat(simd, [0.0; 3]); 3];
+    for i in 1..ARMS {
+        let arm = Vector::load(simd, &paths[i].0[strip]) - origin;
+        sum = sum + arm * weights[i];
+        (tangent, other) = (tangent + arm * stencil.gradients[0][i], other + arm * stencil.gradients[1][i]);
     }
-    sum
-}
-
-/// The normal, the first tangent's direction and the third axis; or the world's axes where the tangents span nothing.
-#[inline(always)]
-fn axes(tangent: &Vector, other: &Vector) -> [Vector; 3] {
-    let normal = cross(tangent, other);
-    let [area, length] = [dot(&normal, &normal), dot(tangent, tangent)];
-    let [mut normal, mut along] = [normal, *tangent];
-    for lane in 0..FRAMES {
-        let (spans, scales) = (area[lane] > 1e-6, [1.0 / area[lane].sqrt(), 1.0 / length[lane].sqrt()]);
-        for channel in 0..3 {
-            normal[channel][lane] = if spans { normal[channel][lane] * scales[0] } else { [0.0, 0.0, 1.0][channel] };
-            along[channel][lane] = if spans { along[channel][lane] * scales[1] } else { [1.0, 0.0, 0.0][channel] };
-        }
+    for i in ARMS..NEIGHBOURS {
+        sum = sum + (Vector::load(simd, &paths[i].0[strip]) - origin) * weights[i];
     }
-    [normal, along, cross(&normal, &along)]
+    let (normal, one) = (tangent.cross(other), Scalar::splat(simd, 1.0));
+    let area = normal.dot(normal);
+    let normal = (normal * (one / area.sqrt())).if_above(area, 1e-6, [0.0, 0.0, 1.0]);
+    let along = (tangent * (one / tangent.dot(tangent).sqrt())).if_above(area, 1e-6, [1.0, 0.0, 0.0]);
+    (sum + origin, [normal, along, normal.cross(along)])
 }
 
 /// The move along the two tangents that brings the distances to the neighbours most of the way back to rest.
 #[inline(always)]
-fn slack(position: &Vector, arms: &[&Vector], stencil: &Stencil) -> [Line; 2] {
-    let mut moves = [[0.0; FRAMES]; 2];
-    for (i, neighbour) in arms.iter().enumerate() {
-        let arm = difference(neighbour, position);
-        let squared = dot(&arm, &arm);
-        for (moves, gradient) in moves.iter_mut().zip(&stencil.gradients) {
-            for lane in 0..FRAMES {
-                moves[lane] += PULL * gradient[i] * (squared[lane] - stencil.rest[i]);
-            }
-        }
+fn slack<S: Simd>(
+    simd: S,
+    position: Vector<S>,
+    paths: &[&Path; NEIGHBOURS],
+    strip: usize,
+    stencil: &Stencil,
+) -> [Scalar<S>; 2] {
+    let [mut along, mut across] = [Scalar::splat(simd, 0.0); 2];
+    for (i, path) in paths[..ARMS].iter().enumerate() {
+        let arm = Vector::load(simd, &path.0[strip]) - position;
+        let excess = arm.dot(arm) - stencil.rest[i];
+        along += excess * (PULL * stencil.gradients[0][i]);
+        across += excess * (PULL * stencil.gradients[1][i]);
     }
-    moves
-}
-
-#[inline(always)]
-fn add(sum: &mut Vector, direction: &Vector, amount: &Line) {
-    for channel in 0..3 {
-        for lane in 0..FRAMES {
-            sum[channel][lane] += direction[channel][lane] * amount[lane];
-        }
-    }
-}
-
-#[inline(always)]
-fn difference(a: &Vector, b: &Vector) -> Vector {
-    let mut out = *a;
-    for channel in 0..3 {
-        for lane in 0..FRAMES {
-            out[channel][lane] -= b[channel][lane];
-        }
-    }
-    out
-}
-
-#[inline(always)]
-fn dot([a, b, c]: &Vector, [x, y, z]: &Vector) -> Line {
-    let mut out = [0.0; FRAMES];
-    for lane in 0..FRAMES {
-        out[lane] = a[lane] * x[lane] + b[lane] * y[lane] + c[lane] * z[lane];
-    }
-    out
-}
-
-#[inline(always)]
-fn cross(a: &Vector, b: &Vector) -> Vector {
-    let mut out = [[0.0; FRAMES]; 3];
-    for (channel, [i, j]) in [[1, 2], [2, 0], [0, 1]].into_iter().enumerate() {
-        for lane in 0..FRAMES {
-            out[channel][lane] = a[i][lane] * b[j][lane] - a[j][lane] * b[i][lane];
-        }
-    }
-    out
-}
-
-/// The orthonormal cosine transform (DCT-II) of a stretch.
-struct Cosines {
-    by_frequency: [Line; FRAMES],
-    by_frame: [Line; FRAMES],
-}
-
-impl Cosines {
-    fn new(frames: usize) -> Self {
-        // Libraries differ in the last bits of a cosine, and this series does not.
-        let cosine = |angle: f64| {
-            (1..=20).rev().fold(1.0, |rest, n| 1.0 - rest * angle * angle / f64::from(2 * n * (2 * n - 1)))
-        };
-        let circle: Vec<f64> =
-            (0..4 * frames).map(|i| cosine(std::f64::consts::PI * i as f64 / (2 * frames) as f64)).collect();
-        let entry = |frequency: usize, frame: usize| {
-            let scale = (if frequency == 0 { 1.0 } else { 2.0 } / frames as f64).sqrt();
-            (scale * circle[frequency * (2 * frame + 1) % circle.len()]) as f32
-        };
-        Self {
-            by_frequency: from_fn(|frequency| from_fn(|frame| entry(frequency, frame))),
-            by_frame: from_fn(|frame| from_fn(|frequency| entry(frequency, frame))),
-        }
-    }
-
-    #[inline(always)]
-    fn analyse(&self, values: &Line, frames: usize) -> Line {
-        weighted_sum(&self.by_frame, values[..frames].iter().copied())
-    }
-
-    #[inline(always)]
-    fn synthesise(&self, symbols: &[i32], step: f32) -> Line {
-        weighted_sum(&self.by_frequency, symbols.iter().map(|&symbol| symbol as f32 * step))
-    }
-}
-
-#[inline(always)]
-fn weighted_sum(lines: &[Line], weights: impl Iterator<Item = f32>) -> Line {
-    let mut sum = [0.0; FRAMES];
-    for (line, weight) in lines.iter().zip(weights) {
-        for lane in 0..FRAMES {
-            sum[lane] += weight * line[lane];
-        }
-    }
-    sum
+    [along, across]
 }

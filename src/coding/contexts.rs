@@ -2,65 +2,105 @@
 //!
 //! A *tile* of rows is coded component by component, so that its contexts can be worked out side by side.
 
+use fearless_simd::prelude::*;
+use fearless_simd::{u8x16, u16x16};
+
 use super::layout::Row;
 use crate::math::lanes;
+use crate::math::lanes::{Floats, Ints, LANES, Lanes, Words, to_columns};
 
 /// Tables per group.
 pub const CONTEXTS: usize = 22;
-/// Rows per tile.
-pub const TILE: usize = 16;
+/// The context of a lane that has no row. Its symbols are 0, and take no bits.
+pub const IDLE: u32 = CONTEXTS as u32;
 /// How many of a row's nearest neighbours inform its contexts.
-pub const INFORMANTS: usize = 6;
+const INFORMANTS: usize = 6;
 /// Magnitudes count up to this.
-const CEILING: u32 = 1023;
+const CEILING: u32 = 255;
 /// Added to every magnitude in a running mean, so that a few zeros prove little.
 const FLOOR: f32 = 0.0625;
 
+/// What contexts need of symbols.
+#[inline(always)]
+pub fn magnitudes<S: Simd>(simd: S, symbols: &[i32], out: &mut [u8]) {
+    for (out, symbols) in out.as_chunks_mut::<LANES>().0.iter_mut().zip(symbols.as_chunks::<LANES>().0) {
+        let (low, high) = Ints::simd_from(simd, *symbols).unsigned_abs().min(CEILING).split();
+        let (low, high) = low.relaxed_narrow(high).split();
+        *out = *low.relaxed_narrow(high);
+    }
+}
+
 /// The magnitudes around the symbols of a tile.
 pub struct Surroundings {
-    /// For each component, the sum over each row's informants.
-    nearby: Vec<[f32; TILE]>,
-    sums: Vec<u32>,
+    /// The sums over each row's informants: by row, and by component.
+    sums: Vec<Lanes>,
+    nearby: Vec<Lanes>,
+}
+
+/// The contexts of a tile, from one component to the next.
+pub struct Contexts<S: Simd> {
     /// Running means over the earlier components: the row's own, and its informants'.
-    own: [f32; TILE],
-    theirs: [f32; TILE],
+    own: Floats<S>,
+    theirs: Floats<S>,
+    /// The lowest context of each lane.
+    least: Ints<S>,
 }
 
 impl Surroundings {
     pub fn new(components: usize) -> Self {
-        let zeros = [0.0; TILE];
-        Self { nearby: vec![zeros; components], sums: vec![0; components], own: zeros, theirs: zeros }
+        let zeros = vec![[0; LANES]; components.next_multiple_of(LANES)];
+        Self { sums: zeros.clone(), nearby: zeros }
     }
 
-    /// Moves to a tile. `line` gives the symbols of a row in an earlier level, or none in the first.
+    /// Moves to a tile, and gives each component's sums. `line` gives the [`magnitudes`] of a row of an earlier level.
     #[inline(always)]
-    pub fn start<'a>(&mut self, rows: &[Row], line: impl Fn(usize) -> &'a [i32]) {
-        (self.own, self.theirs) = ([FLOOR; TILE], [FLOOR; TILE]);
-        for (lane, row) in rows.iter().enumerate() {
-            self.sums.fill(0);
-            for &neighbour in &row.neighbours[..INFORMANTS] {
-                let symbols = self.sums.iter_mut().zip(line(neighbour as usize));
-                symbols.for_each(|(sum, symbol)| *sum += symbol.unsigned_abs().min(CEILING));
+    pub fn start<'a, S: Simd>(
+        &mut self,
+        simd: S,
+        rows: &[Row],
+        line: impl Fn(usize) -> &'a [u8],
+    ) -> (Contexts<S>, &[Lanes]) {
+        let strips = self.sums.len() / LANES;
+        for (row, sums) in rows.iter().zip(self.sums.chunks_mut(strips)) {
+            let lines: [&[Lanes<u8>]; INFORMANTS] =
+                lanes(|i| &line(row.neighbours[i] as usize).as_chunks().0[..strips]);
+            for (strip, sums) in sums.iter_mut().enumerate() {
+                let mut sum = u16x16::splat(simd, 0);
+                for line in lines {
+                    let (low, high) = u8x16::simd_from(simd, line[strip]).widen();
+                    sum += low.combine(high);
+                }
+                let (low, high) = sum.widen();
+                *sums = *low.combine(high).bitcast::<Ints<S>>();
             }
-            self.nearby.iter_mut().zip(&self.sums).for_each(|(nearby, &sum)| nearby[lane % TILE] = sum as i32 as f32);
         }
+        to_columns(&lanes(|row| self.sums[row * strips..].as_flattened()), &mut self.nearby);
+        let least = Ints::from_fn(simd, |lane| if lane < rows.len() { 0 } else { IDLE as i32 });
+        (Contexts { own: FLOOR.simd_into(simd), theirs: FLOOR.simd_into(simd), least }, &self.nearby)
+    }
+}
+
+impl<S: Simd> Contexts<S> {
+    /// The informants' mean.
+    #[inline(always)]
+    fn mean(&self, nearby: &Lanes) -> Floats<S> {
+        Ints::simd_from(self.own.token(), *nearby).to_float::<Floats<S>>() * (1.0 / INFORMANTS as f32)
     }
 
     /// The informants' size, scaled by how this row has compared with them so far, plus its own. Two to the octave.
     #[inline(always)]
-    pub fn contexts(&self, component: usize) -> [u8; TILE] {
-        let nearby = &self.nearby[component];
-        lanes(|lane| {
-            let expected = nearby[lane] * (1.0 / 6.0) * (self.own[lane] / self.theirs[lane]).sqrt() + self.own[lane];
-            let half_octaves = |value: f32| (value.to_bits() >> 22) as i32;
-            (half_octaves(expected) - half_octaves(FLOOR)).clamp(0, CONTEXTS as i32 - 1) as u8
-        })
+    pub fn get(&self, nearby: &Lanes) -> Words<S> {
+        // Bits are nearly a logarithm, so this is nearly the root of the ratio.
+        let half = (self.own.bitcast::<Ints<S>>() - self.theirs.bitcast::<Ints<S>>()) >> 1;
+        let expected = self.mean(nearby) * (half + 1.0f32.to_bits() as i32).bitcast::<Floats<S>>() + self.own;
+        let half_octaves = (expected.bitcast::<Ints<S>>() >> 22) - (FLOOR.to_bits() >> 22) as i32;
+        half_octaves.min(CONTEXTS as i32 - 1).max(self.least).bitcast()
     }
 
     #[inline(always)]
-    pub fn update(&mut self, component: usize, symbols: &[i32; TILE]) {
-        let (nearby, follow) = (&self.nearby[component], |mean: f32, size: f32| 0.875 * mean + 0.125 * (size + FLOOR));
-        self.own = lanes(|lane| follow(self.own[lane], symbols[lane].unsigned_abs().min(CEILING) as i32 as f32));
-        self.theirs = lanes(|lane| follow(self.theirs[lane], nearby[lane] * (1.0 / 6.0)));
+    pub fn update(&mut self, nearby: &Lanes, symbols: Ints<S>) {
+        let size: Floats<S> = symbols.unsigned_abs().min(CEILING).bitcast::<Ints<S>>().to_float();
+        self.own = self.own * 0.875 + (size + FLOOR) * 0.125;
+        self.theirs = self.theirs * 0.875 + (self.mean(nearby) + FLOOR) * 0.125;
     }
 }

@@ -1,45 +1,67 @@
 //! Sparse corrections, which bring the samples that PCA leaves too far out back within the tolerance.
 
-use bytemuck::{Pod, Zeroable};
+use rayon::prelude::*;
 
 use super::entropy::{Encoder, Stream};
-use super::samples::Shape;
+use super::samples::{PART, Plane, Shape};
 use super::tables::token;
 use crate::error::{Result, ensure};
 use crate::format::bytes::{Put, Reader};
-use crate::scene::MAX_CHANNELS;
+use crate::math::lanes;
+use crate::scene::{MAX_CHANNELS, by_channels};
 
-const GAP_CONTEXTS: usize = 8;
-const CONTEXTS: usize = GAP_CONTEXTS + 12 * MAX_CHANNELS;
+/// Corrections in one stream. Streams are coded in parallel.
+const BATCH: usize = 1 << 16;
+/// Most offsets are a *move*: one quantum up or down one axis. Move 0 stands for any other.
+const MOVES: usize = 1 + 2 * MAX_CHANNELS;
+/// The first context of gaps, of moves and of other offsets.
+const GAP: usize = 0;
+const MOVE: usize = 8;
+const OTHER: usize = MOVE + 1 + MOVES;
+const CONTEXTS: usize = OTHER + 6 * MAX_CHANNELS;
 
-/// A move of one sample, in quanta. A segment lists them by vertex, then by frame.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
-#[repr(C)]
+pub type Offset = [i32; MAX_CHANNELS];
+
+/// A change to one sample, in quanta. A segment lists them by vertex, then by frame.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Correction {
     pub vertex: u32,
     pub frame: u32,
-    pub offset: [i32; MAX_CHANNELS],
+    pub offset: Offset,
 }
 
-/// What both sides know of the corrections so far.
+fn offset_of(step: usize) -> Offset {
+    lanes(|channel| i32::from(step == 2 * channel + 1) - i32::from(step == 2 * channel + 2))
+}
+
+fn move_of(offset: Offset) -> usize {
+    let number = |c: usize| usize::from(offset[c] == 1) * (2 * c + 1) + usize::from(offset[c] == -1) * (2 * c + 2);
+    let is_single = offset.iter().map(|part| part.unsigned_abs().min(2)).sum::<u32>() == 1;
+    (0..MAX_CHANNELS).map(number).sum::<usize>() * usize::from(is_single)
+}
+
+/// What both sides know of a stream's corrections so far.
 #[derive(Default)]
 struct History {
     /// The sample after the last one corrected.
     next: usize,
     gap: u32,
-    offset: [i32; MAX_CHANNELS],
+    step: usize,
+    offset: Offset,
 }
 
 impl History {
     fn gap_context(&self) -> usize {
-        token(self.gap).div_ceil(3).min(GAP_CONTEXTS - 1)
+        GAP + token(self.gap).div_ceil(3).min(MOVE - 1)
     }
 
-    /// An error that lasts keeps its direction, and most corrections move along one axis only.
-    fn offset_context(&self, gap: u32, earlier: &[i32]) -> usize {
-        let before = self.offset[earlier.len()].unsigned_abs().min(2) as usize;
-        let moved = earlier.iter().any(|&offset| offset != 0);
-        GAP_CONTEXTS + 12 * earlier.len() + 4 * before + 2 * usize::from(gap == 0) + usize::from(moved)
+    /// An error that lasts keeps its direction.
+    fn move_context(&self, gap: u32) -> usize {
+        MOVE + usize::from(gap == 0) * (1 + self.step)
+    }
+
+    fn offset_context(&self, gap: u32, channel: usize) -> usize {
+        OTHER + 6 * channel + 2 * self.offset[channel].unsigned_abs().min(2) as usize + usize::from(gap == 0)
     }
 
     /// What an offset is measured from: in a run of large corrections, the one before.
@@ -50,45 +72,93 @@ impl History {
 
 pub fn write(corrections: &[Correction], shape: Shape, out: &mut Vec<u8>) {
     out.number(corrections.len());
-    if corrections.is_empty() {
-        return;
-    }
-    let (mut encoder, mut history) = (Encoder::default(), History::default());
+    let streams: Vec<_> = corrections.par_chunks(BATCH).map(|batch| write_batch(batch, shape)).collect();
+    streams.iter().for_each(|stream| out.blob(stream));
+}
+
+fn write_batch(corrections: &[Correction], shape: Shape) -> Vec<u8> {
+    let (mut encoder, mut history, mut out) = (Encoder::default(), History::default(), Vec::new());
     for &Correction { vertex, frame, offset } in corrections {
         let sample = vertex as usize * shape.frames + frame as usize;
-        let gap = (sample - history.next) as u32;
+        let (gap, step) = ((sample - history.next) as u32, move_of(offset));
         encoder.unsigned(history.gap_context(), gap);
-        for channel in 0..shape.channels {
-            let change = offset[channel].wrapping_sub(history.origin(gap, channel));
-            encoder.signed(history.offset_context(gap, &offset[..channel]), change);
+        encoder.token(history.move_context(gap), step);
+        if step == 0 {
+            for (channel, part) in offset.into_iter().enumerate().take(shape.channels) {
+                encoder.signed(history.offset_context(gap, channel), part.wrapping_sub(history.origin(gap, channel)));
+            }
         }
-        history = History { next: sample + 1, gap, offset };
+        history = History { next: sample + 1, gap, step, offset };
     }
-    encoder.write(CONTEXTS, out);
+    encoder.write(CONTEXTS, &mut out);
+    out
 }
 
 pub fn read(reader: &mut Reader, shape: Shape) -> Result<Vec<Correction>> {
-    let samples = shape.vertices * shape.frames;
-    let count = reader.below("the number of corrections", samples + 1)?;
-    if count == 0 {
-        return Ok(Vec::new());
-    }
-    let stream = Stream::read(reader, CONTEXTS)?;
-    let (mut decoder, mut history, mut corrections) = (stream.decoder(), History::default(), Vec::new());
-    for _ in 0..count {
+    let count = reader.below("the number of corrections", shape.vertices * shape.frames + 1)?;
+    let streams = (0..count.div_ceil(BATCH)).map(|_| reader.blob()).collect::<Result<Vec<_>>>()?;
+    let mut corrections = vec![Correction::default(); count];
+    corrections.par_chunks_mut(BATCH).zip(streams).try_for_each(|(out, stream)| read_batch(stream, shape, out))?;
+    let place = |index: usize| (corrections[index].vertex, corrections[index].frame);
+    let is_sorted = (BATCH..count).step_by(BATCH).all(|first| place(first - 1) < place(first));
+    ensure!(is_sorted, Corrupt, "the corrections are out of order");
+    Ok(corrections)
+}
+
+fn read_batch(bytes: &[u8], shape: Shape, out: &mut [Correction]) -> Result<()> {
+    let (mut reader, samples, frames) = (Reader(bytes), shape.vertices * shape.frames, shape.frames as u32);
+    let stream = Stream::read(&mut reader, CONTEXTS)?;
+    let (mut decoder, mut history) = (stream.decoder(), History::default());
+    for correction in out {
         let gap = decoder.unsigned(history.gap_context());
+        let step = decoder.token(history.move_context(gap));
         ensure!((gap as usize) < samples - history.next, Corrupt, "a correction lies past the last sample");
-        let (sample, mut offset) = (history.next + gap as usize, [0; MAX_CHANNELS]);
-        for channel in 0..shape.channels {
-            let change = decoder.signed(history.offset_context(gap, &offset[..channel]));
-            offset[channel] = change.wrapping_add(history.origin(gap, channel));
+        ensure!(step <= 2 * shape.channels, Corrupt, "a correction has the move {step}");
+        let (sample, mut offset) = (history.next as u32 + gap, offset_of(step));
+        if step == 0 {
+            for (channel, part) in offset.iter_mut().enumerate().take(shape.channels) {
+                *part = decoder.signed(history.offset_context(gap, channel)).wrapping_add(history.origin(gap, channel));
+            }
         }
-        corrections.push(Correction {
-            vertex: (sample / shape.frames) as u32,
-            frame: (sample % shape.frames) as u32,
-            offset,
-        });
-        history = History { next: sample + 1, gap, offset };
+        *correction = Correction { vertex: sample / frames, frame: sample % frames, offset };
+        history = History { next: sample as usize + 1, gap, step, offset };
     }
-    decoder.finish().map(|()| corrections)
+    decoder.finish().and(reader.end())
+}
+
+/// Applies those that fall into the planes of a part, which start at `[vertex, frame]`.
+pub fn apply(corrections: &[Correction], first: [usize; 2], channels: usize, quantum: i32, planes: &mut [Plane]) {
+    let from = |vertex: usize| corrections.partition_point(|correction| (correction.vertex as usize) < vertex);
+    by_channels!(channels, C => {
+        let frames = planes.as_chunks_mut::<C>().0;
+        for &Correction { vertex, frame, offset } in &corrections[from(first[0])..from(first[0] + PART)] {
+            let Some(planes) = frames.get_mut((frame as usize).wrapping_sub(first[1])) else { continue };
+            for (plane, offset) in planes.iter_mut().zip(offset) {
+                plane[vertex as usize % PART] = plane[vertex as usize % PART].wrapping_add(offset.wrapping_mul(quantum));
+            }
+        }
+    });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::math::random::Random;
+
+    #[test]
+    fn moves_and_other_offsets_come_back_across_streams() {
+        let (shape, mut random) = (Shape { vertices: 9000, frames: 50, channels: 4 }, Random(1));
+        let mut corrections = Vec::new();
+        for sample in 0..450_000 {
+            let offset = match random.below(3 * MOVES) {
+                0 => [0; 4].map(|_| random.bits() as i32 >> random.below(32)),
+                step if step < MOVES => offset_of(step),
+                _ => continue,
+            };
+            corrections.push(Correction { vertex: sample / 50, frame: sample % 50, offset });
+        }
+        let mut bytes = Vec::new();
+        write(&corrections, shape, &mut bytes);
+        assert!(corrections.len() > 2 * BATCH && read(&mut Reader(&bytes), shape).unwrap() == corrections);
+    }
 }

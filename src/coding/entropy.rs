@@ -1,5 +1,7 @@
 //! Integers coded with rANS (Duda, 2013): a token by its context's table, then raw bits.
 
+use std::hint::select_unpredictable as select;
+
 use super::tables::{Histogram, PRECISION, TOKENS, Table, token, token_range};
 use crate::error::{Result, ensure};
 use crate::format::bytes::{Put, Reader};
@@ -19,6 +21,12 @@ struct Item {
 pub struct Encoder(Vec<Item>);
 
 impl Encoder {
+    /// A token that stands for itself, with no raw bits.
+    #[inline]
+    pub fn token(&mut self, context: usize, token: usize) {
+        self.0.push(Item { context: context as u16, token: token as u8, raw_bits: 0, raw: 0 });
+    }
+
     #[inline]
     pub fn unsigned(&mut self, context: usize, value: u32) {
         let token = token(value);
@@ -35,25 +43,24 @@ impl Encoder {
         }
     }
 
-    /// The code of all values, with one table per context. They go to `WAYS` states in turn.
-    pub fn finish<const WAYS: usize>(&self, tables: &[Table]) -> Vec<u8> {
-        let (mut states, mut words) = ([FLOOR; WAYS], Vec::new());
+    /// The code of all values, with one table per context.
+    fn finish(&self, tables: &[Table]) -> Vec<u8> {
+        let (mut state, mut words) = (FLOOR, Vec::new());
         let mut make_room = |state: &mut u64, limit: u64| {
             if *state >= limit {
                 words.push(*state as u32);
                 *state >>= 32;
             }
         };
-        for (index, item) in self.0.iter().enumerate().rev() {
-            let mut state = states[index % WAYS];
+        for item in self.0.iter().rev() {
             make_room(&mut state, FLOOR << 32 >> item.raw_bits);
             state = state << item.raw_bits | u64::from(item.raw);
             let (start, slots) = tables[usize::from(item.context)].slots(item.token.into());
             let slots = u64::from(slots);
             make_room(&mut state, (FLOOR << 32 >> PRECISION) * slots);
-            states[index % WAYS] = ((state / slots) << PRECISION) + state % slots + u64::from(start);
+            state = ((state / slots) << PRECISION) + state % slots + u64::from(start);
         }
-        words.extend(states.iter().rev().flat_map(|&state| [(state >> 32) as u32, state as u32]));
+        words.extend([(state >> 32) as u32, state as u32]);
         words.iter().rev().flat_map(|word| word.to_le_bytes()).collect()
     }
 
@@ -65,7 +72,7 @@ impl Encoder {
         let mut levels = Vec::new();
         tables.iter().for_each(|table| table.write(&mut levels));
         out.packed(&levels);
-        out.blob(&self.finish::<1>(&tables));
+        out.blob(&self.finish(&tables));
     }
 }
 
@@ -90,46 +97,44 @@ impl<'a> Stream<'a> {
 }
 
 /// Gives values back in order. A damaged code gives arbitrary ones until [`finish`](Self::finish) reports it.
-pub struct Decoder<'a, const WAYS: usize = 1> {
+pub struct Decoder<'a> {
     tables: &'a [Table],
     code: &'a [u8],
     used: usize,
-    states: [u64; WAYS],
-    /// The values read so far.
-    count: usize,
+    state: u64,
 }
 
-impl<'a, const WAYS: usize> Decoder<'a, WAYS> {
-    #[inline(always)]
-    pub fn new(tables: &'a [Table], code: &'a [u8]) -> Self {
-        let mut decoder = Self { tables, code, used: 0, states: [0; WAYS], count: 0 };
-        decoder.states = [(); WAYS].map(|()| (decoder.word() | decoder.word() << 32) & (u64::MAX >> 1));
-        decoder
+impl<'a> Decoder<'a> {
+    fn new(tables: &'a [Table], code: &'a [u8]) -> Self {
+        let state = code.first_chunk().map_or(0, |&bytes| u64::from_le_bytes(bytes));
+        Self { tables, code, used: 8, state: state & (u64::MAX >> 1) }
     }
 
-    #[inline(always)]
-    fn word(&mut self) -> u64 {
-        let bytes = self.code.get(self.used..).and_then(<[u8]>::first_chunk);
-        self.used += 4;
-        bytes.map_or(0, |&bytes| u32::from_le_bytes(bytes).into())
-    }
-
+    /// Has no branch, since none could be predicted.
     #[inline(always)]
     fn refilled(&mut self, state: u64) -> u64 {
-        if state < FLOOR { state << 32 | self.word() } else { state }
+        let word =
+            self.code.get(self.used..).and_then(<[u8]>::first_chunk).map_or(0, |&bytes| u32::from_le_bytes(bytes));
+        self.used += 4 * usize::from(state < FLOOR);
+        select(state < FLOOR, state << 32 | u64::from(word), state)
+    }
+
+    #[inline(always)]
+    pub fn token(&mut self, context: usize) -> usize {
+        let (table, slot) = (&self.tables[context], self.state as u32 % (1 << PRECISION));
+        let token = table.owner(slot);
+        let (start, slots) = table.slots(token);
+        self.state = self.refilled(u64::from(slots) * (self.state >> PRECISION) + u64::from(slot - start));
+        token
     }
 
     /// A token's smallest magnitude and its raw bits, with one more for a sign if it needs one.
     #[inline(always)]
     fn next(&mut self, context: usize, signed: bool) -> (u32, u32) {
-        let (table, state) = (&self.tables[context], self.states[self.count % WAYS]);
-        let slot = state as u32 & ((1 << PRECISION) - 1);
-        let token = table.owner(slot);
-        let ((start, slots), (first, raw_bits)) = (table.slots(token), token_range(token));
-        let state = self.refilled(u64::from(slots) * (state >> PRECISION) + u64::from(slot - start));
+        let token = self.token(context);
+        let ((first, raw_bits), state) = (token_range(token), self.state);
         let raw_bits = raw_bits + u32::from(signed && token != 0);
-        self.states[self.count % WAYS] = self.refilled(state >> raw_bits);
-        self.count += 1;
+        self.state = self.refilled(state >> raw_bits);
         (first, (state & ((1 << raw_bits) - 1)) as u32)
     }
 
@@ -143,13 +148,12 @@ impl<'a, const WAYS: usize> Decoder<'a, WAYS> {
     pub fn signed(&mut self, context: usize) -> i32 {
         let (first, raw) = self.next(context, true);
         let magnitude = (first + (raw >> 1)) as i32;
-        if raw & 1 == 1 { magnitude.wrapping_neg() } else { magnitude }
+        select(raw & 1 == 1, magnitude.wrapping_neg(), magnitude)
     }
 
     /// Checks that the code ends where the values do.
-    #[inline(always)]
     pub fn finish(self) -> Result<()> {
-        let clean = self.states.iter().all(|&state| state == FLOOR) && self.used == self.code.len();
+        let clean = self.state == FLOOR && self.used == self.code.len();
         ensure!(clean, Corrupt, "an entropy code does not end cleanly");
         Ok(())
     }
@@ -166,6 +170,7 @@ impl Recent {
     /// The contexts that a series uses, from 0.
     pub const CONTEXTS: usize = 14;
 
+    #[inline]
     fn context(&self) -> usize {
         if self.level < 24 { self.level / 8 } else { (3 + (self.level - 24) / 28).min(Self::CONTEXTS - 1) }
     }
@@ -180,6 +185,7 @@ impl Recent {
         self.update(value);
     }
 
+    #[inline]
     pub fn read(&mut self, decoder: &mut Decoder) -> i32 {
         self.update(decoder.signed(self.context()))
     }

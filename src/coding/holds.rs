@@ -3,29 +3,38 @@
 //! A hold that crosses a cut is *anchored*: its value depends on the source and the tolerance alone, so the
 //! segments on both sides agree on it without knowing of each other.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
 use super::blend::Cuts;
 use super::entropy::{Encoder, Stream, read_series, write_series};
 use super::samples::{Samples, Shape};
 use crate::error::{Result, ensure};
 use crate::format::bytes::{Put, Reader};
+use crate::math::lanes;
 use crate::metrics::distance;
+use crate::scene::{MAX_CHANNELS, by_channels};
 
 /// The context of a vertex's count follows from the count before it; gaps and lengths have one each.
 const GAP: usize = 3;
 const LENGTH: usize = 4;
 const CONTEXTS: usize = 5;
+/// Vertices that one task makes still.
+const PART: usize = 1024;
 
 /// Frames `first..=last` of a vertex are equal. A segment lists its holds by vertex, then by frame.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Hold {
-    pub vertex: usize,
-    pub first: usize,
-    pub last: usize,
+    pub vertex: u32,
+    pub first: u16,
+    pub last: u16,
 }
 
 impl Hold {
     pub fn is_anchored(&self, cuts: Cuts, frames: usize) -> bool {
-        (cuts.before && self.first == 0) || (cuts.after && self.last + 1 == frames)
+        (cuts.before && self.first == 0) || (cuts.after && usize::from(self.last) + 1 == frames)
     }
 }
 
@@ -34,15 +43,19 @@ pub fn anchor_spacing(tolerance: f64, channels: usize) -> f64 {
     1.98 * tolerance / (channels as f64).sqrt()
 }
 
-/// An anchored hold's value, and whether it lies on the fine lattice.
+/// The spacing of the lattice that an anchored hold's value lies on.
 ///
 /// Rounding to `f32` can push a coarse point past the tolerance. It at most doubles the error, so never a fine one.
-pub fn anchor(source: &[f32], tolerance: f64) -> (Vec<f32>, bool) {
+fn spacing_for(source: &[f32], tolerance: f64) -> f64 {
     let spacing = anchor_spacing(tolerance, source.len());
-    let on =
-        |spacing: f64| source.iter().map(|&x| lattice_value(lattice_index(x, spacing), spacing)).collect::<Vec<_>>();
-    let coarse = on(spacing);
-    if distance(&coarse, source) <= tolerance { (coarse, false) } else { (on(spacing / 2.0), true) }
+    let coarse: [f32; MAX_CHANNELS] = lanes(|c| source.get(c).map_or(0.0, |&value| snapped(value, spacing, 0)));
+    if distance(&coarse, source) <= tolerance { spacing } else { spacing / 2.0 }
+}
+
+/// An anchored hold's value.
+pub fn anchor(source: &[f32], tolerance: f64) -> Vec<f32> {
+    let spacing = spacing_for(source, tolerance);
+    source.iter().map(|&value| snapped(value, spacing, 0)).collect()
 }
 
 fn lattice_index(value: f32, spacing: f64) -> f64 {
@@ -50,20 +63,21 @@ fn lattice_index(value: f32, spacing: f64) -> f64 {
     (f64::from(value) / spacing).round() + 0.0
 }
 
-fn lattice_value(index: f64, spacing: f64) -> f32 {
-    (index * spacing) as f32
+/// The lattice point that lies `offset` from the nearest.
+fn snapped(value: f32, spacing: f64, offset: i32) -> f32 {
+    ((lattice_index(value, spacing) + f64::from(offset)) * spacing) as f32
 }
 
 /// Writes the holds, and each anchor as its difference from what is `decoded` so far.
 pub fn write(
     holds: &[Hold],
+    shape: Shape,
     cuts: Cuts,
     tolerance: f64,
     source: &[impl AsRef<[f32]>],
     decoded: &Samples,
     out: &mut Vec<u8>,
 ) {
-    let shape = decoded.shape();
     out.number(holds.len());
     if holds.is_empty() {
         return;
@@ -71,13 +85,12 @@ pub fn write(
     write_runs(holds, shape, out);
     let (spacing, mut flags, mut offsets) = (anchor_spacing(tolerance, shape.channels), Vec::new(), Vec::new());
     for hold in holds.iter().filter(|hold| hold.is_anchored(cuts, shape.frames)) {
-        let source = &source[hold.first].as_ref()[hold.vertex * shape.channels..][..shape.channels];
-        let fine = anchor(source, tolerance).1;
-        let index = |&value: &f32| lattice_index(value, if fine { spacing / 2.0 } else { spacing });
-        flags.push(i32::from(fine));
-        offsets.extend(
-            source.iter().zip(decoded.get(hold.vertex, hold.first)).map(|(to, from)| (index(to) - index(from)) as i32),
-        );
+        let (vertex, frame) = (hold.vertex as usize, usize::from(hold.first));
+        let source = &source[frame].as_ref()[vertex * shape.channels..][..shape.channels];
+        let own = spacing_for(source, tolerance);
+        let steps = |(&to, &from): (&f32, &f32)| (lattice_index(to, own) - lattice_index(from, own)) as i32;
+        flags.push(i32::from(own < spacing));
+        offsets.extend(source.iter().zip(decoded.get(vertex, frame)).map(steps));
     }
     cuts.write(out);
     out.float(spacing);
@@ -85,29 +98,85 @@ pub fn write(
     write_series(&offsets, out);
 }
 
-/// Reads the holds and makes them still.
-pub fn apply(reader: &mut Reader, samples: &mut Samples) -> Result<()> {
-    let shape = samples.shape();
-    let count = reader.number()?;
-    if count == 0 {
-        return Ok(());
-    }
-    let holds = read_runs(reader, shape, count)?;
-    let (cuts, spacing) = (Cuts::read(reader)?, reader.float()?);
-    let anchored: Vec<_> = holds.iter().filter(|hold| hold.is_anchored(cuts, shape.frames)).collect();
-    let (flags, offsets) =
-        (read_series(reader, anchored.len())?, read_series(reader, anchored.len() * shape.channels)?);
-    for ((hold, fine), offsets) in anchored.into_iter().zip(flags).zip(offsets.chunks(shape.channels)) {
-        let spacing = if fine != 0 { spacing / 2.0 } else { spacing };
-        for (value, &offset) in samples.get_mut(hold.vertex, hold.first).iter_mut().zip(offsets) {
-            *value = lattice_value(lattice_index(*value, spacing) + f64::from(offset), spacing);
-            ensure!(value.is_finite(), Corrupt, "an anchor is {value}");
+/// A segment's holds, as read.
+#[derive(Default)]
+pub struct Holds {
+    all: Vec<Hold>,
+    /// Each anchored one, with its lattice's spacing and its offsets.
+    anchors: Vec<(Hold, f64, [i32; MAX_CHANNELS])>,
+    frames: usize,
+    /// By the frame that a batch starts at, the frame before it.
+    carried: BTreeMap<usize, Arc<[f32]>>,
+}
+
+impl Holds {
+    pub fn read(reader: &mut Reader, shape: Shape) -> Result<Self> {
+        let count = reader.number()?;
+        if count == 0 {
+            return Ok(Self::default());
         }
+        let all = read_runs(reader, shape, count)?;
+        let (cuts, spacing) = (Cuts::read(reader)?, reader.float()?);
+        let anchored: Vec<_> = all.iter().copied().filter(|hold| hold.is_anchored(cuts, shape.frames)).collect();
+        let flags = read_series(reader, anchored.len())?;
+        let offsets = read_series(reader, anchored.len() * shape.channels)?;
+        let anchors =
+            anchored.into_iter().zip(flags).zip(offsets.chunks(shape.channels)).map(|((hold, fine), offsets)| {
+                (hold, if fine != 0 { spacing / 2.0 } else { spacing }, lanes(|c| offsets.get(c).copied().unwrap_or(0)))
+            });
+        Ok(Self { anchors: anchors.collect(), all, frames: shape.frames, carried: BTreeMap::new() })
     }
-    for Hold { vertex, first, last } in holds {
-        (first + 1..=last).for_each(|frame| samples.copy([vertex, first], [vertex, frame]));
+
+    /// Whether [`apply`](Self::apply) knows enough of the frames before this one.
+    pub fn can_start_at(&self, frame: usize) -> bool {
+        self.all.is_empty() || frame == 0 || self.carried.contains_key(&frame)
     }
-    Ok(())
+
+    /// Makes the holds still.
+    pub fn apply(&mut self, samples: &mut Samples) -> Result<()> {
+        if self.all.is_empty() {
+            return Ok(());
+        }
+        let (range, channels) = (samples.range.clone(), samples.channels);
+        let parts = samples.parts(PART).into_par_iter().enumerate();
+        parts.try_for_each(|(part, mut frames)| {
+            by_channels!(channels, C => { self.apply_to_part::<C>(part * PART, range.start, &mut frames) })
+        })?;
+        if range.end < self.frames {
+            self.carried.insert(range.end, Arc::clone(&samples.frames[range.len() - 1]));
+        }
+        Ok(())
+    }
+
+    fn apply_to_part<const C: usize>(&self, vertex: usize, frame: usize, frames: &mut [&mut [f32]]) -> Result<()> {
+        let [start, end] = [vertex, vertex + PART].map(|vertex| vertex as u32);
+        let anchors = &self.anchors[self.anchors.partition_point(|anchor| anchor.0.vertex < start)..];
+        for &(hold, spacing, offsets) in anchors.iter().take_while(|anchor| anchor.0.vertex < end) {
+            let Some(values) = frames.get_mut(usize::from(hold.first).wrapping_sub(frame)) else { continue };
+            for (value, offset) in values[(hold.vertex - start) as usize * C..][..C].iter_mut().zip(offsets) {
+                *value = snapped(*value, spacing, offset);
+                ensure!(value.is_finite(), Corrupt, "an anchor is {value}");
+            }
+        }
+        let own = &self.all[self.all.partition_point(|hold| hold.vertex < start)..];
+        let own = &own[..own.partition_point(|hold| hold.vertex < end)];
+        // Neighbours mostly start and stop together, and then are copied as one.
+        for run in own.chunk_by(|a, b| (a.vertex + 1, a.first, a.last) == (b.vertex, b.first, b.last)) {
+            let (first, last) = (usize::from(run[0].first), usize::from(run[0].last));
+            let place = (run[0].vertex - start) as usize;
+            if last < frame || first >= frame + frames.len() {
+                continue;
+            }
+            let length = frames.len().min(last + 1 - frame);
+            let (earlier, later) = frames[..length].split_at_mut((first + 1).saturating_sub(frame));
+            let held = earlier.last().map_or_else(|| &self.carried[&frame][vertex * C..], |values| values);
+            let held = &held.as_chunks::<C>().0[place..][..run.len()];
+            for values in later {
+                values.as_chunks_mut::<C>().0[place..].iter_mut().zip(held).for_each(|(sample, held)| *sample = *held);
+            }
+        }
+        Ok(())
+    }
 }
 
 /// Each vertex has a code: 0 if its runs are those of the vertex before it, else their count plus 1.
@@ -115,14 +184,15 @@ fn write_runs(mut holds: &[Hold], shape: Shape, out: &mut Vec<u8>) {
     let (mut encoder, mut previous, mut code) = (Encoder::default(), &holds[..0], 0);
     for vertex in 0..shape.vertices {
         let own;
-        (own, holds) = holds.split_at(holds.iter().take_while(|hold| hold.vertex == vertex).count());
+        (own, holds) = holds.split_at(holds.iter().take_while(|hold| hold.vertex as usize == vertex).count());
         let frames = |hold: &Hold| (hold.first, hold.last);
         let next = if own.iter().map(frames).eq(previous.iter().map(frames)) { 0 } else { own.len() + 1 };
         encoder.unsigned(code.min(GAP - 1), next as u32);
         let mut free = 0;
         for hold in own.iter().filter(|_| next > 0) {
-            encoder.unsigned(GAP, (hold.first - free) as u32);
-            encoder.unsigned(LENGTH, if hold.last + 1 == shape.frames { 0 } else { (hold.last - hold.first) as u32 });
+            encoder.unsigned(GAP, (hold.first - free).into());
+            let lasts = usize::from(hold.last) + 1 == shape.frames;
+            encoder.unsigned(LENGTH, if lasts { 0 } else { (hold.last - hold.first).into() });
             free = hold.last + 1;
         }
         (previous, code) = (own, next);
@@ -138,13 +208,13 @@ fn read_runs(reader: &mut Reader, shape: Shape, count: usize) -> Result<Vec<Hold
         code = decoder.unsigned(code.min(GAP - 1)) as usize;
         if code == 0 {
             holds.extend_from_within(previous..);
-            holds[start..].iter_mut().for_each(|hold| hold.vertex = vertex);
+            holds[start..].iter_mut().for_each(|hold| hold.vertex = vertex as u32);
         }
         for _ in 1..code {
             let (first, length) = (free.saturating_add(decoder.unsigned(GAP) as usize), decoder.unsigned(LENGTH));
             let last = if length == 0 { shape.frames - 1 } else { first.saturating_add(length as usize) };
             ensure!(first < last && last < shape.frames, Corrupt, "a hold lies outside its segment");
-            holds.push(Hold { vertex, first, last });
+            holds.push(Hold { vertex: vertex as u32, first: first as u16, last: last as u16 });
             free = last + 1;
         }
         previous = start;

@@ -6,17 +6,17 @@ use bytemuck::{Pod, Zeroable};
 use rayon::prelude::*;
 
 use super::bodies::Body;
-use super::contexts::TILE;
-use super::hierarchy::{self, Node};
+use super::groups::{self, Group};
+use super::hierarchy;
 use super::pose::Pose;
 use super::regions::Regions;
 use crate::math::graph::Graph;
-use crate::math::kriging::{self, NEIGHBOURS, POINTS};
-use crate::math::{Point, lanes};
+use crate::math::kriging::NEIGHBOURS;
+use crate::math::lanes;
+use crate::math::lanes::LANES;
 
 /// A row's weights sum to 2 to this power.
 pub const WEIGHT_BITS: u32 = 12;
-const ONE: i32 = 1 << WEIGHT_BITS;
 
 /// One vertex in one block. A vertex in an overlap has two rows.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -29,6 +29,13 @@ pub struct Row {
     pub influence: i32,
 }
 
+impl Row {
+    /// A row that is predicted by one other.
+    pub fn following(other: u32) -> Self {
+        Self { neighbours: [other; NEIGHBOURS], weights: lanes(|i| i32::from(i == 0) << WEIGHT_BITS), influence: 0 }
+    }
+}
+
 /// The rows of one region.
 #[derive(Clone, Debug)]
 pub struct Block {
@@ -38,8 +45,7 @@ pub struct Block {
 }
 
 /// The rows that make up one vertex. Outside an overlap the share is 0 and both are the same.
-#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
-#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Mix {
     pub own: u32,
     pub guest: u32,
@@ -57,6 +63,8 @@ pub struct Layout {
     pub vertices: Vec<u32>,
     /// Each vertex's rows.
     pub mixes: Vec<Mix>,
+    /// The groups of each part.
+    pub parts: Vec<Vec<Group>>,
 }
 
 impl Layout {
@@ -65,34 +73,36 @@ impl Layout {
         let guests = regions.guests(graph);
         let members = regions.members(&guests, 0..pose.points.len() as u32);
         let (members, bodies) = members.split_at(regions.count);
-        let levels: Vec<_> = members.par_iter().map(|members| block_levels(pose, graph, members)).collect();
+        let mut rows: Vec<Row> = bytemuck::zeroed_vec(members.iter().map(Vec::len).sum());
+        let mut rest = &mut rows[..];
+        let blocks: Vec<_> = members.iter().filter_map(|members| rest.split_off_mut(..members.len())).collect();
+        let blocks = members.par_iter().zip(blocks).map(|(members, rows)| fill_block(pose, graph, members, rows));
+        let (blocks, parts) = rayon::join(|| blocks.collect::<Vec<_>>(), || groups::parts(&regions.labels, &guests));
 
-        let mut layout = Self { mixes: vec![Mix::default(); pose.points.len()], ..Self::default() };
-        let mut row_of = vec![0; pose.points.len()];
-        for (region, levels) in levels.iter().enumerate() {
-            let (first, nodes) = (layout.rows.len(), levels.iter().flatten().collect::<Vec<_>>());
-            for (row, &&Node { vertex, .. }) in (0..).zip(&nodes) {
+        let mut layout = Self { rows, mixes: vec![Mix::default(); pose.points.len()], parts, ..Self::default() };
+        for (region, (vertices, levels)) in (0..).zip(blocks) {
+            let first = layout.vertices.len();
+            for (row, &vertex) in (first as u32..).zip(&vertices) {
                 let (mix, guest) = (&mut layout.mixes[vertex as usize], guests[vertex as usize]);
-                row_of[vertex as usize] = row;
-                if regions.labels[vertex as usize] as usize == region {
-                    mix.own = first as u32 + row;
+                if regions.labels[vertex as usize] == region {
+                    mix.own = row;
                 }
-                if guest.is_none_or(|guest| guest.region as usize == region) {
-                    (mix.guest, mix.share) = (first as u32 + row, guest.map_or(0, |guest| guest.share));
+                if guest.is_none_or(|guest| guest.region == region) {
+                    (mix.guest, mix.share) = (row, guest.map_or(0, |guest| guest.share));
                 }
             }
-            layout.rows.par_extend(nodes.par_chunks(POINTS).flat_map_iter(|nodes| rows(nodes, &pose.points, &row_of)));
-            let untwinned = nodes.partition_point(|node| pose.welds[node.vertex as usize] == node.vertex);
-            rate_influence(&mut layout.rows[first..][..untwinned]);
-            layout.vertices.extend(nodes.iter().map(|node| node.vertex));
-            let ranges = levels.iter().scan(0, |end, level| Some(std::mem::replace(end, *end + level.len())..*end));
-            layout.blocks.push(Block { rows: first..layout.rows.len(), levels: ranges.collect() });
+            layout.vertices.extend(vertices);
+            layout.blocks.push(Block { rows: first..layout.vertices.len(), levels });
         }
-        for (row, &vertex) in (layout.rows.len() as u32..).zip(bodies.iter().flatten()) {
-            layout.mixes[vertex as usize] = Mix { own: row, guest: row, share: 0 };
+        let mut first = layout.rows.len();
+        for members in bodies {
+            for (row, &vertex) in (first as u32..).zip(members) {
+                layout.mixes[vertex as usize] = Mix { own: row, guest: row, share: 0 };
+            }
+            layout.bodies.push(Body::new(members.iter().map(|&vertex| pose.points[vertex as usize]).collect(), first));
+            first += members.len();
         }
-        let body = |members: &Vec<u32>| Body::new(members.iter().map(|&vertex| pose.points[vertex as usize]).collect());
-        Self { bodies: bodies.iter().map(body).collect(), ..layout }
+        layout
     }
 
     /// Splits an array of `stride` values per row by block.
@@ -101,24 +111,24 @@ impl Layout {
     }
 }
 
-/// The levels of a region's vertices, given ascending. Twins come last, each predicted by its weld.
-fn block_levels(pose: &Pose, graph: &Graph, members: &[u32]) -> Vec<Vec<Node>> {
+/// Fills in the rows of a region's vertices, given ascending. Gives each row's vertex, and the levels.
+///
+/// Twins come last, each predicted by its weld.
+fn fill_block(pose: &Pose, graph: &Graph, members: &[u32], rows: &mut [Row]) -> (Vec<u32>, Vec<Range<usize>>) {
     let (own, twins): (Vec<u32>, Vec<u32>) = members.iter().partition(|&&vertex| pose.welds[vertex as usize] == vertex);
-    let points: Vec<Point> = own.iter().map(|&vertex| pose.points[vertex as usize]).collect();
-    let (mut edges, mut places) = (Vec::new(), vec![None; pose.points.len()]);
-    (0..).zip(&own).for_each(|(place, &vertex)| places[vertex as usize] = Some(place));
-    for (from, &vertex) in (0..).zip(&own) {
-        let later = graph.of(vertex as usize).iter().filter(|&&other| other > vertex);
-        edges.extend(later.filter_map(|&other| Some([from, places[other as usize]?])));
-    }
-    let mut levels = hierarchy::levels(&points, edges);
-    for node in levels.iter_mut().flatten() {
-        node.neighbours.iter_mut().chain([&mut node.vertex]).for_each(|index| *index = own[*index as usize]);
-    }
+    let (rows, twin_rows) = rows.split_at_mut(own.len());
+    let points = own.iter().map(|&vertex| pose.points[vertex as usize]).collect();
+    let (order, mut levels) = hierarchy::derive(points, graph.among(&own), rows);
+    rate_influence(rows);
     if !twins.is_empty() {
-        levels.push(twins.iter().map(|&vertex| Node::new(vertex, &[pose.welds[vertex as usize]])).collect());
+        let mut row_of = vec![0; own.len()];
+        (0..).zip(&order).for_each(|(row, &place)| row_of[place as usize] = row);
+        for (row, &twin) in twin_rows.iter_mut().zip(&twins) {
+            *row = Row::following(row_of[own.partition_point(|&vertex| vertex < pose.welds[twin as usize])]);
+        }
+        levels.push(own.len()..members.len());
     }
-    levels
+    (order.into_iter().map(|place| own[place as usize]).chain(twins).collect(), levels)
 }
 
 /// Each row hands all that it has inherited, and itself, to its neighbours, in proportion to their positive weights.
@@ -137,28 +147,7 @@ impl Block {
     pub fn tiles(&self, rows: Range<usize>) -> Vec<Range<usize>> {
         let levels = self.levels.iter().map(|level| level.start.max(rows.start)..level.end.min(rows.end));
         levels
-            .flat_map(|level| level.clone().step_by(TILE).map(move |start| start..level.end.min(start + TILE)))
+            .flat_map(|level| level.clone().step_by(LANES).map(move |start| start..level.end.min(start + LANES)))
             .collect()
     }
-}
-
-/// The rows of some nodes, at most [`POINTS`].
-fn rows(nodes: &[&Node], points: &[Point], row_of: &[u32]) -> Vec<Row> {
-    let (mut offsets, mut counts) = ([[[0.0; POINTS]; 3]; NEIGHBOURS], [0; POINTS]);
-    for (lane, node) in nodes.iter().enumerate() {
-        counts[lane] = node.count;
-        for (offset, &other) in offsets.iter_mut().zip(&node.neighbours) {
-            let [from, to] = [points[node.vertex as usize], points[other as usize]];
-            (0..3).for_each(|axis| offset[axis][lane] = (to[axis] - from[axis]) as f32);
-        }
-    }
-    let solved = kriging::weights(&offsets, counts);
-    let row = |(lane, node): (usize, &&Node)| {
-        // NaN casts to 0, which leaves the nearest neighbour with all the weight.
-        let round = |weight: f32| (weight + 0.5f32.copysign(weight)) as i32;
-        let mut weights: [i32; NEIGHBOURS] = lanes(|i| round(solved[i][lane].clamp(-4.0, 4.0) * ONE as f32));
-        weights[0] = ONE - weights[1..].iter().sum::<i32>();
-        Row { neighbours: lanes(|i| row_of[node.neighbours[i] as usize]), weights, influence: 0 }
-    };
-    nodes.iter().enumerate().map(row).collect()
 }

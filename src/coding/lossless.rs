@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::data;
 use super::entropy::{Encoder, Stream};
 use super::samples::{Samples, Shape};
-use crate::error::{Result, ensure};
+use crate::error::{Error, Result, ensure};
 use crate::format::bytes::{Put, Reader};
 use crate::scene::{Kind, Value};
 
@@ -116,12 +116,13 @@ pub fn read(bytes: &[u8], shape: Shape) -> Result<Samples> {
     let widths = (0..shape.vertices).step_by(PART).map(|first| PART.min(shape.vertices - first) * shape.channels);
     let parts = widths.map(|width| Ok((reader.blob()?, width))).collect::<Result<Vec<_>>>()?;
     reader.end()?;
-    let parts = parts.into_par_iter().map(|(part, width)| read_part(part, width, shape)).collect::<Result<Vec<_>>>()?;
-    let mut frames = vec![Vec::new(); shape.frames];
-    for part in parts {
-        frames.iter_mut().zip(part.chunks(part.len() / shape.frames)).for_each(|(frame, values)| frame.extend(values));
-    }
-    Ok(Samples::from_frames(shape, &frames))
+    let mut samples = Samples::zeroed(shape, 0..shape.frames);
+    parts.into_par_iter().zip(samples.parts(PART)).try_for_each(|((part, width), frames)| {
+        let values = read_part(part, width, shape)?;
+        frames.into_iter().zip(values.chunks(width)).for_each(|(frame, values)| frame.copy_from_slice(values));
+        Ok::<_, Error>(())
+    })?;
+    Ok(samples)
 }
 
 fn read_part(bytes: &[u8], width: usize, shape: Shape) -> Result<Vec<f32>> {

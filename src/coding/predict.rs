@@ -3,12 +3,15 @@
 //! A *symbol* is what prediction leaves, in whole steps. `shaders/predict.wgsl` must give the same bits.
 
 use bytemuck::{Pod, Zeroable};
+use fearless_simd::f32x8;
+use fearless_simd::prelude::*;
 use rayon::prelude::*;
 
 use super::layout::{Layout, Row, WEIGHT_BITS};
-use super::learn::{Input, Learner, ROWS};
-use super::samples::{LANES, stride};
+use super::learn::{FREE, Input, Learner, Rows};
+use super::samples::stride;
 use crate::math::kriging::NEIGHBOURS;
+use crate::math::lanes::{HALF, Ints, LANES, Lanes, to_columns, to_rows};
 use crate::math::{lanes, simd};
 
 /// The full step, in coefficient units.
@@ -19,7 +22,8 @@ pub const FINEST_STEP: i32 = 2;
 /// A boost is below this.
 pub const BOOSTS: usize = 16;
 
-const ROWS_PER_TASK: usize = 256;
+/// Coefficients that one task codes, roughly.
+const TASK: usize = 1 << 13;
 
 /// How one block's coefficients are predicted and quantised.
 #[derive(Clone, Debug)]
@@ -44,17 +48,6 @@ impl Rule {
     pub fn new(boost: i32, predicted: bool) -> Self {
         Self(2 * boost + i32::from(predicted))
     }
-
-    #[inline(always)]
-    fn step(self, influence: i32) -> i32 {
-        step(influence, self.0 >> 1)
-    }
-
-    /// What a symbol counts from.
-    #[inline(always)]
-    fn base(self, prediction: i32) -> i32 {
-        prediction & -(self.0 & 1)
-    }
 }
 
 /// A row's step. It is finer where many rows inherit the error, by as much as the component's boost says.
@@ -63,143 +56,182 @@ pub fn step(influence: i32, boost: i32) -> i32 {
     (STEP - ((influence * boost + 8) >> 4)).max(FINEST_STEP)
 }
 
-/// Replaces target coefficients by their symbols, and returns the coefficients that a decoder will get.
+/// Replaces target coefficients by those that a decoder will get, and returns their symbols.
 pub fn quantise(layout: &Layout, predictors: &[Predictor], targets: &mut [i32]) -> Vec<i32> {
-    run(layout, predictors, targets, true)
+    let mut symbols = vec![0; targets.len()];
+    run(layout, predictors, targets, &mut symbols);
+    symbols
 }
 
-/// The coefficients that symbols stand for.
-pub fn restore(layout: &Layout, predictors: &[Predictor], mut symbols: Vec<i32>) -> Vec<i32> {
-    run(layout, predictors, &mut symbols, false)
+/// Replaces symbols by the coefficients that they stand for.
+pub fn restore(layout: &Layout, predictors: &[Predictor], symbols: &mut [i32]) {
+    run(layout, predictors, symbols, &mut []);
 }
 
-fn run(layout: &Layout, predictors: &[Predictor], symbols: &mut [i32], quantising: bool) -> Vec<i32> {
+/// Splits off the next so many symbols. A decoder has none.
+fn next<'a>(symbols: &mut &'a mut [i32], count: usize) -> &'a mut [i32] {
+    symbols.split_off_mut(..count).unwrap_or_default()
+}
+
+fn run(layout: &Layout, predictors: &[Predictor], values: &mut [i32], mut symbols: &mut [i32]) {
     let stride = stride(predictors.iter().map(|predictor| predictor.components));
-    let mut coefficients = vec![0; symbols.len()];
-    let blocks = (&layout.blocks, predictors, layout.split(symbols, stride), layout.split(&mut coefficients, stride));
-    blocks.into_par_iter().for_each(|(block, predictor, symbols, coefficients)| {
-        for level in &block.levels {
-            let (earlier, later) = coefficients.split_at_mut(level.start * stride);
-            let tasks = (
-                layout.rows[block.rows.clone()][level.clone()].par_chunks(ROWS_PER_TASK),
-                symbols[level.start * stride..].par_chunks_mut(ROWS_PER_TASK * stride),
-                later.par_chunks_mut(ROWS_PER_TASK * stride),
-            );
+    let (zeros, task) = (vec![0; stride], (TASK / stride).next_multiple_of(LANES));
+    let symbols: Vec<_> = layout.blocks.iter().map(|block| next(&mut symbols, block.rows.len() * stride)).collect();
+    let blocks = (&layout.blocks, predictors, layout.split(values, stride), symbols);
+    blocks.into_par_iter().for_each(|(block, predictor, values, mut symbols)| {
+        for range in &block.levels {
+            let (earlier, later) = values.split_at_mut(range.start * stride);
             // The first level has no neighbours, and reads zeros in their place.
-            let zeros = vec![0; stride];
-            let level =
-                Level { predictor, earlier: if level.start == 0 { &zeros } else { earlier }, stride, quantising };
-            tasks.into_par_iter().for_each(|(rows, symbols, out)| code_rows(&level, rows, symbols, out));
+            let level = Level { predictor, earlier: if range.start == 0 { &zeros } else { earlier }, stride };
+            let tasks =
+                layout.rows[block.rows.clone()][range.clone()].chunks(task).zip(later.chunks_mut(task * stride));
+            let tasks: Vec<_> =
+                tasks.map(|(rows, values)| (rows, values, next(&mut symbols, rows.len() * stride))).collect();
+            tasks.into_par_iter().for_each(|(rows, values, symbols)| code_rows(&level, rows, values, symbols));
         }
     });
-    coefficients
 }
 
 struct Level<'a> {
     predictor: &'a Predictor,
     earlier: &'a [i32],
     stride: usize,
-    quantising: bool,
 }
 
 simd! {
-    fn code_rows(level: &Level, rows: &[Row], symbols: &mut [i32], coefficients: &mut [i32]) {
-        let (stride, mut neighbours) = (level.stride, vec![[[0; ROWS]; NEIGHBOURS]; level.predictor.learned]);
-        let gangs = symbols.chunks_mut(ROWS * stride).zip(coefficients.chunks_mut(ROWS * stride));
-        for (rows, (symbols, coefficients)) in rows.chunks(ROWS).zip(gangs) {
-            let learner = match neighbours.is_empty() {
-                true => None,
-                false => Some(level.learn(rows, &mut neighbours, symbols, coefficients)),
-            };
-            let lines = symbols.chunks_mut(stride).zip(coefficients.chunks_mut(stride));
-            for (lane, (row, (symbols, line))) in rows.iter().zip(lines).enumerate() {
-                let weights = learner.as_ref().map_or(row.weights, |learner| learner.weights(lane));
-                level.finish(&Row { weights, ..*row }, symbols, line);
-            }
-        }
+    fn code_rows(simd, level: &Level, rows: &[Row], values: &mut [i32], symbols: &mut [i32]) {
+        if symbols.is_empty() { level.code::<_, false>(simd, rows, values, symbols) } else { level.code::<_, true>(simd, rows, values, symbols) }
     }
 }
 
 impl Level<'_> {
-    /// Codes the learned components of some rows, side by side.
     #[inline(always)]
-    fn learn(
+    fn code<S: Simd, const QUANTISES: bool>(&self, simd: S, rows: &[Row], values: &mut [i32], mut symbols: &mut [i32]) {
+        let (stride, learned) = (self.stride, self.predictor.learned.next_multiple_of(LANES));
+        let mut columns = vec![[0; LANES]; (NEIGHBOURS + 2) * learned];
+        for (rows, values) in rows.chunks(LANES).zip(values.chunks_mut(LANES * stride)) {
+            let (values, mut symbols) = (&mut values[..rows.len() * stride], next(&mut symbols, rows.len() * stride));
+            let learnt = if learned > 0 {
+                Some(self.learn::<S, QUANTISES>(simd, rows, &mut columns, values, symbols))
+            } else {
+                None
+            };
+            for (lane, (row, values)) in rows.iter().zip(values.chunks_mut(stride)).enumerate() {
+                let weights = learnt.as_ref().map_or(row.weights, |learnt| lanes(|i| learnt[i][lane % LANES]));
+                self.finish::<S, QUANTISES>(simd, row, weights, values, next(&mut symbols, stride));
+            }
+        }
+    }
+
+    /// Codes the learned components of some rows, side by side, and gives their weights.
+    #[inline(always)]
+    fn learn<S: Simd, const QUANTISES: bool>(
         &self,
+        simd: S,
         rows: &[Row],
-        neighbours: &mut [[[i32; ROWS]; NEIGHBOURS]],
+        columns: &mut [Lanes],
+        values: &mut [i32],
         symbols: &mut [i32],
-        coefficients: &mut [i32],
-    ) -> Learner {
-        for (lane, row) in rows.iter().enumerate() {
-            for (i, &neighbour) in row.neighbours.iter().enumerate() {
-                let line = &self.earlier[neighbour as usize * self.stride..];
-                neighbours.iter_mut().zip(line).for_each(|(all, &value)| all[i][lane % ROWS] = value);
+    ) -> [Lanes; NEIGHBOURS] {
+        let (length, row) = (columns.len() / (NEIGHBOURS + 2), |lane: usize| lane.min(rows.len() - 1));
+        let (neighbours, rest) = columns.split_at_mut(NEIGHBOURS * length);
+        let (own, found) = rest.split_at_mut(length);
+        for (i, columns) in neighbours.chunks_mut(length).enumerate() {
+            to_columns(&lanes(|lane| &self.earlier[rows[row(lane)].neighbours[i] as usize * self.stride..]), columns);
+        }
+        to_columns(&lanes(|lane| &values[row(lane) * self.stride..]), own);
+        let mut weights: [Lanes; NEIGHBOURS] = lanes(|i| lanes(|lane| rows[row(lane)].weights[i]));
+        let influences: Lanes = lanes(|lane| rows[row(lane)].influence);
+        // Half the lanes fill a register, and coarse levels need no more.
+        for half in 0..rows.len().div_ceil(HALF) {
+            let part = |all: &Lanes| Rows::simd_from(simd, all.as_chunks::<HALF>().0[half % 2]);
+            let mut learner = Learner::new(&lanes(|i| part(&weights[i])));
+            for (component, &Rule(rule)) in self.predictor.rules[..self.predictor.learned].iter().enumerate() {
+                let input = Input::new(&lanes(|i| part(&neighbours[i * length + component])));
+                let (predicted, about) =
+                    (learner.predict(&input), [rule, component as i32].map(|it| Rows::splat(simd, it)));
+                let (symbols, coefficients) =
+                    self.settle::<S, QUANTISES>(part(&own[component]), predicted, part(&influences), about);
+                found[component].as_chunks_mut().0[half % 2] = *symbols;
+                own[component].as_chunks_mut().0[half % 2] = *coefficients;
+                learner.update(&input, coefficients - predicted);
+            }
+            for free in 0..FREE {
+                weights[free + 1].as_chunks_mut().0[half % 2] = *learner.weight(free);
             }
         }
-        let mut learner = Learner::new(rows);
-        for (component, neighbours) in neighbours.iter().enumerate() {
-            let (input, mut miss) = (Input::new(neighbours), [0; ROWS]);
-            for (lane, (row, predicted)) in rows.iter().zip(learner.predict(&input)).enumerate() {
-                let (at, rule) = (lane * self.stride + component, self.predictor.rules[component]);
-                let (base, step) = (rule.base(predicted), rule.step(row.influence));
-                if self.quantising {
-                    symbols[at] = self.symbol(symbols[at].wrapping_sub(base), step);
-                }
-                coefficients[at] = self.limit(component, base.wrapping_add(symbols[at].wrapping_mul(step)));
-                miss[lane] = coefficients[at].wrapping_sub(predicted);
-            }
-            learner.update(&input, miss);
-        }
-        learner
+        to_rows(own, values, self.stride);
+        to_rows(found, symbols, self.stride);
+        weights
     }
 
     /// Codes a row's other components, with fixed weights.
     #[inline(always)]
-    fn finish(&self, row: &Row, symbols: &mut [i32], coefficients: &mut [i32]) {
+    fn finish<S: Simd, const QUANTISES: bool>(
+        &self,
+        simd: S,
+        row: &Row,
+        mut weights: [i32; NEIGHBOURS],
+        values: &mut [i32],
+        symbols: &mut [i32],
+    ) {
         let Predictor { learned, components, rules, .. } = self.predictor;
-        let lines = lanes(|i| &self.earlier[row.neighbours[i] as usize * self.stride..][..self.stride]);
-        for start in (learned.next_multiple_of(LANES)..*components).step_by(LANES) {
-            let predicted = predict(&lines, &row.weights, start);
-            let (symbols, rules) = (&mut symbols[start..][..LANES], &rules[start..][..LANES]);
-            let bases: [i32; LANES] = lanes(|lane| rules[lane].base(predicted[lane]));
-            let steps: [i32; LANES] = lanes(|lane| rules[lane].step(row.influence));
-            if self.quantising {
-                for lane in 0..LANES {
-                    symbols[lane] = self.symbol(symbols[lane].wrapping_sub(bases[lane]), steps[lane]);
+        // The sum is taken about the nearest neighbour, so that it stays within 32 bits.
+        weights[0] = weights[1..].iter().fold(0i32, |sum, &weight| sum.wrapping_sub(weight));
+        let (strips, earlier) = (components.div_ceil(LANES), self.earlier.as_chunks::<LANES>().0);
+        let lines: [&[Lanes]; NEIGHBOURS] =
+            lanes(|i| &earlier[row.neighbours[i] as usize * (self.stride / LANES)..][..strips]);
+        let (values, rules) = (values.as_chunks_mut::<HALF>().0, bytemuck::cast_slice::<_, [i32; HALF]>(rules));
+        for strip in learned.div_ceil(LANES)..strips {
+            let mut sum = Ints::splat(simd, 1 << WEIGHT_BITS >> 1);
+            for i in 0..NEIGHBOURS {
+                sum += Ints::simd_from(simd, lines[i][strip]) * weights[i];
+            }
+            let (low, high) = (Ints::simd_from(simd, lines[0][strip]) + (sum >> WEIGHT_BITS)).split();
+            for (half, predicted) in [(2 * strip, low), (2 * strip + 1, high)] {
+                let about =
+                    [rules[half].simd_into(simd), Rows::from_fn(simd, |lane| lane as i32) + (half * HALF) as i32];
+                let (given, influence) = (values[half].simd_into(simd), row.influence.simd_into(simd));
+                let (found, coefficients) = self.settle::<S, QUANTISES>(given, predicted, influence, about);
+                values[half] = *coefficients;
+                if QUANTISES {
+                    symbols.as_chunks_mut().0[half] = *found;
                 }
             }
-            for (lane, coefficient) in coefficients[start..][..LANES].iter_mut().enumerate() {
-                let value = bases[lane].wrapping_add(symbols[lane].wrapping_mul(steps[lane]));
-                *coefficient = self.limit(start + lane, value);
-            }
         }
+    }
+
+    /// Symbols and coefficients, from targets or from symbols.
+    #[inline(always)]
+    fn settle<S: Simd, const QUANTISES: bool>(
+        &self,
+        given: Rows<S>,
+        predicted: Rows<S>,
+        influences: Rows<S>,
+        [rules, components]: [Rows<S>; 2],
+    ) -> (Rows<S>, Rows<S>) {
+        let steps = (-((influences * (rules >> 1) + 8) >> 4) + STEP).max(FINEST_STEP);
+        let bases = predicted & -(rules & 1);
+        let symbols = if QUANTISES { self.symbols(given - bases, steps) } else { given };
+        let values = bases + symbols * steps;
+        let weak = values.max(i32::from(i16::MIN)).min(i32::from(i16::MAX));
+        (symbols, components.simd_lt(self.predictor.wide as i32).select(values, weak))
     }
 
     /// Errors round up from past the middle, since a zero is far cheaper than a one.
     #[inline(always)]
-    fn symbol(&self, error: i32, step: i32) -> i32 {
-        let size = (error.unsigned_abs() + ((self.predictor.rounding * step) >> 3) as u32) / step as u32;
-        (size as i32).wrapping_mul(error.signum())
-    }
-
-    #[inline(always)]
-    fn limit(&self, component: usize, value: i32) -> i32 {
-        if (component as i32) < self.predictor.wide as i32 {
-            value
-        } else {
-            value.clamp(i16::MIN.into(), i16::MAX.into())
-        }
+    fn symbols<S: Simd>(&self, errors: Rows<S>, steps: Rows<S>) -> Rows<S> {
+        let (sizes, signs) = (errors.abs() + ((steps * self.predictor.rounding) >> 3), errors >> 31);
+        let sizes: Rows<S> = match (sizes >> 20).simd_eq(0).all_true() {
+            // SIMD divides only floats, which is exact for these.
+            true => (sizes.to_float::<f32x8<S>>() / steps.to_float::<f32x8<S>>()).to_int(),
+            false => divide(*sizes, *steps).simd_into(steps.token()),
+        };
+        (sizes ^ signs) - signs
     }
 }
 
-/// The weighted sum of the neighbours, rounded. It is taken about the nearest, so that it stays within 32 bits.
-#[inline(always)]
-fn predict(lines: &[&[i32]; NEIGHBOURS], weights: &[i32; NEIGHBOURS], start: usize) -> [i32; LANES] {
-    let origin = &lines[0][start..][..LANES];
-    let mut sum = [1i32 << WEIGHT_BITS >> 1; LANES];
-    for (line, &weight) in lines.iter().zip(weights).skip(1) {
-        let values = &line[start..][..LANES];
-        sum = lanes(|lane| sum[lane].wrapping_add(weight.wrapping_mul(values[lane].wrapping_sub(origin[lane]))));
-    }
-    lanes(|lane| origin[lane].wrapping_add(sum[lane] >> WEIGHT_BITS))
+#[cold]
+fn divide(sizes: [i32; HALF], steps: [i32; HALF]) -> [i32; HALF] {
+    lanes(|lane| (sizes[lane] as u32 / steps[lane] as u32) as i32)
 }

@@ -6,7 +6,7 @@
 use super::blend::Cuts;
 use super::entropy::{read_series, write_series};
 use super::layout::Mix;
-use super::samples::Samples;
+use super::samples::{Samples, Shape};
 use crate::error::{Result, ensure};
 use crate::format::bytes::{Put, Reader};
 
@@ -35,11 +35,11 @@ pub fn write(
     if clusters.is_empty() {
         return;
     }
-    let (shape, mut offsets) = (decoded.shape(), Vec::new());
-    for (frame, members) in overlaps(clusters, mixes, cuts, shape.frames) {
-        offsets.extend((0..shape.channels).map(|channel| {
+    let (channels, mut offsets) = (decoded.channels, Vec::new());
+    for (frame, members) in overlaps(clusters, mixes, cuts, decoded.frames.len()) {
+        offsets.extend((0..channels).map(|channel| {
             let error = |&vertex: &usize| {
-                let source = source[frame].as_ref()[vertex * shape.channels + channel];
+                let source = source[frame].as_ref()[vertex * channels + channel];
                 f64::from(source) - f64::from(decoded.get(vertex, frame)[channel])
             };
             (members.iter().map(error).sum::<f64>() / members.len() as f64 / quantum).round() as i32
@@ -50,21 +50,37 @@ pub fn write(
     write_series(&offsets, out);
 }
 
-/// Reads the offsets and adds them.
-pub fn apply(reader: &mut Reader, clusters: &[u32], mixes: &[Mix], samples: &mut Samples) -> Result<()> {
-    if clusters.is_empty() {
-        return Ok(());
+/// A segment's pulls, as read.
+#[derive(Default)]
+pub struct Pulls {
+    overlaps: Vec<(usize, Vec<usize>)>,
+    offsets: Vec<i32>,
+    quantum: f64,
+}
+
+impl Pulls {
+    pub fn read(reader: &mut Reader, clusters: &[u32], mixes: &[Mix], shape: Shape) -> Result<Self> {
+        if clusters.is_empty() {
+            return Ok(Self::default());
+        }
+        let (cuts, quantum) = (Cuts::read(reader)?, reader.float()?);
+        let overlaps = overlaps(clusters, mixes, cuts, shape.frames);
+        Ok(Self { offsets: read_series(reader, overlaps.len() * shape.channels)?, overlaps, quantum })
     }
-    let (cuts, quantum, shape) = (Cuts::read(reader)?, reader.float()?, samples.shape());
-    let overlaps = overlaps(clusters, mixes, cuts, shape.frames);
-    let offsets = read_series(reader, overlaps.len() * shape.channels)?;
-    for ((frame, members), offsets) in overlaps.into_iter().zip(offsets.chunks(shape.channels)) {
-        for vertex in members {
-            for (value, &offset) in samples.get_mut(vertex, frame).iter_mut().zip(offsets) {
-                *value = (f64::from(*value) + f64::from(offset) * quantum) as f32;
-                ensure!(value.is_finite(), Corrupt, "a pull gives {value}");
+
+    /// Adds the offsets.
+    pub fn apply(&self, samples: &mut Samples) -> Result<()> {
+        let (first, channels) = (samples.range.start, samples.channels);
+        let mut frames: Vec<_> = samples.frames_mut().map(|(_, frame)| frame).collect();
+        for ((frame, members), offsets) in self.overlaps.iter().zip(self.offsets.chunks(channels)) {
+            let Some(values) = frames.get_mut(frame.wrapping_sub(first)) else { continue };
+            for vertex in members {
+                for (value, &offset) in values[vertex * channels..].iter_mut().zip(offsets) {
+                    *value = (f64::from(*value) + f64::from(offset) * self.quantum) as f32;
+                    ensure!(value.is_finite(), Corrupt, "a pull gives {value}");
+                }
             }
         }
+        Ok(())
     }
-    Ok(())
 }

@@ -114,7 +114,7 @@ fn unwelded(welds: &[u32]) -> impl Iterator<Item = usize> {
 
 /// The label of a vertex's latest earlier neighbour, or else of the vertex before it.
 fn expected(labels: &[u32], graph: &Graph, vertex: usize) -> u32 {
-    let neighbour = graph.of(vertex).iter().map(|&other| other as usize).rfind(|&other| other < vertex);
+    let neighbour = graph.of(vertex).iter().map(|&other| other as usize).filter(|&other| other < vertex).max();
     neighbour.or(vertex.checked_sub(1)).map_or(0, |other| labels[other])
 }
 

@@ -1,11 +1,17 @@
-//! The decoded values of one segment.
+//! The decoded values of a run of frames.
+
+use std::ops::Range;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
-/// Vertices per tile.
-pub const TILE: usize = 64;
-/// A row of values is padded to a multiple of this, so that SIMD loops need no tail.
-pub const LANES: usize = 16;
+use crate::math::lanes::LANES;
+
+/// Consecutive vertices that one task takes through all frames.
+pub const PART: usize = 128;
+
+/// One channel of one frame of a part, on the grid.
+pub type Plane = [i32; PART];
 
 /// The length of a row of coefficients or symbols, in a segment whose blocks have these numbers of components.
 pub fn stride(components: impl IntoIterator<Item = usize>) -> usize {
@@ -26,7 +32,7 @@ impl Shape {
         self.frames * self.channels
     }
 
-    /// The length of a padded trajectory.
+    /// The length of a trajectory that is padded, so that SIMD loops need no tail.
     pub fn pitch(&self) -> usize {
         self.dimensions().next_multiple_of(LANES)
     }
@@ -36,65 +42,39 @@ impl Shape {
     }
 }
 
-/// Values by tile, frame, vertex and channel: a tile's trajectories stay in cache, and a frame copies in runs.
-#[derive(Clone)]
+/// Some frames of a segment, each ready to be handed out without a copy.
 pub struct Samples {
-    shape: Shape,
-    values: Vec<f32>,
+    /// Their numbers in the segment.
+    pub range: Range<usize>,
+    pub channels: usize,
+    pub frames: Vec<Arc<[f32]>>,
 }
 
 impl Samples {
-    pub fn zeroed(shape: Shape) -> Self {
-        Self { shape, values: vec![0.0; shape.vertices.next_multiple_of(TILE) * shape.dimensions()] }
+    pub fn zeroed(shape: Shape, range: Range<usize>) -> Self {
+        let (values, numbers) = (shape.vertices * shape.channels, range.clone().into_par_iter());
+        let frames = numbers
+            .with_min_len((1 << 16) / values.max(1))
+            .map(|_| std::iter::repeat_n(0.0, values).collect())
+            .collect();
+        Self { range, channels: shape.channels, frames }
     }
 
-    pub fn from_frames(shape: Shape, frames: &[impl AsRef<[f32]>]) -> Self {
-        let (mut samples, run) = (Self::zeroed(shape), TILE * shape.channels);
-        for (frame, values) in frames.iter().enumerate() {
-            for (tile, part) in samples.values.chunks_mut(run * shape.frames).zip(values.as_ref().chunks(run)) {
-                tile[frame * run..][..part.len()].copy_from_slice(part);
-            }
-        }
-        samples
-    }
-
-    pub fn shape(&self) -> Shape {
-        self.shape
-    }
-
-    #[inline]
-    fn start(&self, vertex: usize, frame: usize) -> usize {
-        ((vertex / TILE * self.shape.frames + frame) * TILE + vertex % TILE) * self.shape.channels
-    }
-
-    #[inline]
     pub fn get(&self, vertex: usize, frame: usize) -> &[f32] {
-        &self.values[self.start(vertex, frame)..][..self.shape.channels]
+        &self.frames[frame - self.range.start][vertex * self.channels..][..self.channels]
     }
 
-    #[inline]
-    pub fn get_mut(&mut self, vertex: usize, frame: usize) -> &mut [f32] {
-        let start = self.start(vertex, frame);
-        &mut self.values[start..][..self.shape.channels]
+    pub fn frames_mut(&mut self) -> impl Iterator<Item = (usize, &mut [f32])> {
+        self.range.clone().zip(self.frames.iter_mut().map(Arc::make_mut))
     }
 
-    /// Copies one `[vertex, frame]` over another.
-    #[inline]
-    pub fn copy(&mut self, from: [usize; 2], to: [usize; 2]) {
-        let (from, to) = (self.start(from[0], from[1]), self.start(to[0], to[1]));
-        (0..self.shape.channels).for_each(|channel| self.values[to + channel] = self.values[from + channel]);
-    }
-
-    pub fn tiles_mut(&mut self) -> impl IndexedParallelIterator<Item = &mut [f32]> {
-        self.values.par_chunks_mut(TILE * self.shape.dimensions())
-    }
-
-    /// One frame, vertex by vertex.
-    pub fn frame(&self, frame: usize) -> Vec<f32> {
-        let run = TILE * self.shape.channels;
-        let mut values = Vec::with_capacity(self.values.len() / self.shape.frames);
-        self.values.chunks(run * self.shape.frames).for_each(|tile| values.extend(&tile[frame * run..][..run]));
-        values.truncate(self.shape.vertices * self.shape.channels);
-        values
+    /// For each run of so many vertices, its values in every frame.
+    pub fn parts(&mut self, vertices: usize) -> Vec<Vec<&mut [f32]>> {
+        let (length, frames) = (vertices * self.channels, self.frames.len());
+        let mut parts = Vec::from_iter(self.frames[0].chunks(length).map(|_| Vec::with_capacity(frames)));
+        for (_, frame) in self.frames_mut() {
+            parts.iter_mut().zip(frame.chunks_mut(length)).for_each(|(part, values)| part.push(values));
+        }
+        parts
     }
 }

@@ -1,13 +1,22 @@
 //! A segment's chunk: its sections, and the order in which they turn into samples.
 
-use super::basis::{self, Basis};
-use super::cloth::Cloth;
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::basis::{self, Basis, Outlines};
+use super::cloth::{self, Cloth};
+use super::corrections::{self, Correction};
+use super::escapes::Escapes;
 use super::grid::Grid;
+use super::holds::Holds;
 use super::layout::Layout;
 use super::pose::Pose;
+use super::pulls::Pulls;
+use super::reconstruct::{Motion, Source};
 use super::samples::{Samples, Shape};
 use super::symbols::Matrices;
-use super::{bodies, corrections, escapes, holds, predict, pulls, reconstruct, welds};
+use super::{bodies, predict, welds};
 use crate::error::{Context, Result};
 use crate::format::bytes::{Put, Reader};
 
@@ -40,36 +49,43 @@ impl Form {
         }
     }
 
-    fn read(reader: &mut Reader, shape: Shape, blocks: usize) -> Result<Self> {
+    /// The bases have no curves yet, and come with what does have them.
+    fn read<'a>(reader: &mut Reader<'a>, shape: Shape, blocks: usize) -> Result<(Self, Option<Outlines<'a>>)> {
         match reader.below("a segment's form", 2)? {
-            0 => basis::read(reader, shape, blocks).map(Self::Pca),
-            _ => Cloth::read(reader, shape).map(Self::Cloth),
+            0 => Outlines::read(reader, shape, blocks)
+                .map(|outlines| (Self::Pca(outlines.bases.clone()), Some(outlines))),
+            _ => Ok((Self::Cloth(Cloth::read(reader, shape)?), None)),
         }
     }
 
-    /// The trajectories of the blocks' rows.
-    fn restore(&self, mut symbols: Vec<i32>, shape: Shape, pose: &Pose, layout: &Layout) -> Vec<i32> {
+    /// Replaces symbols by what they stand for.
+    fn restore(&self, symbols: &mut [i32], shape: Shape, pose: &Pose, layout: &Layout) {
         match self {
-            Self::Pca(bases) => {
-                let (models, predictors): (Vec<_>, Vec<_>) =
-                    bases.iter().map(|basis| (basis.expand(shape), basis.predictor())).unzip();
-                let coefficients = predict::restore(layout, &predictors, symbols);
-                reconstruct::trajectories(layout, &models, &coefficients, shape.pitch())
-            }
-            Self::Cloth(cloth) => cloth.run(layout, &pose.points, shape, &mut symbols, None),
+            Self::Pca(bases) => predict::restore(layout, &Vec::from_iter(bases.iter().map(Basis::predictor)), symbols),
+            Self::Cloth(cloth) => cloth.restore(layout, &pose.points, shape, symbols),
         }
     }
 }
 
-/// Appends a section.
-pub fn write_section(out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) {
-    let mut section = Vec::new();
-    write(&mut section);
-    out.blob(&section);
+/// The bytes of one section.
+pub fn section(write: impl FnOnce(&mut Vec<u8>)) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    write(&mut bytes);
+    bytes
 }
 
-fn read_section<T>(reader: &mut Reader, index: usize, read: impl FnOnce(&mut Reader) -> Result<T>) -> Result<T> {
-    let mut section = Reader(reader.blob()?);
+/// The chunk of a segment's sections.
+pub fn join(sections: [&[u8]; SECTIONS.len()]) -> Vec<u8> {
+    section(|out| sections.iter().for_each(|section| out.blob(section)))
+}
+
+/// Reads the whole of the section with this number.
+pub fn read_section<'a, T>(
+    bytes: &'a [u8],
+    index: usize,
+    read: impl FnOnce(&mut Reader<'a>) -> Result<T>,
+) -> Result<T> {
+    let mut section = Reader(bytes);
     read(&mut section).and_then(|value| section.end().map(|()| value)).at(SECTIONS[index])
 }
 
@@ -80,41 +96,104 @@ pub fn form_name(bytes: &[u8]) -> Result<&'static str> {
     Ok(["pca", "cloth"][section.below("a segment's form", 2)?])
 }
 
-/// Decodes a whole segment.
-pub fn read(bytes: &[u8], shape: Shape, pose: &Pose, layout: &Layout) -> Result<Samples> {
-    let mut reader = Reader(bytes);
-    let mut samples = read_motion(&mut reader, shape, pose, layout)?;
-    read_pulls(&mut reader, pose, layout, &mut samples)?;
-    read_copies(&mut reader, pose, &mut samples)?;
-    Ok(samples)
+/// Decodes the first three sections. `inspect` sees the rows' coefficients.
+pub fn read_motion(
+    sections: [&[u8]; 3],
+    shape: Shape,
+    pose: &Pose,
+    layout: &Layout,
+    inspect: impl FnOnce(&[i32]) -> Result<()>,
+) -> Result<Motion> {
+    let blocks = layout.blocks.len();
+    let (grid, (form, outlines)) =
+        read_section(sections[0], 0, |it| Ok((Grid::read(it)?, Form::read(it, shape, blocks)?)))?;
+    let matrices = form.matrices(layout, shape);
+    let rows = || -> Result<_> {
+        let mut rows = read_section(sections[1], 1, |section| matrices.read(section))?;
+        form.restore(&mut rows, shape, pose, layout);
+        Ok(rows)
+    };
+    let sources = || -> Result<_> {
+        let mut sources: Vec<Source> = match &outlines {
+            Some(it) => {
+                it.fill(shape).at(SECTIONS[0])?.par_iter().map(|basis| Source::Model(basis.model(shape))).collect()
+            }
+            None => (0..blocks).map(|_| Source::Given(cloth::places(shape.frames))).collect(),
+        };
+        let bodies = read_section(sections[2], 2, |section| bodies::read(section, &layout.bodies, shape))?;
+        sources.extend(bodies.into_iter().map(Source::Model));
+        Ok(sources)
+    };
+    let (rows, sources) = rayon::join(rows, sources);
+    let rows = rows?;
+    inspect(&rows)?;
+    Ok(Motion::new(shape, grid, sources?, layout, &rows, matrices.stride()))
 }
 
-/// Decodes the first four sections.
-pub fn read_motion(reader: &mut Reader, shape: Shape, pose: &Pose, layout: &Layout) -> Result<Samples> {
-    let (grid, form) = read_section(reader, 0, |section| {
-        Ok((Grid::read(section)?, Form::read(section, shape, layout.blocks.len())?))
-    })?;
-    let symbols = read_section(reader, 1, |section| form.matrices(layout, shape).read(section))?;
-    let mut trajectories = form.restore(symbols, shape, pose, layout);
-    read_section(reader, 2, |section| bodies::read(section, &layout.bodies, shape, &mut trajectories))?;
-    let corrections = read_section(reader, 3, |section| corrections::read(section, shape))?;
-    Ok(reconstruct::samples(shape, grid, &layout.mixes, &trajectories, &corrections))
+/// The last three sections: holds copy along time, welds between vertices, and escapes from the file.
+pub struct Copies {
+    holds: Holds,
+    twins: Vec<[u32; 2]>,
+    escapes: Escapes,
 }
 
-/// Applies the fifth section.
-pub fn read_pulls(reader: &mut Reader, pose: &Pose, layout: &Layout, samples: &mut Samples) -> Result<()> {
-    read_section(reader, 4, |section| pulls::apply(section, &pose.clusters, &layout.mixes, samples))
-}
-
-/// Applies the last three sections: holds copy along time, welds between vertices, and escapes from the file.
-pub fn read_copies(reader: &mut Reader, pose: &Pose, samples: &mut Samples) -> Result<()> {
-    read_section(reader, 5, |section| holds::apply(section, samples))?;
-    let welds = read_section(reader, 6, |section| welds::read(section, pose.welds.clone()))?;
-    for (vertex, weld) in
-        welds.into_iter().map(|weld| weld as usize).enumerate().filter(|(vertex, weld)| vertex != weld)
-    {
-        (0..samples.shape().frames).for_each(|frame| samples.copy([weld, frame], [vertex, frame]));
+impl Copies {
+    pub fn read(sections: [&[u8]; 3], shape: Shape, pose: &Pose) -> Result<Self> {
+        Ok(Self {
+            holds: read_section(sections[0], 5, |section| Holds::read(section, shape))?,
+            twins: welds::twins(&read_section(sections[1], 6, |section| welds::read(section, pose.welds.clone()))?),
+            escapes: read_section(sections[2], 7, |section| Escapes::read(section, shape))?,
+        })
     }
-    read_section(reader, 7, |section| escapes::apply(section, samples))?;
-    reader.end()
+
+    pub fn apply(&mut self, samples: &mut Samples) -> Result<()> {
+        self.holds.apply(samples).at(SECTIONS[5])?;
+        welds::apply(&self.twins, samples);
+        self.escapes.apply(samples);
+        Ok(())
+    }
+}
+
+/// A segment that is decoded as far as its coefficients, from which any of its frames follow.
+pub struct Segment {
+    motion: Motion,
+    corrections: Vec<Correction>,
+    pulls: Pulls,
+    copies: Copies,
+}
+
+impl Segment {
+    pub fn read(bytes: &[u8], shape: Shape, pose: &Pose, layout: &Layout) -> Result<Self> {
+        let (mut reader, mut sections) = (Reader(bytes), [&bytes[..0]; SECTIONS.len()]);
+        sections.iter_mut().try_for_each(|section| reader.blob().map(|blob| *section = blob))?;
+        reader.end()?;
+        let [basis, coefficients, bodies, corrections, pulls, holds, welds, escapes] = sections;
+        let rest = || -> Result<_> {
+            Ok((
+                read_section(corrections, 3, |section| corrections::read(section, shape))?,
+                read_section(pulls, 4, |section| Pulls::read(section, &pose.clusters, &layout.mixes, shape))?,
+                Copies::read([holds, welds, escapes], shape, pose)?,
+            ))
+        };
+        let motion = || read_motion([basis, coefficients, bodies], shape, pose, layout, |_| Ok(()));
+        let (motion, rest) = rayon::join(motion, rest);
+        let (motion, (corrections, pulls, copies)) = (motion?, rest?);
+        Ok(Self { motion, corrections, pulls, copies })
+    }
+
+    /// Whether frames from this one can be made yet. A hold across it needs those before it to be made first.
+    pub fn can_start_at(&self, frame: usize) -> bool {
+        self.copies.holds.can_start_at(frame)
+    }
+
+    /// Some frames, from a multiple of 4.
+    pub fn samples(&mut self, layout: &Layout, range: Range<usize>) -> Result<Samples> {
+        let Motion { shape, grid, .. } = self.motion;
+        let (mut samples, _) = self.motion.samples(layout, range.clone(), |first, planes| {
+            corrections::apply(&self.corrections, [first, range.start], shape.channels, grid.quantum, planes);
+        });
+        self.pulls.apply(&mut samples).at(SECTIONS[4])?;
+        self.copies.apply(&mut samples)?;
+        Ok(samples)
+    }
 }

@@ -1,10 +1,8 @@
 //! What the cloth form derives from the pose for each row: how to find its tangents, and its lengths at rest.
 
-use std::array::from_fn;
-
 use super::layout::Row;
-use crate::math::Point;
 use crate::math::rotation::dot;
+use crate::math::{Point, lanes};
 
 /// How many of a row's nearest neighbours give its tangents and its lengths.
 pub const ARMS: usize = 6;
@@ -20,32 +18,35 @@ pub struct Stencil {
 impl Stencil {
     /// The gradients are a plane's fit by weighted least squares. `lattice` is the pose's step in grid units.
     pub fn new(row: &Row, own: Point, point: impl Fn(u32) -> Point, lattice: f64) -> Self {
-        let arms: [[f64; 3]; ARMS] = from_fn(|i| {
+        let arms: [[f64; 3]; ARMS] = lanes(|i| {
             let other = point(row.neighbours[i]);
-            from_fn(|axis| f64::from(other[axis] - own[axis]) * lattice)
+            lanes(|axis| f64::from(other[axis] - own[axis]) * lattice)
         });
-        let rest = arms.map(|arm| dot(arm, arm));
+        let rest = lanes::<_, ARMS>(|i| dot(arms[i], arms[i]));
         // Cloth folds between distant neighbours, so their distances say much less.
         let trust = rest.map(|squared| 1.0 / ((squared + 1.0) * (squared + 1.0)));
-        let weights = trust.map(|own| own / trust.iter().sum::<f64>());
-        let mean: [f64; 3] = from_fn(|axis| dot(weights, arms.map(|arm| arm[axis])));
-        let mut left = arms.map(|arm| from_fn::<_, 3, _>(|axis| arm[axis] - mean[axis]));
+        let total: f64 = trust.iter().sum();
+        let weights: [f64; ARMS] = lanes(|i| trust[i] / total);
+        let mean: [f64; 3] = lanes(|axis| dot(weights, lanes(|i| arms[i][axis])));
+        let mut left: [[f64; 3]; ARMS] = lanes(|i| lanes(|axis| arms[i][axis] - mean[axis]));
 
         // Each direction is that of the arm with the most weighted length outside the directions so far.
-        let [u, v]: [[f64; ARMS]; 2] = from_fn(|_| {
+        let mut next = || -> [f64; ARMS] {
             let size = |i: usize| weights[i] * dot(left[i], left[i]);
             let longest = left[(1..ARMS).fold(0, |best, i| if size(i) > size(best) { i } else { best })];
-            let direction = longest.map(|part| part / (dot(longest, longest) + 1e-6).sqrt());
-            let along = left.map(|arm| dot(arm, direction));
-            left = from_fn(|i| from_fn(|axis| left[i][axis] - along[i] * direction[axis]));
+            let length = (dot(longest, longest) + 1e-6).sqrt();
+            let direction = lanes(|axis| longest[axis] / length);
+            let along: [f64; ARMS] = lanes(|i| dot(left[i], direction));
+            left = lanes(|i| lanes(|axis| left[i][axis] - along[i] * direction[axis]));
             along
-        });
-        let moment = |a: [f64; ARMS], b: [f64; ARMS]| dot(weights, from_fn(|i| a[i] * b[i]));
+        };
+        let (u, v) = (next(), next());
+        let moment = |a: [f64; ARMS], b: [f64; ARMS]| dot(weights, lanes(|i| a[i] * b[i]));
         let (uu, uv, vv) = (moment(u, u), moment(u, v), moment(v, v));
         let ridge = 0.005 * (uu + vv) + 1.0;
         let determinant = (uu + ridge) * (vv + ridge) - uv * uv;
         let gradient = |own: [f64; ARMS], other: [f64; ARMS], spread: f64| {
-            from_fn(|i| (weights[i] * ((spread + ridge) * own[i] - uv * other[i]) / determinant) as f32)
+            lanes(|i| (weights[i] * ((spread + ridge) * own[i] - uv * other[i]) / determinant) as f32)
         };
         Self { gradients: [gradient(u, v, vv), gradient(v, u, uu)], rest: rest.map(|squared| squared as f32) }
     }

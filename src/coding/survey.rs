@@ -1,77 +1,124 @@
 //! What the encoder learns of a segment's symbols before it groups them: their contexts, and their counts.
 
+use std::ops::Range;
+
+use fearless_simd::prelude::*;
 use rayon::prelude::*;
 
-use super::contexts::{CONTEXTS, Surroundings, TILE};
+use super::column::{self, BINS, Entry};
+use super::contexts::{self, CONTEXTS, Surroundings};
 use super::layout::Row;
-use super::symbols::Matrices;
-use super::tables::{Histogram, TOKENS, token};
-use crate::math::simd;
+use super::symbols::{Matrices, Run};
+use super::tables::{Histogram, TOKENS};
+use crate::math::lanes::{LANES, Lanes, to_columns};
+use crate::math::{lanes, simd};
 
-/// A matrix's tokens, counted by context.
-pub type Counts = [Histogram; CONTEXTS];
+/// A matrix's symbols, counted by token and context, up to its highest token.
+pub type Counts = Vec<[u32; BINS]>;
 
-const TILES_PER_TASK: usize = 16;
+/// Symbols that one task turns into magnitudes.
+const BATCH: usize = 1 << 16;
 
 pub struct Survey {
-    /// For each block, the context of each symbol in the order of coding: by tile, component and row.
-    pub contexts: Vec<Vec<u8>>,
+    /// For each block and each of its runs, the columns in the order of coding: by tile, then by component.
+    pub runs: Vec<Vec<(Run, Vec<Lanes<Entry>>)>>,
     /// One for each matrix.
     pub counts: Vec<Counts>,
 }
 
 impl Survey {
     pub fn new(matrices: &Matrices, symbols: &[i32]) -> Self {
-        let stride = matrices.stride();
+        let (stride, sizes) = (matrices.stride(), magnitudes(symbols));
         let blocks = matrices.blocks().into_par_iter().map(|(block, numbers)| {
-            let (symbols, components) = (&symbols[block.rows.start * stride..], numbers.len());
-            let (rows, tiles) = (&matrices.layout().rows[block.rows.clone()], block.tiles(0..block.rows.len()));
-            let of_tiles = |tiles| contexts(rows, tiles, symbols, [components, stride]);
-            let contexts = tiles.par_chunks(TILES_PER_TASK).map(of_tiles).collect::<Vec<_>>().concat();
-            let mut counts = vec![[[0; TOKENS]; CONTEXTS]; components];
-            counts.par_chunks_mut(TILE).enumerate().for_each(|(chunk, counts)| {
-                for tile in &tiles {
-                    for (component, counts) in (chunk * TILE..).zip(counts.iter_mut()) {
-                        let contexts = &contexts[tile.start * components + component * tile.len()..];
-                        for (row, &context) in tile.clone().zip(contexts) {
-                            counts[usize::from(context)][token(symbols[row * stride + component].unsigned_abs())] += 1;
-                        }
-                    }
-                }
-            });
-            (contexts, counts)
+            let (first, components) = (block.rows.start * stride, numbers.len());
+            let rows = &matrices.layout().rows[block.rows.clone()];
+            let surveyed = Surveyed { rows, symbols: &symbols[first..], sizes: &sizes[first..], components, stride };
+            let runs = Run::waves(block, components).into_par_iter().flatten();
+            let runs: Vec<_> = runs.map(|run| (run.clone(), entries(&surveyed, &run.tiles))).collect();
+            let columns: Vec<_> = runs.iter().map(|(_, columns)| &columns[..]).collect();
+            let strips = (0..components).into_par_iter().step_by(LANES);
+            let counts =
+                strips.flat_map_iter(|first| count(&columns, components, first..components.min(first + LANES)));
+            (counts.collect::<Vec<_>>(), runs)
         });
-        let (contexts, counts): (_, Vec<_>) = blocks.unzip();
-        Self { contexts, counts: counts.concat() }
+        let (counts, runs): (Vec<_>, _) = blocks.unzip();
+        Self { runs, counts: counts.into_iter().flatten().collect() }
+    }
+}
+
+pub fn magnitudes(symbols: &[i32]) -> Vec<u8> {
+    simd! {
+        fn of_batch(simd, symbols: &[i32], out: &mut [u8]) {
+            contexts::magnitudes(simd, symbols, out);
+        }
+    }
+    let mut sizes = vec![0; symbols.len()];
+    symbols.par_chunks(BATCH).zip(sizes.par_chunks_mut(BATCH)).for_each(|(symbols, out)| of_batch(symbols, out));
+    sizes
+}
+
+/// A block's rows, with their symbols and the [`magnitudes`] of those.
+pub struct Surveyed<'a> {
+    pub rows: &'a [Row],
+    pub symbols: &'a [i32],
+    pub sizes: &'a [u8],
+    pub components: usize,
+    pub stride: usize,
+}
+
+simd! {
+    /// The columns of some tiles, in the order of coding.
+    pub fn entries(simd, block: &Surveyed, tiles: &[Range<usize>]) -> Vec<Lanes<Entry>> {
+        let Surveyed { rows, symbols, sizes, components, stride } = *block;
+        let (mut around, mut out) = (Surroundings::new(components), vec![[0; LANES]; tiles.len() * components]);
+        let (mut columns, zeros) = (vec![[0; LANES]; components.next_multiple_of(LANES)], vec![0; stride]);
+        for (tile, out) in tiles.iter().zip(out.chunks_mut(components.max(1))) {
+            let line = |lane: usize| if lane < tile.len() { &symbols[(tile.start + lane) * stride..] } else { &zeros };
+            to_columns(&lanes(line), &mut columns);
+            // The first level has no neighbours, and reads zeros in their place.
+            let sizes = if tile.start == 0 { bytemuck::cast_slice(&zeros) } else { sizes };
+            let (mut contexts, nearby) = around.start(simd, &rows[tile.clone()], |row| &sizes[row * stride..]);
+            for ((out, column), nearby) in out.iter_mut().zip(&columns).zip(nearby) {
+                *out = column::entries((*column).simd_into(simd), contexts.get(nearby));
+                contexts.update(nearby, (*column).simd_into(simd));
+            }
+        }
+        out
     }
 }
 
 simd! {
-    /// The contexts of some tiles of a block, in the order of coding. `sizes` are its components and the stride.
-    pub fn contexts(rows: &[Row], tiles: &[std::ops::Range<usize>], symbols: &[i32], sizes: [usize; 2]) -> Vec<u8> {
-        let [components, stride] = sizes;
-        let (mut around, mut contexts) = (Surroundings::new(components), Vec::new());
-        for tile in tiles {
-            around.start(&rows[tile.clone()], |row| if tile.start == 0 { &[] } else { &symbols[row * stride..] });
-            let mut column = [0; TILE];
-            for component in 0..components {
-                contexts.extend(&around.contexts(component)[..tile.len()]);
-                for (symbol, row) in column.iter_mut().zip(tile.clone()) {
-                    *symbol = symbols[row * stride + component];
+    /// The counts of up to [`LANES`] of a block's components.
+    fn count(runs: &[&[Lanes<Entry>]], components: usize, chosen: Range<usize>) -> Vec<Counts> {
+        // With the components side by side, no count waits for the one before it.
+        let (mut bins, mut highest) = (Vec::<Lanes<u32>>::new(), [0; LANES]);
+        for tile in runs.iter().flat_map(|run| run.chunks(components)) {
+            let (columns, mut top) = (&tile[chosen.clone()], 0);
+            for (highest, column) in highest.iter_mut().zip(columns) {
+                *highest = column.iter().fold(*highest, |most, &entry| most.max(entry));
+                top = top.max(*highest);
+            }
+            bins.resize((usize::from(column::token_of(top)) + 1) * BINS, [0; LANES]);
+            for lane in 0..LANES {
+                for (place, column) in (0..LANES).zip(columns) {
+                    bins[column::bin(column[lane])][place] += 1;
                 }
-                around.update(component, &column);
             }
         }
-        contexts
+        let of = |place: usize| {
+            let tokens = bins.chunks(BINS).take(usize::from(column::token_of(highest[place])) + 1);
+            tokens.map(|bins| lanes(|context| if context < CONTEXTS { bins[context][place] } else { 0 })).collect()
+        };
+        (0..chosen.len()).map(of).collect()
     }
 }
 
-/// The counts of each group.
-pub fn pool(counts: &[Counts], labels: &[u8], groups: usize) -> Vec<Counts> {
-    let mut totals = vec![[[0; TOKENS]; CONTEXTS]; groups];
+/// The histogram of each context of each group.
+pub fn pool(counts: &[Counts], labels: &[u8], groups: usize) -> Vec<[Histogram; CONTEXTS]> {
+    let mut totals = vec![[[0; BINS]; TOKENS]; groups];
     for (counts, &label) in counts.iter().zip(labels) {
         let total = totals[usize::from(label)].as_flattened_mut();
         total.iter_mut().zip(counts.as_flattened()).for_each(|(total, count)| *total += count);
     }
-    totals
+    totals.iter().map(|total| lanes(|context| lanes(|token| total[token][context]))).collect()
 }

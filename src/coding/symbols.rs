@@ -5,10 +5,11 @@
 
 use std::ops::Range;
 
+use fearless_simd::prelude::*;
 use rayon::prelude::*;
 
-use super::contexts::{CONTEXTS, Surroundings, TILE};
-use super::entropy::{Decoder, Encoder};
+use super::column::{Codebook, Decoder, Encoder, Entry};
+use super::contexts::{self, CONTEXTS, Surroundings};
 use super::fill::Fill;
 use super::layout::{Block, Layout, Row};
 use super::samples::stride;
@@ -16,14 +17,13 @@ use super::survey::{Survey, pool};
 use super::tables::{TOKENS, Table};
 use crate::error::Result;
 use crate::format::bytes::{Put, Reader};
-use crate::math::simd;
+use crate::math::lanes::{LANES, Lanes, to_columns, to_rows};
+use crate::math::{lanes, simd};
 
 /// The most groups in a segment.
 pub const GROUPS: usize = 127;
 /// Symbols per entropy code, roughly. The codes of one level decode in parallel.
-const RUN: usize = 1 << 17;
-/// States that take turns in such a code, so that a symbol need not wait for the one before.
-const WAYS: usize = 4;
+const RUN: usize = 1 << 16;
 
 /// Which matrices are coded together, and how.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -108,25 +108,15 @@ impl<'a> Matrices<'a> {
         for (group, fill) in groups.fills.iter().enumerate() {
             out.extend(fill.iter().flat_map(|&fill| self.pack(symbols, &groups.labels, group, fill)));
         }
-        for ((block, matrices), contexts) in self.blocks().into_iter().zip(&survey.contexts) {
-            let (first_tables, symbols) = (groups.first_tables(matrices), &symbols[block.rows.start * self.stride..]);
-            let code = |run: Range<usize>| {
-                let (mut encoder, mut contexts) =
-                    (Encoder::default(), contexts[run.start * first_tables.len()..].iter());
-                for tile in block.tiles(run) {
-                    for (component, first) in first_tables.iter().enumerate() {
-                        for (row, &context) in tile.clone().zip(&mut contexts) {
-                            if let Some(first) = first {
-                                encoder.signed(first + usize::from(context), symbols[row * self.stride + component]);
-                            }
-                        }
-                    }
-                }
-                encoder.finish::<WAYS>(&tables)
-            };
-            let codes: Vec<_> = waves(block, &first_tables).into_par_iter().flatten().map(code).collect();
-            codes.iter().for_each(|code| out.blob(code));
-        }
+        let codebooks: Vec<_> = tables.chunks(CONTEXTS).map(Codebook::for_writing).collect();
+        let of_block = |((block, matrices), runs): ((&Block, _), &Vec<(Run, Vec<_>)>)| {
+            let (codebooks, symbols) =
+                (groups.codebooks(matrices, &codebooks), &symbols[block.rows.start * self.stride..]);
+            let runs = runs.par_iter().filter(|_| codebooks.iter().any(Option::is_some));
+            runs.map(|(run, columns)| encode_run(run, columns, &codebooks, symbols, self.stride)).collect::<Vec<_>>()
+        };
+        let codes: Vec<_> = self.blocks().into_par_iter().zip(&survey.runs).flat_map_iter(of_block).collect();
+        codes.iter().for_each(|code| out.blob(code));
     }
 
     pub fn read(&self, reader: &mut Reader) -> Result<Vec<i32>> {
@@ -143,14 +133,15 @@ impl<'a> Matrices<'a> {
                 self.unpack(reader, &groups.labels, group, fill, &mut symbols)?;
             }
         }
-        let mut blocks = Vec::new();
+        let (codebooks, mut blocks) = (Vec::from_iter(tables.chunks(CONTEXTS).map(Codebook::for_reading)), Vec::new());
         for (block, matrices) in self.blocks() {
-            let first_tables = groups.first_tables(matrices);
+            let codebooks = groups.codebooks(matrices, &codebooks);
             let with_codes =
                 |wave: Vec<_>| wave.into_iter().map(|run| Ok((run, reader.blob()?))).collect::<Result<_>>();
-            let waves = waves(block, &first_tables).into_iter().map(with_codes).collect::<Result<_>>()?;
-            let rows = &self.layout.rows[block.rows.clone()];
-            blocks.push(CodedBlock { block, rows, stride: self.stride, tables: &tables, first_tables, waves });
+            let waves =
+                Run::waves(block, codebooks.len()).into_iter().filter(|_| codebooks.iter().any(Option::is_some));
+            let (waves, rows) = (waves.map(with_codes).collect::<Result<_>>()?, &self.layout.rows[block.rows.clone()]);
+            blocks.push(CodedBlock { rows, stride: self.stride, codebooks, waves });
         }
         let parts = blocks.par_iter().zip(self.layout.split(&mut symbols, self.stride));
         parts.try_for_each(|(block, symbols)| block.decode(symbols))?;
@@ -169,76 +160,114 @@ impl Groups {
         Ok(Self { labels, fills })
     }
 
-    /// For each of these matrices, the first table of its group, unless that is a zlib stream.
-    fn first_tables(&self, matrices: Range<usize>) -> Vec<Option<usize>> {
+    /// For each of these matrices, the codebook of its group, unless that is a zlib stream.
+    fn codebooks<'a>(&self, matrices: Range<usize>, all: &'a [Codebook]) -> Vec<Option<&'a Codebook>> {
         let groups = self.labels[matrices].iter().map(|&label| usize::from(label));
-        groups.map(|group| self.fills[group].is_none().then_some(group * CONTEXTS)).collect()
+        groups.map(|group| self.fills[group].is_none().then_some(&all[group])).collect()
     }
 }
 
-/// A block's rows in runs of one entropy code each. The runs of a wave do not depend on each other.
-fn waves(block: &Block, first_tables: &[Option<usize>]) -> Vec<Vec<Range<usize>>> {
-    let Some(rows) = RUN.checked_div(first_tables.iter().flatten().count()) else { return Vec::new() };
-    let rows = rows.next_multiple_of(TILE);
-    let mut waves: Vec<Vec<Range<usize>>> = Vec::new();
-    for level in &block.levels {
-        match waves.last_mut().map(Vec::as_mut_slice) {
-            Some([run]) if run.len() + level.len() <= rows => run.end = level.end,
-            _ => waves.push(level.clone().step_by(rows).map(|start| start..level.end.min(start + rows)).collect()),
+/// Rows of a block that share one entropy code.
+#[derive(Clone)]
+pub struct Run {
+    pub rows: Range<usize>,
+    pub tiles: Vec<Range<usize>>,
+}
+
+impl Run {
+    /// The runs of a block with so many components. Those of one wave do not depend on each other.
+    pub fn waves(block: &Block, components: usize) -> Vec<Vec<Self>> {
+        let Some(most) = RUN.checked_div(components) else { return Vec::new() };
+        let mut waves: Vec<Vec<Range<usize>>> = Vec::new();
+        for level in &block.levels {
+            let rows = level.len().div_ceil(level.len().div_ceil(most)).next_multiple_of(LANES);
+            match waves.last_mut().map(Vec::as_mut_slice) {
+                Some([run]) if run.len() + level.len() <= most => run.end = level.end,
+                _ => waves.push(level.clone().step_by(rows).map(|start| start..level.end.min(start + rows)).collect()),
+            }
         }
+        let run = |rows: Range<usize>| Self { tiles: block.tiles(rows.clone()), rows };
+        waves.into_iter().map(|wave| wave.into_iter().map(run).collect()).collect()
     }
-    waves
+}
+
+simd! {
+    fn encode_run(
+        simd,
+        run: &Run,
+        columns: &[Lanes<Entry>],
+        codebooks: &[Option<&Codebook>],
+        symbols: &[i32],
+        stride: usize,
+    ) -> Vec<u8> {
+        let mut encoder = Encoder::new(simd);
+        for (tile, columns) in run.tiles.iter().zip(columns.chunks(codebooks.len())).rev() {
+            for (component, (codebook, column)) in codebooks.iter().zip(columns).enumerate().rev() {
+                let symbol = |lane: usize| symbols[(tile.start + lane).min(tile.end - 1) * stride + component];
+                if let Some(codebook) = codebook {
+                    encoder.write(codebook, column, || lanes(symbol));
+                }
+            }
+        }
+        encoder.finish()
+    }
 }
 
 struct CodedBlock<'a> {
-    block: &'a Block,
     rows: &'a [Row],
     stride: usize,
-    tables: &'a [Table],
-    first_tables: Vec<Option<usize>>,
-    waves: Vec<Vec<(Range<usize>, &'a [u8])>>,
+    codebooks: Vec<Option<&'a Codebook>>,
+    waves: Vec<Vec<(Run, &'a [u8])>>,
 }
 
 impl CodedBlock<'_> {
     fn decode(&self, symbols: &mut [i32]) -> Result<()> {
+        let mut sizes = vec![0; symbols.len()];
         for wave in &self.waves {
-            let (earlier, later) = symbols.split_at_mut(wave[0].0.start * self.stride);
-            let runs = wave.par_iter().zip(later.par_chunks_mut(wave[0].0.len() * self.stride));
-            runs.try_for_each(|((run, code), out)| decode_run(self, run.clone(), code, earlier, out))?;
+            let [first, length] = [wave[0].0.rows.start, wave[0].0.rows.len()].map(|rows| rows * self.stride);
+            let (earlier, later) = sizes.split_at_mut(first);
+            let runs = (wave, symbols[first..].par_chunks_mut(length), later.par_chunks_mut(length)).into_par_iter();
+            runs.try_for_each(|((run, code), out, sizes)| decode_run(self, run, code, earlier, out, sizes))?;
         }
         Ok(())
     }
 }
 
 simd! {
-    fn decode_run(coded: &CodedBlock, run: Range<usize>, code: &[u8], earlier: &[i32], out: &mut [i32]) -> Result<()> {
-        let CodedBlock { block, rows, stride, tables, ref first_tables, .. } = *coded;
-        let (mut decoder, mut around) = (Decoder::<WAYS>::new(tables, code), Surroundings::new(first_tables.len()));
-        let mut columns = vec![[0; TILE]; first_tables.len()];
-        for tile in block.tiles(run.clone()) {
-            let (above, lines) = out[..(tile.end - run.start) * stride].split_at_mut((tile.start - run.start) * stride);
-            around.start(&rows[tile.clone()], |row| match row.checked_sub(run.start) {
-                Some(within) => &above[within * stride..],
+    /// `earlier` has the magnitudes of the rows before the run, and `sizes` takes those of its own.
+    fn decode_run(
+        simd,
+        block: &CodedBlock,
+        run: &Run,
+        code: &[u8],
+        earlier: &[u8],
+        out: &mut [i32],
+        sizes: &mut [u8],
+    ) -> Result<()> {
+        let CodedBlock { rows, stride, ref codebooks, .. } = *block;
+        let mut decoder = Decoder::new(simd, code)?;
+        let mut columns = vec![[0; LANES]; codebooks.len().next_multiple_of(LANES)];
+        let (mut around, has_zlib) = (Surroundings::new(codebooks.len()), codebooks.iter().any(Option::is_none));
+        for tile in &run.tiles {
+            let within = (tile.start - run.rows.start) * stride..(tile.end - run.rows.start) * stride;
+            let (mut contexts, nearby) = around.start(simd, &rows[tile.clone()], |row| match row.checked_sub(run.rows.start) {
+                Some(row) => &sizes[row * stride..],
                 None => &earlier[row * stride..],
             });
-            for (component, (first, column)) in first_tables.iter().zip(&mut columns).enumerate() {
-                match first {
-                    Some(first) => {
-                        for (symbol, context) in column[..tile.len()].iter_mut().zip(around.contexts(component)) {
-                            *symbol = decoder.signed(first + usize::from(context));
-                        }
-                    }
-                    None => {
-                        for (symbol, line) in column.iter_mut().zip(lines.chunks(stride)) {
-                            *symbol = line[component];
-                        }
-                    }
-                }
-                around.update(component, column);
+            let lines = &mut out[within.clone()];
+            if has_zlib {
+                to_columns(&lanes(|lane| &lines[lane.min(tile.len() - 1) * stride..]), &mut columns);
             }
-            for (lane, line) in lines.chunks_mut(stride).enumerate() {
-                line.iter_mut().zip(&columns).for_each(|(symbol, column)| *symbol = column[lane % TILE]);
+            for ((codebook, column), nearby) in codebooks.iter().zip(&mut columns).zip(nearby) {
+                let symbols = match codebook {
+                    Some(codebook) => decoder.read(codebook, contexts.get(nearby)),
+                    None => (*column).simd_into(simd),
+                };
+                contexts.update(nearby, symbols);
+                *column = *symbols;
             }
+            to_rows(&columns, lines, stride);
+            contexts::magnitudes(simd, lines, &mut sizes[within]);
         }
         decoder.finish()
     }

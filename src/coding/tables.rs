@@ -2,6 +2,7 @@
 
 use crate::error::{Result, ensure};
 use crate::format::bytes::Reader;
+use crate::math::lanes;
 
 /// Magnitudes up to 3 are their own token; each octave above has two.
 pub const TOKENS: usize = 64;
@@ -63,6 +64,11 @@ impl Table {
     }
 
     fn from_levels(levels: Vec<u8>) -> Self {
+        if levels.is_empty() {
+            // Most contexts are unused, and this is what the rest would come to.
+            let starts = lanes(|token| if token == 0 { 0 } else { TOTAL as u16 });
+            return Self { levels, starts, hints: [0; (TOTAL / HINTED) as usize] };
+        }
         let weight = |&level: &u8| level.checked_sub(1).map_or(0, quarter_octaves);
         let sum: u64 = levels.iter().map(weight).sum();
         let spare = u64::from(TOTAL) - levels.iter().filter(|&&level| level > 0).count() as u64;

@@ -1,7 +1,9 @@
 //! Welds: for each vertex, the first vertex with the same trajectory, which may be itself.
 
+use super::samples::Samples;
 use crate::error::{Result, ensure};
 use crate::format::bytes::{Put, Reader};
+use crate::scene::by_channels;
 
 /// Writes where `welds` differs from what the reader expects.
 pub fn write(welds: &[u32], expected: impl Fn(usize) -> u32, out: &mut Vec<u8>) {
@@ -26,4 +28,20 @@ pub fn read(reader: &mut Reader, mut welds: Vec<u32>) -> Result<Vec<u32>> {
     let sound = |(vertex, &weld): (usize, &u32)| weld as usize <= vertex && welds[weld as usize] == weld;
     ensure!(welds.iter().enumerate().all(sound), Corrupt, "a weld does not lead to an earlier, unwelded vertex");
     Ok(welds)
+}
+
+/// Each vertex that is welded to another, with that one.
+pub fn twins(welds: &[u32]) -> Vec<[u32; 2]> {
+    (0..).zip(welds).map(|(vertex, &weld)| [vertex, weld]).filter(|[vertex, weld]| vertex != weld).collect()
+}
+
+/// Gives each twin the samples of its weld.
+pub fn apply(twins: &[[u32; 2]], samples: &mut Samples) {
+    if !twins.is_empty() {
+        by_channels!(samples.channels, C => {
+            for frame in samples.frames_mut().map(|(_, frame)| frame.as_chunks_mut::<C>().0) {
+                twins.iter().for_each(|&[twin, weld]| frame[twin as usize] = frame[weld as usize]);
+            }
+        });
+    }
 }

@@ -5,19 +5,23 @@ mod summary;
 mod track;
 mod values;
 
+use std::collections::hash_map::{Entry, HashMap};
 use std::io::{Read, Seek};
 
 pub use summary::{PropertySummary, Summary};
 use values::Values;
 
+use crate::coding::faces;
+use crate::coding::samples::Shape;
 use crate::error::{Context, Result, ensure};
-use crate::format::container::ChunkReader;
+use crate::format::bytes::Reader;
+use crate::format::container::{ChunkReader, Tag};
 use crate::format::index::Index;
 use crate::scene::{Frame, Scene, Source};
 
 /// Decodes an `.i3d` file, as a [`Source`].
 ///
-/// A frame costs one segment, or two beside a cut, wherever it lies in the file. The latest segments stay decoded, so
+/// A frame costs one segment, or two beside a cut, wherever it lies in the file. The latest segment stays decoded, so
 /// reading in order decodes each once. Every chunk is checked against its checksum before it is used.
 pub struct Decoder<R> {
     index: Index,
@@ -35,6 +39,25 @@ impl<R: Read + Seek> Decoder<R> {
     /// The bound on a lossy property, as the encoder took it; `None` if it has none.
     pub fn tolerance(&self, property: usize) -> Option<f64> {
         self.index.tracks.get(property)?.tolerance
+    }
+
+    /// The most bytes of memory that decoding the vertex properties takes, however long the clip is.
+    pub fn memory(&mut self) -> Result<u64> {
+        let (mut total, mut counts) = (0, HashMap::new());
+        for (track, property) in self.index.tracks.iter().zip(&self.index.scene.properties) {
+            let mut most = 0;
+            for segment in &track.segments {
+                let vertices = match counts.entry(segment.faces) {
+                    Entry::Occupied(known) => *known.get(),
+                    Entry::Vacant(new) => *new.insert(faces::read_vertices(&mut Reader(
+                        &self.values.chunks.read(Tag::Faces, segment.faces)?,
+                    ))?),
+                };
+                most = most.max(track::memory(Shape { vertices, frames: segment.frames, channels: property.channels }));
+            }
+            total += most;
+        }
+        Ok(total)
     }
 
     /// What the file holds and where its bytes went. Reads every chunk, but decodes no segment.

@@ -1,7 +1,7 @@
 //! Switches that turn one stage off, so that a benchmark can measure what it earns.
 
 use super::knobs::Knob;
-use super::options::{Cutting, Grouping, Settings, Zlib};
+use super::options::{Cutting, Settings, Zlib};
 use crate::coding::fill::Fill;
 
 /// A stage to do without. The file is valid and within its bound all the same.
@@ -49,7 +49,7 @@ impl Ablation {
             Self::Boosts => settings.top = settings.top.with(Knob::Boost, 0),
             Self::Knobs => settings.sweeps = 0,
             Self::Blending => (settings.rings, settings.overlaps) = (0, false),
-            Self::Recombination => settings.grouping = Grouping::AllInOne,
+            Self::Recombination => settings.groups = 1,
             Self::Tables(fill) => (settings.zlib, settings.fills) = (Zlib::Always, &Fill::ALL[fill as usize..][..1]),
         }
     }

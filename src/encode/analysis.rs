@@ -5,14 +5,14 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::cast::Cast;
-use super::engine::{Stage, Timings};
+use super::clock::{Clock, Stage};
+use super::draft::Job;
 use super::knobs::{KEEPS, Knob, Knobs};
-use super::pca::{self, Moments};
+use super::pca::{self, Components, Moments};
 use super::probe::Probe;
 use super::reference::Partition;
 use super::reuse::Heading;
 use super::scope::Scope;
-use super::segment::Job;
 use super::trial::{Fit, Trial};
 use super::{cloth, quantise, region};
 use crate::backend::Window;
@@ -44,45 +44,48 @@ struct Offer {
     bits: f64,
 }
 
-pub fn analyse(job: &Job, window: &mut dyn Window, timings: &mut Timings) -> Result<(Arc<Partition>, Choice)> {
+pub fn analyse(job: &Job, window: &mut dyn Window, clock: &mut Clock) -> Result<(Arc<Partition>, Choice)> {
     let (scope, Cast { partition: base, sample, .. }) = (job.scope, &*job.planned.cast);
     let mut offers = Vec::new();
     if let Some(block) = base.layout.blocks.first() {
         if job.planned.pca {
-            offers.par_extend(finalists(job, window, timings)?.into_par_iter().map(|candidate| candidate.tune(scope)));
+            offers.par_extend(finalists(job, window, clock)?.into_par_iter().map(|candidate| candidate.tune(scope)));
         }
         if job.planned.cloth {
             let (knobs, bits) = cloth::tune(scope, &Probe::new(&base.layout, block, sample), scope.settings.sweeps);
             offers.push(Offer { partition: Arc::clone(base), choice: Choice::Cloth(knobs), bits });
         }
     }
-    timings.lap(Stage::Choose);
+    clock.lap(Stage::Choose);
     // Without a region there are only bodies, and nothing to choose.
     let best = offers.into_iter().min_by(|a, b| a.bits.total_cmp(&b.bits));
     Ok(best.map_or((Arc::clone(base), Choice::Pca(Vec::new())), |best| (best.partition, best.choice)))
 }
 
 /// The best partition for PCA, and the coarsest if it is close: a large block gains more from its knobs.
-fn finalists<'a>(job: &Job<'a>, window: &mut dyn Window, timings: &mut Timings) -> Result<Vec<Candidate<'a>>> {
+fn finalists<'a>(job: &Job<'a>, window: &mut dyn Window, clock: &mut Clock) -> Result<Vec<Candidate<'a>>> {
     let (Scope { reference, settings, .. }, base) = (job.scope, &job.planned.cast.partition);
     let settled = settled_partition(job);
     let nested: Vec<Regions> = match &settled {
         Some(partition) => vec![partition.regions.clone()],
         None => region::find(job.scope, window, &base.regions)?,
     };
-    timings.lap(Stage::Region);
+    clock.lap(Stage::Region);
 
     let finest = &nested[nested.len() - 1];
     let members = finest.members(&finest.guests(&reference.graph), reference.order.iter().copied());
-    let moments = pca::moments(window, job.scope, members[..finest.count].to_vec())?;
-    timings.lap(Stage::Covariance);
+    let moments = pca::moments(window, job.scope, &members[..finest.count], settings.sampled_every)?;
+    clock.lap(Stage::Covariance);
 
-    let mut kept: Vec<Candidate> = Vec::new();
-    for regions in &nested {
+    let candidate = |regions: &Regions| {
         let known = settled.iter().chain([base]).find(|known| known.regions == *regions).cloned();
-        let partition = known.unwrap_or_else(|| reference.partition(regions.clone()));
-        let candidate = Candidate::new(job, partition, finest, &moments);
-        log::debug!("{} regions: about {:.0} bytes", regions.count, candidate.bits / 8.0);
+        Candidate::new(job, known.unwrap_or_else(|| reference.partition(regions.clone())), finest, &moments)
+    };
+    // The first two are needed whatever they cost.
+    let (sure, rest) = nested.split_at(nested.len().min(2));
+    let mut kept: Vec<Candidate> = Vec::new();
+    for candidate in sure.par_iter().map(candidate).collect::<Vec<_>>().into_iter().chain(rest.iter().map(candidate)) {
+        log::debug!("{} regions: about {:.0} bytes", candidate.partition.regions.count, candidate.bits / 8.0);
         let best = kept.last().map_or(f64::INFINITY, |best| best.bits);
         if candidate.bits > best * settings.patience {
             break;
@@ -158,11 +161,13 @@ fn best_form<'a>(scope: Scope<'a>, probe: &Arc<Probe>, moments: &Arc<Moments>) -
     let per_axis = settings.per_axis.then(|| moments.per_axis(scope.frames.shape.channels, floor));
     // Joint PCA has longer vectors, so it is not tried unless it has fewer.
     let most = per_axis.as_ref().map_or(usize::MAX, |found| found.pairs.len());
-    let forms = per_axis.into_iter().chain(moments.joint(floor, most)).map(|mut components| {
+    let rate = |mut components: Components| {
         settings.variance.into_iter().for_each(|share| components.keep_share(share, moments));
         let trial = Trial::new(scope, Arc::clone(probe), Arc::clone(moments), components);
         let bits = trial.bits(usual);
         (trial, bits)
-    });
-    forms.min_by(|a, b| a.1.total_cmp(&b.1)).expect("joint PCA has no limit where per-axis PCA is off")
+    };
+    let (per_axis, joint) = rayon::join(|| per_axis.map(rate), || moments.joint(floor, most).map(rate));
+    let best = per_axis.into_iter().chain(joint).min_by(|a, b| a.1.total_cmp(&b.1));
+    best.expect("joint PCA has no limit where per-axis PCA is off")
 }

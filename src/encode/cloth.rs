@@ -3,41 +3,73 @@
 use super::knobs::{Knob, Knobs};
 use super::probe::Probe;
 use super::scope::Scope;
-use crate::coding::cloth::{Cloth, Target};
+use crate::backend::cpu::gather;
+use crate::coding::cloth::{self, Cloth, Path};
 use crate::coding::layout::Layout;
+use crate::math::lanes::{HALF, LANES, Lanes};
 
 /// Whether the form applies at all: it needs positions on a surface.
 pub fn is_possible(scope: Scope) -> bool {
-    scope.settings.cloth && scope.frames.shape.channels == 3 && scope.reference.graph.edges().next().is_some()
+    scope.settings.cloth && scope.frames.shape.channels == 3 && scope.reference.graph.items() > 0
 }
 
-/// The form's settings, and each row's symbols and trajectory.
-pub fn code(scope: Scope, layout: &Layout, knobs: Knobs) -> (Cloth, Vec<i32>, Vec<i32>) {
-    let Scope { frames, precision, reference, .. } = scope;
-    let cloth = Cloth { lattice: scope.lattice(), step: precision.step(knobs) as f32, boost: knobs.boost() as i32 };
-    let mut symbols = vec![0; layout.rows.len() * frames.shape.pitch()];
-    let target = Target { frames: frames.values, scale: precision.scale(), rounding: knobs.rounding() };
-    let trajectories = cloth.run(layout, &reference.pose.points, frames.shape, &mut symbols, Some(target));
-    (cloth, symbols, trajectories)
+fn settings(scope: Scope, knobs: Knobs) -> Cloth {
+    Cloth { lattice: scope.lattice(), step: scope.precision.step(knobs) as f32, boost: knobs.boost() as i32 }
+}
+
+/// The bits of each row's trajectory in grid units, in the form's order.
+fn trajectories(scope: Scope, layout: &Layout) -> Vec<i32> {
+    let (shape, places) = (scope.frames.shape, cloth::places(scope.frames.shape.frames));
+    let (mut rows, origin) = (vec![0.0; layout.rows.len() * shape.pitch()], vec![0.0; shape.dimensions()]);
+    gather::rows(
+        scope.frames,
+        scope.precision.scale(),
+        (&layout.vertices, &origin),
+        &mut rows,
+        |values, _, columns| {
+            places.iter().zip(values).for_each(|(&place, values)| columns[place] = *values);
+        },
+    );
+    bytemuck::cast_vec(rows)
+}
+
+/// The form's settings, and each row's symbols.
+pub fn code(scope: Scope, layout: &Layout, knobs: Knobs) -> (Cloth, Vec<i32>) {
+    let (cloth, mut rows) = (settings(scope, knobs), trajectories(scope, layout));
+    let stencils = cloth.stencils(layout, &scope.reference.pose.points);
+    cloth.run(layout, &stencils, scope.frames.shape, &mut rows, Some(knobs.rounding()), |_, _| ());
+    (cloth, rows)
 }
 
 /// The best knobs that so many sweeps find, and the block's bits with them.
 pub fn tune(scope: Scope, probe: &Probe, sweeps: usize) -> (Knobs, f64) {
-    let top = scope.settings.top.with(Knob::Lessons, 0).with(Knob::Keep, 0);
-    Knobs::CLOTH.descend(top, sweeps, |knobs| bits(scope, probe, knobs))
+    let (layout, shape) = (&probe.layout, scope.frames.shape);
+    let stencils = || settings(scope, Knobs::CLOTH).stencils(layout, &scope.reference.pose.points);
+    let (source, stencils) = rayon::join(|| trajectories(scope, layout), stencils);
+    let bits = |knobs: Knobs| {
+        let (mut rows, groups) = (source.clone(), probe.measured.len().div_ceil(LANES));
+        let mut squares = vec![vec![[0.0; LANES]; shape.frames]; groups];
+        settings(scope, knobs).run(layout, &stencils, shape, &mut rows, Some(knobs.rounding()), |frames, paths| {
+            for (place, &row) in probe.measured.iter().enumerate() {
+                let source = &source[row * shape.pitch() + 3 * frames.start..][..3 * frames.len()];
+                measure(
+                    bytemuck::cast_slice(source),
+                    &paths[row],
+                    &mut squares[place / LANES][frames.clone()],
+                    place % LANES,
+                );
+            }
+        });
+        probe.symbol_bits(rows, shape.dimensions()) + probe.correction_bits(&squares, scope.precision.bound.radius)
+    };
+    Knobs::CLOTH.descend(scope.settings.top.with(Knob::Lessons, 0).with(Knob::Keep, 0), sweeps, bits)
 }
 
-fn bits(scope: Scope, probe: &Probe, knobs: Knobs) -> f64 {
-    let Scope { frames, precision, .. } = scope;
-    let (_, symbols, trajectories) = code(scope, &probe.layout, knobs);
-    let (scale, radius) = (precision.scale(), precision.bound.radius as f32);
-    let errors = probe.measured.iter().flat_map(|&row| {
-        let decoded = trajectories[row * frames.shape.pitch()..].chunks(3).take(frames.shape.frames);
-        decoded.enumerate().map(move |(frame, decoded)| {
-            let pairs = frames.get(probe.layout.vertices[row], frame).iter().zip(decoded);
-            pairs.map(|(source, &decoded)| ((source * scale - decoded as f32) / radius).powi(2)).sum::<f32>()
-        })
-    });
-    let corrections = probe.correction_bits(errors.collect::<Vec<_>>().chunks(frames.shape.frames));
-    probe.symbol_bits(symbols, frames.shape.dimensions()) + corrections
+/// Puts a row's squared errors in one stretch into its lane.
+fn measure(source: &[f32], path: &Path, squares: &mut [Lanes<f32>], lane: usize) {
+    let frames = squares.len();
+    for (frame, square) in squares.iter_mut().enumerate() {
+        let error = |channel: usize| source[channel * frames + frame] - path.0[frame / HALF][channel][frame % HALF];
+        square[lane] = error(0).powi(2) + error(1).powi(2) + error(2).powi(2);
+    }
 }

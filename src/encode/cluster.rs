@@ -3,6 +3,8 @@
 //! Recursive splits give the first clusters. Each round then pairs every cluster with its nearest ones, and the
 //! back end reassigns the members of each pair, so the work is linear in the vertices.
 
+use rayon::prelude::*;
+
 use crate::backend::{Backend, CLUSTER, CLUSTER_EXTENT, Member};
 use crate::error::{Result, ensure};
 use crate::math::kd_tree::link_nearest;
@@ -13,10 +15,16 @@ const SETTLED: f64 = 1e-4;
 /// Each cluster is paired with this many others per round, and with those that choose it.
 const PARTNERS: usize = 6;
 
+/// The ends of a split are sought among about this many vertices.
+const CANDIDATES: usize = 32;
+/// Fewer vertices than this are not worth another thread.
+const TASK: usize = 4096;
+
 /// The clusters of points in `0..CLUSTER_EXTENT`, each with its vertices sorted by distance to its centre.
 pub fn find(backend: &dyn Backend, points: &[Point], rounds: usize) -> Result<Vec<Vec<u32>>> {
-    let (count, mut members) = (points.len().div_ceil(CLUSTER), Vec::new());
-    split(points, &mut (0..points.len() as u32).collect::<Vec<_>>(), count, &mut members);
+    let count = points.len().div_ceil(CLUSTER);
+    let mut members = vec![Member::ABSENT; count * CLUSTER];
+    split(points, &mut (0..points.len() as i64).collect::<Vec<_>>(), &mut members);
     let corner = |pick: fn(i32, i32) -> i32| points.iter().copied().reduce(|a, b| [0, 1, 2].map(|i| pick(a[i], b[i])));
     let size_squared = corner(i32::min).zip(corner(i32::max)).map_or(0, |(low, high)| distance_squared(low, high));
 
@@ -38,12 +46,13 @@ pub fn find(backend: &dyn Backend, points: &[Point], rounds: usize) -> Result<Ve
         present.all(|member| seen.get_mut(member.vertex as usize).is_some_and(|seen| !std::mem::replace(seen, true)));
     ensure!(once && !seen.contains(&false) && members.len() == count * CLUSTER, Device, "the clusters lost a vertex");
     let sorted = |(cluster, &centre): (&[Member], &Point)| {
-        let mut vertices: Vec<u32> =
-            cluster.iter().filter(|member| member.is_present()).map(|member| member.vertex).collect();
-        vertices.sort_unstable_by_key(|&vertex| (distance_squared(points[vertex as usize], centre), vertex));
-        vertices
+        let key =
+            |member: &Member| distance_squared(points[member.vertex as usize], centre) << 32 | i64::from(member.vertex);
+        let mut keys: Vec<i64> = cluster.iter().filter(|member| member.is_present()).map(key).collect();
+        keys.sort_unstable();
+        keys.into_iter().map(|key| key as u32).collect()
     };
-    Ok(members.chunks(CLUSTER).zip(&centres).map(sorted).collect())
+    Ok(members.par_chunks(CLUSTER).zip(&centres).with_min_len(64).map(sorted).collect())
 }
 
 fn centre_points(centres: Vec<Member>, count: usize) -> Result<Vec<Point>> {
@@ -52,24 +61,34 @@ fn centre_points(centres: Vec<Member>, count: usize) -> Result<Vec<Point>> {
     Ok(centres.iter().map(|centre| centre.point).collect())
 }
 
-/// Splits vertices into `count` clusters of even size.
+/// Splits vertices, the low halves of some keys, into clusters of even size.
 ///
 /// The cuts are oblique and off centre on purpose: from a regular grid of boxes the rounds find no way to improve.
-fn split(points: &[Point], vertices: &mut [u32], count: usize, out: &mut Vec<Member>) {
+fn split(points: &[Point], keys: &mut [i64], out: &mut [Member]) {
+    let (count, point) = (out.len() / CLUSTER, |key: i64| points[key as u32 as usize]);
     if count <= 1 {
-        out.extend(vertices.iter().map(|&vertex| Member { point: points[vertex as usize], vertex }));
-        return out.resize(out.len().next_multiple_of(CLUSTER), Member::ABSENT);
+        return out
+            .iter_mut()
+            .zip(keys)
+            .for_each(|(member, key)| *member = Member { point: point(*key), vertex: *key as u32 });
     }
-    let gap = |vertex: u32, from: u32| distance_squared(points[vertex as usize], points[from as usize]);
-    let farthest = |from: u32| vertices.iter().copied().max_by_key(|&vertex| gap(vertex, from)).unwrap_or(from);
-    let one_end = farthest(vertices[0]);
+    let candidates = keys.iter().step_by(keys.len().div_ceil(CANDIDATES)).map(|&key| point(key));
+    let farthest = |from: Point| candidates.clone().max_by_key(|&to| distance_squared(from, to)).unwrap_or(from);
+    let one_end = farthest(point(keys[0]));
     let other_end = farthest(one_end);
+    for key in &mut *keys {
+        let along: i32 = (0..3).map(|axis| point(*key)[axis] * (other_end[axis] - one_end[axis])).sum();
+        *key = i64::from(along) << 32 | i64::from(*key as u32);
+    }
     let few = (2 * count + 2) / 5;
-    let middle = vertices.len() * few / count;
-    vertices.select_nth_unstable_by_key(middle, |&vertex| (gap(vertex, one_end) - gap(vertex, other_end), vertex));
-    let (low, high) = vertices.split_at_mut(middle);
-    split(points, low, few, out);
-    split(points, high, count - few, out);
+    let middle = keys.len() * few / count;
+    keys.select_nth_unstable(middle);
+    let ((low, high), (first, second)) = (keys.split_at_mut(middle), out.split_at_mut(few * CLUSTER));
+    if middle < TASK {
+        (split(points, low, first), split(points, high, second))
+    } else {
+        rayon::join(|| split(points, low, first), || split(points, high, second))
+    };
 }
 
 /// Pairs of nearby clusters, of which one has just shifted, sorted into passes in which no cluster occurs twice.

@@ -1,92 +1,34 @@
-//! What all of an encoder's spans share: the settings, the back end with its fallback, and the clock.
+//! What all of an encoder's spans share: the settings, the back end with its fallback, the memory and the clock.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
+use super::clock::Clock;
 use super::options::{Options, Settings};
 use crate::backend::Backend;
 use crate::backend::cpu::Cpu;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, ensure};
 use crate::format::index::OVERLAP;
 use crate::format::limits;
+use crate::math::lanes::LANES;
 
-/// Coding a segment takes about this many bytes per value in its window.
-const BYTES_PER_VALUE: u64 = 32;
-
-/// A step of the pipeline, for timing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs, reason = "docs/method.md describes each")]
-pub enum Stage {
-    Prepare,
-    Cluster,
-    Upload,
-    Cut,
-    Plan,
-    Region,
-    Covariance,
-    Choose,
-    Predict,
-    Correct,
-    Recombine,
-    Blend,
-    Check,
-    Attributes,
-}
-
-impl Stage {
-    const ALL: [Self; 14] = [
-        Self::Prepare,
-        Self::Cluster,
-        Self::Upload,
-        Self::Cut,
-        Self::Plan,
-        Self::Region,
-        Self::Covariance,
-        Self::Choose,
-        Self::Predict,
-        Self::Correct,
-        Self::Recombine,
-        Self::Blend,
-        Self::Check,
-        Self::Attributes,
-    ];
-}
-
-/// Wall time by stage.
-#[derive(Clone, Debug)]
-pub struct Timings {
-    spent: [Duration; Stage::ALL.len()],
-    mark: Instant,
-}
-
-impl Timings {
-    /// Each stage with its time, in pipeline order.
-    pub fn stages(&self) -> impl Iterator<Item = (Stage, Duration)> {
-        Stage::ALL.into_iter().zip(self.spent)
-    }
-
-    /// Starts the clock again, after time that was the caller's.
-    pub(super) fn resume(&mut self) {
-        self.mark = Instant::now();
-    }
-
-    /// Books the time since the last lap.
-    pub(super) fn lap(&mut self, stage: Stage) {
-        self.spent[stage as usize] += self.mark.elapsed();
-        self.resume();
-    }
-}
+/// The most bytes that coding takes for each value of one frame, whatever the window: faces, graph and layouts.
+const BYTES_PER_FRAME_VALUE: u64 = 220;
+/// And for each value in the window: it, the frames that queue behind it, and the symbols or the decoded frames.
+const BYTES_PER_VALUE: u64 = 20;
+/// Beside a GPU, the segment before is still in work.
+const BYTES_PER_VALUE_IN_WORK: u64 = 8;
+/// A plan for less memory than this is not held to it, since a process needs as much anyway.
+const BASELINE: u64 = 64 << 20;
 
 pub struct Engine {
     pub settings: Settings,
     pub backend: Arc<dyn Backend>,
-    /// The most values in the windows of all properties.
-    window_values: usize,
-    /// The values that the latest frame adds to those windows.
-    pub frame_values: usize,
+    memory: u64,
+    /// The values that the latest frame adds to the windows of all properties.
+    frame_values: u64,
     pub adapters: Vec<String>,
     pub fallback: Option<String>,
-    pub timings: Timings,
+    pub clock: Clock,
     may_fall_back: bool,
 }
 
@@ -94,27 +36,59 @@ impl Engine {
     pub fn new(options: Options) -> Result<Self> {
         Ok(Self {
             settings: Settings::new(&options)?,
-            window_values: usize::try_from(options.memory / BYTES_PER_VALUE).unwrap_or(usize::MAX),
+            memory: options.memory,
             frame_values: 0,
             backend: options.backend,
             adapters: Vec::new(),
             fallback: None,
-            timings: Timings { spent: Default::default(), mark: Instant::now() },
+            clock: Clock::start(),
             may_fall_back: options.fallback,
         })
     }
 
-    /// The most frames between two cuts, for frames of this many values.
-    pub fn longest_segment(&self, frame_values: usize) -> usize {
-        // Overlapping regions can have two rows for each vertex.
-        let own = (self.backend.capacity() / 2).min(limits::SEGMENT_VALUES) / frame_values.max(1);
-        own.min(self.window_values / self.frame_values.max(1))
-            .saturating_sub(OVERLAP)
-            .clamp(OVERLAP, self.settings.segment_frames)
+    /// The back end's name, unless it is the CPU.
+    pub fn device(&self) -> Option<String> {
+        Some(self.backend.name()).filter(|name| *name != Cpu.name())
     }
 
-    /// Notes that a back end has coded a segment.
-    pub fn credit(&mut self, name: String) {
+    fn bytes_per_value(&self) -> u64 {
+        BYTES_PER_VALUE + if self.device().is_some() { BYTES_PER_VALUE_IN_WORK } else { 0 }
+    }
+
+    /// Notes the size of the latest frame, unless not even the shortest segments of it fit the memory.
+    pub fn admit(&mut self, frame_values: usize) -> Result<()> {
+        self.frame_values = frame_values as u64;
+        let least = self.frame_values * (BYTES_PER_FRAME_VALUE + 2 * OVERLAP as u64 * BYTES_PER_VALUE);
+        ensure!(
+            least <= self.memory.max(BASELINE),
+            OverLimit,
+            "a frame of {frame_values} values needs at least {} MiB, and more for a small file; raise --memory",
+            least.div_ceil(1 << 20)
+        );
+        Ok(())
+    }
+
+    /// The most frames between two cuts that the memory allows.
+    pub fn window_frames(&self) -> usize {
+        let spare = (self.memory / self.frame_values.max(1)).saturating_sub(BYTES_PER_FRAME_VALUE);
+        self.segment_within(usize::try_from(spare / self.bytes_per_value()).unwrap_or(usize::MAX))
+    }
+
+    /// The same for one property, which must also fit the back end.
+    pub fn longest_segment(&self, vertices: usize, channels: usize) -> usize {
+        // Overlapping regions can have two rows for each vertex, and a row is padded.
+        let rows = vertices.max(1) * if self.settings.regions == [1] { 1 } else { 2 };
+        let values = (self.backend.capacity() / rows / LANES * LANES).min(limits::SEGMENT_VALUES / vertices.max(1));
+        self.segment_within(values / channels).min(self.window_frames())
+    }
+
+    fn segment_within(&self, frames: usize) -> usize {
+        frames.saturating_sub(OVERLAP).clamp(OVERLAP, self.settings.segment_frames)
+    }
+
+    /// Notes that a device, or else the CPU, has coded a segment.
+    pub fn credit(&mut self, device: Option<String>) {
+        let name = device.unwrap_or_else(|| Cpu.name());
         if !self.adapters.contains(&name) {
             self.adapters.push(name);
         }
@@ -122,10 +96,7 @@ impl Engine {
 
     /// Moves to the CPU for good, or gives the error back if that is not allowed or has been done.
     pub fn fall_back(&mut self, error: Error) -> Result<()> {
-        let name = self.backend.name();
-        if !self.may_fall_back || name == Cpu.name() {
-            return Err(error);
-        }
+        let Some(name) = self.device().filter(|_| self.may_fall_back) else { return Err(error) };
         self.fallback = Some(format!("{name} failed: {error}"));
         self.backend = Arc::new(Cpu);
         Ok(())

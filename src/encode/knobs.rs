@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::fmt;
 
+use rayon::prelude::*;
+
 /// The full step, in tolerances.
 pub const STEPS: [f64; 9] = [1.0, 1.2, 1.4, 1.65, 1.95, 2.3, 2.7, 3.2, 3.8];
 /// Eighths of a step added to an error before it is rounded towards zero.
@@ -65,22 +67,31 @@ impl Knobs {
     }
 
     /// Turns one knob after another, as far as each lowers the `bits`. Gives the best choice, and its bits.
-    pub fn descend(self, top: Self, sweeps: usize, bits: impl Fn(Self) -> f64) -> (Self, f64) {
+    pub fn descend(self, top: Self, sweeps: usize, bits: impl Fn(Self) -> f64 + Sync) -> (Self, f64) {
         let (mut best, mut tried) = (self.capped(top), HashMap::new());
-        let mut bits = |knobs: Self| *tried.entry(knobs).or_insert_with(|| bits(knobs));
+        let turned = |mut knobs: Self, knob: usize, direction: isize| {
+            knobs.0[knob] = knobs.0[knob].checked_add_signed(direction).filter(|&rung| rung <= top.0[knob])?;
+            Some(knobs)
+        };
+        let learn = |tried: &mut HashMap<Self, f64>, some: &[Option<Self>]| {
+            let new: Vec<Self> = some.iter().flatten().copied().filter(|knobs| !tried.contains_key(knobs)).collect();
+            tried.par_extend(new.into_par_iter().map(|knobs| (knobs, bits(knobs))));
+        };
         for knob in (0..sweeps).flat_map(|_| 0..self.0.len()) {
+            // Both sides are mostly needed, so a spare thread tries the second ahead.
+            let ahead = turned(best, knob, 1).filter(|_| rayon::current_num_threads() > 1);
+            learn(&mut tried, &[Some(best), turned(best, knob, -1), ahead]);
             for direction in [-1, 1] {
-                while let Some(rung) = best.0[knob].checked_add_signed(direction).filter(|&rung| rung <= top.0[knob]) {
-                    let mut next = best;
-                    next.0[knob] = rung;
-                    if bits(next) >= bits(best) {
+                while let Some(next) = turned(best, knob, direction) {
+                    learn(&mut tried, &[Some(next)]);
+                    if tried[&next] >= tried[&best] {
                         break;
                     }
                     best = next;
                 }
             }
         }
-        (best, bits(best))
+        (best, tried.remove(&best).unwrap_or_else(|| bits(best)))
     }
 }
 

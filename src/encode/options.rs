@@ -7,6 +7,7 @@ use super::knobs::{Knob, Knobs};
 use crate::backend::Backend;
 use crate::backend::cpu::Cpu;
 use crate::coding::fill::Fill;
+use crate::coding::symbols::GROUPS;
 use crate::error::{Result, ensure};
 use crate::format::index::OVERLAP;
 use crate::format::limits;
@@ -71,7 +72,6 @@ impl Default for Options {
 pub enum Grouping {
     Spectral,
     KMeans,
-    AllInOne,
 }
 
 /// When a group of matrices becomes a zlib stream.
@@ -103,6 +103,10 @@ pub struct Settings {
     pub compared_vertices: usize,
     /// The MMD kernel's deviation as a share of the size; 0 follows the motion.
     pub bandwidth: f64,
+    /// Whether choices are made by estimated bytes, or by rules.
+    pub estimates: bool,
+    /// The covariance of a block sums one in this many of its rows, within bounds.
+    pub sampled_every: usize,
     /// The clusters in a probe.
     pub probed_clusters: usize,
     /// A search goes on past a candidate that is up to this many times larger than the best.
@@ -127,6 +131,8 @@ pub struct Settings {
     /// The share of variance to keep, in place of a bound.
     pub variance: Option<f64>,
     pub grouping: Grouping,
+    /// The most groups of matrices.
+    pub groups: usize,
     pub zlib: Zlib,
     pub fills: &'static [Fill],
 }
@@ -139,6 +145,8 @@ impl Settings {
             cutting: Cutting::ByBytes,
             compared_vertices: 2048,
             bandwidth: 0.0,
+            estimates: true,
+            sampled_every: 5,
             probed_clusters: 16,
             patience: 1.0,
             doubt: 1.1,
@@ -156,6 +164,7 @@ impl Settings {
             predicts: true,
             variance: None,
             grouping: Grouping::Spectral,
+            groups: GROUPS,
             zlib: Zlib::Never,
             fills: &Fill::ALL,
         };
@@ -174,21 +183,24 @@ impl Settings {
                 ..default
             },
             (None, Effort::Fast) => Self {
-                cluster_rounds: Some(4),
+                cluster_rounds: Some(1),
                 segment_frames: 64,
                 cutting: Cutting::AtChanges,
                 compared_vertices: 256,
+                estimates: false,
+                sampled_every: 16,
                 probed_clusters: 4,
-                doubt: 1.0,
                 sweeps: 0,
                 top: Knobs::TOP.with(Knob::Lessons, 0),
                 regions: &[1],
                 grouping: Grouping::KMeans,
+                groups: 4,
                 ..default
             },
             (None, Effort::Default) => default,
             (None, Effort::Max) => Self {
                 segment_frames: limits::SEGMENT_FRAMES - OVERLAP,
+                sampled_every: 1,
                 probed_clusters: 128,
                 patience: 1.05,
                 doubt: 1.3,

@@ -5,7 +5,8 @@
 use std::sync::Arc;
 
 use crate::backend::cpu::Frames;
-use crate::coding::escapes::Escape;
+use crate::coding::escapes::{Escape, Escapes};
+use crate::math::lanes;
 use crate::metrics::{Bounds, spacing};
 
 /// A sample is far once rounding to `f32` would take this share of the tolerance, which leaves a grid no room.
@@ -32,19 +33,26 @@ pub fn tame(frame: &[f32], bounds: &Bounds, was: Option<&Arc<[f32]>>, tolerance:
 }
 
 /// The runs in which `source` differs from its `tamed` frames, unless they are too many.
-pub fn escapes<'a>(source: &'a [Arc<[f32]>], tamed: Frames) -> Option<Vec<Escape<'a>>> {
+pub fn escapes(source: &[Arc<[f32]>], tamed: Frames) -> Option<Escapes> {
     let (shape, source, mut escapes) = (tamed.shape, Frames::new(source, tamed.shape), Vec::<Escape>::new());
     let is_changed = |&frame: &usize| !Arc::ptr_eq(&source.values[frame], &tamed.values[frame]);
     let changed: Vec<usize> = (0..shape.frames).filter(is_changed).collect();
-    for (vertex, &frame) in (0..shape.vertices).flat_map(|vertex| changed.iter().map(move |frame| (vertex, frame))) {
+    let vertices = if changed.is_empty() { 0 } else { shape.vertices };
+    for (vertex, &frame) in (0..vertices).flat_map(|vertex| changed.iter().map(move |frame| (vertex, frame))) {
         let (value, has_room) =
             (source.get(vertex as u32, frame), RARE * escapes.len() < shape.vertices * shape.frames);
         match escapes.last_mut() {
             _ if value == tamed.get(vertex as u32, frame) => {}
-            Some(run) if (run.vertex, run.frames.end, run.value) == (vertex, frame, value) => run.frames.end += 1,
-            _ if has_room => escapes.push(Escape { vertex, frames: frame..frame + 1, value }),
+            Some(run) if (run.vertex, run.frames.end, &run.value[..value.len()]) == (vertex, frame, value) => {
+                run.frames.end += 1
+            }
+            _ if has_room => escapes.push(Escape {
+                vertex,
+                frames: frame..frame + 1,
+                value: lanes(|c| value.get(c).copied().unwrap_or(0.0)),
+            }),
             _ => return None,
         }
     }
-    Some(escapes)
+    Some(Escapes(escapes))
 }

@@ -10,12 +10,18 @@ use rayon::prelude::*;
 
 use super::scope::Scope;
 use crate::backend::cpu::Frames;
-use crate::backend::cpu::gather::gather;
-use crate::backend::{Projection, STRONG, Window, strong_directions};
+use crate::backend::{Axis, Cloud, Window};
 use crate::error::Result;
-use crate::math::eigen::{self, Eigenpair};
-use crate::math::spread;
+use crate::math::eigen::{self, Eigenpair, Span};
+use crate::math::rotation::dot;
+use crate::math::{lanes, spread};
 use crate::scene::by_channels;
+
+/// A covariance sums at least this many rows for each value of a trajectory, if there are so many, and at most these.
+const ROWS_PER_VALUE: usize = 2;
+const MOST_ROWS: usize = 1 << 17;
+/// Without an estimate, joint PCA is taken if it needs under this share of the components of per-axis PCA.
+const JOINT_SHARE: f64 = 0.75;
 
 /// A block's trajectories, summed up.
 pub struct Moments {
@@ -32,20 +38,20 @@ pub struct Components {
     pub pairs: Vec<(usize, Eigenpair)>,
 }
 
-/// The moments of each list of vertices.
-pub fn moments(window: &mut dyn Window, scope: Scope, members: Vec<Vec<u32>>) -> Result<Vec<Moments>> {
+/// The moments of each list of vertices, from about one in `every`. Even steps through a list must sample it evenly.
+pub fn moments(window: &mut dyn Window, scope: Scope, members: &[Vec<u32>], every: usize) -> Result<Vec<Moments>> {
     let (frames, scale) = (scope.frames, scope.precision.scale());
-    let block = |vertices: Vec<u32>| {
-        let mean = mean(frames, &vertices);
-        let vectors = strong_directions(gather(frames, scale, &spread(&vertices, 2 * STRONG), &mean, 0));
-        Projection { vertices, mean, vectors }
+    let cloud = |all: &Vec<u32>| {
+        let count = (all.len() / every).clamp(ROWS_PER_VALUE * frames.shape.dimensions(), MOST_ROWS);
+        let mut vertices = spread(all, count);
+        vertices.sort_unstable();
+        Cloud { mean: mean(frames, &vertices), vertices }
     };
-    let blocks: Vec<Projection> = members.into_par_iter().map(block).collect();
-    let scatters = window.covariance(frames.shape, scale, &blocks).wait()?;
-    let moments = blocks.iter().zip(scatters).map(|(block, scatter)| Moments {
-        rows: block.vertices.len(),
-        mean: DVector::from_iterator(block.mean.len(), block.mean.iter().map(|&x| f64::from(x * scale))),
-        scatter,
+    let clouds: Vec<Cloud> = members.par_iter().map(cloud).collect();
+    let scatters = window.covariance(frames.shape, scale, &clouds).wait()?;
+    let moments = clouds.iter().zip(scatters).zip(members).map(|((cloud, scatter), all)| {
+        let mean = DVector::from_vec(cloud.mean.iter().map(|&x| f64::from(x * scale)).collect());
+        Moments { rows: cloud.vertices.len(), mean, scatter }.scaled_to(all.len())
     });
     Ok(moments.collect())
 }
@@ -53,10 +59,10 @@ pub fn moments(window: &mut dyn Window, scope: Scope, members: Vec<Vec<u32>>) ->
 fn mean(frames: Frames, vertices: &[u32]) -> Vec<f32> {
     by_channels!(frames.shape.channels, C => {
         let of_frame = |frame: &[[f32; C]]| {
-            let add = |sum: [f64; C], &v: &u32| std::array::from_fn(|c| sum[c] + f64::from(frame[v as usize][c]));
+            let add = |sum: [f64; C], &vertex: &u32| lanes(|c| sum[c] + f64::from(frame[vertex as usize][c]));
             vertices.iter().fold([0.0; C], add).map(|sum| (sum / vertices.len() as f64) as f32)
         };
-        frames.values.par_iter().flat_map_iter(|frame| of_frame(frame.as_chunks().0)).collect()
+        frames.values.par_iter().with_min_len(16).flat_map_iter(|frame| of_frame(frame.as_chunks().0)).collect()
     })
 }
 
@@ -65,64 +71,109 @@ impl Moments {
     pub fn pool(blocks: &[&Self]) -> Self {
         let rows: usize = blocks.iter().map(|block| block.rows).sum();
         let mean: DVector<f64> = blocks.iter().map(|block| &block.mean * (block.rows as f64 / rows as f64)).sum();
-        let about_mean = |block: &&Self| {
+        let mut scatter = DMatrix::zeros(mean.len(), mean.len());
+        for block in blocks {
             let offset = &block.mean - &mean;
-            &block.scatter + &offset * offset.transpose() * block.rows as f64
-        };
-        Self { rows, scatter: blocks.iter().map(about_mean).sum(), mean }
+            let columns =
+                scatter.as_mut_slice().chunks_mut(mean.len()).zip(block.scatter.as_slice().chunks(mean.len()));
+            for ((sums, own), scale) in columns.zip(offset.iter().map(|part| part * block.rows as f64)) {
+                sums.iter_mut()
+                    .zip(own)
+                    .zip(offset.as_slice())
+                    .for_each(|((sum, own), part)| *sum += own + scale * part);
+            }
+        }
+        Self { rows, scatter, mean }
     }
 
     /// The moments of so many trajectories like these.
-    pub fn scaled_to(&self, rows: usize) -> Self {
-        Self { rows, mean: self.mean.clone(), scatter: &self.scatter * (rows as f64 / self.rows as f64) }
+    pub fn scaled_to(mut self, rows: usize) -> Self {
+        if rows != self.rows {
+            let scale = rows as f64 / self.rows as f64;
+            self.scatter.as_mut_slice().iter_mut().for_each(|sum| *sum *= scale);
+        }
+        Self { rows, ..self }
     }
 
     /// The moments of a part of each trajectory.
     pub fn part(&self, values: Range<usize>) -> Self {
-        let scatter = self.scatter.view_range(values.clone(), values.clone()).into();
+        let columns = self.scatter.as_slice().chunks(self.mean.len()).skip(values.start).take(values.len());
+        let scatter = DMatrix::from_vec(
+            values.len(),
+            values.len(),
+            columns.map(|it| &it[values.clone()]).collect::<Vec<_>>().concat(),
+        );
         Self { rows: self.rows, mean: self.mean.rows_range(values).into(), scatter }
     }
 
     /// The joint components whose sum of squares passes `floor`, unless there may be more than `most`.
     pub fn joint(&self, floor: f64, most: usize) -> Option<Components> {
-        let pairs = eigen::leading_if_few(&self.scatter, floor, most)?;
-        Some(Components { rotation: None, pairs: pairs.into_iter().map(|pair| (0, pair)).collect() })
+        let span = Some(Span::new(&self.scatter, floor, most.saturating_add(1))).filter(|span| span.rank() <= most)?;
+        Some(Components { rotation: None, pairs: span.eigenpairs().into_iter().map(|pair| (0, pair)).collect() })
     }
 
     /// The per-axis components whose sum of squares passes `floor`.
     pub fn per_axis(&self, channels: usize, floor: f64) -> Components {
-        let frames = self.mean.len() / channels;
-        let between =
-            |a: usize, b: usize| self.scatter.view_with_steps((a, b), (frames, frames), (channels - 1, channels - 1));
-        // Summing over all pairs of frames gives the scatter of the vertices' mean positions.
-        let axes = eigen::all(DMatrix::from_fn(channels, channels, |a, b| between(a, b).sum()));
-        let rotation =
-            DMatrix::from_fn(channels, channels, |c, axis| axes.get(axis).map_or(0.0, |axis| axis.vector[c]));
-        let of_axis = |axis: usize| {
-            let pairs = (0..channels).flat_map(|a| (0..channels).map(move |b| (a, b)));
-            let scatter: DMatrix<f64> =
-                pairs.map(|(a, b)| between(a, b) * (rotation[(a, axis)] * rotation[(b, axis)])).sum();
-            eigen::leading(&scatter, floor).into_iter().map(move |pair| (axis, pair))
-        };
-        let mut pairs: Vec<_> = (0..channels).into_par_iter().flat_map_iter(of_axis).collect();
-        pairs.sort_by(|a, b| b.1.value.total_cmp(&a.1.value));
-        Components { rotation: Some(rotation), pairs }
+        let (rotation, spans) = self.spans_by_axis(channels, floor);
+        Components::by_axis(rotation, spans)
+    }
+
+    /// Those of the form that is likely to be smaller. Only that one is decomposed.
+    pub fn likelier(&self, channels: usize, floor: f64) -> Components {
+        let (rotation, spans) = self.spans_by_axis(channels, floor);
+        let most = (JOINT_SHARE * spans.iter().map(Span::rank).sum::<usize>() as f64) as usize;
+        self.joint(floor, most.min(self.mean.len() / 2)).unwrap_or_else(|| Components::by_axis(rotation, spans))
+    }
+
+    /// The principal axes of the mean positions, as columns, and the leading subspace along each.
+    fn spans_by_axis(&self, channels: usize, floor: f64) -> (DMatrix<f64>, Vec<Span>) {
+        let (size, frames) = (self.mean.len(), self.mean.len() / channels);
+        by_channels!(channels, C => {
+            let columns = || self.scatter.as_slice().chunks(size).map(|column| column.as_chunks::<C>().0).enumerate();
+            // Summing over all pairs of frames gives the scatter of the vertices' mean positions.
+            let mut overall = [[0.0; C]; C];
+            for (index, column) in columns() {
+                overall[index % C] = column.iter().fold(overall[index % C], |sum, part| lanes(|c| sum[c] + part[c]));
+            }
+            let axes = eigen::all(DMatrix::from_fn(C, C, |a, b| overall[b][a]));
+            let rotation = DMatrix::from_fn(C, C, |c, axis| axes.get(axis).map_or(0.0, |axis| axis.vector[c]));
+            let of_axis = |axis: usize| {
+                let (direction, mut scatter): ([f64; C], _) = (lanes(|c| rotation[(c, axis)]), vec![0.0; frames * frames]);
+                for (index, column) in columns() {
+                    let weights: [f64; C] = lanes(|c| direction[c] * direction[index % C]);
+                    let sums = scatter[index / C * frames..].iter_mut().zip(column);
+                    sums.for_each(|(sum, part)| *sum += dot(weights, *part));
+                }
+                Span::new(&DMatrix::from_vec(frames, frames, scatter), floor, usize::MAX)
+            };
+            let spans = (0..C).into_par_iter().map(of_axis).collect();
+            (rotation, spans)
+        })
     }
 }
 
 impl Components {
-    /// Trajectories, one to a column, as each axis sees them.
-    pub fn split(&self, trajectories: DMatrix<f32>) -> Vec<DMatrix<f32>> {
-        let Some(rotation) = &self.rotation else { return vec![trajectories] };
-        by_channels!(rotation.nrows(), C => {
-            let along = |axis: usize| {
-                let direction: [f32; C] = std::array::from_fn(|c| rotation[(c, axis)] as f32);
-                let samples = trajectories.as_slice().as_chunks::<C>().0.iter();
-                let values = samples.map(|sample| (0..C).map(|c| sample[c] * direction[c]).sum());
-                DMatrix::from_vec(trajectories.nrows() / C, trajectories.ncols(), values.collect())
-            };
-            (0..C).map(along).collect()
-        })
+    fn by_axis(rotation: DMatrix<f64>, spans: Vec<Span>) -> Self {
+        let of_axis = |(axis, span): (usize, Span)| span.eigenpairs().into_iter().map(move |pair| (axis, pair));
+        let mut pairs: Vec<_> = spans.into_par_iter().enumerate().flat_map_iter(of_axis).collect();
+        pairs.sort_by(|a, b| b.1.value.total_cmp(&a.1.value));
+        Self { rotation: Some(rotation), pairs }
+    }
+
+    /// The exact vectors, for trajectories of so many values.
+    pub fn axes(&self, values: usize) -> Vec<Axis> {
+        let count = self.rotation.as_ref().map_or(1, DMatrix::ncols);
+        let axis = |axis: usize| {
+            let components: Vec<usize> = (0..self.pairs.len()).filter(|&k| self.pairs[k].0 == axis).collect();
+            let mut entries = Vec::with_capacity(values / count * components.len());
+            components
+                .iter()
+                .for_each(|&k| entries.extend(self.pairs[k].1.vector.as_slice().iter().map(|&x| x as f32)));
+            let direction = self.rotation.iter().flat_map(|all| &all.as_slice()[axis * count..][..count]);
+            let vectors = DMatrix::from_vec(values / count, components.len(), entries);
+            Axis { direction: direction.map(|&part| part as f32).collect(), components, vectors }
+        };
+        (0..count).map(axis).collect()
     }
 
     /// Keeps the fewest components that hold this share of the variance.

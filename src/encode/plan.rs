@@ -7,9 +7,11 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::cast::Cast;
+use super::clock::{Clock, Stage};
 use super::cut::Scores;
-use super::engine::{Stage, Timings};
 use super::knobs::Knobs;
 use super::options::Cutting;
 use super::pca::{self, Moments};
@@ -62,18 +64,26 @@ fn total(runs: &[Estimate]) -> f64 {
 }
 
 /// The segments at the front of a window. The last one is left out unless it is the only one, since it may grow.
-pub fn plan(scope: Scope, window: &mut dyn Window, timings: &mut Timings) -> Result<VecDeque<Planned>> {
+pub fn plan(scope: Scope, window: &mut dyn Window, clock: &mut Clock) -> Result<VecDeque<Planned>> {
     let (Scope { reference, settings, .. }, all) = (scope, 0..scope.frames.shape.frames);
     let scores = Scores::new(scope, window)?;
-    timings.lap(Stage::Cut);
+    clock.lap(Stage::Cut);
 
-    let (shape, tolerance) = (scope.frames.shape, scope.precision.tolerance);
-    let pieces = settings
-        .bodies
-        .then(|| Pieces::new(shape, &reference.frame, &reference.graph, &reference.pose.welds, tolerance));
+    let (pieces, change) =
+        (reference.pieces.as_ref(), scores.change().filter(|_| settings.cutting == Cutting::AtChanges));
+    // The frame of the change is the later of the two that both segments hold.
+    let up_to_change = change.map_or(all.end, |frame| frame + 1);
+    if !settings.estimates {
+        let scope = scope.part(0..up_to_change);
+        let cast = pieces.and_then(|pieces| Cast::with_bodies(scope, pieces));
+        let (cast, cloth) = (Arc::new(cast.unwrap_or_else(|| Cast::without_bodies(scope))), cloth::is_possible(scope));
+        clock.lap(Stage::Plan);
+        return Ok([Planned { frames: up_to_change, changed: change.is_some(), pca: true, cloth, cast }].into());
+    }
+
     let mut planner = Planner::new(scope, Cast::without_bodies(scope), window)?;
     let mut whole = planner.estimate(all.clone(), true);
-    if let Some(cast) = pieces.as_ref().and_then(|pieces| Cast::with_bodies(scope, pieces)) {
+    if let Some(cast) = pieces.and_then(|pieces| Cast::with_bodies(scope, pieces)) {
         let rival = Planner::new(scope, cast, window)?;
         let own = rival.estimate(all.clone(), true);
         log::debug!(
@@ -87,10 +97,8 @@ pub fn plan(scope: Scope, window: &mut dyn Window, timings: &mut Timings) -> Res
         }
     }
 
-    let change = scores.change().filter(|_| settings.cutting == Cutting::AtChanges);
     let mut runs = match settings.cutting {
-        // The frame of the change is the later of the two that both segments hold.
-        Cutting::AtChanges => vec![Estimate { frames: change.map_or(all, |frame| 0..frame + 1), ..whole }],
+        Cutting::AtChanges => vec![Estimate { frames: 0..up_to_change, ..whole }],
         Cutting::ByBytes => {
             let runs = planner.split(whole.clone(), &scores);
             // Frames that will be stored without loss gain nothing by a cut.
@@ -101,13 +109,13 @@ pub fn plan(scope: Scope, window: &mut dyn Window, timings: &mut Timings) -> Res
             }
         }
     };
-    let steady = pieces.as_ref().filter(|_| settings.cutting == Cutting::ByBytes);
+    let steady = pieces.filter(|_| settings.cutting == Cutting::ByBytes);
     if let Some(better) =
         steady.map(|pieces| planner.around_steady_run(pieces, total(&runs), window)).transpose()?.flatten()
     {
         (planner.cast, runs) = (better.0, vec![better.1]);
     }
-    timings.lap(Stage::Plan);
+    clock.lap(Stage::Plan);
 
     let planned = |run: &Estimate| {
         log::debug!(
@@ -142,8 +150,8 @@ impl<'a> Planner<'a> {
         if let Some(block) = layout.blocks.first().filter(|_| scope.settings.is_bounded()) {
             let probe = Probe::new(layout, block, &cast.sample);
             // The real basis will fit the probe's vertices, so this one must too; others would add little.
-            let moments = pca::moments(window, scope, vec![probe.layout.vertices.clone()])?;
-            region = Some((Arc::new(probe), moments[0].scaled_to(block.rows.len())));
+            let moments = pca::moments(window, scope, std::slice::from_ref(&probe.layout.vertices), 1)?.remove(0);
+            region = Some((Arc::new(probe), moments.scaled_to(block.rows.len())));
         }
         Ok(Self { scope, cast: Arc::new(cast), region })
     }
@@ -184,8 +192,8 @@ impl<'a> Planner<'a> {
             let estimate = |frames| self.estimate(frames, try_cloth);
             rayon::join(|| estimate(start..cut + 1), || estimate(cut + 1 - OVERLAP..end)).into()
         };
-        let best =
-            scores.proposal(allowed).into_iter().chain(middle).map(halves).min_by(|a, b| total(a).total_cmp(&total(b)));
+        let cuts: Vec<usize> = scores.proposal(allowed).into_iter().chain(middle).collect();
+        let best = cuts.into_par_iter().map(halves).min_by(|a, b| total(a).total_cmp(&total(b)));
         let promising = best.filter(|best| total(best) < run.bits() * self.scope.settings.patience);
         let split =
             promising.map(|[first, second]| rayon::join(|| self.split(first, scores), || self.split(second, scores)));

@@ -1,7 +1,6 @@
 //! From a tolerance to a segment's grid, step and bound.
 
 use super::knobs::Knobs;
-use crate::backend::Bound;
 use crate::coding::grid::{EXPONENT_LIMIT, Grid};
 use crate::coding::samples::Shape;
 use crate::math::power_of_two;
@@ -15,6 +14,13 @@ const LARGEST_VALUE: f64 = (1 << 29) as f64;
 const LARGEST_COEFFICIENT: f64 = (1 << 25) as f64;
 /// With a smaller radius there is no room for a correction's quantum.
 const LEAST_RADIUS: f64 = 4.0;
+
+/// How far a sample may lie from its source, both on the grid.
+#[derive(Clone, Copy, Debug)]
+pub struct Bound {
+    pub grid: Grid,
+    pub radius: i32,
+}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Precision {

@@ -10,62 +10,121 @@ use crate::coding::blend::Cuts;
 use crate::coding::holds::{Hold, anchor};
 use crate::coding::lossless;
 use crate::coding::samples::Shape;
-use crate::math::spread;
+use crate::math::{simd, spread};
 use crate::scene::by_channels;
 
 /// Vertices scanned together, frame after frame.
 const BATCH: usize = 1024;
+/// Frames that are hashed to find candidates for welds.
+const GLANCES: usize = 3;
+
+/// The welds, and the holds of the vertices that are not welded to another.
+pub fn copies(frames: Frames) -> (Vec<u32>, Vec<Hold>) {
+    let (welds, mut holds) = (welds(frames), holds(frames));
+    holds.retain(|hold| welds[hold.vertex as usize] == hold.vertex);
+    (welds, holds)
+}
 
 /// For each vertex, the first one with the same trajectory. Zeros of either sign count as equal.
 pub fn welds(frames: Frames) -> Vec<u32> {
-    let vertices = frames.shape.vertices;
-    let mut keys: Vec<(u64, u32)> = (0..vertices as u32).map(|vertex| (0, vertex)).collect();
-    keys.par_chunks_mut(BATCH).enumerate().for_each(|(batch, keys)| {
-        by_channels!(frames.shape.channels, C => {
-            for frame in frames.values {
-                for ((hash, _), values) in keys.iter_mut().zip(&frame.as_chunks::<C>().0[batch * BATCH..]) {
-                    let stir = |hash: u64, value: &f32| {
-                        (hash.rotate_left(29) ^ u64::from((value + 0.0).to_bits())).wrapping_mul(0x9e37_79b9_7f4a_7c15)
-                    };
-                    *hash = values.iter().fold(*hash, stir);
-                }
-            }
-        });
-    });
-    keys.par_sort_unstable();
-    let same = |a: u32, b: u32| (0..frames.shape.frames).all(|frame| frames.get(a, frame) == frames.get(b, frame));
-    let (mut welds, mut distinct) = (vec![0; vertices], Vec::new());
-    for run in keys.chunk_by(|a, b| a.0 == b.0) {
-        distinct.clear();
-        for &(_, vertex) in run {
-            let weld = distinct.iter().copied().find(|&earlier| same(earlier, vertex));
-            distinct.extend(weld.is_none().then_some(vertex));
-            welds[vertex as usize] = weld.unwrap_or(vertex);
+    let mut welds: Vec<u32> = (0..frames.shape.vertices as u32).collect();
+    let (all, mut left) = (Vec::from_iter(frames.values), welds.clone());
+    // A few frames tell nearly all vertices apart. Those that they do not are hashed in full, as often as it takes.
+    for round in 0.. {
+        let pairs =
+            alike(&if round == 0 { spread(&all, GLANCES) } else { all.clone() }, frames.shape.channels, &left, round);
+        let are_same = pairs.par_chunks(BATCH).flat_map_iter(|pairs| compare(frames, pairs)).collect::<Vec<_>>();
+        left.clear();
+        for ([vertex, first], is_same) in pairs.into_iter().zip(are_same) {
+            if is_same { welds[vertex as usize] = first } else { left.push(vertex) }
+        }
+        if left.is_empty() {
+            break;
         }
     }
     welds
 }
 
-/// Every run of equal frames, by vertex and then by frame.
-pub fn holds(frames: Frames) -> Vec<Hold> {
-    let of_batch = |start: usize| {
-        let mut found: Vec<Vec<Hold>> = vec![Vec::new(); BATCH.min(frames.shape.vertices - start)];
-        by_channels!(frames.shape.channels, C => {
-            for (first, pair) in frames.values.windows(2).enumerate() {
-                let [before, after] = [0, 1].map(|side| &pair[side].as_chunks::<C>().0[start..]);
-                for (place, ((holds, before), after)) in found.iter_mut().zip(before).zip(after).enumerate() {
-                    if before == after {
-                        match holds.last_mut().filter(|hold| hold.last == first) {
-                            Some(hold) => hold.last += 1,
-                            None => holds.push(Hold { vertex: start + place, first, last: first + 1 }),
-                        }
-                    }
+/// Each of some vertices, given ascending, that has the hash of an earlier one, with the first such.
+fn alike(frames: &[&Arc<[f32]>], channels: usize, vertices: &[u32], seed: u64) -> Vec<[u32; 2]> {
+    let mut hashes = vec![seed; vertices.len()];
+    hashes.par_chunks_mut(BATCH).zip(vertices.par_chunks(BATCH)).for_each(|(hashes, vertices)| {
+        let stir = |hash: u64, value: &f32| {
+            (hash.rotate_left(29) ^ u64::from((value + 0.0).to_bits())).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+        };
+        by_channels!(channels, C => {
+            for frame in frames.iter().map(|frame| frame.as_chunks::<C>().0) {
+                for (hash, &vertex) in hashes.iter_mut().zip(vertices) {
+                    *hash = frame[vertex as usize].iter().fold(*hash, stir);
                 }
             }
         });
-        found.into_iter().flatten()
-    };
-    (0..frames.shape.vertices).into_par_iter().step_by(BATCH).flat_map_iter(of_batch).collect()
+    });
+    let bits = (4 * vertices.len()).next_power_of_two().ilog2().max(1);
+    let (mut firsts, mut pairs) = (vec![u32::MAX; 1 << bits], Vec::new());
+    for (index, &hash) in hashes.iter().enumerate() {
+        let mut slot = (hash >> (64 - bits)) as usize;
+        while hashes.get(firsts[slot] as usize).is_some_and(|&other| other != hash) {
+            slot = (slot + 1) % (1 << bits);
+        }
+        match vertices.get(firsts[slot] as usize) {
+            Some(&first) => pairs.push([vertices[index], first]),
+            None => firsts[slot] = index as u32,
+        }
+    }
+    pairs
+}
+
+/// Whether each pair has one trajectory.
+fn compare(frames: Frames, pairs: &[[u32; 2]]) -> Vec<bool> {
+    let mut are_same = vec![true; pairs.len()];
+    by_channels!(frames.shape.channels, C => {
+        for frame in frames.values.iter().map(|frame| frame.as_chunks::<C>().0) {
+            for (is_same, &[a, b]) in are_same.iter_mut().zip(pairs) {
+                *is_same &= frame[a as usize] == frame[b as usize];
+            }
+        }
+    });
+    are_same
+}
+
+/// Every run of equal frames, by vertex and then by frame.
+fn holds(frames: Frames) -> Vec<Hold> {
+    (0..frames.shape.vertices).into_par_iter().step_by(BATCH).flat_map_iter(|start| holds_from(frames, start)).collect()
+}
+
+simd! {
+    fn holds_from(frames: Frames, start: usize) -> Vec<Hold> {
+        let count = BATCH.min(frames.shape.vertices - start);
+        // Whether each vertex has just been still, and since which frame.
+        let (mut was, mut since, mut found) = ([0u8; BATCH], [0; BATCH], Vec::new());
+        for frame in 1..=frames.shape.frames {
+            let mut still = [0u8; BATCH];
+            by_channels!(frames.shape.channels, C => {
+                let of = |frame: usize| Some(&frames.values.get(frame)?.as_chunks::<C>().0[start..][..count]);
+                // Mostly not even one value is the same.
+                let may_rest = |(a, b): &(&[[f32; C]], &[[f32; C]])| a.as_flattened().iter().zip(b.as_flattened()).fold(false, |any, (a, b)| any | (a == b));
+                if let Some((before, after)) = of(frame - 1).zip(of(frame)).filter(may_rest) {
+                    for ((still, before), after) in still.iter_mut().zip(before).zip(after) {
+                        *still = (0..C).fold(true, |all, c| all & (before[c] == after[c])).into();
+                    }
+                }
+            });
+            if still == was {
+                continue;
+            }
+            let changed = still.as_chunks::<32>().0.iter().zip(was.as_chunks::<32>().0).enumerate().filter(|(_, (a, b))| a != b);
+            for place in changed.flat_map(|(chunk, _)| 32 * chunk..32 * chunk + 32).filter(|&it| still[it] != was[it]) {
+                match still[place] {
+                    0 => found.push(Hold { vertex: (start + place) as u32, first: since[place], last: frame as u16 - 1 }),
+                    _ => since[place] = frame as u16 - 1,
+                }
+            }
+            was = still;
+        }
+        found.sort_by_key(|hold| hold.vertex);
+        found
+    }
 }
 
 /// The frames with each hold across a cut moved to its anchor, where a lossy neighbour will have it.
@@ -74,10 +133,10 @@ pub fn anchored(frames: Frames, cuts: Cuts, tolerance: f64) -> Vec<Arc<[f32]>> {
     let (mut values, channels) = (frames.values.to_vec(), frames.shape.channels);
     if cuts != Cuts::default() {
         for hold in holds(frames).iter().filter(|hold| hold.is_anchored(cuts, frames.shape.frames)) {
-            let source = frames.get(hold.vertex as u32, hold.first);
-            let value = if is_far(source, tolerance) { source.to_vec() } else { anchor(source, tolerance).0 };
-            for frame in &mut values[hold.first..=hold.last] {
-                Arc::make_mut(frame)[hold.vertex * channels..][..channels].copy_from_slice(&value);
+            let source = frames.get(hold.vertex, hold.first.into());
+            let value = if is_far(source, tolerance) { source.to_vec() } else { anchor(source, tolerance) };
+            for frame in &mut values[hold.first.into()..=hold.last.into()] {
+                Arc::make_mut(frame)[hold.vertex as usize * channels..][..channels].copy_from_slice(&value);
             }
         }
     }

@@ -3,11 +3,19 @@
 //! It has the block's coarsest rows, which cost the most, and the rows of some whole clusters. The rows that those
 //! are predicted from form a *rim*: quantised without prediction, so that they carry a true error, and not counted.
 
+use std::ops::Range;
+
+use rayon::prelude::*;
+
 use super::sample::Sample;
+use crate::coding::column::{BINS, bin};
 use crate::coding::contexts::CONTEXTS;
 use crate::coding::layout::{Block, Layout, Row};
-use crate::coding::survey;
+use crate::coding::survey::{self, Surveyed};
 use crate::coding::tables::{TOKENS, token, token_range};
+use crate::math::kriging::NEIGHBOURS;
+use crate::math::lanes::{LANES, Lanes};
+use crate::math::{lanes, simd};
 
 /// The first rows of a block that are always probed.
 const COARSE: usize = 40;
@@ -40,13 +48,12 @@ impl Probe {
         let counted: Vec<usize> = (0..rows.len()).filter(|&row| is_counted(row)).collect();
         let mut order: Vec<usize> =
             counted.iter().flat_map(|&row| rows[row].neighbours).map(|row| row as usize).collect();
-        order.retain(|&row| !is_counted(row));
+        let mut places = vec![0; rows.len()];
+        order.retain(|&row| std::mem::replace(&mut places[row], 1) == 0 && !is_counted(row));
         order.sort_unstable();
-        order.dedup();
         let rim = order.len();
         order.extend(&counted);
 
-        let mut places = vec![0; rows.len()];
         (0..).zip(&order).for_each(|(place, &row)| places[row] = place);
         let moved = |(place, &row): (usize, &usize)| Row {
             neighbours: rows[row].neighbours.map(|other| if place <= rim { 0 } else { places[other as usize] }),
@@ -61,9 +68,14 @@ impl Probe {
             ..Layout::default()
         };
         let inform = |row: &Row| {
-            let inside = row.neighbours.into_iter().filter(|&other| other as usize >= rim);
-            let mut cycle = inside.cycle();
-            Row { neighbours: row.neighbours.map(|_| cycle.next().unwrap_or(0)), ..*row }
+            let (mut inside, mut count) = ([0; NEIGHBOURS + 1], 0);
+            for other in row.neighbours {
+                inside[count] = other;
+                count += usize::from(other as usize >= rim);
+            }
+            inside[count] = 0;
+            (count.max(1)..NEIGHBOURS).for_each(|i| inside[i] = inside[i - count.max(1)]);
+            Row { neighbours: lanes(|i| inside[i]), ..*row }
         };
         Self {
             weights: order.iter().map(weight).collect(),
@@ -79,43 +91,66 @@ impl Probe {
     pub fn symbol_bits(&self, mut symbols: Vec<i32>, components: usize) -> f64 {
         let (block, stride) = (&self.layout.blocks[0], symbols.len() / self.weights.len());
         symbols[..self.rim * stride].fill(0);
-        let mut sizes = vec![0u32; components];
-        for line in symbols.chunks(stride).skip(self.rim) {
-            sizes.iter_mut().zip(line).for_each(|(size, symbol)| *size += symbol.unsigned_abs().min(15));
+        let (sizes, mut totals) = (survey::magnitudes(&symbols), vec![0u32; components]);
+        for line in sizes.chunks(stride).skip(self.rim) {
+            totals.iter_mut().zip(line).for_each(|(total, &size)| *total += u32::from(size.min(15)));
         }
-        let group = |size: u32| (token(16 * size / (self.weights.len() - self.rim) as u32) / 3).min(GROUPS - 1);
+        let group = |total: u32| (token(16 * total / (self.weights.len() - self.rim) as u32) / 3).min(GROUPS - 1);
+        let groups: Vec<usize> = totals.into_iter().map(group).collect();
 
-        let tiles = block.tiles(self.rim..self.weights.len());
-        let mut contexts = survey::contexts(&self.informed, &tiles, &symbols, [components, stride]).into_iter();
-        let mut counts = vec![[0.0f32; TOKENS]; GROUPS * CONTEXTS];
-        let firsts: Vec<usize> = sizes.into_iter().map(|size| group(size) * CONTEXTS).collect();
-        for tile in tiles {
-            for (component, first) in firsts.iter().enumerate() {
-                for (row, context) in tile.clone().zip(&mut contexts) {
-                    let token = token(symbols[row * stride + component].unsigned_abs());
-                    counts[first + usize::from(context)][token] += self.weights[row];
+        let surveyed = Surveyed { rows: &self.informed, symbols: &symbols, sizes: &sizes, components, stride };
+        let count = |tiles: &[Range<usize>]| {
+            let mut counts = vec![[0.0f32; TOKENS * BINS]; GROUPS];
+            for (tile, columns) in tiles.iter().zip(survey::entries(&surveyed, tiles).chunks(components.max(1))) {
+                for (lane, weight) in (0..LANES).zip(&self.weights[tile.clone()]) {
+                    columns.iter().zip(&groups).for_each(|(column, &group)| counts[group][bin(column[lane])] += weight);
                 }
             }
-        }
-        let raw =
-            |(token, &count): (usize, &f32)| f64::from(count) * f64::from(token_range(token).1 + u32::from(token > 0));
-        counts.iter().map(|counts| entropy(counts) + counts.iter().enumerate().map(raw).sum::<f64>()).sum()
+            counts
+        };
+        let tiles = block.tiles(self.rim..self.weights.len());
+        let halves: Vec<_> = tiles.par_chunks(tiles.len().div_ceil(2)).map(count).collect();
+        let of_table = |table: usize| {
+            let count =
+                |token: usize| halves.iter().map(|half| half[table / CONTEXTS][token * BINS + table % CONTEXTS]).sum();
+            let counts: [f32; TOKENS] = lanes(count);
+            let raw = |token: usize| counts[token] * (token_range(token).1 + u32::from(token > 0)) as f32;
+            entropy(&counts) + f64::from((0..TOKENS).map(raw).sum::<f32>())
+        };
+        (0..GROUPS * CONTEXTS).map(of_table).sum()
     }
 
-    /// What the real block's corrections would take, given each measured row's squared errors over the bound's square.
-    pub fn correction_bits<'a>(&self, errors: impl Iterator<Item = &'a [f32]>) -> f64 {
+    /// What the real block's corrections would take. Each group of measured rows has its squared errors, by frame.
+    pub fn correction_bits(&self, groups: &[Vec<Lanes<f32>>], radius: i32) -> f64 {
         let (mut counts, mut offsets) = ([[0.0f32; 2]; 2], 0.0);
-        for (&row, errors) in self.measured.iter().zip(errors) {
-            let (weight, mut was_beyond) = (self.weights[row] * MEASURED as f32, false);
-            for &error in errors {
-                counts[usize::from(was_beyond)][usize::from(error > 1.0)] += weight;
-                was_beyond = error > 1.0;
-                if was_beyond {
-                    offsets += f64::from(weight) * (OFFSET_BITS + f64::from(error.log2()));
-                }
+        for (rows, squares) in self.measured.chunks(LANES).zip(groups) {
+            let [beyond, again, last, octaves] = tally(squares, (radius as f32).powi(-2));
+            for (lane, &row) in rows.iter().enumerate() {
+                let (weight, followed) = (self.weights[row] * MEASURED as f32, beyond[lane] - last[lane]);
+                let fresh = beyond[lane] - again[lane];
+                let own = [[squares.len() as f32 - followed - fresh, fresh], [followed - again[lane], again[lane]]];
+                counts = lanes(|before| lanes(|now| counts[before][now] + weight * own[before][now]));
+                offsets += f64::from(weight) * (OFFSET_BITS * f64::from(beyond[lane]) + f64::from(octaves[lane]));
             }
         }
         entropy(&counts[0]) + entropy(&counts[1]) + offsets
+    }
+}
+
+simd! {
+    /// Of the scaled squares beyond 1: how many there are, how many follow another, whether the last is one, and about
+    /// the sum of their logarithms.
+    fn tally(squares: &[Lanes<f32>], scale: f32) -> [Lanes<f32>; 4] {
+        let [mut beyond, mut again, mut last, mut octaves] = [[0.0; LANES]; 4];
+        for squares in squares {
+            let excess: Lanes = lanes(|lane| ((squares[lane] * scale).abs().to_bits() as i32 - 1.0f32.to_bits() as i32).max(0));
+            let now: Lanes<f32> = lanes(|lane| excess[lane].min(1) as f32);
+            beyond = lanes(|lane| beyond[lane] + now[lane]);
+            again = lanes(|lane| again[lane] + now[lane] * last[lane]);
+            octaves = lanes(|lane| octaves[lane] + excess[lane] as f32 / (1 << 23) as f32);
+            last = now;
+        }
+        [beyond, again, last, octaves]
     }
 }
 

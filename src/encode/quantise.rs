@@ -1,12 +1,16 @@
 //! Stage 6, before prediction: the basis is quantised, and coefficients are fitted to what is left of it.
 
 use nalgebra::DMatrix;
+use rayon::prelude::*;
 
 use super::knobs::Knobs;
 use super::pca::{Components, Moments};
-use crate::coding::basis::{Basis, Component, Curve, LEVELS, Model, ROTATION_BITS, WEAK_BITS, WIDE_BITS};
+use super::scope::Scope;
+use crate::backend::{Axis, Projection};
+use crate::coding::basis::{Basis, Component, Curve, LEVELS, ROTATION_BITS};
+use crate::coding::model::{WEAK_BITS, WIDE_BITS};
 use crate::coding::predict::{Rule, STEP};
-use crate::math::power_of_two;
+use crate::math::{nearest, power_of_two};
 
 /// A component must repay its own entries: this many squared steps for each.
 const ENTRY_COST: f64 = 0.4;
@@ -44,16 +48,12 @@ pub fn basis(
     let trim = (256.0 * (step.log2().fract().exp2() - 1.0)) as u8;
     let quantised = kept.iter().enumerate().map(|(index, (axis, pair))| {
         let spacing = (CURVE_STEP * step / pair.value.sqrt()).min(COARSEST / (pair.vector.len() as f64).sqrt());
-        Component {
-            axis: *axis,
-            rule: rule(index),
-            curve: curve(pair.vector.iter().map(|x| x * scale), spacing * scale, trim),
-        }
+        Component { axis: *axis, rule: rule(index), curve: curve(pair.vector.as_slice(), scale, spacing, trim) }
     });
     let is_wide = |energy: f64| energy.sqrt() * (OUTLIER / rows.sqrt()).min(1.0) > unit * f64::from(i16::MAX);
     let rotation = components.rotation.iter().flatten().map(|x| (x * f64::from(1 << ROTATION_BITS)).round() as i32);
     Basis {
-        mean: curve(moments.mean.iter().copied(), CURVE_STEP * step / rows.sqrt(), trim),
+        mean: curve(moments.mean.as_slice(), 1.0, CURVE_STEP * step / rows.sqrt(), trim),
         trim,
         rotation: rotation.collect(),
         wide: kept.iter().filter(|(_, pair)| is_wide(pair.value)).count(),
@@ -62,25 +62,39 @@ pub fn basis(
     }
 }
 
-fn curve(values: impl Iterator<Item = f64>, spacing: f64, trim: u8) -> Curve {
-    let level = (0..LEVELS).rfind(|&level| Curve::step(level, trim) as f64 <= spacing).unwrap_or(0);
-    Curve { level, values: values.map(|value| (value / Curve::step(level, trim) as f64).round() as i32).collect() }
+/// Values times `scale`, on steps of at most `spacing` times it.
+fn curve(values: &[f64], scale: f64, spacing: f64, trim: u8) -> Curve {
+    // A step is about 2 to a quarter of its level, so no higher one fits.
+    let highest = ((4.0 * (spacing * scale).log2()) as u8).saturating_add(4).min(LEVELS - 1);
+    let level = (0..=highest).rfind(|&level| Curve::step(level, trim) as f64 <= spacing * scale).unwrap_or(0);
+    let scale = scale / Curve::step(level, trim) as f64;
+    Curve { level, values: values.iter().map(|value| nearest(value * scale)).collect() }
 }
 
-/// A model's vectors as columns, in grid units per unit of coefficient.
-fn vectors(model: &Model, dimensions: usize) -> DMatrix<f64> {
-    DMatrix::from_fn(dimensions, model.components, |dimension, component| {
-        let bits = if component < model.wide { WIDE_BITS } else { WEAK_BITS };
-        f64::from(model.vectors[component * model.mean.len() + dimension]) * power_of_two(-(bits as i32))
-    })
+/// What gives the trajectories of these vertices their least-squares coefficients in a basis.
+pub fn projection(scope: Scope, basis: &Basis, vertices: Vec<u32>) -> Projection {
+    let (shape, unit) = (scope.frames.shape, scope.precision.bound.grid.unit());
+    let turned = basis.rotation.iter().map(|&part| f64::from(part) * power_of_two(-(ROTATION_BITS as i32)));
+    let directions = dual(&DMatrix::from_iterator(shape.channels, basis.rotation.len() / shape.channels, turned));
+    let axis = |(axis, components): (usize, Vec<usize>)| {
+        let mut entries = Vec::new();
+        for &component in &components {
+            let scale = power_of_two(-(if component < basis.wide { WIDE_BITS } else { WEAK_BITS } as i32));
+            entries.extend(basis.vector(component).map(|entry| f64::from(entry) * scale));
+        }
+        let vectors = dual(&DMatrix::from_vec(shape.frames * basis.lag(shape.channels), components.len(), entries));
+        let direction = directions.as_slice().chunks(shape.channels).nth(axis).unwrap_or_default().to_vec();
+        Axis { direction, components, vectors }
+    };
+    let axes = basis.axes(shape.channels).into_par_iter().enumerate().map(axis).collect();
+    Projection { vertices, mean: basis.mean.scaled(basis.trim).map(|value| value as f32 * unit).collect(), axes }
 }
 
-/// The vectors whose products with a centred trajectory are its least-squares coefficients.
-pub fn dual(model: &Model, dimensions: usize) -> DMatrix<f32> {
-    let vectors = vectors(model, dimensions);
-    let mut gram = vectors.transpose() * &vectors;
+/// The columns whose products with a vector are its least-squares coefficients in these.
+fn dual(vectors: &DMatrix<f64>) -> DMatrix<f32> {
+    let mut gram = vectors.transpose() * vectors;
     // Rounding can make two vectors alike; a trace of ridge keeps the system solvable.
     gram.set_diagonal(&gram.diagonal().map(|length| length * (1.0 + 1e-11) + 1e-12));
-    let dual = gram.cholesky().map_or_else(|| &vectors * 0.0, |factor| &vectors * factor.inverse());
+    let dual = gram.cholesky().map_or_else(|| vectors * 0.0, |factor| vectors * factor.inverse());
     dual.map(|x| x as f32)
 }

@@ -3,9 +3,10 @@
 use rayon::prelude::*;
 
 use super::options::{Grouping, Settings, Zlib};
+use crate::coding::contexts::CONTEXTS;
 use crate::coding::fill::Fill;
 use crate::coding::survey::{Counts, Survey, pool};
-use crate::coding::symbols::{GROUPS, Groups, Matrices};
+use crate::coding::symbols::{Groups, Matrices};
 use crate::coding::tables::{Histogram, Table, token_range};
 use crate::math::cheapest;
 use crate::math::grouping::{Spectral, cumulative, k_means};
@@ -17,8 +18,9 @@ pub fn write(matrices: &Matrices, symbols: Vec<i32>, settings: &Settings, out: &
 }
 
 fn groups(matrices: &Matrices, symbols: &[i32], counts: &[Counts], settings: &Settings) -> Groups {
-    let overall = |counts: &Counts| -> Histogram {
-        std::array::from_fn(|token| counts.iter().map(|context| context[token]).sum())
+    let tokens = counts.iter().map(Vec::len).max().unwrap_or(0);
+    let overall = |counts: &Counts| {
+        Vec::from_iter((0..tokens).map(|token| counts.get(token).map_or(0, |bins| bins.iter().sum())))
     };
     let histograms: Vec<_> = counts.iter().map(|counts| cumulative(&overall(counts))).collect();
     let spectral = (settings.grouping == Grouping::Spectral).then(|| Spectral::new(&histograms));
@@ -28,7 +30,7 @@ fn groups(matrices: &Matrices, symbols: &[i32], counts: &[Counts], settings: &Se
     };
 
     // Every group pays for its tables, so fewer than the paper's ceil(sqrt(matrices)) may be smaller.
-    let most = Fill::side(counts.len()).clamp(1, if settings.grouping == Grouping::AllInOne { 1 } else { GROUPS });
+    let most = Fill::side(counts.len()).clamp(1, settings.groups);
     let halvings = std::iter::successors(Some(most), |&groups| {
         (groups > 1 && settings.zlib != Zlib::Always).then_some(groups / 2)
     });
@@ -36,7 +38,7 @@ fn groups(matrices: &Matrices, symbols: &[i32], counts: &[Counts], settings: &Se
     let total_bits = |(labels, groups): &(Vec<u8>, usize)| pool(counts, labels, *groups).iter().map(table_bits).sum();
     let (labels, groups) = candidates.swap_remove(cheapest(candidates.iter().map(total_bits)).unwrap_or(0));
 
-    let fill = |(group, pooled): (usize, &Counts)| {
+    let fill = |(group, pooled): (usize, &[Histogram; CONTEXTS])| {
         if settings.zlib == Zlib::Never {
             return None;
         }
@@ -48,7 +50,7 @@ fn groups(matrices: &Matrices, symbols: &[i32], counts: &[Counts], settings: &Se
 }
 
 /// The bits of a group that is coded with tables.
-fn table_bits(counts: &Counts) -> f64 {
+fn table_bits(counts: &[Histogram; CONTEXTS]) -> f64 {
     let raw =
         |(token, &count): (usize, &u32)| f64::from(count) * f64::from(token_range(token).1 + u32::from(token > 0));
     counts

@@ -1,9 +1,10 @@
 //! What a window settles for the segments that follow: the pose, the clusters and the mesh's graph.
 
 use std::io::Write;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use super::engine::{Engine, Stage};
+use super::clock::Stage;
+use super::engine::Engine;
 use super::rigid::{self, Pieces};
 use super::{cluster, prepare};
 use crate::backend::cpu::Frames;
@@ -39,15 +40,18 @@ pub struct Reference {
     pub clusters: Vec<Vec<u32>>,
     /// The vertices, cluster by cluster. Even steps through it sample the mesh evenly.
     pub order: Vec<u32>,
-    /// The partition into one region.
-    pub whole: Arc<Partition>,
-    chunk: Shared,
+    /// The connected pieces, if bodies are looked for.
+    pub pieces: Option<Pieces>,
+    /// The partition into one region, and the latest into one region and bodies. Each is made when first needed.
+    plain: Mutex<[Option<Arc<Partition>>; 2]>,
+    topology: Arc<Topology>,
+    chunk: OnceLock<Shared>,
 }
 
 /// Regions with their layout, which segments share for as long as they reuse them.
 pub struct Partition {
     pub regions: Regions,
-    pub layout: Layout,
+    pub layout: Arc<Layout>,
     chunk: Shared,
 }
 
@@ -77,7 +81,7 @@ impl Shared {
 impl Partition {
     fn new(pose: &Pose, graph: &Graph, regions: Regions) -> Arc<Self> {
         let chunk = Shared::new(regions.write(graph, &pose.welds));
-        Arc::new(Self { layout: Layout::new(pose, graph, &regions), regions, chunk })
+        Arc::new(Self { layout: Arc::new(Layout::new(pose, graph, &regions)), regions, chunk })
     }
 
     /// What the labels will add to the file if a segment uses them.
@@ -91,63 +95,89 @@ impl Reference {
     pub fn new(
         frames: Frames,
         bounds: &[Bounds],
-        topology: &Topology,
+        topology: &Arc<Topology>,
         tolerance: f64,
         engine: &mut Engine,
     ) -> Result<Self> {
         let (settings, vertices) = (engine.settings, frames.shape.vertices);
-        let mut pose = Pose { points: Vec::new(), welds: prepare::welds(frames), clusters: Vec::new() };
-        let graph = pose.graph(topology);
+        let welds = prepare::welds(frames);
+        let graph = Pose::graph(&welds, topology);
+        let mut pose = Pose { points: Vec::new(), welds, clusters: Vec::new() };
         let largest = cheapest(bounds[..frames.shape.frames].iter().map(|bounds| -bounds.size())).unwrap_or(0);
         let usual = if bounds[0].size() < COLLAPSED * bounds[largest].size() { largest } else { 0 };
         // Pieces may take their lasting shape only after the first frames.
-        let suits_bodies = |&frame: &usize| {
-            settings.bodies && is_much_rigid(frames, &frames.values[frame], &graph, &pose.welds, tolerance)
+        let parts = settings.bodies.then(|| rigid::parts(frames.shape, &graph, &pose.welds));
+        let pieces = |frame: usize| Some(Pieces::new(parts.as_ref()?, &frames.values[frame], tolerance));
+        let suits_bodies = |frame: usize| Some((frame, pieces(frame).filter(|pieces| is_much_rigid(frames, pieces))?));
+        let rigid = [usual, frames.shape.frames / 2].into_iter().find_map(suits_bodies);
+        let is_rigid = rigid.is_some();
+        let (chosen, pieces) = rigid.map_or_else(|| (usual, pieces(usual)), |(frame, pieces)| (frame, Some(pieces)));
+        let (frame, bounds) = (Arc::clone(&frames.values[chosen]), &bounds[chosen]);
+        let wanted = match is_rigid {
+            true if frames.shape.frames == 1 => LONE_LATTICE * tolerance,
+            true => 0.0,
+            false => EDGE_SHARE * short_edge(&frame, bounds, &graph),
         };
-        let rigid = [usual, frames.shape.frames / 2].into_iter().find(suits_bodies);
-        let (frame, bounds) = (Arc::clone(&frames.values[rigid.unwrap_or(usual)]), &bounds[rigid.unwrap_or(usual)]);
-        engine.timings.lap(Stage::Prepare);
+        let lattice = wanted.max(FINEST_LATTICE * tolerance).max(bounds.widest() / f64::from(pose::EXTENT));
+        pose.points = bounds.lattice(&frame, pose::EXTENT, lattice);
+        engine.clock.lap(Stage::Prepare);
 
-        let clusters = match settings.cluster_rounds {
-            Some(rounds) => cluster::find(&*engine.backend, &bounds.lattice(&frame, CLUSTER_EXTENT - 1, 0.0), rounds)?,
-            None => Vec::from_iter(0..vertices as u32).chunks(CLUSTER).map(Vec::from).collect(),
+        let find_clusters = || {
+            let clusters = match settings.cluster_rounds {
+                Some(rounds) => {
+                    cluster::find(&*engine.backend, &bounds.lattice(&frame, CLUSTER_EXTENT - 1, 0.0), rounds)
+                }
+                None => Ok(Vec::from_iter(0..vertices as u32).chunks(CLUSTER).map(Vec::from).collect()),
+            };
+            engine.clock.lap(Stage::Cluster);
+            clusters
         };
-        engine.timings.lap(Stage::Cluster);
-
+        let whole = || (!is_rigid).then(|| Partition::new(&pose, &graph, Regions::whole(vertices)));
+        let (clusters, whole) = rayon::join(find_clusters, whole);
+        let clusters = clusters?;
         pose.clusters.resize(if settings.is_bounded() { 0 } else { vertices }, 0);
         for (label, cluster) in (0..).zip(&clusters).filter(|_| !settings.is_bounded()) {
             cluster.iter().for_each(|&vertex| pose.clusters[vertex as usize] = label);
         }
-        let wanted = match rigid {
-            Some(_) if frames.shape.frames == 1 => LONE_LATTICE * tolerance,
-            Some(_) => 0.0,
-            None => EDGE_SHARE * short_edge(&frame, bounds, &graph),
-        };
-        let lattice = wanted.max(FINEST_LATTICE * tolerance).max(bounds.widest() / f64::from(pose::EXTENT));
-        pose.points = bounds.lattice(&frame, pose::EXTENT, lattice);
-        let (bytes, whole) =
-            rayon::join(|| pose.write(topology), || Partition::new(&pose, &graph, Regions::whole(vertices)));
-        engine.timings.lap(Stage::Prepare);
+        engine.clock.lap(Stage::Prepare);
         Ok(Self {
             origin: std::array::from_fn(|axis| bounds.0.get(axis).map_or(0.0, |range| range.0.into())),
             order: clusters.concat(),
-            chunk: Shared::new(bytes),
+            plain: Mutex::new([whole, None]),
+            topology: Arc::clone(topology),
+            chunk: OnceLock::new(),
             pose,
             frame,
             lattice,
             graph,
             clusters,
-            whole,
+            pieces,
         })
+    }
+
+    /// Codes the pose now, ahead of its first use.
+    pub fn code_pose(&self) {
+        self.chunk();
+    }
+
+    fn chunk(&self) -> &Shared {
+        self.chunk.get_or_init(|| Shared::new(self.pose.write(&self.topology)))
+    }
+
+    /// A partition with at most one region. Windows mostly ask for the same again.
+    pub fn plain_partition(&self, regions: Regions) -> Arc<Partition> {
+        let (slot, lock) =
+            (usize::from(regions.bodies > 0), || self.plain.lock().unwrap_or_else(PoisonError::into_inner));
+        let known = lock()[slot].take().filter(|known| known.regions == regions);
+        let partition = known.unwrap_or_else(|| self.partition(regions));
+        Arc::clone(lock()[slot].insert(partition))
     }
 
     /// Whether too many of the pose's twins have parted by this frame.
     pub fn is_outgrown(&self, frame: &[f32]) -> bool {
         let (welds, channels) = (&self.pose.welds, frame.len() / self.pose.welds.len());
-        let parted = frame
-            .chunks(channels)
-            .zip(welds)
-            .filter(|&(own, &weld)| own != &frame[weld as usize * channels..][..channels]);
+        let sample = |vertex: u32| &frame[vertex as usize * channels..][..channels];
+        let parted = (0..).zip(welds).filter(|&(vertex, &weld)| vertex != weld && sample(vertex) != sample(weld));
         parted.count() as f64 > BROKEN_SHARE * welds.len() as f64
     }
 
@@ -157,27 +187,27 @@ impl Reference {
 
     /// What the pose will add to the file if a segment uses it.
     pub fn unwritten_bytes(&self) -> usize {
-        self.chunk.unwritten_bytes()
+        self.chunk().unwritten_bytes()
     }
 
     /// The chunks of the pose and of a partition.
     pub fn write(&self, partition: &Partition, chunks: &mut ChunkWriter<impl Write>) -> Result<[ChunkId; 2]> {
-        Ok([self.chunk.write(Tag::Pose, chunks)?, partition.chunk.write(Tag::Regions, chunks)?])
+        Ok([self.chunk().write(Tag::Pose, chunks)?, partition.chunk.write(Tag::Regions, chunks)?])
     }
 }
 
-/// Whether many vertices are in pieces that have their shape at `rest` in half of a few frames spread over the window.
-fn is_much_rigid(frames: Frames, rest: &[f32], graph: &Graph, welds: &[u32], tolerance: f64) -> bool {
-    let (pieces, few) =
-        (Pieces::new(frames.shape, rest, graph, welds, tolerance), spread(&Vec::from_iter(frames.values), 4));
+/// Whether many vertices are in pieces that have their shape in half of a few frames spread over the window.
+fn is_much_rigid(frames: Frames, pieces: &Pieces) -> bool {
+    let few = spread(&Vec::from_iter(frames.values), 4);
     2 * few.iter().filter(|frame| pieces.rigid_share(frame) >= rigid::MUCH).count() >= few.len()
 }
 
 /// The lower quartile of the edges' lengths; for points, their spacing if they lay on a surface.
 fn short_edge(frame: &[f32], bounds: &Bounds, graph: &Graph) -> f64 {
     let at = |vertex: u32| &frame[vertex as usize * bounds.0.len()..][..bounds.0.len()];
-    let edges = spread(&graph.edges().collect::<Vec<_>>(), 1024);
-    let mut lengths: Vec<f64> = edges.into_iter().map(|[a, b]| distance(at(a), at(b))).collect();
+    let vertices = (0..graph.nodes()).step_by(graph.nodes().div_ceil(256));
+    let edges = vertices.flat_map(|a| graph.of(a).iter().map(move |&b| [a as u32, b]));
+    let mut lengths: Vec<f64> = edges.map(|[a, b]| distance(at(a), at(b))).collect();
     lengths.sort_by(f64::total_cmp);
     lengths.get(lengths.len() / 4).copied().unwrap_or(bounds.widest() / (graph.nodes() as f64).sqrt())
 }

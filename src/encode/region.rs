@@ -12,9 +12,10 @@ use crate::backend::Window;
 use crate::backend::cpu::Frames;
 use crate::coding::regions::Regions;
 use crate::error::Result;
+use crate::math::eigen::Span;
 use crate::math::graph::Graph;
 use crate::math::kd_tree::KdTree;
-use crate::math::{Point, eigen, spread};
+use crate::math::{Point, spread};
 
 /// Frames in a sketch.
 const SKETCH: usize = 8;
@@ -105,7 +106,7 @@ impl Pieces<'_> {
         let mut sample = DMatrix::from_columns(&self.sketches(vertices, FITTED));
         let mean = sample.column_mean();
         sample.column_iter_mut().for_each(|mut column| column -= &mean);
-        let pairs = eigen::leading(&(&sample * sample.transpose()), sample.norm_squared() * 1e-6);
+        let pairs = Span::new(&(&sample * sample.transpose()), sample.norm_squared() * 1e-6, usize::MAX).eigenpairs();
         Fit { mean, components: pairs.into_iter().take(RANK).map(|pair| pair.vector).collect() }
     }
 
@@ -173,13 +174,13 @@ impl Pieces<'_> {
         let touching = Graph::undirected(self.count, &borders);
         let places: Vec<Point> =
             by_size.iter().map(|&piece| centroid(&self.reference.pose.points, members.of(piece))).collect();
-        let kept = KdTree::new(&places, (0..keep as u32).collect());
+        let kept = KdTree::new(&places, 0..keep as u32);
         let fits: Vec<Fit> = by_size[..keep].par_iter().map(|&piece| self.fit(members.of(piece))).collect();
         let home = |(rank, &piece): (usize, &usize)| {
             let mut candidates: Vec<u32> =
                 touching.of(rank).iter().copied().filter(|&other| (other as usize) < keep).collect();
             if candidates.is_empty() {
-                candidates = kept.nearest(places[rank], NEARBY);
+                candidates = kept.nearest(places[rank], NEARBY).collect();
             }
             best_fit(&fits, candidates.into_iter(), &self.sketches(members.of(piece), TRIED)).unwrap_or(0)
         };
@@ -228,10 +229,11 @@ mod tests {
         (Topology::new(48, vec![4; corners.len() / 4], corners).unwrap(), frames.collect())
     }
 
-    fn prepare(topology: &Topology, values: &[Arc<[f32]>]) -> (Engine, Reference) {
+    fn prepare(topology: Topology, values: &[Arc<[f32]>]) -> (Engine, Reference) {
         let mut engine = Engine::new(Options::default()).unwrap();
         let bounds: Vec<_> = values.iter().map(|frame| Bounds::of(frame, 3)).collect();
-        let reference = Reference::new(Frames::new(values, SHAPE), &bounds, topology, 0.001, &mut engine).unwrap();
+        let reference =
+            Reference::new(Frames::new(values, SHAPE), &bounds, &topology.into(), 0.001, &mut engine).unwrap();
         (engine, reference)
     }
 
@@ -239,13 +241,13 @@ mod tests {
     fn two_touching_rigid_bodies_get_two_regions() {
         for joined in [false, true] {
             let (topology, values) = two_bodies(joined);
-            let (engine, reference) = prepare(&topology, &values);
+            let (engine, reference) = prepare(topology, &values);
             let mut window = engine.backend.window(SHAPE).unwrap();
             window.push(&values).unwrap();
             let (frames, bounds) = (Frames::new(&values, SHAPE), Bounds::of(&values[0], 3));
             let precision = Precision::new(0.001, &bounds, SHAPE).unwrap();
             let scope = Scope { frames, precision, reference: &reference, settings: &engine.settings, size: 12.0 };
-            let nested = find(scope, &mut *window, &reference.whole.regions).unwrap();
+            let nested = find(scope, &mut *window, &Regions::whole(48)).unwrap();
             let labels: Vec<_> = nested.into_iter().map(|regions| regions.labels).collect();
             assert_eq!(labels, [vec![0; 48], [[0; 24], [1; 24]].concat()], "joined by faces: {joined}");
         }

@@ -11,8 +11,8 @@ use crate::coding::bodies::{self, Placement, Scales};
 use crate::coding::layout::Layout;
 use crate::coding::regions::Regions;
 use crate::coding::samples::Shape;
-use crate::math::cheapest;
 use crate::math::graph::Graph;
+use crate::math::{cheapest, spread};
 
 /// The most that a body's vertex may stray from rigid motion, in tolerances.
 const MISFIT: f64 = 0.15;
@@ -22,6 +22,8 @@ pub const MUCH: f64 = 0.2;
 const LEAST_ROOM: f64 = 0.4;
 /// Grid units kept back for the rounding of a body's model.
 const ROUNDING: f64 = 2.0;
+/// The vertices of a large piece among which its anchors are chosen.
+const ANCHOR_CANDIDATES: usize = 512;
 
 type Motion = IsometryMatrix3<f64>;
 
@@ -42,17 +44,19 @@ fn point(frame: &[f32], vertex: u32) -> Point3<f64> {
 }
 
 /// The axes that three vertices span. They are not a number if those lie on a line.
+#[inline]
 fn axes(frame: &[f32], anchors: [u32; 3]) -> Motion {
     let [origin, a, b] = anchors.map(|vertex| point(frame, vertex));
-    let x = (a - origin).normalize();
-    let z = x.cross(&(b - origin)).normalize();
+    let (x, z) = (a - origin, (a - origin).cross(&(b - origin)));
+    let (x, z) = (x * x.norm().recip(), z * z.norm().recip());
     Motion::from_parts(origin.into(), Rotation3::from_matrix_unchecked(Matrix3::from_columns(&[x, z.cross(&x), z])))
 }
 
 impl Body {
     fn new(vertices: Vec<u32>, rest: &[f32]) -> Self {
+        let some = spread(&vertices, ANCHOR_CANDIDATES);
         let farthest = |gap: &dyn Fn(Point3<f64>) -> Vector3<f64>| {
-            vertices[cheapest(vertices.iter().map(|&vertex| -gap(point(rest, vertex)).norm_squared())).unwrap_or(0)]
+            some[cheapest(some.iter().map(|&vertex| -gap(point(rest, vertex)).norm_squared())).unwrap_or(0)]
         };
         let first = farthest(&|at| at - point(rest, vertices[0]));
         let second = farthest(&|at| at - point(rest, first));
@@ -80,34 +84,38 @@ impl Body {
 }
 
 /// The connected pieces of a mesh, each as the body that it would be.
-pub struct Pieces<'a> {
+pub struct Pieces {
     all: Vec<Body>,
-    rest: &'a [f32],
+    rest: Arc<[f32]>,
     limit: f64,
 }
 
-impl<'a> Pieces<'a> {
-    /// `rest` is the pose's frame, and `graph` and `welds` are its own.
-    pub fn new(shape: Shape, rest: &'a [f32], graph: &Graph, welds: &[u32], tolerance: f64) -> Self {
-        let (mut pieces, mut owners) = (graph.components(|_| shape.channels == 3), vec![None; welds.len()]);
-        pieces.retain(|piece| piece.len() >= 3);
-        for (index, piece) in pieces.iter().enumerate() {
-            piece.iter().for_each(|&vertex| owners[vertex as usize] = Some(index));
-        }
-        for (vertex, &weld) in (0..).zip(welds).filter(|(vertex, weld)| vertex != *weld) {
-            owners[weld as usize].into_iter().for_each(|piece| pieces[piece].push(vertex));
-        }
-        Self {
-            all: pieces.into_par_iter().map(|piece| Body::new(piece, rest)).collect(),
-            rest,
-            limit: MISFIT * tolerance,
-        }
+/// The vertices of each connected piece that could be a body. `graph` and `welds` are the pose's.
+pub fn parts(shape: Shape, graph: &Graph, welds: &[u32]) -> Vec<Vec<u32>> {
+    let mut parts = graph.components(|vertex| shape.channels == 3 && !graph.of(vertex).is_empty());
+    parts.retain(|part| part.len() >= 3);
+    let mut owners = vec![u32::MAX; welds.len()];
+    for (index, part) in (0..).zip(&parts) {
+        part.iter().for_each(|&vertex| owners[vertex as usize] = index);
+    }
+    for (vertex, &weld) in (0..).zip(welds).filter(|(vertex, weld)| vertex != *weld) {
+        parts.get_mut(owners[weld as usize] as usize).into_iter().for_each(|part| part.push(vertex));
+    }
+    parts
+}
+
+impl Pieces {
+    /// `rest` is the pose's frame.
+    pub fn new(parts: &[Vec<u32>], rest: &Arc<[f32]>, tolerance: f64) -> Self {
+        let all = parts.par_iter().map(|part| Body::new(part.clone(), rest)).collect();
+        Self { all, rest: Arc::clone(rest), limit: MISFIT * tolerance }
     }
 
     /// The share of the vertices that are in pieces which have their shape in this frame.
     pub fn rigid_share(&self, frame: &Arc<[f32]>) -> f64 {
-        let fits =
-            |piece: &&Body| piece.misfit(&piece.vertices, std::slice::from_ref(frame), self.rest, self.limit).is_some();
+        let fits = |piece: &&Body| {
+            piece.misfit(&piece.vertices, std::slice::from_ref(frame), &self.rest, self.limit).is_some()
+        };
         self.all.iter().filter(fits).map(|piece| piece.vertices.len()).sum::<usize>() as f64
             / (self.rest.len() / 3).max(1) as f64
     }
@@ -122,26 +130,26 @@ impl<'a> Pieces<'a> {
 
     /// The bodies of these frames, by their first vertex. Pieces with one motion form one.
     pub fn bodies(&self, frames: &[Arc<[f32]>]) -> Vec<Body> {
-        let checked =
-            |body: Body| Some(Body { misfit: body.misfit(&body.vertices, frames, self.rest, self.limit)?, ..body });
+        let checked = |body: &Body| {
+            Some(Body { misfit: body.misfit(&body.vertices, frames, &self.rest, self.limit)?, ..body.clone() })
+        };
         // Pieces with one motion take any point to the same places, so this key makes them neighbours.
         let key = |body: &Body| {
             let places =
-                [frames.len() / 2, frames.len() - 1].map(|frame| body.motion(&frames[frame]) * point(self.rest, 0));
+                [frames.len() / 2, frames.len() - 1].map(|frame| body.motion(&frames[frame]) * point(&self.rest, 0));
             (places[0].coords + 0.6 * places[1].coords).dot(&Vector3::new(1.0, 0.7, 0.3))
         };
-        let mut rigid: Vec<_> =
-            self.all.par_iter().cloned().filter_map(checked).map(|body| (key(&body), body)).collect();
+        let mut rigid: Vec<_> = self.all.par_iter().filter_map(checked).map(|body| (key(&body), body)).collect();
         rigid.sort_by(|a, b| a.0.total_cmp(&b.0));
 
         // Two small pieces far apart fix a motion much better than either does, so they are tested as one.
         let agree = |a: &(f64, Body), b: &(f64, Body)| {
-            checked(Body::new([a.1.anchors, b.1.anchors].concat(), self.rest)).is_some()
+            checked(&Body::new([a.1.anchors, b.1.anchors].concat(), &self.rest)).is_some()
         };
         let merge = |group: &[(f64, Body)]| {
             let apart = || group.iter().map(|(_, piece)| piece.clone()).collect::<Vec<_>>();
             let joined =
-                || checked(Body::new(apart().into_iter().flat_map(|piece| piece.vertices).collect(), self.rest));
+                || checked(&Body::new(apart().into_iter().flat_map(|piece| piece.vertices).collect(), &self.rest));
             (group.len() > 1).then(joined).flatten().map_or_else(apart, |body| vec![body])
         };
         let mut bodies: Vec<Body> = rigid.chunk_by(agree).flat_map(merge).collect();

@@ -7,9 +7,10 @@ use nalgebra::DVector;
 use rayon::prelude::*;
 
 use super::scope::Scope;
+use crate::backend::CLUSTER;
 use crate::coding::layout::{Layout, WEIGHT_BITS};
-use crate::math::spread;
-use crate::scene::MAX_CHANNELS;
+use crate::math::{lanes, spread};
+use crate::scene::by_channels;
 
 /// Frames on which a cluster's unrest is judged.
 const FRAMES: usize = 6;
@@ -28,9 +29,13 @@ impl Sample {
             return Self(vec![1.0; layout.mixes.len()]);
         }
         let frames = spread(&Vec::from_iter(0..scope.frames.shape.frames), FRAMES);
-        let of_cluster =
-            |cluster: &Vec<u32>| cluster.iter().map(|&vertex| unrest(scope, layout, &frames, vertex)).sum();
-        let unrest = DVector::<f64>::from_vec(clusters.par_iter().map(of_cluster).collect());
+        // As many vertices of each cluster are judged as there are clusters in a probe.
+        let every = CLUSTER.div_ceil(usual);
+        let of_cluster = |cluster: &Vec<u32>| {
+            let judged = cluster.iter().step_by(every);
+            by_channels!(scope.frames.shape.channels, C => { judged.map(|&it| unrest::<C>(scope, layout, &frames, it)).sum() })
+        };
+        let unrest = DVector::<f64>::from_vec(clusters.par_iter().with_min_len(16).map(of_cluster).collect());
         let chances = unrest.add_scalar(AT_REST * unrest.mean() + 1e-9);
         // A large mesh can afford a larger probe.
         let chances = &chances * ((clusters.len() / 12).clamp(usual, 4 * usual) as f64 / chances.sum());
@@ -48,18 +53,18 @@ impl Sample {
 }
 
 /// About the bits that it takes to say how a vertex's miss by prediction changes over these frames.
-fn unrest(scope: Scope, layout: &Layout, frames: &[usize], vertex: u32) -> f64 {
+fn unrest<const C: usize>(scope: Scope, layout: &Layout, frames: &[usize], vertex: u32) -> f64 {
     let Some(row) = layout.rows.get(layout.mixes[vertex as usize].own as usize) else { return 0.0 };
-    let miss = |&frame: &usize| {
-        let (own, mut miss) = (scope.frames.get(vertex, frame), [0.0; MAX_CHANNELS]);
-        for (&neighbour, &weight) in row.neighbours.iter().zip(&row.weights) {
-            let other = scope.frames.get(layout.vertices[neighbour as usize], frame);
-            (0..own.len()).for_each(|c| miss[c] += f64::from(weight) * f64::from(other[c] - own[c]));
+    let neighbours = row.neighbours.map(|neighbour| layout.vertices[neighbour as usize] as usize);
+    let (mut before, mut change) = (None, 0.0);
+    for &frame in frames {
+        let samples = scope.frames.values[frame].as_chunks::<C>().0;
+        let (own, mut miss) = (samples[vertex as usize], [0.0; C]);
+        for (other, weight) in neighbours.into_iter().zip(row.weights) {
+            miss = lanes(|c| miss[c] + f64::from(weight) * f64::from(samples[other][c] - own[c]));
         }
-        miss
-    };
-    let misses: Vec<_> = frames.iter().map(miss).collect();
-    let change: f64 =
-        misses.windows(2).flat_map(|pair| (0..MAX_CHANNELS).map(|c| (pair[1][c] - pair[0][c]).abs())).sum();
+        change +=
+            before.replace(miss).map_or(0.0, |before: [f64; C]| (0..C).map(|c| (miss[c] - before[c]).abs()).sum());
+    }
     (1.0 + change / (frames.len() << WEIGHT_BITS) as f64 / scope.precision.tolerance).log2()
 }

@@ -1,162 +1,172 @@
-//! The order of the stages for one segment, written once against the back end's interface.
+//! The second half of a segment's work, all on the CPU: from its symbols to bytes that have passed the check.
 
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
-use super::analysis::{Choice, analyse};
-use super::engine::{Stage, Timings};
-use super::plan::Planned;
-use super::reference::Partition;
-use super::reuse::Heading;
+use super::check::{Checked, check};
+use super::clock::{Clock, Stage};
+use super::correct::{Overwritten, correct};
+use super::draft::Draft;
+use super::options::Settings;
+use super::precision::Precision;
+use super::reference::{Partition, Reference};
 use super::scope::Scope;
-use super::trial::Fit;
-use super::{cloth, prepare, quantise, recombine, rigid};
-use crate::backend::cpu::correct::search;
-use crate::backend::{Pending, Projection, Window};
-use crate::coding::basis::Model;
-use crate::coding::blend::Cuts;
-use crate::coding::corrections::{self, Correction};
-use crate::coding::escapes::{self, Escape};
-use crate::coding::holds::{self, Hold};
-use crate::coding::layout::{Block, Layout};
-use crate::coding::samples::{Samples, stride};
-use crate::coding::segment::{self, Form, write_section};
-use crate::coding::{pulls, welds};
-use crate::error::{Result, ensure};
-use crate::format::bytes::Reader;
+use super::{prepare, recombine, rigid};
+use crate::backend::cpu::Frames;
+use crate::coding::blend::{Cuts, Tail};
+use crate::coding::escapes::Escapes;
+use crate::coding::pulls::{self, Pulls};
+use crate::coding::reconstruct::Motion;
+use crate::coding::samples::{Samples, Shape};
+use crate::coding::segment::{self, Copies, read_section, section};
+use crate::coding::{corrections, holds, lossless, welds};
+use crate::error::{Error, ErrorKind, Result, ensure};
 
-/// One segment to code within a bound.
-pub struct Job<'a> {
-    pub scope: Scope<'a>,
-    pub planned: &'a Planned,
+/// Lossless coding is tried in full if its estimate is within this many times the lossy bytes.
+const LOSSLESS_RIVALS_AT: f64 = 1.5;
+/// It is not even estimated for more values than this, if they take under this many bits each.
+const FEW_VALUES: usize = 1 << 16;
+const FEW_BITS: usize = 4;
+
+/// A segment that waits to be finished. It owns all that this needs, so the window can move on.
+pub struct Unfinished {
+    pub shape: Shape,
+    /// The track's sample number of its first frame.
+    pub first: usize,
+    pub times: Vec<f64>,
+    pub source: Vec<Arc<[f32]>>,
     pub cuts: Cuts,
-    pub escapes: Vec<Escape<'a>>,
-    pub previous: Option<&'a (Arc<Partition>, Heading)>,
+    pub tolerance: f64,
+    pub settings: Settings,
+    /// A segment without this is lossless.
+    pub lossy: Option<Lossy>,
+    /// The name of the device that drafted it, unless the CPU did.
+    pub device: Option<String>,
 }
 
-/// A form, its symbols, and the corrections that they need.
-type Quantised = (Form, Vec<i32>, Pending<Vec<Correction>>);
-
-/// A coded segment, and what its bytes decode to.
 pub struct Lossy {
-    pub bytes: Vec<u8>,
-    pub partition: Arc<Partition>,
-    pub samples: Samples,
+    /// The source with stand-ins for its outliers.
+    pub frames: Vec<Arc<[f32]>>,
+    pub escapes: Escapes,
+    pub precision: Precision,
+    pub size: f64,
+    pub reference: Arc<Reference>,
+    pub draft: Draft,
 }
 
-impl Job<'_> {
-    pub fn code(&self, window: &mut dyn Window, timings: &mut Timings) -> Result<Lossy> {
-        let Scope { frames, precision, reference, settings, .. } = self.scope;
-        let (partition, choice) = analyse(self, window, timings)?;
-        let (shape, layout) = (frames.shape, &partition.layout);
-        let (form, symbols, proposed) = match choice {
-            Choice::Pca(fits) => self.quantise(window, layout, fits, timings)?,
-            Choice::Cloth(knobs) => {
-                let (cloth, symbols, trajectories) = cloth::code(self.scope, layout, knobs);
-                log::debug!("block: cloth, {knobs}");
-                timings.lap(Stage::Predict);
-                (
-                    Form::Cloth(cloth),
-                    symbols,
-                    Pending::ready(Ok(search(frames, layout, &trajectories, precision.bound))),
-                )
-            }
+/// A segment that has passed its check and is ready to write.
+pub struct Finished {
+    pub first: usize,
+    pub shape: Shape,
+    pub bytes: Vec<u8>,
+    pub layout: Option<(Arc<Reference>, Arc<Partition>)>,
+    pub checked: Checked,
+    /// The device that drafted it, or what was wrong with its work, which the CPU then redid.
+    pub device: Result<Option<String>>,
+}
+
+impl Unfinished {
+    /// `tail` is that of the segment before.
+    pub fn finish(mut self, tail: Option<&Tail>, clock: &mut Clock) -> Result<Finished> {
+        let (first, shape, mut device) = (self.first, self.shape, Ok(self.device.clone()));
+        let Some(mut lossy) = self.lossy.take() else {
+            let (bytes, checked) = self.code_lossless(tail, clock)?;
+            return Ok(Finished { first, shape, bytes, layout: None, checked, device });
         };
-        timings.lap(Stage::Correct);
-
-        let mut bytes = Vec::new();
-        write_section(&mut bytes, |out| {
-            precision.bound.grid.write(out);
-            form.write(shape.channels, out);
+        let coded = self.code(&mut lossy, clock).or_else(|error: Error| {
+            self.device.take().filter(|_| error.kind() == ErrorKind::Device).ok_or_else(|| error.clone())?;
+            device = Err(error);
+            let Lossy { frames, precision, size, reference, draft, .. } = &mut lossy;
+            let frames = Frames::new(frames, shape);
+            draft.redo(Scope { frames, precision: *precision, reference, settings: &self.settings, size: *size });
+            self.code(&mut lossy, clock)
         });
-        write_section(&mut bytes, |out| recombine::write(&form.matrices(layout, shape), symbols, settings, out));
-        timings.lap(Stage::Recombine);
-
-        write_section(&mut bytes, |out| rigid::write(self.scope, &self.planned.cast.bodies, layout, out));
-        timings.lap(Stage::Predict);
-
-        let (welds, mut holds) = rayon::join(|| prepare::welds(frames), || prepare::holds(frames));
-        holds.retain(|hold| welds[hold.vertex] as usize == hold.vertex);
-        timings.lap(Stage::Prepare);
-
-        let corrections = self.needed(proposed.wait()?, &welds, &holds)?;
-        write_section(&mut bytes, |out| corrections::write(&corrections, shape, out));
-        timings.lap(Stage::Correct);
-
-        let mut samples = segment::read_motion(&mut Reader(&bytes), shape, &reference.pose, layout)?;
-        timings.lap(Stage::Check);
-
-        bytes.extend(self.edit(layout, &welds, &holds, &mut samples)?);
-        timings.lap(Stage::Blend);
-        Ok(Lossy { bytes, partition, samples })
+        let (bytes, samples) = coded?;
+        let (checked, cost) = (self.check(samples, tail, clock)?, bytes.len() + lossy.reference.unwritten_bytes());
+        let is_dear = shape.values() <= FEW_VALUES || 8 * cost > FEW_BITS * shape.values();
+        let estimate = || prepare::lossless_bytes(Frames::new(&self.source, shape));
+        if self.settings.is_bounded() && is_dear && estimate() < LOSSLESS_RIVALS_AT * cost as f64 {
+            let (bytes, checked) = self.code_lossless(tail, clock)?;
+            if bytes.len() < cost {
+                return Ok(Finished { first, shape, bytes, layout: None, checked, device });
+            }
+        }
+        Ok(Finished { first, shape, bytes, layout: Some((lossy.reference, lossy.draft.partition)), checked, device })
     }
 
-    /// Runs the PCA form on the back end. A GPU searches for corrections while the CPU codes the symbols.
-    fn quantise(
+    /// The bytes, and what they decode to. Each section is measured from what those before it decode to.
+    fn code(&self, lossy: &mut Lossy, clock: &mut Clock) -> Result<(Vec<u8>, Samples)> {
+        let (&Self { shape, cuts, tolerance, .. }, symbols) = (self, std::mem::take(&mut lossy.draft.symbols));
+        let Lossy { precision, size, ref reference, ref draft, .. } = *lossy;
+        let (frames, pose, layout) = (Frames::new(&lossy.frames, shape), &reference.pose, &draft.partition.layout);
+        let scope = Scope { frames, precision, reference, settings: &self.settings, size };
+        let (coded, (welds, holds)) =
+            rayon::join(|| self.code_motion(scope, draft, symbols, clock), || prepare::copies(frames));
+        let ([basis, coefficients, bodies], motion) = coded?;
+        clock.lap(Stage::Prepare);
+
+        let bound = self.settings.is_bounded().then_some(precision.bound);
+        let (mut samples, found) =
+            correct(frames, &motion, layout, bound, &Overwritten { welds: &welds, holds: &holds, cuts });
+        drop(motion);
+        let write_corrections = || -> Result<_> {
+            let bytes = section(|out| corrections::write(&found, shape, out));
+            let read = read_section(&bytes, 3, |section| corrections::read(section, shape))?;
+            ensure!(read == found, Corrupt, "the corrections do not decode as they were written");
+            Ok(bytes)
+        };
+        let edit = || -> Result<_> {
+            let (clusters, mixes) = (&pose.clusters, &layout.mixes);
+            let pulls = section(|out| pulls::write(clusters, mixes, cuts, tolerance, frames.values, &samples, out));
+            read_section(&pulls, 4, |section| Pulls::read(section, clusters, mixes, shape))?.apply(&mut samples)?;
+            let holds = section(|out| holds::write(&holds, shape, cuts, tolerance, frames.values, &samples, out));
+            let welds = section(|out| welds::write(&welds, |vertex| pose.welds[vertex], out));
+            let escapes = section(|out| lossy.escapes.write(shape.channels, out));
+            Copies::read([&holds, &welds, &escapes], shape, pose)?.apply(&mut samples)?;
+            Ok([pulls, holds, welds, escapes])
+        };
+        let (corrections, edits) = rayon::join(write_corrections, edit);
+        let (corrections, [pulls, holds, welds, escapes]) = (corrections?, edits?);
+        clock.lap(Stage::Correct);
+        Ok((segment::join([&basis, &coefficients, &bodies, &corrections, &pulls, &holds, &welds, &escapes]), samples))
+    }
+
+    /// The first three sections, and what they decode to.
+    fn code_motion(
         &self,
-        window: &mut dyn Window,
-        layout: &Layout,
-        fits: Vec<Fit>,
-        timings: &mut Timings,
-    ) -> Result<Quantised> {
-        let (shape, precision, none) = (self.scope.frames.shape, self.scope.precision, Pending::ready(Ok(Vec::new())));
-        if fits.is_empty() {
-            return Ok((Form::Pca(Vec::new()), Vec::new(), none));
-        }
-        let (bases, predictors): (Vec<_>, Vec<_>) = fits.into_iter().map(|fit| (fit.basis, fit.predictor)).unzip();
-        let models: Vec<Model> = bases.iter().map(|basis| basis.expand(shape)).collect();
-        let blocks = layout.blocks.par_iter().zip(&models).map(|(block, model)| self.projection(layout, block, model));
-        let stride = stride(models.iter().map(|model| model.components));
-        // The targets are not needed here, so they are never downloaded.
-        drop(window.project(shape, precision.scale(), &blocks.collect::<Vec<_>>(), stride));
-        let symbols = window.predict(layout, &predictors).wait()?;
-        timings.lap(Stage::Predict);
-        let proposed =
-            self.scope.settings.is_bounded().then(|| window.correct(shape, layout, &models, precision.bound));
-        Ok((Form::Pca(bases), symbols, proposed.unwrap_or(none)))
+        scope: Scope,
+        draft: &Draft,
+        symbols: Vec<i32>,
+        clock: &mut Clock,
+    ) -> Result<([Vec<u8>; 3], Motion)> {
+        let (shape, layout) = (self.shape, &draft.partition.layout);
+        let basis = |out: &mut Vec<u8>| {
+            scope.precision.bound.grid.write(out);
+            draft.form.write(shape.channels, out);
+        };
+        let (coefficients, (basis, bodies)) = rayon::join(
+            || section(|out| recombine::write(&draft.form.matrices(layout, shape), symbols, &self.settings, out)),
+            || (section(basis), section(|out| rigid::write(scope, &draft.cast.bodies, layout, out))),
+        );
+        clock.lap(Stage::Recombine);
+        let inspect = |rows: &[i32]| if self.device.is_some() { draft.spot_check(scope, rows) } else { Ok(()) };
+        let motion =
+            segment::read_motion([&basis, &coefficients, &bodies], shape, &scope.reference.pose, layout, inspect)?;
+        clock.lap(Stage::Check);
+        Ok(([basis, coefficients, bodies], motion))
     }
 
-    /// The last four sections. Each is measured from the samples so far, and applied to them from its bytes.
-    fn edit(&self, layout: &Layout, welds: &[u32], holds: &[Hold], samples: &mut Samples) -> Result<Vec<u8>> {
-        let (pose, source, tolerance) =
-            (&self.scope.reference.pose, self.scope.frames.values, self.scope.precision.tolerance);
-        let (mut pulled, mut copied) = (Vec::new(), Vec::new());
-        write_section(&mut pulled, |out| {
-            pulls::write(&pose.clusters, &layout.mixes, self.cuts, tolerance, source, samples, out)
-        });
-        segment::read_pulls(&mut Reader(&pulled), pose, layout, samples)?;
-        write_section(&mut copied, |out| holds::write(holds, self.cuts, tolerance, source, samples, out));
-        write_section(&mut copied, |out| welds::write(welds, |vertex| pose.welds[vertex], out));
-        write_section(&mut copied, |out| escapes::write(&self.escapes, out));
-        segment::read_copies(&mut Reader(&copied), pose, samples)?;
-        Ok([pulled, copied].concat())
+    fn code_lossless(&self, tail: Option<&Tail>, clock: &mut Clock) -> Result<(Vec<u8>, Checked)> {
+        let anchored = prepare::anchored(Frames::new(&self.source, self.shape), self.cuts, self.tolerance);
+        let bytes = lossless::write(&anchored, self.shape);
+        clock.lap(Stage::Recombine);
+        let checked = self.check(lossless::read(&bytes, self.shape)?, tail, clock)?;
+        Ok((bytes, checked))
     }
 
-    fn projection(&self, layout: &Layout, block: &Block, model: &Model) -> Projection {
-        let (dimensions, unit) = (self.scope.frames.shape.dimensions(), self.scope.precision.bound.grid.unit());
-        Projection {
-            vertices: layout.vertices[block.rows.clone()].to_vec(),
-            mean: model.mean[..dimensions].iter().map(|&value| value as f32 * unit).collect(),
-            vectors: quantise::dual(model, dimensions),
-        }
-    }
-
-    /// Drops the corrections of samples that a weld or a hold will overwrite.
-    fn needed(&self, mut corrections: Vec<Correction>, welds: &[u32], holds: &[Hold]) -> Result<Vec<Correction>> {
-        let shape = self.scope.frames.shape;
-        let place = |correction: &Correction| (correction.vertex as usize, correction.frame as usize);
-        let inside =
-            corrections.iter().map(place).all(|(vertex, frame)| vertex < shape.vertices && frame < shape.frames);
-        ensure!(inside && corrections.is_sorted_by(|a, b| place(a) < place(b)), Device, "a correction is out of place");
-        let mut holds = holds.iter().peekable();
-        corrections.retain(|correction| {
-            let (vertex, frame) = place(correction);
-            while holds.next_if(|hold| (hold.vertex, hold.last) < (vertex, frame)).is_some() {}
-            let hold = holds.peek().filter(|hold| hold.vertex == vertex && hold.first <= frame);
-            let overwritten = hold.is_some_and(|hold| hold.first < frame || hold.is_anchored(self.cuts, shape.frames));
-            welds[vertex] as usize == vertex && !overwritten
-        });
-        Ok(corrections)
+    fn check(&self, decoded: Samples, tail: Option<&Tail>, clock: &mut Clock) -> Result<Checked> {
+        let bound = self.settings.is_bounded().then_some(self.tolerance);
+        let checked = check(&self.source, &self.times, tail, decoded, self.cuts, bound);
+        clock.lap(Stage::Check);
+        checked
     }
 }

@@ -3,7 +3,8 @@
 use std::io::Write;
 use std::sync::Arc;
 
-use super::engine::{Engine, Stage};
+use super::clock::Stage;
+use super::engine::Engine;
 use super::span::Span;
 use crate::error::Result;
 use crate::format::container::ChunkWriter;
@@ -39,21 +40,25 @@ impl VertexTrack {
         engine: &mut Engine,
         chunks: &mut ChunkWriter<impl Write>,
     ) -> Result<bool> {
-        engine.timings.resume();
-        let starts = self.span.as_ref().is_none_or(|span| *span.topology() != vertices.topology);
+        engine.clock.resume();
+        let starts = self.span.as_ref().is_none_or(|span| span.topology != vertices.topology);
         if starts {
             self.close(engine, chunks)?;
         }
         let mut span = match self.span.take() {
             Some(span) => span,
-            None => Span::new(&vertices.topology, self.channels, self.tolerance, self.samples, engine, chunks)?,
+            None => Span::new(&vertices.topology, self.channels, self.tolerance, self.samples, engine)?,
         };
-        let bounds = Some(span.push(time, &vertices.values)).filter(|_| !vertices.values.is_empty());
+        let bounds = Some(span.window.push(time, &vertices.values)).filter(|_| !vertices.values.is_empty());
         self.range = self.range.take().into_iter().chain(bounds).reduce(Bounds::union);
         self.samples += 1;
-        engine.timings.lap(Stage::Prepare);
-        while span.is_full() {
-            self.close_segment(&mut span, engine, chunks)?;
+        engine.clock.lap(Stage::Prepare);
+        while span.window.is_full() {
+            self.step(&mut span, true, engine, chunks)?;
+        }
+        // Beside a GPU the last draft waits, so that the CPU has work while the GPU takes the next window.
+        if span.is_waiting() && engine.device().is_none() {
+            self.step(&mut span, false, engine, chunks)?;
         }
         self.span = Some(span);
         Ok(starts)
@@ -62,24 +67,26 @@ impl VertexTrack {
     /// Ends the span.
     pub fn close(&mut self, engine: &mut Engine, chunks: &mut ChunkWriter<impl Write>) -> Result<()> {
         let Some(mut span) = self.span.take() else { return Ok(()) };
-        while !span.is_empty() {
-            self.close_segment(&mut span, engine, chunks)?;
+        while !span.window.is_empty() || span.is_waiting() {
+            let drafts = !span.window.is_empty();
+            self.step(&mut span, drafts, engine, chunks)?;
         }
         Ok(())
     }
 
-    fn close_segment(
+    fn step(
         &mut self,
         span: &mut Span,
+        drafts: bool,
         engine: &mut Engine,
         chunks: &mut ChunkWriter<impl Write>,
     ) -> Result<()> {
-        let Some((entry, checked)) = span.close_segment(engine, chunks)? else { return Ok(()) };
+        let Some((entry, checked)) = span.step(drafts, engine, chunks)? else { return Ok(()) };
         self.segments.push(entry);
         self.deviation = self.deviation.merge(checked.deviation);
         if self.has_normals {
-            let sample = |values: Vec<f32>| Vertices { topology: Arc::clone(span.topology()), values: values.into() };
-            self.decoded.extend((entry.first..).zip(checked.completed().map(sample)));
+            let sample = |values| Vertices { topology: Arc::clone(&span.topology), values };
+            self.decoded.extend((entry.first..).zip(checked.completed.into_iter().map(sample)));
         }
         Ok(())
     }

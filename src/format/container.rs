@@ -64,6 +64,10 @@ impl<W: Write> ChunkWriter<W> {
         Ok(Self { output, lengths: Vec::new(), written: HEADER_BYTES, known: HashMap::new(), keys: Default::default() })
     }
 
+    pub fn output(&mut self) -> &mut W {
+        &mut self.output
+    }
+
     pub fn write(&mut self, tag: Tag, payload: &[u8]) -> Result<ChunkId> {
         let length = limits::check("bytes in a chunk", payload.len(), limits::BYTES)?;
         let hash = self.keys.each_ref().map(|key| key.hash_one((tag.code(), payload)));

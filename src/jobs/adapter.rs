@@ -7,10 +7,10 @@ use std::sync::{Arc, OnceLock};
 use crate::backend::Backend;
 use crate::backend::cpu::Cpu;
 use crate::backend::gpu::{Adapter, AdapterKind, Gpu, Tuning, adapters};
-use crate::error::{Context, ErrorKind, Result};
+use crate::error::{Context, Error, ErrorKind, Result};
 
-/// From this many vertex-frames the CPU takes seconds, which repays starting a device.
-const WORTH_A_DEVICE: u64 = 20_000_000;
+/// From about this many vertex-frames, the stages that a device takes over last as long as its start.
+const WORTH_A_DEVICE: u64 = 100_000_000;
 
 /// The value of `--adapter`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -51,12 +51,20 @@ impl AdapterChoice {
         }
     }
 
-    fn describe(&self) -> String {
-        match self {
+    /// Starts the first adapter that fits, if there is one.
+    pub(super) fn open(&self, tuning: Tuning) -> Option<Result<Arc<Gpu>>> {
+        let adapter = adapters().into_iter().find(|found| self.accepts(found))?;
+        Some(Gpu::open(&adapter, tuning).map(Arc::new).at(&adapter.name))
+    }
+
+    /// The error if there is none.
+    pub(super) fn missing(&self) -> Error {
+        let wanted = match self {
             Self::Auto | Self::Cpu => "hardware adapter".into(),
             Self::Kind(kind) => format!("{} adapter", kind.name()),
             Self::Named(name) => format!("adapter named {name:?}"),
-        }
+        };
+        ErrorKind::Device.because(format_args!("no {wanted} was found (see `i3d-gpu adapters`)"))
     }
 }
 
@@ -84,15 +92,12 @@ impl Accelerator {
         if self.choice == AdapterChoice::Cpu || (optional && work < WORTH_A_DEVICE) {
             return Ok((Arc::new(Cpu), None));
         }
-        let start = |adapter: Adapter| Gpu::open(&adapter, Tuning::default()).map(Arc::new).at(&adapter.name);
-        let failure =
-            match self.gpu.get_or_init(|| adapters().into_iter().find(|found| self.choice.accepts(found)).map(start)) {
-                Some(Ok(gpu)) => return Ok((gpu.clone(), None)),
-                Some(Err(error)) => error.clone(),
-                None if optional => return Ok((Arc::new(Cpu), None)),
-                None => ErrorKind::Device
-                    .because(format_args!("no {} was found (see `i3d-gpu adapters`)", self.choice.describe())),
-            };
+        let failure = match self.gpu.get_or_init(|| self.choice.open(Tuning::default())) {
+            Some(Ok(gpu)) => return Ok((gpu.clone(), None)),
+            Some(Err(error)) => error.clone(),
+            None if optional => return Ok((Arc::new(Cpu), None)),
+            None => self.choice.missing(),
+        };
         if self.strict { Err(failure) } else { Ok((Arc::new(Cpu), Some(failure.to_string()))) }
     }
 }

@@ -21,6 +21,8 @@ pub struct Request {
     pub frames: Option<FrameRange>,
     /// Patterns of the objects to write; none gives all.
     pub objects: Vec<String>,
+    /// The bytes of memory that decoding may take; none sets no limit.
+    pub memory: Option<u64>,
     /// Whether existing outputs may be replaced.
     pub force: bool,
 }
@@ -40,7 +42,18 @@ pub struct Report {
 /// Writes the frames of `input` in the format that `output` names. All outputs appear together or not at all.
 pub fn run(input: &Path, output: &Path, request: &Request, progress: &dyn Progress) -> Result<Report> {
     let (start, mut notes) = (Instant::now(), Vec::new());
-    let mut source = select(Box::new(open_decoder(input)?), &request.objects).at(input.display())?;
+    let mut decoder = open_decoder(input)?;
+    if let Some(memory) = request.memory {
+        let needed = decoder.memory().at(input.display())?;
+        ensure!(
+            needed <= memory,
+            OverLimit,
+            "{}: its segments may need {} MiB; raise --memory, or compress it with less",
+            input.display(),
+            needed.div_ceil(1 << 20)
+        );
+    }
+    let mut source = select(Box::new(decoder), &request.objects).at(input.display())?;
     let (format, mut staging) =
         (Format::for_output(output, source.scene())?, Staging::new(request.force, &[input.into()]));
     let (scene, mut losses) = (source.scene().clone(), Losses::new(format, request.mesh.is_some()));

@@ -193,8 +193,8 @@ fn nearest_pairs(values: &[f32]) -> Vec<[u32; 2]> {
     let mut distinct = Vec::from_iter(0..points.len() as u32);
     distinct.sort_unstable_by_key(|&vertex| (points[vertex as usize], vertex));
     distinct.dedup_by_key(|vertex| points[*vertex as usize]);
-    let (asked, tree) = (spread(&distinct, RANKED), KdTree::new(&points, distinct));
-    asked.into_iter().filter_map(|vertex| Some([vertex, *tree.nearest(points[vertex as usize], 2).get(1)?])).collect()
+    let (asked, tree) = (spread(&distinct, RANKED), KdTree::new(&points, distinct.into_iter()));
+    asked.into_iter().filter_map(|vertex| Some([vertex, tree.nearest(points[vertex as usize], 2).nth(1)?])).collect()
 }
 
 impl Sight {

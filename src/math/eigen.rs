@@ -2,6 +2,8 @@
 
 use nalgebra::{DMatrix, DVector};
 
+use super::simd;
+
 /// A factor is complete once its latest columns have less than this share of the floor each.
 const SPENT: f64 = 0.4;
 
@@ -19,60 +21,80 @@ pub fn all(matrix: DMatrix<f64>) -> Vec<Eigenpair> {
         return Vec::new();
     };
     let pairs = found.eigenvalues.iter().zip(found.eigenvectors.column_iter());
-    let mut pairs: Vec<_> = pairs.map(|(&value, vector)| Eigenpair { value, vector: vector.into() }).collect();
+    let mut pairs: Vec<_> = pairs
+        .map(|(&value, vector)| Eigenpair { value, vector: DVector::from_vec(vector.as_slice().to_vec()) })
+        .collect();
     pairs.sort_by(|a, b| b.value.total_cmp(&a.value));
     pairs
 }
 
-/// The eigenpairs above `floor` of a positive semi-definite matrix, largest first.
+/// The leading subspace of a positive semi-definite matrix, as the columns of a pivoted Cholesky factor.
 ///
-/// A pivoted Cholesky factor spans the leading subspace, so the cubic work depends on the rank and not on the size.
-pub fn leading(matrix: &DMatrix<f64>, floor: f64) -> Vec<Eigenpair> {
-    from_factor(&pivoted_cholesky(matrix, floor, usize::MAX), floor)
+/// So the cubic work of its eigenpairs depends on the rank, and not on the size.
+pub struct Span {
+    factor: DMatrix<f64>,
+    floor: f64,
 }
 
-/// The same, unless the subspace has more than `most` dimensions.
-pub fn leading_if_few(matrix: &DMatrix<f64>, floor: f64, most: usize) -> Option<Vec<Eigenpair>> {
-    let factor = pivoted_cholesky(matrix, floor, most.saturating_add(1));
-    (factor.ncols() <= most).then(|| from_factor(&factor, floor))
-}
-
-fn from_factor(factor: &DMatrix<f64>, floor: f64) -> Vec<Eigenpair> {
-    let mut pairs = all(factor.transpose() * factor);
-    pairs.retain(|pair| pair.value > floor);
-    for pair in &mut pairs {
-        pair.vector = (factor * &pair.vector).normalize();
+impl Span {
+    /// Columns L such that `matrix - L Lᵀ` has no eigenvalue much above `floor`, or the first `most` of them.
+    pub fn new(matrix: &DMatrix<f64>, floor: f64, most: usize) -> Self {
+        let (size, entries) = (matrix.nrows(), pivoted_cholesky(matrix, floor, most));
+        Self { factor: DMatrix::from_vec(size, entries.len() / size.max(1), entries), floor }
     }
-    pairs
+
+    pub fn rank(&self) -> usize {
+        self.factor.ncols()
+    }
+
+    /// Those above the floor, largest first.
+    pub fn eigenpairs(self) -> Vec<Eigenpair> {
+        let mut pairs = all(self.factor.transpose() * &self.factor);
+        pairs.retain(|pair| pair.value > self.floor);
+        let small: Vec<f64> = pairs.iter().flat_map(|pair| pair.vector.as_slice()).copied().collect();
+        let vectors = &self.factor * DMatrix::from_vec(self.rank(), pairs.len(), small);
+        for (pair, vector) in pairs.iter_mut().zip(vectors.as_slice().chunks(self.factor.nrows().max(1))) {
+            pair.vector = DVector::from_vec(vector.to_vec());
+            pair.vector.normalize_mut();
+        }
+        pairs
+    }
 }
 
-/// Columns L such that `matrix - L Lᵀ` has no eigenvalue much above `floor`, or the first `most` of them.
-fn pivoted_cholesky(matrix: &DMatrix<f64>, floor: f64, most: usize) -> DMatrix<f64> {
-    let size = matrix.nrows();
-    let mut factor = DMatrix::zeros(size, size.min(most));
-    let mut left = matrix.diagonal();
-    // Below this a pivot is rounding noise, and dividing by it would amplify that.
-    let floor = floor.max(left.sum() * 1e-15);
-    let (mut rank, mut recent) = (0, f64::MAX);
-    while rank < factor.ncols() && left.sum() > floor && recent > SPENT * floor {
-        let (pivot, energy) = left.argmax();
-        let mut column = matrix.column(pivot).into_owned();
-        column.gemv(-1.0, &factor.columns(0, rank), &factor.row(pivot).columns(0, rank).transpose(), 1.0);
-        column /= energy.sqrt();
-        left.zip_apply(&column, |left, x| *left = (*left - x * x).max(0.0));
-        left[pivot] = 0.0;
-        // Noise in the source can keep the trace high, though no one direction of it matters.
-        recent = column.norm_squared().max(recent.min(1e3 * floor) / 2.0);
-        factor.set_column(rank, &column);
-        rank += 1;
+simd! {
+    fn pivoted_cholesky(matrix: &DMatrix<f64>, floor: f64, most: usize) -> Vec<f64> {
+        let (size, mut left, mut factor) = (matrix.nrows(), matrix.diagonal(), Vec::new());
+        // Below this a pivot is rounding noise, and dividing by it would amplify that.
+        let (floor, mut recent) = (floor.max(left.as_slice().iter().sum::<f64>() * 1e-15), f64::MAX);
+        while factor.len() < size.min(most) * size && left.as_slice().iter().sum::<f64>() > floor && recent > SPENT * floor {
+            let (pivot, energy) = left.argmax();
+            let mut column = matrix.as_slice()[pivot * size..][..size].to_vec();
+            for earlier in factor.chunks(size) {
+                let weight: f64 = earlier[pivot];
+                column.iter_mut().zip(earlier).for_each(|(entry, earlier)| *entry -= weight * earlier);
+            }
+            let scale = energy.sqrt().recip();
+            for (entry, left) in column.iter_mut().zip(left.as_mut_slice()) {
+                *entry *= scale;
+                *left = (*left - *entry * *entry).max(0.0);
+            }
+            left[pivot] = 0.0;
+            // Noise in the source can keep the trace high, though no one direction of it matters.
+            recent = column.iter().map(|entry| entry * entry).sum::<f64>().max(recent.min(1e3 * floor) / 2.0);
+            factor.extend(column);
+        }
+        factor
     }
-    factor.resize_horizontally(rank, 0.0)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::math::random::Random;
+
+    fn leading(matrix: &DMatrix<f64>, floor: f64) -> Vec<Eigenpair> {
+        Span::new(matrix, floor, usize::MAX).eigenpairs()
+    }
 
     #[test]
     fn finds_planted_eigenvalues_across_eleven_decades() {

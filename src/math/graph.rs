@@ -1,11 +1,50 @@
 //! Adjacency lists in one allocation.
 
-use super::lanes;
-
 /// For each node, a list of numbers: its neighbours, or anything else filed under it.
+#[derive(Clone)]
 pub struct Graph {
-    starts: Vec<usize>,
+    starts: Vec<u32>,
     items: Vec<u32>,
+}
+
+/// Builds a graph node by node, without repeats or loops.
+pub struct Builder {
+    graph: Graph,
+    used: usize,
+    /// For each node, the latest list that has it, plus 1.
+    listed: Vec<u32>,
+}
+
+impl Builder {
+    /// `offers` is the most that will be [offered](Self::offer) in all.
+    pub fn new(nodes: usize, offers: usize) -> Self {
+        let mut starts = Vec::with_capacity(nodes + 1);
+        starts.push(0);
+        Self { graph: Graph { starts, items: vec![0; offers] }, used: 0, listed: vec![0; nodes] }
+    }
+
+    /// Adds neighbours to the list in hand.
+    #[inline(always)]
+    pub fn offer(&mut self, others: impl Iterator<Item = u32>) {
+        let (list, items, listed) = (self.graph.starts.len() as u32, &mut self.graph.items[..], &mut self.listed[..]);
+        listed[list as usize - 1] = list;
+        // Writing first and counting afterwards avoids a branch that no processor could predict.
+        self.used = others.fold(self.used, |used, other| {
+            items[used] = other;
+            used + usize::from(std::mem::replace(&mut listed[other as usize], list) != list)
+        });
+    }
+
+    #[inline(always)]
+    pub fn end_list(&mut self) {
+        self.graph.starts.push(self.used as u32);
+    }
+
+    pub fn finish(mut self) -> Graph {
+        self.graph.items.truncate(self.used);
+        self.graph.items.shrink_to_fit();
+        self.graph
+    }
 }
 
 impl Graph {
@@ -16,34 +55,26 @@ impl Graph {
         for node in 0..nodes {
             starts[node + 2] += starts[node + 1];
         }
-        let mut items = vec![0; starts[nodes + 1]];
+        let mut items = vec![0; starts[nodes + 1] as usize];
         pairs.for_each(|[node, item]| {
             let next = &mut starts[node as usize + 1];
-            items[*next] = item;
+            items[*next as usize] = item;
             *next += 1;
         });
         starts.pop();
         Self { starts, items }
     }
 
-    /// Neighbours in both directions, ascending, without repeats or loops.
+    /// Neighbours in both directions, without repeats or loops.
     pub fn undirected(nodes: usize, edges: &[[u32; 2]]) -> Self {
-        Self::undirected_by(nodes, edges, |_, neighbour| neighbour.into())
-    }
-
-    /// The same, with each node's list ordered by a key whose low half is the neighbour.
-    pub fn undirected_by(nodes: usize, edges: &[[u32; 2]], key: impl Fn(usize, u32) -> u64) -> Self {
-        let both_ways = edges.iter().flat_map(|&[a, b]| [[a, b], [b, a]]);
-        let (repeated, mut last_seen_by) = (Self::directed(nodes, both_ways), vec![usize::MAX; nodes]);
-        let (mut starts, mut items, mut keys) = (vec![0], Vec::with_capacity(edges.len()), Vec::new());
+        let ends = edges.as_flattened();
+        let repeated = Self::directed(nodes, (0..ends.len()).map(|place| [ends[place], ends[place ^ 1]]));
+        let mut builder = Builder::new(nodes, ends.len());
         for node in 0..nodes {
-            last_seen_by[node] = node;
-            let is_new = |other: &&u32| std::mem::replace(&mut last_seen_by[**other as usize], node) != node;
-            keys.extend(repeated.of(node).iter().filter(is_new).map(|&other| key(node, other)));
-            sort(&mut keys, &mut items);
-            starts.push(items.len());
+            builder.offer(repeated.of(node).iter().copied());
+            builder.end_list();
         }
-        Self { starts, items }
+        builder.finish()
     }
 
     /// The number of nodes.
@@ -51,9 +82,33 @@ impl Graph {
         self.starts.len() - 1
     }
 
+    /// The length of all lists.
+    pub fn items(&self) -> usize {
+        self.items.len()
+    }
+
     /// A node's list.
+    #[inline(always)]
     pub fn of(&self, node: usize) -> &[u32] {
-        &self.items[self.starts[node]..self.starts[node + 1]]
+        &self.items[self.starts[node] as usize..self.starts[node + 1] as usize]
+    }
+
+    pub fn of_mut(&mut self, node: usize) -> &mut [u32] {
+        &mut self.items[self.starts[node] as usize..self.starts[node + 1] as usize]
+    }
+
+    /// The part of an undirected graph among some nodes, given ascending, which it numbers anew.
+    pub fn among(&self, nodes: &[u32]) -> Self {
+        if nodes.len() == self.nodes() {
+            return self.clone();
+        }
+        let (mut places, mut starts, mut items) = (vec![None; self.nodes()], vec![0], Vec::new());
+        (0..).zip(nodes).for_each(|(place, &node)| places[node as usize] = Some(place));
+        for &node in nodes {
+            items.extend(self.of(node as usize).iter().filter_map(|&other| places[other as usize]));
+            starts.push(items.len() as u32);
+        }
+        Self { starts, items }
     }
 
     /// The connected sets among the nodes that pass a test, each from its lowest node.
@@ -75,19 +130,4 @@ impl Graph {
     pub fn edges(&self) -> impl Iterator<Item = [u32; 2]> + Clone {
         (0..self.nodes() as u32).flat_map(|a| self.of(a as usize).iter().filter(move |&&b| a < b).map(move |&b| [a, b]))
     }
-}
-
-/// Moves the low halves of distinct keys to `out`, in the keys' order.
-fn sort(keys: &mut Vec<u64>, out: &mut Vec<u32>) {
-    const SHORT: usize = 8;
-    if keys.len() <= SHORT {
-        // Most lists are this short, and counting the smaller keys needs no branch.
-        let (padded, mut sorted): ([u64; SHORT], _) = (lanes(|i| keys.get(i).copied().unwrap_or(u64::MAX)), [0; SHORT]);
-        keys.iter().for_each(|&key| sorted[padded.iter().filter(|&&other| other < key).count() % SHORT] = key as u32);
-        out.extend(&sorted[..keys.len()]);
-    } else {
-        keys.sort_unstable();
-        out.extend(keys.iter().map(|&key| key as u32));
-    }
-    keys.clear();
 }

@@ -3,89 +3,79 @@
 //! The decoder derives the same weights, so this uses only IEEE operations, in the order that docs/format.md fixes.
 //! Each lane is one point.
 
-use super::{lanes, simd};
+use fearless_simd::prelude::*;
+
+use super::lanes::HALF;
+use super::vector::{Scalar, Stored, Vector};
 
 /// The most neighbours that a point is predicted from.
 pub const NEIGHBOURS: usize = 12;
 /// Points that are solved side by side.
-pub const POINTS: usize = 8;
+pub const POINTS: usize = HALF;
 
 /// Large enough that an affine field is reproduced almost exactly, and that the system needs no pivoting.
 const LINEAR: f32 = 300.0;
 /// Keeps the system solvable when neighbours coincide, and damps noise.
 const NUGGET: f32 = 0.02;
 
-pub type Lanes = [f32; POINTS];
-type Vector = [Lanes; 3];
-
 #[inline(always)]
-fn dot([a, b, c]: &Vector, [x, y, z]: &Vector) -> Lanes {
-    lanes(|lane| a[lane] * x[lane] + b[lane] * y[lane] + c[lane] * z[lane])
+fn cubed_length<S: Simd>(vector: Vector<S>) -> Scalar<S> {
+    let squared = vector.dot(vector);
+    squared * squared.sqrt()
 }
 
+/// The weights of the first `counts` neighbours at these offsets from each point. That of the first is left at 0: it is
+/// what the others lack of 1. A singular system gives NaN.
 #[inline(always)]
-fn minus(a: &Vector, b: &Vector) -> Vector {
-    lanes(|axis| lanes(|lane| a[axis][lane] - b[axis][lane]))
-}
-
-#[inline(always)]
-fn cubed_length(vector: &Vector) -> Lanes {
-    let squared = dot(vector, vector);
-    lanes(|lane| squared[lane] * squared[lane].sqrt())
-}
-
-simd! {
-    /// The weights of the first `counts` neighbours at these offsets from each point. That of the first is left at 0:
-    /// it is what the others lack of 1. A singular system gives NaN.
-    pub fn weights(offsets: &[Vector; NEIGHBOURS], counts: [usize; POINTS]) -> [Lanes; NEIGHBOURS] {
-        let present: [Lanes; NEIGHBOURS] = lanes(|i| lanes(|lane| f32::from(i < counts[lane])));
-        let mut total = [0.0f32; POINTS];
-        for i in 0..NEIGHBOURS {
-            let squared = dot(&offsets[i], &offsets[i]);
-            total = lanes(|lane| total[lane] + squared[lane].sqrt() * present[i][lane]);
-        }
-        let scale: Lanes = lanes(|lane| counts[lane] as f32 / total[lane].max(1.0));
-        let (mut at, mut arms) = (*offsets, *offsets);
-        for i in 0..NEIGHBOURS {
-            at[i] = lanes(|axis| lanes(|lane| offsets[i][axis][lane] * scale[lane]));
-            arms[i] = minus(&at[i], &at[0]);
-        }
-
-        // Measuring from the first neighbour removes the constraint on the sum, and leaves a symmetric system.
-        let (mut system, mut right) = ([[[0.0; POINTS]; NEIGHBOURS]; NEIGHBOURS], [[0.0; POINTS]; NEIGHBOURS]);
-        let (mut reach, first) = (right, cubed_length(&at[0]));
-        for i in 1..NEIGHBOURS {
-            reach[i] = cubed_length(&arms[i]);
-            let (own, linear) = (cubed_length(&at[i]), dot(&arms[i], &at[0]));
-            right[i] = lanes(|l| (own[l] - first[l] - reach[i][l] - LINEAR * linear[l] + NUGGET) * present[i][l]);
-            for j in 1..=i {
-                let (gap, linear) = (cubed_length(&minus(&at[i], &at[j])), dot(&arms[i], &arms[j]));
-                let entry = |l: usize| gap[l] - reach[i][l] - reach[j][l] + LINEAR * linear[l] + NUGGET;
-                system[i][j] = lanes(|l| entry(l) * present[i][l] + if i == j { NUGGET } else { 0.0 });
-            }
-        }
-        solve(&mut system, right)
+pub fn weights<S: Simd>(offsets: &[Stored; NEIGHBOURS], counts: Scalar<S>) -> [Scalar<S>; NEIGHBOURS] {
+    let (simd, zero) = (counts.token(), Scalar::splat(counts.token(), 0.0));
+    let (mut at, mut present, mut total) = ([Vector([zero; 3]); NEIGHBOURS], [zero; NEIGHBOURS], zero);
+    for i in 0..NEIGHBOURS {
+        (at[i], present[i]) = (Vector::load(simd, &offsets[i]), counts.simd_gt(i as f32).select(zero + 1.0, zero));
+        total += at[i].dot(at[i]).sqrt() * present[i];
     }
+    let (scale, mut arms) = (counts / total.max(1.0), at);
+    for i in 0..NEIGHBOURS {
+        at[i] = at[i] * scale;
+        arms[i] = at[i] - at[0];
+    }
+
+    // Measuring from the first neighbour removes the constraint on the sum, and leaves a symmetric system.
+    let (mut system, mut right, mut reach) = ([[zero; NEIGHBOURS]; NEIGHBOURS], [zero; NEIGHBOURS], [zero; NEIGHBOURS]);
+    let first = cubed_length(at[0]);
+    for i in 1..NEIGHBOURS {
+        reach[i] = cubed_length(arms[i]);
+        right[i] = (cubed_length(at[i]) - first - reach[i] - arms[i].dot(at[0]) * LINEAR + NUGGET) * present[i];
+        for j in 1..i + 1 {
+            let kernel = cubed_length(at[i] - at[j]) - reach[i] - reach[j] + arms[i].dot(arms[j]) * LINEAR;
+            system[i][j] = (kernel + NUGGET) * present[i];
+        }
+        system[i][i] += NUGGET;
+    }
+    solve(&mut system, right)
 }
 
-/// Elimination on the lower triangle, from row and column 1.
+/// Gaussian elimination on a lower triangle, from row and column 1.
 #[inline(always)]
 #[expect(clippy::needless_range_loop, reason = "each step reads one row and writes another")]
-fn solve(system: &mut [[Lanes; NEIGHBOURS]; NEIGHBOURS], mut right: [Lanes; NEIGHBOURS]) -> [Lanes; NEIGHBOURS] {
+fn solve<S: Simd>(
+    system: &mut [[Scalar<S>; NEIGHBOURS]; NEIGHBOURS],
+    mut right: [Scalar<S>; NEIGHBOURS],
+) -> [Scalar<S>; NEIGHBOURS] {
     for k in 1..NEIGHBOURS {
         for i in k + 1..NEIGHBOURS {
-            let factor: Lanes = lanes(|lane| system[i][k][lane] / system[k][k][lane]);
-            right[i] = lanes(|lane| right[i][lane] - factor[lane] * right[k][lane]);
-            for j in k + 1..=i {
-                system[i][j] = lanes(|lane| system[i][j][lane] - factor[lane] * system[j][k][lane]);
+            let factor = system[i][k] / system[k][k];
+            right[i] = right[i] - factor * right[k];
+            for j in k + 1..i + 1 {
+                system[i][j] = system[i][j] - factor * system[j][k];
             }
         }
     }
     for k in (1..NEIGHBOURS).rev() {
         for i in k + 1..NEIGHBOURS {
-            right[k] = lanes(|lane| right[k][lane] - system[i][k][lane] * right[i][lane]);
+            right[k] = right[k] - system[i][k] * right[i];
         }
-        right[k] = lanes(|lane| right[k][lane] / system[k][k][lane]);
+        right[k] /= system[k][k];
     }
     right
 }
@@ -93,10 +83,11 @@ fn solve(system: &mut [[Lanes; NEIGHBOURS]; NEIGHBOURS], mut right: [Lanes; NEIG
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::math::lanes::{baseline, lanes};
 
     fn of(offsets: &[[f32; 3]]) -> Vec<f32> {
         let all = lanes(|i| offsets.get(i).unwrap_or(&offsets[0]).map(|part| [part; POINTS]));
-        let mut found = weights(&all, [offsets.len(); POINTS]).map(|lanes| lanes[0]);
+        let mut found = weights(&all, Scalar::splat(baseline(), offsets.len() as f32)).map(|lanes| lanes[0]);
         found[0] = 1.0 - found.iter().sum::<f32>();
         assert!(found[offsets.len()..].iter().all(|&spare| spare == 0.0));
         found[..offsets.len()].to_vec()

@@ -9,8 +9,15 @@ pub mod graph;
 pub mod grouping;
 pub mod kd_tree;
 pub mod kriging;
+pub mod lanes;
+#[cfg(feature = "encode")]
+pub mod product;
 pub mod random;
 pub mod rotation;
+pub mod vector;
+
+pub use lanes::lanes;
+pub(crate) use lanes::simd;
 
 /// A position on an integer lattice.
 pub type Point = [i32; 3];
@@ -36,25 +43,8 @@ pub fn cheapest(costs: impl IntoIterator<Item = f64>) -> Option<usize> {
     costs.into_iter().enumerate().min_by(|a, b| a.1.total_cmp(&b.1)).map(|(index, _)| index)
 }
 
-/// An array from its indices. Unlike `array::from_fn` it is always inlined, so it keeps its caller's instruction set.
+/// The nearest integer, with halves away from zero. `round` would be a call on the oldest x86-64.
 #[inline(always)]
-pub fn lanes<T: Copy, const N: usize>(at: impl Fn(usize) -> T) -> [T; N] {
-    let mut all = [at(0); N];
-    #[expect(clippy::needless_range_loop, reason = "an iterator might not be inlined")]
-    for index in 0..N {
-        all[index] = at(index);
-    }
-    all
+pub fn nearest(value: f64) -> i32 {
+    (value + 0.5f64.next_down().copysign(value)) as i32
 }
-
-/// Compiles a function once per instruction set and picks the widest at run time.
-macro_rules! simd {
-    ($function:item) => {
-        #[multiversion::multiversion(targets(
-            "x86_64+avx512f+avx512bw+avx512dq+avx512vl+bmi1+bmi2+lzcnt",
-            "x86_64+avx2+fma+bmi1+bmi2+lzcnt"
-        ))]
-        $function
-    };
-}
-pub(crate) use simd;

@@ -118,7 +118,8 @@ type Moments = [f64; 3];
 impl Mesh {
     fn new(topology: &Topology) -> Self {
         let vertices = topology.vertices();
-        let neighbours = Graph::undirected(vertices, &topology.sides().collect::<Vec<_>>());
+        let mut neighbours = Graph::undirected(vertices, &topology.sides().collect::<Vec<_>>());
+        (0..vertices).for_each(|vertex| neighbours.of_mut(vertex).sort_unstable());
         let edges: Vec<[u32; 2]> = neighbours.edges().collect();
         let spokes = Graph::directed(vertices, edges.iter().zip(0..).flat_map(|(ends, id)| ends.map(|end| [end, id])));
         let mut rims = Vec::new();

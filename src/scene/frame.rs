@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::{Kind, Scene, Topology};
 use crate::error::{Result, bail, ensure};
+use crate::math::simd;
 
 /// A float array over the vertices of a mesh or a point cloud.
 #[derive(Clone, Debug, PartialEq)]
@@ -19,9 +20,15 @@ impl Vertices {
     pub fn validate(&self, channels: usize) -> Result<()> {
         let (found, vertices) = (self.values.len(), self.topology.vertices());
         ensure!(found == vertices * channels, BadArgument, "{found} values for {vertices} vertices of {channels} each");
-        // A fold vectorises, where a search would not.
-        let finite = self.values.iter().fold(true, |all, value| all & value.is_finite());
-        if !finite && let Some(at) = self.values.iter().position(|value| !value.is_finite()) {
+        simd! {
+            /// A fold vectorises, where a search would not.
+            fn largest_bits(values: &[f32]) -> i32 {
+                values.iter().fold(0, |most, value| most.max(value.abs().to_bits() as i32))
+            }
+        }
+        if !f32::from_bits(largest_bits(&self.values) as u32).is_finite()
+            && let Some(at) = self.values.iter().position(|value| !value.is_finite())
+        {
             bail!(BadArgument, "vertex {} is {}; repair or re-bake the source", at / channels, self.values[at]);
         }
         Ok(())

@@ -1,5 +1,6 @@
 //! Small clips of the kinds that users bake.
 
+use std::f64::consts::TAU;
 use std::path::Path;
 
 use i3d_gpu::io::generated::grid;
@@ -60,5 +61,26 @@ pub fn swirl(points: usize, frames: usize) -> Clip {
         let start = random_vector(&mut Random(vertex as u64));
         let angle = 0.02 * frame as f64 / (0.3 + start.xy().norm_squared());
         (Rotation3::new(Vector3::z() * angle) * start + Vector3::z() * 0.2 * (angle + start.x).sin()).into()
+    })
+}
+
+/// A [`grid`] pinned along one edge, with waves of many lengths running over it.
+///
+/// Each wave rides on those before it, so that no few components explain the motion.
+pub fn sheet(side: usize, frames: usize) -> Clip {
+    let mut random = Random(0);
+    let waves: Vec<[f64; 6]> = (0..24)
+        .map(|wave| {
+            let (number, angle) = (5.0 * 1.13f64.powi(wave as i32), TAU * random.signed());
+            [angle.cos(), angle.sin(), number, 0.05 * number.sqrt(), TAU * random.signed(), 0.6 / number.powf(1.4)]
+        })
+        .collect();
+    clip(grid(side), frames, |vertex, frame| {
+        let rest = [(vertex % side) as f64 / side as f64, (vertex / side) as f64 / side as f64, 0.0];
+        waves.iter().fold(rest, |[x, y, z], &[along_x, along_y, number, speed, phase, height]| {
+            let (sine, cosine) = (number * (along_x * x + along_y * y) - speed * frame as f64 + phase).sin_cos();
+            let height = rest[0] * height;
+            [x + height * along_x * cosine, y + height * along_y * cosine, z + height * sine]
+        })
     })
 }

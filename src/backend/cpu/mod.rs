@@ -3,7 +3,6 @@
 //! Work is split by fixed sizes and summed in a fixed order, so no result depends on the thread count.
 
 pub mod assign;
-pub mod correct;
 pub mod covariance;
 pub mod gather;
 pub mod mmd;
@@ -15,9 +14,7 @@ use std::sync::Arc;
 
 use nalgebra::DMatrix;
 
-use super::{Backend, Bound, Clusters, Member, Pending, Projection, Search, Window};
-use crate::coding::basis::Model;
-use crate::coding::corrections::Correction;
+use super::{Backend, Cloud, Clusters, Member, Pending, Projection, Search, Window};
 use crate::coding::layout::Layout;
 use crate::coding::predict::Predictor;
 use crate::coding::samples::Shape;
@@ -69,7 +66,6 @@ impl Backend for Cpu {
 struct CpuWindow {
     frames: Vec<Arc<[f32]>>,
     targets: Arc<Vec<f32>>,
-    coefficients: Vec<i32>,
 }
 
 impl Window for CpuWindow {
@@ -90,7 +86,7 @@ impl Window for CpuWindow {
         Pending::ready(Ok(stretch::stretch(Frames::new(&self.frames, shape), scale, edges)))
     }
 
-    fn covariance(&mut self, shape: Shape, scale: f32, blocks: &[Projection]) -> Pending<Vec<DMatrix<f64>>> {
+    fn covariance(&mut self, shape: Shape, scale: f32, blocks: &[Cloud]) -> Pending<Vec<DMatrix<f64>>> {
         Pending::ready(Ok(covariance::covariance(Frames::new(&self.frames, shape), scale, blocks)))
     }
 
@@ -99,14 +95,8 @@ impl Window for CpuWindow {
         Pending::ready(Ok(Arc::clone(&self.targets))).map(Arc::unwrap_or_clone)
     }
 
-    fn predict(&mut self, layout: &Layout, predictors: &[Predictor]) -> Pending<Vec<i32>> {
-        let symbols;
-        (symbols, self.coefficients) = predict::predict(layout, predictors, &std::mem::take(&mut self.targets));
-        Pending::ready(Ok(symbols))
-    }
-
-    fn correct(&mut self, shape: Shape, layout: &Layout, models: &[Model], bound: Bound) -> Pending<Vec<Correction>> {
-        let coefficients = std::mem::take(&mut self.coefficients);
-        Pending::ready(Ok(correct::correct(Frames::new(&self.frames, shape), layout, models, &coefficients, bound)))
+    fn predict(&mut self, layout: &Arc<Layout>, predictors: &[Predictor]) -> Pending<Vec<i32>> {
+        let targets = Arc::unwrap_or_clone(std::mem::take(&mut self.targets));
+        Pending::ready(Ok(predict::predict(layout, predictors, targets).0))
     }
 }

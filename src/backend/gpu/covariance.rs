@@ -3,22 +3,30 @@
 use std::sync::Arc;
 
 use nalgebra::{DMatrix, DMatrixView};
+use rayon::prelude::*;
 
+use super::deflation::{assemble, strong_directions};
 use super::device::{Device, Groups};
 use super::kernels::{DEPTH, Kernel, Params, RUN};
 use super::project::Gathered;
 use super::rows::tiles;
 use super::window::Frames;
-use crate::backend::deflation::assemble;
-use crate::backend::{Pending, Projection};
+use crate::backend::{Cloud, Pending, cpu};
 
 /// The most partial sums per block: enough workgroups to fill a card, and little to download.
-const PARTS: usize = 8;
+const PARTS: usize = 32;
 /// A part is worth its download from this many rows.
 const PART_ROWS: usize = 8 * RUN;
 
-pub fn covariance(device: &Arc<Device>, frames: &Frames, blocks: &[Projection]) -> Pending<Vec<DMatrix<f64>>> {
-    let strong = blocks.iter().map(|block| block.vectors.ncols()).fold(1, usize::max).next_multiple_of(DEPTH);
+pub fn covariance(
+    device: &Arc<Device>,
+    frames: &Frames,
+    host: cpu::Frames,
+    blocks: &[Cloud],
+) -> Pending<Vec<DMatrix<f64>>> {
+    let directions: Vec<_> =
+        blocks.par_iter().map(|block| strong_directions(host, frames.params.scale, block)).collect();
+    let strong = directions.iter().map(DMatrix::ncols).fold(1, usize::max).next_multiple_of(DEPTH);
     let tile = device.tuning.tile();
     let across = (strong + frames.shape.pitch()).div_ceil(tile);
     let squares: Vec<[u32; 2]> =
@@ -27,9 +35,10 @@ pub fn covariance(device: &Arc<Device>, frames: &Frames, blocks: &[Projection]) 
     let groups = Groups { count: parts.len() * squares.len(), work: tile * tile * RUN };
 
     let totals = device.run(|batch| {
-        let gathered = Gathered::new(batch, frames, blocks)?;
-        let strong_parts = gathered.project(batch, blocks, strong)?;
-        gathered.deflate(batch, blocks, &strong_parts, strong)?;
+        let gathered =
+            Gathered::new(batch, frames, &Vec::from_iter(blocks.iter().map(|it| (&it.vertices[..], &it.mean[..]))))?;
+        let strong_parts = gathered.project(batch, &directions, strong)?;
+        gathered.deflate(batch, &directions, &strong_parts, strong)?;
         let (totals, tables) =
             (device.zeroed::<f32>(groups.count * tile * tile)?, [batch.upload(&parts)?, batch.upload(&squares)?]);
         for offset in (0..parts.iter().map(|part| part.rows).max().unwrap_or(0)).step_by(RUN) {
@@ -41,10 +50,12 @@ pub fn covariance(device: &Arc<Device>, frames: &Frames, blocks: &[Projection]) 
                 groups,
             )?;
         }
+        let (rows, size) =
+            (parts.iter().map(|part| f64::from(part.rows)).sum::<f64>(), (strong + frames.shape.dimensions()) as f64);
+        batch.count(Kernel::COVARIANCE, rows * size * (size + 1.0), rows * size * size_of::<f32>() as f64);
         Ok(totals)
     });
 
-    let directions: Vec<DMatrix<f32>> = blocks.iter().map(|block| block.vectors.clone()).collect();
     device.pending::<f32>(totals, groups.count * tile * tile).map(move |totals| {
         let mut sums = vec![DMatrix::<f64>::zeros(across * tile, across * tile); directions.len()];
         let places = parts.iter().flat_map(|part| squares.iter().map(move |square| (part.block as usize, square)));

@@ -2,12 +2,14 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
 
 use bytemuck::Pod;
 use wgpu::util::StagingBelt;
 use wgpu::{Buffer, BufferSize, BufferUsages};
 
 use super::kernels::{Kernel, Params};
+use super::stopwatch::Stopwatch;
 use super::{Adapter, Tuning};
 use crate::backend::{Pending, Traffic};
 use crate::error::{Error, ErrorKind, Result, ensure};
@@ -26,7 +28,8 @@ pub struct Device {
     device: wgpu::Device,
     queue: wgpu::Queue,
     params: Buffer,
-    readback: Buffer,
+    /// One is filled while the other is read.
+    readback: [Buffer; 2],
     /// The first thing that went wrong. wgpu reports through callbacks, and would otherwise panic.
     fault: Arc<OnceLock<String>>,
     state: Mutex<State>,
@@ -36,6 +39,7 @@ struct State {
     belt: StagingBelt,
     pipelines: HashMap<&'static str, wgpu::ComputePipeline>,
     traffic: Traffic,
+    stopwatch: Option<Stopwatch>,
 }
 
 fn failure(cause: impl std::fmt::Display) -> Error {
@@ -54,8 +58,10 @@ impl Device {
         let largest = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size);
         tuning.buffer_bytes = tuning.buffer_bytes.min(usize::try_from(largest).unwrap_or(usize::MAX));
         tuning.groups = tuning.groups.min(limits.max_compute_workgroups_per_dimension as usize);
-        let request =
-            adapter.handle.request_device(&wgpu::DeviceDescriptor { required_limits: limits, ..Default::default() });
+        tuning.is_timed &= adapter.handle.features().contains(wgpu::Features::TIMESTAMP_QUERY);
+        let required_features = if tuning.is_timed { wgpu::Features::TIMESTAMP_QUERY } else { wgpu::Features::empty() };
+        let descriptor = wgpu::DeviceDescriptor { required_features, required_limits: limits, ..Default::default() };
+        let request = adapter.handle.request_device(&descriptor);
         let (device, queue) = pollster::block_on(request).map_err(failure)?;
 
         let fault = Arc::new(OnceLock::new());
@@ -64,11 +70,12 @@ impl Device {
         device.set_device_lost_callback(move |why, text| {
             drop(on_loss.set(format!("the device was lost ({why:?}) {text}")))
         });
+        let stopwatch = tuning.is_timed.then(Stopwatch::default);
         let belt = StagingBelt::new(device.clone(), STAGING as u64);
         Ok(Self {
             params: create(&device, size_of::<Params>(), BufferUsages::UNIFORM),
-            readback: create(&device, STAGING, BufferUsages::MAP_READ),
-            state: Mutex::new(State { belt, pipelines: HashMap::new(), traffic: Traffic::default() }),
+            readback: [(); 2].map(|()| create(&device, STAGING, BufferUsages::MAP_READ)),
+            state: Mutex::new(State { belt, pipelines: HashMap::new(), traffic: Traffic::default(), stopwatch }),
             tuning,
             device,
             queue,
@@ -82,6 +89,20 @@ impl Device {
 
     pub fn traffic(&self) -> Traffic {
         self.state().traffic
+    }
+
+    pub fn count_symbols(&self, bytes: usize) {
+        self.state().traffic.symbol_bytes += bytes as u64;
+    }
+
+    /// The stopwatch so far, if there is one. A new one takes its place.
+    pub fn take_stopwatch(&self) -> Option<Stopwatch> {
+        self.state().stopwatch.as_mut().map(std::mem::take)
+    }
+
+    /// The seconds in one unit of a timestamp.
+    pub fn tick(&self) -> f64 {
+        f64::from(self.queue.get_timestamp_period()) * 1e-9
     }
 
     fn check(&self) -> Result<()> {
@@ -112,22 +133,31 @@ impl Device {
 
     /// Waits for all work so far, and copies out a buffer's first elements.
     pub fn download<T: Pod>(&self, buffer: &Buffer, count: usize) -> Result<Vec<T>> {
-        let (mut state, mut values) = (self.state(), vec![T::zeroed(); count]);
-        for (index, piece) in bytemuck::cast_slice_mut::<T, u8>(&mut values).chunks_mut(STAGING).enumerate() {
-            let (mut encoder, bytes) = (self.encoder(), piece.len() as u64);
-            encoder.copy_buffer_to_buffer(buffer, (index * STAGING) as u64, &self.readback, 0, bytes);
-            self.queue.submit([encoder.finish()]);
-            self.check()?;
+        let (mut state, mut values) = (self.state(), bytemuck::zeroed_vec::<T>(count));
+        let total = count * size_of::<T>();
+        let request = |index: usize| {
+            let (mut encoder, readback) = (self.encoder(), &self.readback[index % 2]);
+            let bytes = total.checked_sub(index * STAGING).filter(|&left| left > 0)?.min(STAGING) as u64;
             let (sender, mapped) = std::sync::mpsc::channel();
-            self.readback.map_async(wgpu::MapMode::Read, ..bytes, move |result| drop(sender.send(result)));
-            self.device.poll(wgpu::PollType::wait_indefinitely()).map_err(failure)?;
+            encoder.copy_buffer_to_buffer(buffer, (index * STAGING) as u64, readback, 0, bytes);
+            encoder
+                .map_buffer_on_submit(readback, wgpu::MapMode::Read, ..bytes, move |result| drop(sender.send(result)));
+            Some((self.queue.submit([encoder.finish()]), mapped))
+        };
+        self.check()?;
+        let (mut next, mut start) = (request(0), None);
+        for (index, piece) in bytemuck::cast_slice_mut::<T, u8>(&mut values).chunks_mut(STAGING).enumerate() {
+            let Some((submission_index, mapped)) = std::mem::replace(&mut next, request(index + 1)) else { break };
+            self.device.poll(wgpu::PollType::Wait { submission_index, timeout: None }).map_err(failure)?;
             self.check()?;
             mapped.recv().map_err(failure)?.map_err(failure)?;
-            piece.copy_from_slice(&self.readback.get_mapped_range(..bytes).map_err(failure)?);
-            self.readback.unmap();
-            state.traffic.bytes_down += bytes;
+            start.get_or_insert_with(Instant::now);
+            piece.copy_from_slice(&self.readback[index % 2].get_mapped_range(..piece.len() as u64).map_err(failure)?);
+            self.readback[index % 2].unmap();
             state.traffic.waits += 1;
         }
+        state.traffic.bytes_down += total as u64;
+        state.traffic.downloading += start.map_or(Duration::ZERO, |start| start.elapsed());
         Ok(values)
     }
 
@@ -218,7 +248,9 @@ impl Batch<'_> {
         for first in (0..groups.count).step_by(slice) {
             let count = slice.min(groups.count - first);
             self.write(&self.device.params, 0, &[Params { first_group: first as u32, ..params }])?;
-            let mut pass = self.encoder.begin_compute_pass(&wgpu::ComputePassDescriptor::default());
+            let timestamp_writes = self.state.stopwatch.as_mut().map(|it| it.queries(device, kernel.name));
+            let mut pass =
+                self.encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes });
             pass.set_pipeline(&pipeline);
             pass.set_bind_group(0, &bindings, &[]);
             pass.dispatch_workgroups(count as u32, 1, 1);
@@ -230,6 +262,19 @@ impl Batch<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Tells the stopwatch what a kernel's results need at least.
+    pub fn count(&mut self, kernel: Kernel, operations: f64, bytes: f64) {
+        self.state.stopwatch.iter_mut().for_each(|stopwatch| stopwatch.count(kernel.name, operations, bytes));
+    }
+
+    /// A buffer with the first timestamps of a set.
+    pub fn resolve(&mut self, set: &wgpu::QuerySet, count: usize) -> Buffer {
+        let buffer =
+            create(&self.device.device, count * size_of::<u64>(), BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC);
+        self.encoder.resolve_query_set(set, 0..count as u32, &buffer, 0);
+        buffer
     }
 
     fn submit(&mut self) -> Option<wgpu::SubmissionIndex> {

@@ -3,17 +3,15 @@
 use bytemuck::{Pod, Zeroable};
 
 use crate::backend::cpu::mmd::LAGS;
-use crate::backend::{CLUSTER, ERROR_LIMIT, REACH, TARGET_LIMIT};
-use crate::coding::basis::{WEAK_BITS, WIDE_BITS};
+use crate::backend::{CLUSTER, REACH};
 use crate::coding::layout::WEIGHT_BITS;
 use crate::coding::learn::{FRACTION_BITS, INPUT_BITS, NOISE, QUIET_BITS};
 use crate::coding::predict::{FINEST_STEP, STEP};
-use crate::coding::regions::SHARE_BITS;
-use crate::coding::samples;
 use crate::math::kriging::NEIGHBOURS;
+use crate::math::lanes::{self, ROUND_LIMIT};
 
 /// Terms of a sum that a workgroup stages at a time. Every row is padded to a multiple of it.
-pub const DEPTH: usize = samples::LANES;
+pub const DEPTH: usize = lanes::LANES;
 /// Rows that one dispatch adds to a covariance.
 pub const RUN: usize = 1024;
 
@@ -50,8 +48,6 @@ params! {
     width: u32,
     bandwidth: f32,
     least_step: f32,
-    radius: i32,
-    quantum: u32,
 }
 
 /// A compute shader. Its bindings are the parameters, then its buffers in order.
@@ -88,8 +84,7 @@ kernels! {
     PROJECT: "project",
     LEARN: "learn" with "level",
     PREDICT: "predict" with "level",
-    RECONSTRUCT: "reconstruct",
-    CORRECT: "correct" with "frames",
+    ROOFLINE: "roofline",
 }
 
 impl Kernel {
@@ -99,11 +94,10 @@ impl Kernel {
         format!(
             "const SIDE = {side}u; const LANES = {lanes}u; const TILE = {tile}u; const DEPTH = {DEPTH}u;
             const RUN = {RUN}u; const CLUSTER = {CLUSTER}u; const REACH = {REACH}u; const LAGS = {LAGS}u;
-            const NEIGHBOURS = {NEIGHBOURS}u; const WEIGHT_BITS = {WEIGHT_BITS}u; const SHARE_BITS = {SHARE_BITS}u;
-            const STEP = {STEP}i; const FINEST_STEP = {FINEST_STEP}i; const TARGET_LIMIT = {TARGET_LIMIT}f;
+            const NEIGHBOURS = {NEIGHBOURS}u; const WEIGHT_BITS = {WEIGHT_BITS}u;
+            const STEP = {STEP}i; const FINEST_STEP = {FINEST_STEP}i; const ROUND_LIMIT = {ROUND_LIMIT}f;
             const FRACTION_BITS = {FRACTION_BITS}i; const INPUT_BITS = {INPUT_BITS}i;
             const QUIET_BITS = {QUIET_BITS}i; const NOISE = {NOISE}i;
-            const WEAK_BITS = {WEAK_BITS}u; const WIDE_BITS = {WIDE_BITS}u; const ERROR_LIMIT = {ERROR_LIMIT}i;
             {PARAMS}{}",
             self.body
         )
@@ -119,9 +113,8 @@ mod tests {
 
     use super::*;
     use crate::backend::Member;
-    use crate::backend::gpu::rows::{BlockEntry, Tile};
-    use crate::coding::corrections::Correction;
-    use crate::coding::layout::{Mix, Row};
+    use crate::backend::gpu::rows::{BlockEntry, Level, Tile};
+    use crate::coding::layout::Row;
 
     fn parse(kernel: &Kernel) -> naga::Module {
         let source = kernel.source(16);
@@ -160,7 +153,6 @@ mod tests {
         check!(PROJECT, "Tile", Tile, block first rows);
         check!(PREDICT, "Block", BlockEntry, first components wide learned rounding);
         check!(PREDICT, "Row", Row, neighbours weights influence);
-        check!(CORRECT, "Mix", Mix, own guest share);
-        check!(CORRECT, "Correction", Correction, vertex frame offset);
+        check!(PREDICT, "Level", Level, end row_end);
     }
 }

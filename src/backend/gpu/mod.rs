@@ -2,14 +2,16 @@
 
 mod adapters;
 mod assign;
-mod correct;
 mod covariance;
+mod deflation;
 mod device;
 mod kernels;
+mod measure;
 mod mmd;
 mod predict;
 mod project;
 mod rows;
+mod stopwatch;
 mod stretch;
 mod window;
 
@@ -17,6 +19,8 @@ use std::sync::Arc;
 
 pub use adapters::{Adapter, AdapterKind, adapters};
 use device::Device;
+pub use measure::Roofline;
+pub use stopwatch::ShaderTime;
 
 use super::{Backend, Clusters, Member, Traffic, Window};
 use crate::coding::samples::Shape;
@@ -31,11 +35,13 @@ pub struct Tuning {
     pub buffer_bytes: usize,
     /// The most workgroups in one dispatch.
     pub groups: usize,
+    /// Whether the device times its shaders, where it can.
+    pub is_timed: bool,
 }
 
 impl Default for Tuning {
     fn default() -> Self {
-        Self { side: 16, buffer_bytes: 1 << 30, groups: usize::MAX }
+        Self { side: 16, buffer_bytes: 1 << 30, groups: usize::MAX, is_timed: false }
     }
 }
 
@@ -105,13 +111,16 @@ mod tests {
         let options = Options { backend: gpu.clone(), segment_frames: Some(10), ..Options::default() };
         let mut encoder = Encoder::new(Vec::new(), &Scene::single_mesh("line"), &[0.01], options).unwrap();
         let points = Arc::new(Topology::points(200));
-        for frame in 0..40 {
-            let positions: Vec<f32> = (0..600).map(|i| (i as f32 * 0.01 + frame as f32 * 0.1).sin()).collect();
-            encoder.push(&Frame::single_mesh(frame.into(), &points, positions)).unwrap();
-            if frame == 15 {
-                gpu.device.lose();
+        // On a thread of the pool no frame queues, so the loss comes just after a known segment.
+        rayon::scope(|_| {
+            for frame in 0..40 {
+                let positions: Vec<f32> = (0..600).map(|i| (i as f32 * 0.01 + frame as f32 * 0.1).sin()).collect();
+                encoder.push(&Frame::single_mesh(frame.into(), &points, positions)).unwrap();
+                if frame == 15 {
+                    gpu.device.lose();
+                }
             }
-        }
+        });
         let (_, outcome) = encoder.finish().unwrap();
         assert_eq!(outcome.adapters, [gpu.name(), "CPU".into()]);
         assert!(outcome.fallback.is_some() && outcome.deviations[0].worst <= 0.01);

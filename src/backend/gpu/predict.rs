@@ -1,58 +1,77 @@
 //! Runs `learn.wgsl` and `predict.wgsl` once per level, over all blocks at once.
 
 use std::iter::repeat;
+use std::sync::Arc;
 
 use wgpu::Buffer;
 
 use super::device::{Batch, Groups};
 use super::kernels::{Kernel, Params};
-use super::rows::block_entries;
+use super::rows::{BlockEntry, Level};
 use crate::coding::layout::Layout;
 use crate::coding::predict::{Predictor, Rule};
 use crate::coding::samples::stride;
 use crate::error::Result;
 use crate::math::kriging::NEIGHBOURS;
 
-/// The symbols, and the coefficients that they stand for.
-pub fn predict(
-    batch: &mut Batch,
-    layout: &Layout,
-    predictors: &[Predictor],
-    targets: &Buffer,
-) -> Result<(Buffer, Buffer)> {
-    let mut levels: Vec<Vec<[u32; 2]>> = Vec::new();
-    for (number, block) in (0..).zip(&layout.blocks) {
-        levels.resize(levels.len().max(block.levels.len()), Vec::new());
-        for (entries, level) in levels.iter_mut().zip(&block.levels) {
-            entries.extend(level.clone().map(|row| [(block.rows.start + row) as u32, number]));
-        }
-    }
-    let (stride, tuning) = (stride(predictors.iter().map(|predictor| predictor.components)), batch.device.tuning);
-    let (schedule, rows) = (batch.upload(&levels.concat())?, batch.upload(&layout.rows)?);
-    let counts = predictors.iter().map(|own| [own.components, own.wide, own.learned, own.rounding as usize]);
-    let padded =
-        predictors.iter().flat_map(|own| own.rules.iter().copied().chain(repeat(Rule::default())).take(stride));
-    let (blocks, rules) = (batch.upload(&block_entries(layout, counts))?, batch.upload(&padded.collect::<Vec<_>>())?);
-    let learned = predictors.iter().map(|predictor| predictor.learned).max().unwrap_or(0);
-    let coefficients = batch.device.zeroed::<i32>(layout.rows.len() * stride)?;
-    let symbols = batch.device.zeroed::<i32>(layout.rows.len() * stride)?;
+/// A layout's rows on the device.
+pub struct Rows {
+    pub layout: Arc<Layout>,
+    rows: Buffer,
+    /// For each level, an entry for each block; and the level's rows in all.
+    levels: Buffer,
+    counts: Vec<usize>,
+}
 
-    let mut offset = 0;
-    for level in levels {
-        let params = Params { offset, count: level.len() as u32, width: stride as u32, ..Params::default() };
-        let buffers = [&schedule, &rows, &blocks, &rules, targets, &coefficients, &symbols];
-        if learned > 0 {
-            let work = 8 * tuning.lanes() * learned * NEIGHBOURS * NEIGHBOURS;
-            batch.dispatch(
-                Kernel::LEARN,
-                params,
-                &buffers,
-                Groups { count: level.len().div_ceil(tuning.lanes()), work },
-            )?;
+impl Rows {
+    pub fn upload(batch: &mut Batch, layout: &Arc<Layout>) -> Result<Self> {
+        let (mut levels, mut counts) = (Vec::new(), Vec::new());
+        for depth in 0..layout.blocks.iter().map(|block| block.levels.len()).max().unwrap_or(0) {
+            let mut end = 0;
+            for block in &layout.blocks {
+                let level = block.levels.get(depth).cloned().unwrap_or_default();
+                end += level.len();
+                levels.push(Level { end: end as u32, row_end: (block.rows.start + level.end) as u32 });
+            }
+            counts.push(end);
         }
-        let groups = Groups { count: level.len().div_ceil(tuning.side), work: 16 * tuning.side * stride * NEIGHBOURS };
-        batch.dispatch(Kernel::PREDICT, params, &buffers, groups)?;
-        offset += params.count;
+        Ok(Self {
+            layout: Arc::clone(layout),
+            rows: batch.upload(&layout.rows)?,
+            levels: batch.upload(&levels)?,
+            counts,
+        })
     }
-    Ok((symbols, coefficients))
+
+    /// The symbols of the targets.
+    pub fn predict(&self, batch: &mut Batch, predictors: &[Predictor], targets: &Buffer) -> Result<Buffer> {
+        let (stride, tuning) = (stride(predictors.iter().map(|predictor| predictor.components)), batch.device.tuning);
+        let entries: Vec<_> = self.layout.blocks.iter().zip(predictors).map(BlockEntry::new).collect();
+        let padded =
+            predictors.iter().flat_map(|own| own.rules.iter().copied().chain(repeat(Rule::default())).take(stride));
+        let (blocks, rules) = (batch.upload(&entries)?, batch.upload(&padded.collect::<Vec<_>>())?);
+        let learned = predictors.iter().map(|predictor| predictor.learned).max().unwrap_or(0);
+        let widest = self.counts.iter().copied().max().filter(|_| learned > 0).unwrap_or(0);
+        let learnt = batch.device.zeroed::<[i32; NEIGHBOURS]>(widest)?;
+        let coefficients = batch.device.zeroed::<i32>(self.layout.rows.len() * stride)?;
+        let symbols = batch.device.zeroed::<i32>(self.layout.rows.len() * stride)?;
+
+        let buffers = [&self.levels, &self.rows, &blocks, &rules, targets, &coefficients, &symbols, &learnt];
+        for (depth, &count) in self.counts.iter().enumerate() {
+            let [offset, inner, width] = [depth * entries.len(), entries.len(), stride].map(|it| it as u32);
+            let params = Params { offset, inner, width, count: count as u32, ..Params::default() };
+            if learned > 0 {
+                let work = 8 * tuning.lanes() * learned * NEIGHBOURS * NEIGHBOURS;
+                batch.dispatch(
+                    Kernel::LEARN,
+                    params,
+                    &buffers,
+                    Groups { count: count.div_ceil(tuning.lanes()), work },
+                )?;
+            }
+            let groups = Groups { count: count.div_ceil(tuning.side), work: 16 * tuning.side * stride * NEIGHBOURS };
+            batch.dispatch(Kernel::PREDICT, params, &buffers, groups)?;
+        }
+        Ok(symbols)
+    }
 }

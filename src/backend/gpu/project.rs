@@ -20,16 +20,21 @@ pub struct Gathered {
 }
 
 pub fn project(batch: &mut Batch, frames: &Frames, blocks: &[Projection], stride: usize) -> Result<Buffer> {
-    Gathered::new(batch, frames, blocks)?.project(batch, blocks, stride)
+    let clouds: Vec<_> = blocks.iter().map(|block| (&block.vertices[..], &block.mean[..])).collect();
+    Gathered::new(batch, frames, &clouds)?.project(
+        batch,
+        &Vec::from_iter(blocks.iter().map(Projection::vectors)),
+        stride,
+    )
 }
 
 impl Gathered {
-    pub fn new(batch: &mut Batch, frames: &Frames, blocks: &[Projection]) -> Result<Self> {
+    /// From each block's vertices and mean.
+    pub fn new(batch: &mut Batch, frames: &Frames, blocks: &[(&[u32], &[f32])]) -> Result<Self> {
         let (pitch, tile) = (frames.shape.pitch(), batch.device.tuning.tile());
-        let table = tiles(blocks.iter().map(|block| block.vertices.len()), |_| tile);
-        let vertices: Vec<u32> = blocks.iter().flat_map(|block| &block.vertices).copied().collect();
-        let padded =
-            blocks.iter().flat_map(|block| block.mean.iter().copied().chain(std::iter::repeat(0.0)).take(pitch));
+        let table = tiles(blocks.iter().map(|block| block.0.len()), |_| tile);
+        let vertices: Vec<u32> = blocks.iter().flat_map(|block| block.0).copied().collect();
+        let padded = blocks.iter().flat_map(|block| block.1.iter().copied().chain(std::iter::repeat(0.0)).take(pitch));
         let (rows, means) = (vertices.len(), batch.upload(&padded.collect::<Vec<_>>())?);
         let (tiles, vertices) = (batch.upload(&table)?, batch.upload(&vertices)?);
         let trajectories = batch.device.zeroed::<f32>(rows * pitch)?;
@@ -44,18 +49,18 @@ impl Gathered {
     }
 
     /// Each trajectory's products with its block's vectors, `width` to a row.
-    pub fn project(&self, batch: &mut Batch, blocks: &[Projection], width: usize) -> Result<Buffer> {
+    pub fn project(&self, batch: &mut Batch, vectors: &[DMatrix<f32>], width: usize) -> Result<Buffer> {
         let products = batch.device.zeroed::<f32>(self.rows * width)?;
-        let matrices = blocks.iter().map(|block| block.vectors.transpose());
+        let matrices = vectors.iter().map(DMatrix::transpose);
         self.add_product(batch, (&self.trajectories, self.pitch), matrices, (&products, width)).map(|()| products)
     }
 
     /// Takes the parts that [`project`](Self::project) found out of the trajectories.
-    pub fn deflate(&self, batch: &mut Batch, blocks: &[Projection], parts: &Buffer, width: usize) -> Result<()> {
+    pub fn deflate(&self, batch: &mut Batch, vectors: &[DMatrix<f32>], parts: &Buffer, width: usize) -> Result<()> {
         self.add_product(
             batch,
             (parts, width),
-            blocks.iter().map(|block| -&block.vectors),
+            vectors.iter().map(|vectors| -vectors),
             (&self.trajectories, self.pitch),
         )
     }

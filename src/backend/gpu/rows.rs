@@ -2,7 +2,8 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::coding::layout::Layout;
+use crate::coding::layout::Block;
+use crate::coding::predict::Predictor;
 
 /// Consecutive rows of one block.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -24,6 +25,14 @@ pub struct BlockEntry {
     pub rounding: u32,
 }
 
+/// Where one block's part of a level ends: among that level's rows of all blocks, and among all rows.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Level {
+    pub end: u32,
+    pub row_end: u32,
+}
+
 /// Cuts blocks of these sizes into tiles of `height(size)` rows.
 pub fn tiles(sizes: impl Iterator<Item = usize>, height: impl Fn(usize) -> usize) -> Vec<Tile> {
     let (mut tiles, mut first) = (Vec::new(), 0);
@@ -36,11 +45,10 @@ pub fn tiles(sizes: impl Iterator<Item = usize>, height: impl Fn(usize) -> usize
     tiles
 }
 
-/// From each block's components, wide ones, learned ones and rounding.
-pub fn block_entries(layout: &Layout, counts: impl Iterator<Item = [usize; 4]>) -> Vec<BlockEntry> {
-    let entries = layout.blocks.iter().zip(counts).map(|(block, counts)| {
-        let [components, wide, learned, rounding] = counts.map(|count| count as u32);
-        BlockEntry { first: block.rows.start as u32, components, wide, learned, rounding }
-    });
-    entries.collect()
+impl BlockEntry {
+    pub fn new((block, predictor): (&Block, &Predictor)) -> Self {
+        let [first, components, wide, learned] =
+            [block.rows.start, predictor.components, predictor.wide, predictor.learned].map(|count| count as u32);
+        Self { first, components, wide, learned, rounding: predictor.rounding as u32 }
+    }
 }

@@ -7,10 +7,9 @@ use wgpu::Buffer;
 
 use super::device::Device;
 use super::kernels::Params;
-use super::{correct, covariance, mmd, predict, project, stretch};
-use crate::backend::{Bound, Pending, Projection, Search, Window};
-use crate::coding::basis::Model;
-use crate::coding::corrections::Correction;
+use super::predict::Rows;
+use super::{covariance, mmd, project, stretch};
+use crate::backend::{Cloud, Pending, Projection, Search, Window, cpu};
 use crate::coding::layout::Layout;
 use crate::coding::predict::Predictor;
 use crate::coding::samples::{Shape, stride};
@@ -21,9 +20,10 @@ pub struct GpuWindow {
     ring: Buffer,
     slots: usize,
     head: usize,
-    held: usize,
+    /// The frames that the ring holds. A covariance picks its strong directions from a few of their vertices.
+    held: Vec<Arc<[f32]>>,
     targets: Result<Buffer>,
-    coefficients: Result<Buffer>,
+    rows: Option<Rows>,
 }
 
 /// The first frames of a window, as a kernel sees them.
@@ -42,7 +42,7 @@ fn missing() -> Result<Buffer> {
 impl GpuWindow {
     pub fn new(device: &Arc<Device>, shape: Shape) -> Result<Self> {
         let (ring, device) = (device.zeroed::<f32>(shape.values())?, Arc::clone(device));
-        Ok(Self { device, ring, slots: shape.frames, head: 0, held: 0, targets: missing(), coefficients: missing() })
+        Ok(Self { device, ring, slots: shape.frames, head: 0, held: Vec::new(), targets: missing(), rows: None })
     }
 
     fn frames(&self, shape: Shape, scale: f32) -> Frames {
@@ -62,16 +62,22 @@ impl GpuWindow {
 
 impl Window for GpuWindow {
     fn push(&mut self, frames: &[Arc<[f32]>]) -> Result<()> {
-        ensure!(self.held + frames.len() <= self.slots, BadArgument, "the window holds only {} frames", self.slots);
-        let slots = (self.head + self.held..).map(|place| place % self.slots);
-        self.held += frames.len();
+        ensure!(
+            self.held.len() + frames.len() <= self.slots,
+            BadArgument,
+            "the window holds only {} frames",
+            self.slots
+        );
+        let slots = (self.head + self.held.len()..).map(|place| place % self.slots);
+        self.held.extend_from_slice(frames);
         self.device.run(|batch| {
             frames.iter().zip(slots).try_for_each(|(frame, slot)| batch.write(&self.ring, slot * frame.len(), frame))
         })
     }
 
     fn advance(&mut self, frames: usize) {
-        (self.head, self.held) = ((self.head + frames) % self.slots, self.held - frames);
+        self.head = (self.head + frames) % self.slots;
+        self.held.drain(..frames);
     }
 
     fn mmd(&mut self, shape: Shape, scale: f32, search: &Search) -> Pending<Vec<f32>> {
@@ -84,8 +90,8 @@ impl Window for GpuWindow {
         self.device.pending(stretches, edges.len())
     }
 
-    fn covariance(&mut self, shape: Shape, scale: f32, blocks: &[Projection]) -> Pending<Vec<DMatrix<f64>>> {
-        covariance::covariance(&self.device, &self.frames(shape, scale), blocks)
+    fn covariance(&mut self, shape: Shape, scale: f32, blocks: &[Cloud]) -> Pending<Vec<DMatrix<f64>>> {
+        covariance::covariance(&self.device, &self.frames(shape, scale), cpu::Frames::new(&self.held, shape), blocks)
     }
 
     fn project(&mut self, shape: Shape, scale: f32, blocks: &[Projection], stride: usize) -> Pending<Vec<f32>> {
@@ -93,20 +99,15 @@ impl Window for GpuWindow {
         self.device.pending(self.targets.clone(), blocks.iter().map(|block| block.vertices.len() * stride).sum())
     }
 
-    fn predict(&mut self, layout: &Layout, predictors: &[Predictor]) -> Pending<Vec<i32>> {
-        let stride = stride(predictors.iter().map(|predictor| predictor.components));
+    fn predict(&mut self, layout: &Arc<Layout>, predictors: &[Predictor]) -> Pending<Vec<i32>> {
+        let count = layout.rows.len() * stride(predictors.iter().map(|predictor| predictor.components));
         let targets = std::mem::replace(&mut self.targets, missing());
-        let outputs = self.device.run(|batch| predict::predict(batch, layout, predictors, &targets?));
-        self.coefficients = outputs.clone().map(|(_, coefficients)| coefficients);
-        self.device.pending(outputs.map(|(symbols, _)| symbols), layout.rows.len() * stride)
-    }
-
-    fn correct(&mut self, shape: Shape, layout: &Layout, models: &[Model], bound: Bound) -> Pending<Vec<Correction>> {
-        let (frames, coefficients) =
-            (self.frames(shape, bound.grid.scale()), std::mem::replace(&mut self.coefficients, missing()));
-        let search =
-            self.device.run(|batch| correct::Search::start(batch, frames, layout, models, &coefficients?, bound));
-        let device = Arc::clone(&self.device);
-        Pending::new(move || search?.finish(&device))
+        let known = self.rows.take().filter(|rows| Arc::ptr_eq(&rows.layout, layout));
+        let symbols = self.device.run(|batch| {
+            let rows = known.map_or_else(|| Rows::upload(batch, layout), Ok)?;
+            self.rows.insert(rows).predict(batch, predictors, &targets?)
+        });
+        self.device.count_symbols(count * size_of::<i32>());
+        self.device.pending(symbols, count)
     }
 }

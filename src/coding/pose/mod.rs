@@ -28,9 +28,15 @@ pub struct Pose {
 
 impl Pose {
     /// The mesh's edges between welded vertices, so that a seam does not split a surface.
-    pub fn graph(&self, topology: &Topology) -> Graph {
-        let edges: Vec<_> = topology.sides().map(|side| side.map(|vertex| self.welds[vertex as usize])).collect();
-        Graph::undirected(self.welds.len(), &edges)
+    pub fn graph(welds: &[u32], topology: &Topology) -> Graph {
+        let mut edges = Vec::with_capacity(topology.corners().len());
+        for face in topology.faces() {
+            let mut before = face.last().map_or(0, |&vertex| welds[vertex as usize]);
+            for weld in face.iter().map(|&vertex| welds[vertex as usize]) {
+                edges.push([std::mem::replace(&mut before, weld), weld]);
+            }
+        }
+        Graph::undirected(welds.len(), &edges)
     }
 
     pub fn write(&self, topology: &Topology) -> Vec<u8> {
@@ -44,7 +50,8 @@ impl Pose {
         out
     }
 
-    pub fn read(bytes: &[u8], topology: &Topology) -> Result<Self> {
+    /// Also gives the graph, which another thread derives meanwhile.
+    pub fn read(bytes: &[u8], topology: &Topology) -> Result<(Self, Graph)> {
         let (mut reader, vertices) = (Reader(bytes), topology.vertices());
         let welds = welds::read(&mut reader, (0..vertices as u32).collect())?;
         let labels = reader.packed()?;
@@ -53,10 +60,11 @@ impl Pose {
         labels.end()?;
 
         let (mut coder, mut points) = (Decoder::new(reader.0), vec![[0; 3]; vertices]);
-        points::code(&mut coder, &Walk::new(topology, &welds), &mut points);
+        let walk = || points::code(&mut coder, &Walk::new(topology, &welds), &mut points);
+        let ((), graph) = rayon::join(walk, || Self::graph(&welds, topology));
         coder.finish()?;
         ensure!(points.as_flattened().iter().all(|x| (0..=EXTENT).contains(x)), Corrupt, "the pose leaves its lattice");
-        Ok(Self { points: welds.iter().map(|&weld| points[weld as usize]).collect(), welds, clusters })
+        Ok((Self { points: welds.iter().map(|&weld| points[weld as usize]).collect(), welds, clusters }, graph))
     }
 }
 
@@ -85,7 +93,7 @@ mod tests {
     fn bits(pose: Pose, faces: &[Vec<u32>]) -> f64 {
         let topology = mesh(pose.points.len(), faces);
         let bytes = pose.write(&topology);
-        assert_eq!(Pose::read(&bytes, &topology).unwrap(), pose);
+        assert_eq!(Pose::read(&bytes, &topology).unwrap().0, pose);
         8.0 * bytes.len() as f64 / pose.points.len() as f64
     }
 
@@ -145,7 +153,7 @@ mod tests {
         for bit in 0..8 * bytes.len() {
             let mut damaged = bytes.clone();
             damaged[bit / 8] ^= 1 << (bit % 8);
-            assert_ne!(Pose::read(&damaged, &topology).ok().as_ref(), Some(&pose), "bit {bit}");
+            assert_ne!(Pose::read(&damaged, &topology).ok().map(|read| read.0).as_ref(), Some(&pose), "bit {bit}");
             assert!(Pose::read(&bytes[..bit / 8], &topology).is_err());
         }
     }

@@ -6,13 +6,24 @@
 
 use nalgebra::DMatrix;
 
+use crate::backend::Cloud;
+use crate::backend::cpu::{Frames, gather};
+use crate::math::lanes::LANES;
+use crate::math::spread;
+
 /// The most strong directions in a block.
-pub const STRONG: usize = 64;
+const STRONG: usize = 64;
 /// A direction is strong while it carries this share of the strongest one's amplitude.
 const AMPLITUDE: f32 = 2e-3;
 
-/// Orthonormal directions that hold nearly all of a sample of centred trajectories, one to a column.
-pub fn strong_directions(mut sample: DMatrix<f32>) -> DMatrix<f32> {
+/// Orthonormal directions that hold nearly all of a sample of the trajectories, one to a column.
+pub fn strong_directions(frames: Frames, scale: f32, cloud: &Cloud) -> DMatrix<f32> {
+    let (some, size) = (spread(&cloud.vertices, 2 * STRONG), cloud.mean.len());
+    let mut rows = DMatrix::zeros(size.next_multiple_of(LANES), some.len());
+    gather::rows(frames, scale, (&some, &cloud.mean), rows.as_mut_slice(), |values, _, out| {
+        out[..size].copy_from_slice(values)
+    });
+    let mut sample = rows.resize_vertically(size, 0.0);
     let (mut directions, mut floor) = (Vec::new(), 0.0f32);
     while directions.len() < STRONG * sample.nrows() {
         let norms = sample.column_iter().map(|column| column.norm()).enumerate();

@@ -1,0 +1,79 @@
+//! Where the encoder's time goes.
+
+use std::time::{Duration, Instant};
+
+/// A step of the pipeline, for timing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "docs/method.md describes each")]
+pub enum Stage {
+    Prepare,
+    Cluster,
+    Upload,
+    Cut,
+    Plan,
+    Region,
+    Covariance,
+    Choose,
+    Predict,
+    Recombine,
+    Correct,
+    Check,
+    Attributes,
+}
+
+impl Stage {
+    const ALL: [Self; 13] = [
+        Self::Prepare,
+        Self::Cluster,
+        Self::Upload,
+        Self::Cut,
+        Self::Plan,
+        Self::Region,
+        Self::Covariance,
+        Self::Choose,
+        Self::Predict,
+        Self::Recombine,
+        Self::Correct,
+        Self::Check,
+        Self::Attributes,
+    ];
+}
+
+/// Wall time by stage. Beside a GPU two segments are in work at once, so the stages can add up to more than the whole.
+#[derive(Clone, Debug, Default)]
+pub struct Timings([Duration; Stage::ALL.len()]);
+
+impl Timings {
+    /// Each stage with its time, in pipeline order.
+    pub fn stages(&self) -> impl Iterator<Item = (Stage, Duration)> {
+        Stage::ALL.into_iter().zip(self.0)
+    }
+}
+
+pub struct Clock {
+    pub timings: Timings,
+    mark: Instant,
+}
+
+impl Clock {
+    pub fn start() -> Self {
+        Self { timings: Timings::default(), mark: Instant::now() }
+    }
+
+    /// Starts again, after time that was not the encoder's.
+    pub fn resume(&mut self) {
+        self.mark = Instant::now();
+    }
+
+    /// Books the time since the last lap.
+    pub fn lap(&mut self, stage: Stage) {
+        self.timings.0[stage as usize] += self.mark.elapsed();
+        self.resume();
+    }
+
+    /// Takes over the laps of a clock that ran beside this one.
+    pub fn add(&mut self, other: &Self) {
+        self.timings.0.iter_mut().zip(other.timings.0).for_each(|(own, other)| *own += other);
+        self.resume();
+    }
+}

@@ -1,0 +1,259 @@
+//! Takes frames, and hands each property's samples to its coder.
+
+use super::clock::{Stage, Timings};
+use super::copies::Copies;
+use super::engine::Engine;
+use super::exact::ExactTrack;
+use super::normals::{self, NormalTrack};
+use super::options::Options;
+use super::seams::Seams;
+use super::track::VertexTrack;
+use crate::coding;
+use crate::error::{Context, Result, ensure};
+use crate::format::container::{ChunkWriter, Tag};
+use crate::format::index::{Index, Track};
+use crate::metrics::Deviation;
+use crate::scene::{Frame, Kind, Property, Scene, Timing, Value, Vertices};
+
+/// The state of a file in the making. Its frames have been vetted.
+pub struct Coders {
+    chunks: Chunks,
+    engine: Engine,
+    index: Index,
+    coders: Vec<Coder>,
+    /// Each property's last sample, so that a repeat is stored once.
+    latest: Vec<Option<Value>>,
+    /// For each object.
+    positions: Vec<Option<usize>>,
+    copies: Copies,
+    seams: Seams,
+    raw_bytes: u64,
+}
+
+type Chunks = ChunkWriter<Vec<u8>>;
+
+enum Coder {
+    Exact(ExactTrack),
+    Vertex(Box<VertexTrack>),
+    Normal(NormalTrack),
+}
+
+/// What an [`Encoder`](super::Encoder) did.
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    /// The file's length.
+    pub bytes: u64,
+    /// The length of the same content uncompressed, in the scene's own types. A constant or a repeat counts once.
+    pub raw_bytes: u64,
+    /// For each property, the measured error of what a decoder gets.
+    pub deviations: Vec<Deviation>,
+    /// The back ends that coded something, in order.
+    pub adapters: Vec<String>,
+    /// Why the CPU took over, if it did.
+    pub fallback: Option<String>,
+    /// Where the time went.
+    pub timings: Timings,
+}
+
+impl Coders {
+    pub fn new(scene: &Scene, tolerances: &[f64], options: Options) -> Result<Self> {
+        let (engine, given, lossy) = (Engine::new(options)?, tolerances.len(), scene.lossy().count());
+        ensure!(given == lossy, BadArgument, "{given} tolerances for {lossy} lossy properties");
+        let mut coders: Vec<_> = scene.properties.iter().map(|_| Coder::Exact(ExactTrack::default())).collect();
+        let (mut tracks, positions) = (vec![Track::default(); coders.len()], scene.positions());
+        for (index, &tolerance) in scene.lossy().zip(tolerances) {
+            ensure!(tolerance >= 0.0 && tolerance.is_finite(), BadArgument, "{tolerance} is not a tolerance");
+            let property = &scene.properties[index];
+            tracks[index].tolerance = match property.kind {
+                Kind::Normal if tolerance < normals::FINEST => Some(0.0),
+                Kind::Normal => {
+                    coders[index] = Coder::Normal(NormalTrack::new(tolerance, property.scope));
+                    Some(tolerance)
+                }
+                _ => {
+                    coders[index] = Coder::Vertex(Box::new(VertexTrack::new(tolerance, property.channels)));
+                    engine.settings.is_bounded().then_some(tolerance)
+                }
+            };
+        }
+        for index in scene.lossy() {
+            let shaded =
+                positions[scene.properties[index].object].filter(|_| matches!(coders[index], Coder::Normal(_)));
+            if let Some(Coder::Vertex(track)) = shaded.map(|positions| &mut coders[positions]) {
+                track.has_normals = true;
+            }
+        }
+        Ok(Self {
+            chunks: ChunkWriter::new(Vec::new())?,
+            index: Index { scene: scene.clone(), times: Vec::new(), tracks },
+            latest: vec![None; coders.len()],
+            copies: Copies::new(scene),
+            seams: Seams::new(scene),
+            raw_bytes: 0,
+            engine,
+            coders,
+            positions,
+        })
+    }
+
+    /// The file's bytes since the last call.
+    pub fn take_bytes(&mut self) -> Vec<u8> {
+        std::mem::take(self.chunks.output())
+    }
+
+    /// How many frames like the latest make a window.
+    pub fn window_frames(&self) -> usize {
+        self.engine.window_frames()
+    }
+
+    /// Codes the frames that are left, and gives the rest of the file.
+    pub fn finish(mut self) -> Result<(Vec<u8>, Outcome)> {
+        for coder in &mut self.coders {
+            if let Coder::Vertex(track) = coder {
+                track.close(&mut self.engine, &mut self.chunks)?;
+            }
+        }
+        self.engine.clock.resume();
+        self.advance_normals()?;
+        let (Self { mut chunks, mut engine, mut index, coders, seams, raw_bytes, .. }, mut own) = (self, Vec::new());
+        for ((coder, track), property) in coders.into_iter().zip(&mut index.tracks).zip(&index.scene.properties) {
+            own.push(coder.finish(property, track, &mut chunks)?);
+        }
+        for ([follower, leader], pairs) in seams.finish(|property| index.tracks[property].tolerance.unwrap_or(0.0)) {
+            index.tracks[follower].seams.push((leader, chunks.write(Tag::Seam, &coding::seams::write(&pairs))?));
+        }
+        // A value that is taken from another property may be as far off as that property's worst.
+        let mut deviations = own.clone();
+        for (deviation, track) in deviations.iter_mut().zip(&mut index.tracks) {
+            *deviation = track.copies.iter().fold(*deviation, |all, &(other, _)| all.merge(own[other]));
+            deviation.worst = track.seams.iter().fold(deviation.worst, |all, &(other, _)| all.max(own[other].worst));
+            track.worst_error = deviation.worst;
+        }
+        engine.clock.lap(Stage::Attributes);
+        let (output, bytes) = chunks.finish(&index.write())?;
+        let Engine { adapters, fallback, clock, .. } = engine;
+        Ok((output, Outcome { bytes, raw_bytes, deviations, adapters, fallback, timings: clock.timings }))
+    }
+
+    pub fn push(&mut self, frame: &Frame) -> Result<()> {
+        let (time, all) = (frame.time, 0..self.coders.len());
+        let (moving, rest): (Vec<usize>, _) = all.partition(|&property| frame.vertices(property).is_some());
+        self.engine.admit(windowed_values(&self.index.scene, frame))?;
+        // Positions go first, since normals wait for them.
+        for properties in [moving, rest] {
+            self.engine.clock.resume();
+            for property in properties {
+                if let Err(error) = self.push_value(property, frame) {
+                    return Err(error).at(format_args!("frame {time}, {}", self.index.scene.describe(property)));
+                }
+            }
+        }
+        self.advance_normals()?;
+        self.seams.push(&self.index.scene, frame);
+        self.engine.clock.lap(Stage::Attributes);
+        self.index.times.push(time);
+        Ok(())
+    }
+
+    fn push_value(&mut self, property: usize, frame: &Frame) -> Result<()> {
+        let (declared, value, number) =
+            (&self.index.scene.properties[property], &frame.values[property], self.index.times.len());
+        let Some(value) = value.as_ref().filter(|_| declared.timing != Timing::Constant || number == 0) else {
+            return Ok(());
+        };
+        self.index.tracks[property].frames.push(number);
+        if let Value::Vertices(vertices) = value {
+            return self.push_vertices(property, frame, vertices);
+        }
+        let repeats = self.latest[property].replace(value.clone()).is_some_and(|latest| latest.is_same(value));
+        let stored = &mut self.index.tracks[property].stored;
+        stored.push(stored.last().map_or(0, |last| last + usize::from(!repeats)));
+        if repeats {
+            return Ok(());
+        }
+        self.raw_bytes += value.bytes().len() as u64;
+        let positions = self.positions[declared.object].filter(|&positions| frame.vertices(positions).is_some());
+        match (&mut self.coders[property], value) {
+            (Coder::Normal(track), Value::Floats(normals)) => track.push(normals::Sample {
+                time: frame.time,
+                normals: normals.clone(),
+                indices: declared.indices.and_then(|indices| frame.integers(indices)).cloned(),
+                positions: None,
+                waits_for: positions.map(|positions| self.index.tracks[positions].frames.len() - 1),
+            }),
+            (Coder::Exact(track), _) => track.push(value, declared.channels, &mut self.chunks),
+            _ => unreachable!("the kinds have been compared"),
+        }
+    }
+
+    fn push_vertices(&mut self, property: usize, frame: &Frame, vertices: &Vertices) -> Result<()> {
+        self.raw_bytes += size_of_val(&*vertices.values) as u64;
+        if let Some(original) = self.copies.original_of(&self.index, property, frame) {
+            let track = &mut self.index.tracks[property];
+            track.copies = Some((original, track.frames.len()));
+            return Ok(());
+        }
+        let Coder::Vertex(track) = &mut self.coders[property] else { unreachable!("the kinds have been compared") };
+        let (declared, starts) = (
+            &self.index.scene.properties[property],
+            track.push(frame.time, vertices, &mut self.engine, &mut self.chunks)?,
+        );
+        if starts && declared.is_positions() {
+            self.raw_bytes += size_of_val(vertices.topology.corners()) as u64;
+        }
+        if declared.timing == Timing::Constant {
+            track.close(&mut self.engine, &mut self.chunks)?;
+        }
+        Ok(())
+    }
+
+    /// Hands newly decoded positions to the normals that wait for them.
+    fn advance_normals(&mut self) -> Result<()> {
+        let properties = &self.index.scene.properties;
+        let take = |positions: &Option<usize>| match positions.map(|it| (&mut self.coders[it], properties[it].timing)) {
+            Some((Coder::Vertex(track), Timing::Constant)) => track.decoded.clone(),
+            Some((Coder::Vertex(track), _)) => std::mem::take(&mut track.decoded),
+            _ => Vec::new(),
+        };
+        let decoded: Vec<_> = self.positions.iter().map(take).collect();
+        for (coder, property) in self.coders.iter_mut().zip(properties) {
+            if let Coder::Normal(track) = coder {
+                let own = &decoded[property.object];
+                let find = |sample: usize| Some(own.get(sample.checked_sub(own.first()?.0)?)?.1.clone());
+                track.advance(find, &mut self.chunks)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Coder {
+    /// Fills in the track, and returns the error.
+    fn finish(self, property: &Property, track: &mut Track, chunks: &mut Chunks) -> Result<Deviation> {
+        Ok(match self {
+            Self::Exact(mut exact) => {
+                exact.close(property.channels, chunks)?;
+                track.packs = exact.packs;
+                Deviation::default()
+            }
+            Self::Normal(mut normals) => {
+                normals.close(chunks)?;
+                track.packs = normals.packs;
+                normals.deviation
+            }
+            Self::Vertex(vertex) => {
+                let range = vertex.range.map_or(vec![(0.0, 0.0); property.channels], |range| range.0);
+                (track.segments, track.range) =
+                    (vertex.segments, if property.is_positions() { Vec::new() } else { range });
+                vertex.deviation
+            }
+        })
+    }
+}
+
+/// What a frame adds to the windows. Normals only wait there, which takes a quarter of the memory of coding.
+fn windowed_values(scene: &Scene, frame: &Frame) -> usize {
+    let moving = scene.lossy().filter(|&property| scene.properties[property].timing != Timing::Constant);
+    let share = |property: usize| if scene.properties[property].kind == Kind::Normal { 4 } else { 1 };
+    moving.filter_map(|property| Some(frame.floats(property)?.len() / share(property))).sum()
+}

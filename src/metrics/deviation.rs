@@ -1,0 +1,163 @@
+//! The worst and the mean error, which every report and the encoder's check rest on.
+
+use super::{MIXED, distance_squared};
+use crate::math::affine::unit;
+use crate::math::{lanes, simd};
+use crate::scene::by_channels;
+
+/// Vertices whose worst error is found together, before it is sought among them.
+const RUN: usize = 240;
+
+/// The error over any number of frames.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Deviation {
+    /// The farthest that a vertex lies from its source; infinite if one is not a number.
+    pub worst: f64,
+    /// The frame number where it does.
+    pub time: f64,
+    /// The vertex that does.
+    pub vertex: usize,
+    samples: u64,
+    squared_error: f64,
+    squared_spread: f64,
+}
+
+impl Deviation {
+    /// Compares one frame with its source.
+    pub fn of(source: &[f32], decoded: &[f32], channels: usize, time: f64) -> Self {
+        assert_eq!(source.len(), decoded.len(), "the frames differ in length");
+        let (squared_error, run) = errors(source, decoded, channels);
+        let (samples, squared_spread) = ((source.len() / channels) as u64, spread(source, channels));
+        let mut found = Self { time, samples, squared_error, squared_spread, ..Self::default() };
+        let pairs = source.chunks(channels).zip(decoded.chunks(channels)).enumerate();
+        for (vertex, (a, b)) in pairs.skip(run * RUN).take(RUN) {
+            let squared = distance_squared(a, b).min(f64::INFINITY);
+            if squared > found.worst {
+                (found.worst, found.vertex) = (squared, vertex);
+            }
+        }
+        Self { worst: found.worst.sqrt(), ..found }
+    }
+
+    /// Compares one frame's normals with their source, in degrees. Those without a direction must be equal.
+    pub fn of_normals(source: &[f32], decoded: &[f32], time: f64) -> Self {
+        assert_eq!(source.len(), decoded.len(), "the frames differ in length");
+        let mut found = Self { time, samples: source.len() as u64 / 3, ..Self::default() };
+        for (vertex, (a, b)) in source.as_chunks::<3>().0.iter().zip(decoded.as_chunks::<3>().0).enumerate() {
+            let squared = match [a, b].map(|normal| unit(normal.map(f64::from))) {
+                [Some(a), Some(b)] => (0..3).map(|axis| (a[axis] - b[axis]).powi(2)).sum(),
+                _ if a == b || a.map(f32::to_bits) == b.map(f32::to_bits) => 0.0,
+                _ => 4.0,
+            };
+            if squared > found.worst {
+                (found.worst, found.vertex) = (squared, vertex);
+            }
+            (found.squared_error, found.squared_spread) = (found.squared_error + squared, found.squared_spread + 1.0);
+        }
+        Self { worst: 2.0 * (found.worst.sqrt() / 2.0).min(1.0).asin().to_degrees(), ..found }
+    }
+
+    /// The error over the frames of both.
+    pub fn merge(self, other: Self) -> Self {
+        Self {
+            samples: self.samples + other.samples,
+            squared_error: self.squared_error + other.squared_error,
+            squared_spread: self.squared_spread + other.squared_spread,
+            ..if other.worst > self.worst || self.samples == 0 { other } else { self }
+        }
+    }
+
+    /// The number of vertices measured, over all frames.
+    pub fn samples(&self) -> u64 {
+        self.samples
+    }
+
+    /// The root-mean-square distance of a vertex from its source.
+    pub fn rms(&self) -> f64 {
+        (self.squared_error / self.samples.max(1) as f64).sqrt()
+    }
+
+    /// The peak signal-to-noise ratio in decibels, with `size` as each channel's peak. It is infinite with no error.
+    pub fn psnr(&self, size: f64, channels: usize) -> f64 {
+        match self.rms() {
+            0.0 => f64::INFINITY,
+            rms => 10.0 * (channels as f64 * (size / rms).powi(2)).log10(),
+        }
+    }
+
+    /// The Karni-Gotsman error in percent: the error's norm over that of the source about each frame's centroid.
+    pub fn kg_percent(&self) -> f64 {
+        if self.squared_error == 0.0 { 0.0 } else { 100.0 * (self.squared_error / self.squared_spread).sqrt() }
+    }
+}
+
+simd! {
+    /// The sum of the squared distances, and the first run with the largest. One that is not a number is largest.
+    fn errors(source: &[f32], decoded: &[f32], channels: usize) -> (f64, usize) {
+        let (mut total, mut worst) = (0.0, (0.0, 0));
+        by_channels!(channels, C => {
+            let mut squares = [[0.0; C]; RUN];
+            for (run, (source, decoded)) in source.chunks(RUN * C).zip(decoded.chunks(RUN * C)).enumerate() {
+                for ((square, &a), &b) in squares.as_flattened_mut().iter_mut().zip(source).zip(decoded) {
+                    *square = (f64::from(a) - f64::from(b)) * (f64::from(a) - f64::from(b));
+                }
+                squares[source.len() / C..].fill([0.0; C]);
+                let mut distances = [0.0; RUN];
+                for (distance, squares) in distances.iter_mut().zip(&squares) {
+                    *distance = (1..C).fold(squares[0], |sum, c| sum + squares[c]);
+                }
+                let (mut sums, mut highs) = ([0.0; 8], [0.0; 8]);
+                for distances in distances.as_chunks::<8>().0 {
+                    sums = lanes(|i| sums[i] + distances[i]);
+                    highs = lanes(|i| if distances[i] > highs[i] { distances[i] } else { highs[i] });
+                }
+                let sum: f64 = sums.iter().sum();
+                let high = if sum.is_nan() { f64::INFINITY } else { highs.into_iter().fold(0.0, f64::max) };
+                (total, worst) = (total + sum, if high > worst.0 { (high, run) } else { worst });
+            }
+        });
+        (total, worst.1)
+    }
+}
+
+simd! {
+    /// The sum of the squared distances from the centroid. It is taken about the first vertex, to keep its precision.
+    fn spread(values: &[f32], channels: usize) -> f64 {
+        let Some(first) = values.get(..channels) else { return 0.0 };
+        let (origin, (whole, rest)) = (lanes::<_, MIXED>(|i| f64::from(first[i % channels])), values.as_chunks::<MIXED>());
+        let (mut sums, mut squares) = ([0.0; MIXED], [0.0; MIXED / 2]);
+        for values in whole.iter().chain(&[lanes(|i| rest.get(i).copied().unwrap_or(first[i % channels]))]) {
+            let offsets: [f64; MIXED] = lanes(|i| f64::from(values[i]) - origin[i]);
+            sums = lanes(|i| sums[i] + offsets[i]);
+            squares = lanes(|i| squares[i] + (offsets[i].powi(2) + offsets[i + MIXED / 2].powi(2)));
+        }
+        let drift: f64 = (0..channels).map(|c| sums[c..].iter().step_by(channels).sum::<f64>().powi(2)).sum();
+        (squares.iter().sum::<f64>() - drift / (values.len() / channels) as f64).max(0.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn kg_matches_the_reference_value() {
+        let frame = |f: f64| {
+            let source = (0..25).map(|v| [f64::from(v % 5), f64::from(v / 5)]);
+            let source: Vec<f64> =
+                source.flat_map(|[i, j]| [i, j, 0.5 * (0.7 * i + 0.4 * j + 0.02 * f * f).sin()]).collect();
+            let noise = |at: usize| 0.01 * (1.3 * (at / 3) as f64 + 2.1 * f + 0.9 * (at % 3) as f64).sin();
+            let decoded: Vec<f32> = source.iter().enumerate().map(|(at, x)| (x + noise(at)) as f32).collect();
+            Deviation::of(&source.iter().map(|&x| x as f32).collect::<Vec<_>>(), &decoded, 3, f)
+        };
+        let total = (0..16).map(f64::from).map(frame).fold(Deviation::default(), Deviation::merge);
+        assert!((total.kg_percent() - 0.604_757_201_3).abs() < 1e-5, "{}", total.kg_percent());
+    }
+
+    #[test]
+    fn the_worst_error_is_a_distance_with_its_place() {
+        let found = Deviation::of(&[0.0; 6], &[0.0, 0.0, 4.5, 3.0, 4.0, 0.0], 3, 7.0);
+        assert_eq!((found.worst, found.vertex, found.time), (5.0, 1, 7.0));
+        assert_eq!(Deviation::of(&[0.0; 2], &[f32::NAN, 1.0], 1, 0.0).worst, f64::INFINITY);
+    }
+}
