@@ -1,6 +1,6 @@
 //! Streams a generated clip through the encoder and back, and reports the time, the slowest call and the memory.
 //!
-//!     cargo bench --bench scale -- VERTICES FRAMES [fast | default] [MEMORY_MIB] [FRAMES_PER_SECOND]
+//!     cargo bench --bench scale -- VERTICES FRAMES [fast | default] [MEMORY_MIB] [FRAMES_PER_SECOND] [SEGMENT_FRAMES]
 //!
 //! Frames come as fast as they are made, unless a rate is given. The peak memory is known on Linux only.
 
@@ -18,13 +18,16 @@ use i3d_gpu::scene::{Sink, Source};
 /// The default for a mesh whose edges are 1 long.
 const TOLERANCE: f64 = 0.02;
 
-/// The most memory that the process has held since the last call.
+/// As in the command.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// The most memory that the process has held.
 fn peak_memory() -> String {
     let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
     let kib =
         status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB")?.trim().parse::<u64>().ok());
-    let is_reset = fs::write("/proc/self/clear_refs", "5").is_ok();
-    kib.filter(|_| is_reset).map_or("unknown".into(), |kib| format!("{} MiB", kib >> 10))
+    kib.map_or("unknown".into(), |kib| format!("{} MiB", kib >> 10))
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
@@ -32,7 +35,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let number = |index: usize, usual: usize| arguments.get(index).map_or(Ok(usual), |text| text.parse());
     let (side, frames, rate) = (number(0, 100_000)?.isqrt(), number(1, 500)?, number(4, 0)?);
     let effort = if arguments.get(2).is_some_and(|name| name == "default") { Effort::Default } else { Effort::Fast };
-    let options = Options { effort, memory: (number(3, 4096)? as u64) << 20, ..Options::default() };
+    let segment_frames = Some(number(5, 0)?).filter(|&frames| frames > 0);
+    let options = Options { effort, segment_frames, memory: (number(3, 4096)? as u64) << 20, ..Options::default() };
     let (mut sea, samples) = (Sea::new(side, frames), (side * side * frames) as f64);
     let mut encoder = Encoder::new(BufWriter::new(tempfile::tempfile()?), sea.scene(), &[TOLERANCE], options)?;
     println!("{} vertices, {frames} frames, {effort:?}, {} threads", side * side, rayon::current_num_threads());
@@ -61,8 +65,8 @@ fn main() -> Result<(), Box<dyn Error>> {
             [sea.frame(index)?, copy].map(|frame| frame.vertices(0).expect("it has positions").values.clone());
         deviation = deviation.merge(Deviation::of(&source, &copy, 3, index as f64));
     }
-    let (segments, allowed) = (decoder.summary()?.properties[0].cuts.len() + 1, decoder.memory()? >> 20);
-    println!("decode {spent:.2?} in {segments} segments, peak {} of at most {allowed} MiB", peak_memory());
+    let segments = decoder.summary()?.properties[0].cuts.len() + 1;
+    println!("decode {spent:.2?} in {segments} segments, peak of both {}", peak_memory());
     assert!(deviation.worst <= TOLERANCE, "{deviation:?}");
     Ok(())
 }

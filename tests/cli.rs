@@ -307,6 +307,29 @@ fn a_missing_adapter_gives_one_line_and_the_cpu() {
 }
 
 #[test]
+fn too_little_memory_is_refused_with_the_need() {
+    let folder = Folder::with_clip();
+    folder.ok("compress a.pc2");
+    folder.fails(1, "decompress a.i3d -o b.pc2 --memory 100kB", &["a.i3d", "1 MiB", "--memory"]);
+    folder.ok("decompress a.i3d -o b.pc2 --memory 1MiB");
+}
+
+#[test]
+fn a_sweep_times_the_shaders_at_each_size_and_effort() {
+    let (folder, Some(adapter)) = (Folder::new(), common::adapter()) else { return };
+    let name = adapter.name.split(' ').next().unwrap();
+    let reports = folder.json(&format!("bench --sweep --adapter {name} --vertices 2500 --length 20"));
+    let reports = reports.as_array().unwrap();
+    let cases: Vec<_> =
+        reports.iter().map(|it| (it["vertices"].as_u64().unwrap(), it["effort"].as_str().unwrap())).collect();
+    assert_eq!(cases, [25, 225, 2500].map(|vertices| [(vertices, "fast"), (vertices, "default")]).concat());
+    let (last, shaders) = (&reports[5], reports[5]["device"]["shaders"].as_array().unwrap());
+    let timed: u64 = shaders.iter().map(|shader| shader["dispatches"].as_u64().unwrap()).sum();
+    assert!(timed > 0 && last["runs"][1]["dispatches"] == timed && last["cpu"] != "", "{last}");
+    assert!(last["device"]["covariance_share"].as_f64().unwrap() > 0.0, "{last}");
+}
+
+#[test]
 fn a_named_adapter_runs_and_is_benchmarked() {
     let (folder, Some(adapter)) = (Folder::with_clip(), common::adapter()) else { return };
     let name = adapter.name.split(' ').next().unwrap().to_uppercase();

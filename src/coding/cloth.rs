@@ -138,14 +138,18 @@ struct Stretch<'a> {
 simd! {
     fn code_rows(simd, stretch: &Stretch, rows: &[Row], stencils: &[Stencil], values: &mut [i32], paths: &mut [Path]) {
         for (((row, stencil), values), path) in rows.iter().zip(stencils).zip(values.chunks_mut(stretch.pitch)).zip(paths) {
-            let values = &mut values[3 * stretch.frames.start..3 * stretch.frames.end];
+            let start = |channel: usize| 3 * stretch.frames.start + channel * stretch.frames.len();
             let mut lines = [[0; FRAMES]; 3];
-            for (line, values) in lines.iter_mut().zip(values.chunks(stretch.frames.len())) {
-                line[..values.len()].copy_from_slice(values);
+            for (channel, line) in lines.iter_mut().enumerate() {
+                // Spare lanes may hold anything, and a copy of a fixed length needs no call.
+                match values[start(channel)..].first_chunk() {
+                    Some(whole) => *line = *whole,
+                    None => line[..stretch.frames.len()].copy_from_slice(&values[start(channel)..start(channel + 1)]),
+                }
             }
-            *path = stretch.code(simd, row, stencil, &mut lines);
-            for (line, values) in lines.iter().zip(values.chunks_mut(stretch.frames.len())) {
-                values.copy_from_slice(&line[..values.len()]);
+            stretch.code(simd, row, stencil, &mut lines, path);
+            for (channel, line) in lines.iter().enumerate() {
+                values[start(channel)..start(channel + 1)].copy_from_slice(&line[..stretch.frames.len()]);
             }
         }
     }
@@ -154,7 +158,7 @@ simd! {
 impl Stretch<'_> {
     /// Replaces a row's channels by the symbols of its axes, or the reverse.
     #[inline(always)]
-    fn code<S: Simd>(&self, simd: S, row: &Row, stencil: &Stencil, lines: &mut [[i32; FRAMES]; 3]) -> Path {
+    fn code<S: Simd>(&self, simd: S, row: &Row, stencil: &Stencil, lines: &mut [[i32; FRAMES]; 3], path: &mut Path) {
         let neighbours: [&Path; NEIGHBOURS] = lanes(|i| &self.earlier[row.neighbours[i] as usize]);
         let (weights, zero) =
             (lanes(|i| row.weights[i] as f32 / (1 << WEIGHT_BITS) as f32), Vector::splat(simd, [0.0; 3]));
@@ -162,7 +166,10 @@ impl Stretch<'_> {
         for strip in 0..STRIPS {
             (positions[strip], axes[strip]) = predict(simd, &neighbours, strip, &weights, stencil);
         }
-        let wanted: [[[f32; HALF]; STRIPS]; 3] = bytemuck::cast(*lines);
+        let (mut wanted, floats) = ([zero; STRIPS], bytemuck::cast_ref::<_, [[[f32; HALF]; STRIPS]; 3]>(lines));
+        for (strip, wanted) in wanted.iter_mut().enumerate().filter(|_| self.rounding.is_some()) {
+            *wanted = Vector::load(simd, &[floats[0][strip], floats[1][strip], floats[2][strip]]);
+        }
         let step = predict::step(row.influence, self.cloth.boost) as f32 * self.cloth.step / STEP as f32;
         for (axis, symbols) in lines.iter_mut().enumerate() {
             if axis == 1 {
@@ -174,8 +181,7 @@ impl Stretch<'_> {
             if let Some(rounding) = self.rounding {
                 let mut misses = [zero.0[0]; STRIPS];
                 for strip in 0..STRIPS {
-                    let wanted = Vector::load(simd, &[wanted[0][strip], wanted[1][strip], wanted[2][strip]]);
-                    misses[strip] = (wanted - positions[strip]).dot(axes[strip][axis]);
+                    misses[strip] = (wanted[strip] - positions[strip]).dot(axes[strip][axis]);
                 }
                 *symbols = self.cosines.quantise(&misses, self.frames.len(), step, rounding as f32 / 8.0);
             }
@@ -189,7 +195,7 @@ impl Stretch<'_> {
                 *values = *round::<S, _, i32x8<S>>(position.0[channel]);
             }
         }
-        Path([positions[0].stored(), positions[1].stored(), positions[2].stored(), positions[3].stored()])
+        (0..STRIPS).for_each(|strip| path.0[strip] = positions[strip].stored());
     }
 }
 

@@ -169,7 +169,7 @@ impl Holds {
             }
             let length = frames.len().min(last + 1 - frame);
             let (earlier, later) = frames[..length].split_at_mut((first + 1).saturating_sub(frame));
-            let held = earlier.last().map_or_else(|| &self.carried[&frame][vertex * C..], |values| values);
+            let held = earlier.last().map_or_else(|| &self.carried[&frame][vertex * C..], |values| &values[..]);
             let held = &held.as_chunks::<C>().0[place..][..run.len()];
             for values in later {
                 values.as_chunks_mut::<C>().0[place..].iter_mut().zip(held).for_each(|(sample, held)| *sample = *held);

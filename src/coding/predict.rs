@@ -182,6 +182,7 @@ impl Level<'_> {
         let lines: [&[Lanes]; NEIGHBOURS] =
             lanes(|i| &earlier[row.neighbours[i] as usize * (self.stride / LANES)..][..strips]);
         let (values, rules) = (values.as_chunks_mut::<HALF>().0, bytemuck::cast_slice::<_, [i32; HALF]>(rules));
+        #[expect(clippy::needless_range_loop, reason = "it is the second index")]
         for strip in learned.div_ceil(LANES)..strips {
             let mut sum = Ints::splat(simd, 1 << WEIGHT_BITS >> 1);
             for i in 0..NEIGHBOURS {

@@ -27,7 +27,9 @@ pub struct Coders {
     positions: Vec<Option<usize>>,
     copies: Copies,
     seams: Seams,
+    /// The bytes of all frames, and of the latest.
     raw_bytes: u64,
+    latest_bytes: u64,
 }
 
 type Chunks = ChunkWriter<Vec<u8>>;
@@ -90,6 +92,7 @@ impl Coders {
             copies: Copies::new(scene),
             seams: Seams::new(scene),
             raw_bytes: 0,
+            latest_bytes: 0,
             engine,
             coders,
             positions,
@@ -101,9 +104,9 @@ impl Coders {
         std::mem::take(self.chunks.output())
     }
 
-    /// How many frames like the latest make a window.
-    pub fn window_frames(&self) -> usize {
-        self.engine.window_frames()
+    /// How many frames like the latest may wait for their turn.
+    pub fn room(&self) -> usize {
+        self.engine.queued_frames(self.latest_bytes)
     }
 
     /// Codes the frames that are left, and gives the rest of the file.
@@ -136,7 +139,7 @@ impl Coders {
     }
 
     pub fn push(&mut self, frame: &Frame) -> Result<()> {
-        let (time, all) = (frame.time, 0..self.coders.len());
+        let (time, all, earlier_bytes) = (frame.time, 0..self.coders.len(), self.raw_bytes);
         let (moving, rest): (Vec<usize>, _) = all.partition(|&property| frame.vertices(property).is_some());
         self.engine.admit(windowed_values(&self.index.scene, frame))?;
         // Positions go first, since normals wait for them.
@@ -152,6 +155,7 @@ impl Coders {
         self.seams.push(&self.index.scene, frame);
         self.engine.clock.lap(Stage::Attributes);
         self.index.times.push(time);
+        self.latest_bytes = self.raw_bytes - earlier_bytes;
         Ok(())
     }
 

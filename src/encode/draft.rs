@@ -41,6 +41,8 @@ pub struct Draft {
     pub cast: Arc<Cast>,
     pub form: Form,
     pub symbols: Vec<i32>,
+    /// Whether the next segments need not try the cloth form.
+    pub shuns_cloth: bool,
     /// What the back end was asked for each block. The cloth form asks nothing.
     projections: Vec<Projection>,
     predictors: Vec<Predictor>,
@@ -49,8 +51,8 @@ pub struct Draft {
 impl Job<'_> {
     pub fn draft(&self, window: &mut dyn Window, clock: &mut Clock) -> Result<Draft> {
         let (scope, cast) = (self.scope, Arc::clone(&self.planned.cast));
-        let (partition, choice) = match scope.settings.estimates {
-            true => analyse(self, window, clock)?,
+        let (partition, (choice, shuns_cloth)) = match scope.settings.estimates {
+            true => analyse(self, window, clock).map(|(partition, choice)| (partition, (choice, false)))?,
             false => (Arc::clone(&cast.partition), guess::choice(self, window, clock)?),
         };
         let (layout, mut projections, mut predictors) = (&partition.layout, Vec::new(), Vec::new());
@@ -73,8 +75,9 @@ impl Job<'_> {
                 (Form::Cloth(cloth), symbols)
             }
         };
+        partition.choose();
         clock.lap(Stage::Predict);
-        Ok(Draft { partition, cast, form, symbols, projections, predictors })
+        Ok(Draft { partition, cast, form, symbols, shuns_cloth, projections, predictors })
     }
 }
 

@@ -69,12 +69,18 @@ impl Engine {
     }
 
     /// The most frames between two cuts that the memory allows.
-    pub fn window_frames(&self) -> usize {
+    fn window_frames(&self) -> usize {
         let spare = (self.memory / self.frame_values.max(1)).saturating_sub(BYTES_PER_FRAME_VALUE);
         self.segment_within(usize::try_from(spare / self.bytes_per_value()).unwrap_or(usize::MAX))
     }
 
-    /// The same for one property, which must also fit the back end.
+    /// How many frames of so many bytes may queue: a window, unless exact properties or faces make them large.
+    pub fn queued_frames(&self, bytes: u64) -> usize {
+        let share = self.memory / BYTES_PER_VALUE * size_of::<f32>() as u64;
+        (share / bytes.max(1)).clamp(OVERLAP as u64, self.window_frames() as u64) as usize
+    }
+
+    /// The most frames between two cuts of one property, which must also fit the back end.
     pub fn longest_segment(&self, vertices: usize, channels: usize) -> usize {
         // Overlapping regions can have two rows for each vertex, and a row is padded.
         let rows = vertices.max(1) * if self.settings.regions == [1] { 1 } else { 2 };

@@ -19,15 +19,19 @@ const BODY_VERTICES: usize = 8;
 /// The cloth form is tried once PCA needs this share of all possible components.
 const HIGH_RANK: f64 = 0.3;
 
+/// Once it is this many times larger, it is not tried for so many segments.
+const HOPELESS: f64 = 1.1;
+pub const CLOTH_PAUSE: usize = 3;
+
 /// Whether bodies are better than none.
 pub fn bodies_pay(bodies: &[Body]) -> bool {
     bodies.iter().map(|body| body.vertices.len()).sum::<usize>() >= BODY_VERTICES * bodies.len()
 }
 
-/// The form of the one region, with the usual knobs.
-pub fn choice(job: &Job, window: &mut dyn Window, clock: &mut Clock) -> Result<Choice> {
+/// The form of the one region, with the usual knobs, and whether the cloth form has lost by far.
+pub fn choice(job: &Job, window: &mut dyn Window, clock: &mut Clock) -> Result<(Choice, bool)> {
     let (scope, Cast { partition, sample, .. }) = (job.scope, &*job.planned.cast);
-    let Some(block) = partition.layout.blocks.first() else { return Ok(Choice::Pca(Vec::new())) };
+    let Some(block) = partition.layout.blocks.first() else { return Ok((Choice::Pca(Vec::new()), false)) };
     let (shape, knobs) = (scope.frames.shape, Knobs::PCA.capped(scope.settings.top));
     let members = scope.reference.order.iter().copied().filter(|&vertex| partition.regions.body(vertex).is_none());
     let decompose = || -> Result<_> {
@@ -46,5 +50,6 @@ pub fn choice(job: &Job, window: &mut dyn Window, clock: &mut Clock) -> Result<C
     let ((fit, bits), cloth) = rayon::join(pca, || may_be_cloth.then(|| cloth::tune(scope, &probe, 0)));
     clock.lap(Stage::Choose);
     log::debug!("block: {} components as PCA", fit.predictor.components);
-    Ok(cloth.filter(|cloth| cloth.1 < bits).map_or(Choice::Pca(vec![fit]), |(knobs, _)| Choice::Cloth(knobs)))
+    let choice = cloth.filter(|cloth| cloth.1 < bits).map_or(Choice::Pca(vec![fit]), |(knobs, _)| Choice::Cloth(knobs));
+    Ok((choice, cloth.is_some_and(|cloth| cloth.1 > HOPELESS * bits)))
 }

@@ -184,14 +184,15 @@ impl Settings {
             },
             (None, Effort::Fast) => Self {
                 cluster_rounds: Some(1),
-                segment_frames: 64,
+                segment_frames: 80,
                 cutting: Cutting::AtChanges,
                 compared_vertices: 256,
                 estimates: false,
                 sampled_every: 16,
-                probed_clusters: 4,
+                probed_clusters: 2,
                 sweeps: 0,
-                top: Knobs::TOP.with(Knob::Lessons, 0),
+                // A finer step than usual takes as few bytes, and far fewer corrections.
+                top: Knobs::TOP.with(Knob::Lessons, 0).with(Knob::Step, 3),
                 regions: &[1],
                 grouping: Grouping::KMeans,
                 groups: 4,

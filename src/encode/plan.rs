@@ -172,11 +172,19 @@ impl<'a> Planner<'a> {
             moments.rows * estimate.frames.len(),
             quantise::floor(&moments, scope.precision.step(knobs), knobs.keep()),
         );
-        let joint = (!scope.settings.per_axis).then(|| moments.joint(floor, usize::MAX)).flatten();
-        let components = joint.unwrap_or_else(|| moments.per_axis(channels, floor));
-        estimate.pca = Trial::new(scope, Arc::clone(probe), Arc::new(moments), components).bits(knobs);
-        if try_cloth && estimate.pca > WRINKLED * samples as f64 && cloth::is_possible(scope) {
-            estimate.cloth = cloth::tune(scope, probe, 0).1;
+        let is_whole = estimate.frames.len() == self.scope.frames.shape.frames;
+        let pca = || {
+            let joint = (!scope.settings.per_axis).then(|| moments.joint(floor, usize::MAX)).flatten();
+            let components = joint.unwrap_or_else(|| moments.per_axis(channels, floor));
+            Trial::new(scope, Arc::clone(probe), Arc::new(moments), components).bits(knobs)
+        };
+        // Most clips are wrinkled enough, so a spare thread tries the cloth form ahead.
+        let (cloth, is_spare) = (|| cloth::tune(scope, probe, 0).1, rayon::current_num_threads() > 1);
+        let try_cloth = try_cloth && cloth::is_possible(scope);
+        let ahead;
+        (estimate.pca, ahead) = rayon::join(pca, || (try_cloth && is_spare && is_whole).then(cloth));
+        if try_cloth && estimate.pca > WRINKLED * samples as f64 {
+            estimate.cloth = ahead.unwrap_or_else(cloth);
         }
         estimate
     }

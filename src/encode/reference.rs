@@ -1,6 +1,7 @@
 //! What a window settles for the segments that follow: the pose, the clusters and the mesh's graph.
 
 use std::io::Write;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use super::clock::Stage;
@@ -52,6 +53,8 @@ pub struct Reference {
 pub struct Partition {
     pub regions: Regions,
     pub layout: Arc<Layout>,
+    /// Whether a draft has it. That may not be written yet when the next is made.
+    is_chosen: AtomicBool,
     chunk: Shared,
 }
 
@@ -81,12 +84,21 @@ impl Shared {
 impl Partition {
     fn new(pose: &Pose, graph: &Graph, regions: Regions) -> Arc<Self> {
         let chunk = Shared::new(regions.write(graph, &pose.welds));
-        Arc::new(Self { layout: Arc::new(Layout::new(pose, graph, &regions)), regions, chunk })
+        Arc::new(Self {
+            layout: Arc::new(Layout::new(pose, graph, &regions)),
+            regions,
+            is_chosen: AtomicBool::new(false),
+            chunk,
+        })
     }
 
     /// What the labels will add to the file if a segment uses them.
     pub fn unwritten_bytes(&self) -> usize {
-        self.chunk.unwritten_bytes()
+        if self.is_chosen.load(Ordering::Relaxed) { 0 } else { self.chunk.bytes.len() }
+    }
+
+    pub fn choose(&self) {
+        self.is_chosen.store(true, Ordering::Relaxed);
     }
 }
 

@@ -31,7 +31,9 @@ const NEARBY: usize = 4;
 const UNLABELLED: u32 = u32::MAX;
 
 fn sketch(frames: Frames, chosen: &[usize], vertex: u32) -> DVector<f64> {
-    DVector::from_vec(chosen.iter().flat_map(|&frame| frames.get(vertex, frame)).map(|&x| f64::from(x)).collect())
+    let mut values = Vec::with_capacity(chosen.len() * frames.shape.channels);
+    chosen.iter().for_each(|&frame| values.extend(frames.get(vertex, frame).iter().map(|&x| f64::from(x))));
+    DVector::from_vec(values)
 }
 
 /// A partition of the region of `base` for each of the settings' counts, coarsest first. Each merges the next.
@@ -141,9 +143,12 @@ impl Pieces<'_> {
             ring.dedup();
             let choose = |&vertex: &u32| {
                 let touching = graph.of(vertex as usize).iter().map(|&other| self.labels[other as usize]);
-                best_fit(&fits, touching.filter(|&label| label != UNLABELLED), &self.sketches(&[vertex], 1))
+                let touching = touching.filter(|&label| label != UNLABELLED);
+                // Within a piece there is nothing to choose.
+                let only = touching.clone().min().filter(|&least| touching.clone().all(|label| label == least));
+                only.or_else(|| best_fit(&fits, touching, &self.sketches(&[vertex], 1)))
             };
-            let choices: Vec<_> = ring.par_iter().map(choose).collect();
+            let choices: Vec<_> = ring.par_iter().with_min_len(64).map(choose).collect();
             ring.iter().zip(choices).for_each(|(&vertex, label)| self.labels[vertex as usize] = label.unwrap_or(0));
         }
     }
@@ -163,6 +168,8 @@ impl Pieces<'_> {
 
     /// Keeps the largest pieces. Each other one merges into the touching or nearby piece that fits it best.
     fn merge(&mut self, keep: usize) {
+        // An edge within a piece stays within one.
+        self.edges.retain(|&[a, b]| self.labels[a as usize] != self.labels[b as usize]);
         let members = self.members();
         let mut by_size: Vec<usize> = (0..self.count).collect();
         by_size.sort_by_key(|&piece| std::cmp::Reverse(members.of(piece).len()));

@@ -6,13 +6,13 @@ use std::sync::Arc;
 use super::clock::Stage;
 use super::draft::Job;
 use super::engine::Engine;
-use super::outliers;
 use super::plan::{Planned, plan};
 use super::precision::Precision;
 use super::reference::{Partition, Reference};
 use super::reuse::Heading;
 use super::scope::Scope;
 use super::segment::{Lossy, Unfinished};
+use super::{guess, outliers};
 use crate::backend::cpu::Frames;
 use crate::backend::{self, Backend};
 use crate::coding::blend::Cuts;
@@ -42,6 +42,8 @@ pub struct Window {
     planned: VecDeque<Planned>,
     /// The last segment's regions, and where its vertices were going at its end.
     previous: Option<(Arc<Partition>, Heading)>,
+    /// How many of the next segments leave the cloth form untried.
+    cloth_pause: usize,
 }
 
 /// The back end's copy of the first `frames` frames.
@@ -68,6 +70,7 @@ impl Window {
             reference: None,
             planned: VecDeque::new(),
             previous: None,
+            cloth_pause: 0,
         }
     }
 
@@ -119,6 +122,8 @@ impl Window {
             lossy,
         };
         self.planned.pop_front();
+        let shuns_cloth = segment.lossy.as_ref().is_some_and(|lossy| lossy.draft.shuns_cloth);
+        self.cloth_pause = if shuns_cloth { guess::CLOTH_PAUSE } else { self.cloth_pause.saturating_sub(1) };
         self.overlaps = cuts.after;
         self.advance(shape.frames - if cuts.after { OVERLAP } else { 0 });
         Ok(Some(segment))
@@ -172,6 +177,7 @@ impl Window {
         };
         if let Some(scope) = scope(window).filter(|_| self.planned.is_empty()) {
             self.planned = plan(scope, &mut *resident.window, &mut engine.clock)?;
+            self.planned.iter_mut().for_each(|planned| planned.cloth &= self.cloth_pause == 0);
         }
         let shape = self.planned.front().map_or(window, |planned| self.shape(planned.frames));
         let goes_on = shape.frames < window.frames || self.is_full();

@@ -53,15 +53,12 @@ impl Shared {
     fn drain(&self, mut coders: Box<Coders>) {
         let mut state = self.lock();
         while let Some(frame) = state.queue.pop_front().filter(|_| matches!(state.outcome, Ok(Ok(())))) {
-            let is_awaited = state.queue.len() + 1 == state.room || state.queue.len() + 1 == state.room.div_ceil(2);
             drop(state);
-            if is_awaited {
-                self.changed.notify_one();
-            }
+            self.changed.notify_one();
             let outcome = catch_unwind(AssertUnwindSafe(|| coders.push(&frame)));
             state = self.lock();
             state.bytes.extend(coders.take_bytes());
-            (state.outcome, state.room) = (outcome, coders.window_frames());
+            (state.outcome, state.room) = (outcome, coders.room());
         }
         state.queue.clear();
         state.coders = Some(coders);

@@ -65,15 +65,15 @@ fn solve<S: Simd>(
     for k in 1..NEIGHBOURS {
         for i in k + 1..NEIGHBOURS {
             let factor = system[i][k] / system[k][k];
-            right[i] = right[i] - factor * right[k];
+            right[i] -= factor * right[k];
             for j in k + 1..i + 1 {
-                system[i][j] = system[i][j] - factor * system[j][k];
+                system[i][j] -= factor * system[j][k];
             }
         }
     }
     for k in (1..NEIGHBOURS).rev() {
         for i in k + 1..NEIGHBOURS {
-            right[k] = right[k] - system[i][k] * right[i];
+            right[k] -= system[i][k] * right[i];
         }
         right[k] /= system[k][k];
     }

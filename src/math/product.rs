@@ -1,18 +1,16 @@
 //! Matrix products on operands that their callers lay out for it, so that nothing is copied twice.
 
-use fearless_simd::f64x4;
+use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
 use nalgebra::DMatrix;
 
-use super::lanes::{Floats, LANES, Lanes};
+use super::lanes::{Floats, HALF, LANES, Lanes};
 use super::{lanes, simd};
 
 /// Rows of a [`Factor`] that are multiplied together. With [`LANES`] columns they fill the registers of AVX2.
 const HEIGHT: usize = 6;
-/// Values in a [`Panel`]'s row. Every channel count divides it.
-pub const WIDTH: usize = 12;
-/// Columns of a scatter matrix that are summed together.
-const BAND: usize = 4;
+/// Values in a [`Panel`]'s row. [`HEIGHT`], half the lanes and every channel count divide it.
+pub const WIDTH: usize = 24;
 
 /// The same [`WIDTH`] values of many vectors.
 pub type Panel = [[f64; WIDTH]];
@@ -58,13 +56,13 @@ simd! {
 pub struct Scatter {
     size: usize,
     /// The lower triangle, by panel of rows and then by band of columns.
-    sums: Vec<[[f64; WIDTH]; BAND]>,
+    sums: Vec<[[f64; WIDTH]; HEIGHT]>,
 }
 
 impl Scatter {
     pub fn new(size: usize) -> Self {
         let panels = size.div_ceil(WIDTH);
-        Self { size, sums: vec![Default::default(); panels * (panels + 1) / 2 * WIDTH / BAND] }
+        Self { size, sums: vec![Default::default(); panels * (panels + 1) / 2 * WIDTH / HEIGHT] }
     }
 
     /// Adds some vectors, given panel after panel.
@@ -83,7 +81,7 @@ impl Scatter {
         let mut entries = vec![0.0; size * size];
         for first in (0..size).step_by(WIDTH) {
             for (column, sums) in (0..size.min(first + WIDTH)).zip(&mut columns) {
-                for (row, &sum) in (first..size).zip(sums) {
+                for (row, &sum) in (first..size).zip(sums).filter(|&(row, _)| row >= column) {
                     (entries[column * size + row], entries[row * size + column]) = (sum, sum);
                 }
             }
@@ -93,20 +91,22 @@ impl Scatter {
 }
 
 simd! {
-    fn add_products(simd, panels: &Panel, vectors: usize, totals: &mut [[[f64; WIDTH]; BAND]]) {
+    fn add_products(simd, panels: &Panel, vectors: usize, totals: &mut [[[f64; WIDTH]; HEIGHT]]) {
         let mut totals = totals.iter_mut();
         for (index, rows) in panels.chunks(vectors).enumerate() {
-            for columns in panels.chunks(vectors).take(index + 1) {
-                for (band, total) in (0..WIDTH / BAND).zip(&mut totals) {
-                    let quarter = |values: &[f64; WIDTH], i: usize| f64x4::from_slice(simd, &values[4 * i..][..4]);
-                    let mut sums: [[_; WIDTH / 4]; BAND] = lanes(|column| lanes(|i| quarter(&total[column], i)));
-                    for (columns, rows) in columns.iter().zip(rows) {
-                        let rows: [_; WIDTH / 4] = lanes(|i| quarter(rows, i));
-                        for (sums, &value) in sums.iter_mut().zip(&columns[band * BAND..][..BAND]) {
-                            *sums = lanes(|i| rows[i].mul_add(value, sums[i]));
+            for (other, columns) in panels.chunks(vectors).enumerate().take(index + 1) {
+                for (band, totals) in (0..WIDTH / HEIGHT).zip(&mut totals) {
+                    // Rows that lie wholly above the diagonal are left out.
+                    for part in if other == index { band * HEIGHT / HALF } else { 0 }..WIDTH / HALF {
+                        let mut sums = [f64x8::splat(simd, 0.0); HEIGHT];
+                        for (columns, rows) in columns.iter().zip(rows) {
+                            let (values, entries) = (f64x8::simd_from(simd, rows.as_chunks::<HALF>().0[part]), columns.as_chunks::<HEIGHT>().0[band]);
+                            (0..HEIGHT).for_each(|i| sums[i] = values.mul_add(entries[i], sums[i]));
+                        }
+                        for (total, sum) in totals.iter_mut().map(|all| &mut all.as_chunks_mut::<HALF>().0[part]).zip(sums) {
+                            *total = *(sum + f64x8::simd_from(simd, *total));
                         }
                     }
-                    *total = lanes(|column| bytemuck::cast(lanes::<_, { WIDTH / 4 }>(|i| *sums[column][i])));
                 }
             }
         }

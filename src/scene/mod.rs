@@ -29,7 +29,7 @@ macro_rules! by_channels {
     };
     ($channels:expr, $name:ident => $body:block, $($count:literal)+) => {
         match $channels {
-            $($count => {
+            $(#[allow(clippy::modulo_one, reason = "one channel is one case")] $count => {
                 const $name: usize = $count;
                 $body
             })+

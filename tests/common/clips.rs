@@ -71,7 +71,7 @@ pub fn sheet(side: usize, frames: usize) -> Clip {
     let mut random = Random(0);
     let waves: Vec<[f64; 6]> = (0..24)
         .map(|wave| {
-            let (number, angle) = (5.0 * 1.13f64.powi(wave as i32), TAU * random.signed());
+            let (number, angle) = (5.0 * 1.13f64.powi(wave), TAU * random.signed());
             [angle.cos(), angle.sin(), number, 0.05 * number.sqrt(), TAU * random.signed(), 0.6 / number.powf(1.4)]
         })
         .collect();

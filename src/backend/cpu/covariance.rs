@@ -12,8 +12,8 @@ use crate::scene::by_channels;
 /// The most partial sums per block, and the fewest vertices that are worth one.
 const PARTS: usize = 16;
 const PART: usize = 2 * BATCH;
-/// Vertices that are added at a time, so that two panels stay in the fastest cache.
-const BATCH: usize = 128;
+/// Vertices that are added at a time, so that a panel stays in the fastest cache.
+const BATCH: usize = 96;
 
 pub fn covariance(frames: Frames, scale: f32, blocks: &[Cloud]) -> Vec<DMatrix<f64>> {
     let of_block = |block: &Cloud| {

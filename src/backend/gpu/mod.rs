@@ -31,7 +31,7 @@ use crate::error::{Result, ensure};
 pub struct Tuning {
     /// A workgroup is a square of this side: 4, 8 or 16.
     pub side: usize,
-    /// The largest buffer. A segment needs up to five, so the default suits a card of 6 GB.
+    /// The largest buffer. A segment needs up to four, so the default suits a card of 6 GB.
     pub buffer_bytes: usize,
     /// The most workgroups in one dispatch.
     pub groups: usize,

@@ -37,7 +37,7 @@ pub fn find(faces: &[&[u32]]) -> Vec<Repeat> {
     };
 
     // The latest source follows a change of pattern; the earliest starts a row or a piece, and so reaches past its end.
-    let mut sources = vec![[u32::MAX; 2]; 2 * faces.len().next_power_of_two()];
+    let mut sources = vec![[u32::MAX; 2]; faces.len().next_power_of_two()];
     let (mut repeats, mut next, mask) = (Vec::new(), 0, sources.len() - 1);
     for first in 0..(faces.len() + 1).saturating_sub(SHORTEST) {
         let slot = &mut sources[(hash(first) >> 32) as usize & mask];
