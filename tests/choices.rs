@@ -165,3 +165,23 @@ fn the_bound_holds_without_any_one_stage() {
         assert!(without > size(vec![]) || !matches!(stage, Prediction | Tables(_)), "{stage:?} earns nothing");
     }
 }
+
+#[test]
+fn a_sampled_covariance_does_not_miss_a_small_moving_patch() {
+    let source = clip(grid(150), 64, |vertex, frame| {
+        let (x, y) = ((vertex % 150) as f64 / 150.0, (vertex / 150) as f64 / 150.0);
+        let wave = |k: f64| (0.04 * k * frame as f64 + 25.0 * (x * k.sin() + y * k.cos()) + k * k).sin() / (3.0 + k);
+        let height = 0.06 * (1.0 - (x - 0.43).hypot(y - 0.52) / 0.06).max(0.0);
+        let lift = |axis: usize| {
+            height * (1..=20).map(|k| wave(k as f64) * (k as f64 * (1.0 + axis as f64)).cos()).sum::<f64>()
+        };
+        [x + lift(0), y + lift(1), 0.05 * (5.0 * x).sin() * (4.0 * y).cos() + lift(2)]
+    });
+    let trip = round_trip(
+        &source,
+        1e-4,
+        Options { effort: Effort::Fast, without: vec![Ablation::Cloth], ..Options::default() },
+    );
+    let [corrections, coefficients] = ["corrections", "coefficients"].map(|part| trip.part(part));
+    assert!(4 * corrections < coefficients, "{corrections} and {coefficients} bytes");
+}

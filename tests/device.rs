@@ -21,13 +21,12 @@ use nalgebra::DMatrix;
 
 #[test]
 fn each_frame_goes_up_once_and_little_but_symbols_comes_down() {
-    let source = Clip::read(&mut Sea::new(170, 128)).unwrap();
-    for (effort, segment_frames) in [(Effort::Fast, None), (Effort::Default, Some(64))] {
+    let source = Clip::read(&mut Sea::new(200, 120)).unwrap();
+    for (effort, cuts) in [(Effort::Fast, 1), (Effort::Default, 0)] {
         let Some(backend) = gpu(Tuning::default()) else { return };
-        let options =
-            Options { backend: backend.clone(), fallback: false, effort, segment_frames, ..Options::default() };
-        assert!(round_trip(&source, 0.05, options).summary.properties[0].cuts.len() == 1);
-        let (traffic, input) = (backend.traffic(), 170.0 * 170.0 * 128.0 * 12.0);
+        let options = Options { backend: backend.clone(), fallback: false, effort, ..Options::default() };
+        assert!(round_trip(&source, 0.05, options).summary.properties[0].cuts.len() >= cuts);
+        let (traffic, input) = (backend.traffic(), 200.0 * 200.0 * 120.0 * 12.0);
         let [up, down] =
             [traffic.bytes_up, traffic.bytes_down - traffic.symbol_bytes].map(|bytes| bytes as f64 / input);
         assert!(

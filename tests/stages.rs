@@ -78,7 +78,7 @@ fn segments_are_as_long_as_asked_and_as_memory_allows() {
         [10.0, 20.0, 30.0]
     );
     assert_eq!(
-        cuts(&round_trip(&source, 1e-3, Options { memory: 196 * 3 * (220 + 14 * 20), ..Options::default() })),
+        cuts(&round_trip(&source, 1e-3, Options { memory: 196 * 3 * (220 + 14 * 28), ..Options::default() })),
         [12.0, 24.0]
     );
 }
@@ -97,8 +97,9 @@ fn the_error_does_not_jump_at_a_cut() {
             .sum()
     };
     // Two independent errors would differ by twice their energy.
-    let energy: f32 = (0..1600).flat_map(|v| error(v, 10)).map(|e| e * e).sum();
+    let energy_at = |frame: usize| (0..1600).flat_map(|v| error(v, frame)).map(|e| e * e).sum::<f32>();
     for frame in [19, 20, 21, 39, 40, 41] {
+        let energy = (energy_at(frame - 10) + energy_at(frame + 10)) / 2.0;
         assert!(jump(frame) < energy, "frame {frame}: {} against {energy}", jump(frame));
     }
 }

@@ -99,7 +99,7 @@ fn a_mesh_too_large_for_the_memory_is_refused() {
     let (points, options) = (Arc::new(Topology::points(100_000)), Options { memory: 1 << 20, ..Options::default() });
     let source = Clip::new(Scene::single_mesh("dust"), vec![Frame::single_mesh(0.0, &points, vec![0.0; 300_000])]);
     let error = encode(&source, &[1e-3], options).unwrap_err();
-    assert!(error.kind() == ErrorKind::OverLimit && error.to_string().contains("86 MiB"), "{error}");
+    assert!(error.kind() == ErrorKind::OverLimit && error.to_string().contains("95 MiB"), "{error}");
 }
 
 #[test]

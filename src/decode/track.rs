@@ -26,7 +26,7 @@ const BATCH_FRAMES: usize = 4 * STRIP;
 
 /// The most bytes that decoding a segment takes: for each vertex, and for each value.
 const BYTES_PER_VERTEX: u64 = 600;
-const BYTES_PER_VALUE: u64 = 9;
+const BYTES_PER_VALUE: u64 = 13;
 
 /// The most memory that a track with this segment needs.
 pub fn memory(shape: Shape) -> u64 {

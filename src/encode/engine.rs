@@ -13,8 +13,8 @@ use crate::math::lanes::LANES;
 
 /// The most bytes that coding takes for each value of one frame, whatever the window: faces, graph and layouts.
 const BYTES_PER_FRAME_VALUE: u64 = 220;
-/// And for each value in the window: it, the frames that queue behind it, and the symbols or the decoded frames.
-const BYTES_PER_VALUE: u64 = 20;
+/// And for each value in the window: it, the frames that queue behind it, and the symbols, frames and corrections of noise.
+const BYTES_PER_VALUE: u64 = 28;
 /// Beside a GPU, the segment before is still in work.
 const BYTES_PER_VALUE_IN_WORK: u64 = 8;
 /// A plan for less memory than this is not held to it, since a process needs as much anyway.

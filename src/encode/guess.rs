@@ -17,7 +17,7 @@ use crate::error::Result;
 /// A body pays for its motion from about this many vertices.
 const BODY_VERTICES: usize = 8;
 /// The cloth form is tried once PCA needs this share of all possible components.
-const HIGH_RANK: f64 = 0.3;
+const HIGH_RANK: f64 = 0.2;
 
 /// Once it is this many times larger, it is not tried for so many segments.
 const HOPELESS: f64 = 1.1;

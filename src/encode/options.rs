@@ -146,7 +146,7 @@ impl Settings {
             compared_vertices: 2048,
             bandwidth: 0.0,
             estimates: true,
-            sampled_every: 5,
+            sampled_every: 1,
             probed_clusters: 16,
             patience: 1.0,
             doubt: 1.1,
@@ -201,7 +201,6 @@ impl Settings {
             (None, Effort::Default) => default,
             (None, Effort::Max) => Self {
                 segment_frames: limits::SEGMENT_FRAMES - OVERLAP,
-                sampled_every: 1,
                 probed_clusters: 128,
                 patience: 1.05,
                 doubt: 1.3,

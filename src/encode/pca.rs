@@ -20,6 +20,8 @@ use crate::scene::by_channels;
 /// A covariance sums at least this many rows for each value of a trajectory, if there are so many, and at most these.
 const ROWS_PER_VALUE: usize = 2;
 const MOST_ROWS: usize = 1 << 17;
+/// Frames in which a vertex is looked at, to tell whether it moves.
+const GLANCES: usize = 8;
 /// Without an estimate, joint PCA is taken if it needs under this share of the components of per-axis PCA.
 const JOINT_SHARE: f64 = 0.75;
 
@@ -41,19 +43,39 @@ pub struct Components {
 /// The moments of each list of vertices, from about one in `every`. Even steps through a list must sample it evenly.
 pub fn moments(window: &mut dyn Window, scope: Scope, members: &[Vec<u32>], every: usize) -> Result<Vec<Moments>> {
     let (frames, scale) = (scope.frames, scope.precision.scale());
-    let cloud = |all: &Vec<u32>| {
-        let count = (all.len() / every).clamp(ROWS_PER_VALUE * frames.shape.dimensions(), MOST_ROWS);
-        let mut vertices = spread(all, count);
-        vertices.sort_unstable();
-        Cloud { mean: mean(frames, &vertices), vertices }
+    let count = |rows: usize| (rows / every).clamp(ROWS_PER_VALUE * frames.shape.dimensions(), MOST_ROWS);
+    let strata = |(block, all): (usize, &Vec<u32>)| {
+        let parts = if count(all.len()) < all.len() { by_motion(scope, all) } else { vec![all.clone()] };
+        parts.into_iter().map(move |part| {
+            let mut vertices = spread(&part, count(part.len()));
+            vertices.sort_unstable();
+            (Cloud { mean: mean(frames, &vertices), vertices }, (block, part.len()))
+        })
     };
-    let clouds: Vec<Cloud> = members.par_iter().map(cloud).collect();
+    let (clouds, owners): (Vec<_>, Vec<_>) = members.par_iter().enumerate().flat_map_iter(strata).unzip();
     let scatters = window.covariance(frames.shape, scale, &clouds).wait()?;
-    let moments = clouds.iter().zip(scatters).zip(members).map(|((cloud, scatter), all)| {
+    let mut blocks: Vec<Moments> = Vec::new();
+    for ((cloud, scatter), (block, rows)) in clouds.iter().zip(scatters).zip(owners) {
         let mean = DVector::from_vec(cloud.mean.iter().map(|&x| f64::from(x * scale)).collect());
-        Moments { rows: cloud.vertices.len(), mean, scatter }.scaled_to(all.len())
-    });
-    Ok(moments.collect())
+        let own = Moments { rows: cloud.vertices.len(), mean, scatter }.scaled_to(rows);
+        match blocks.get_mut(block) {
+            Some(other) => *other = Moments::pool(&[other, &own]),
+            None => blocks.push(own),
+        }
+    }
+    Ok(blocks)
+}
+
+/// The vertices that move and those that do not, if the latter are most. One sample of both would miss the motion.
+fn by_motion(scope: Scope, vertices: &[u32]) -> Vec<Vec<u32>> {
+    let (frames, reach) = (scope.frames, scope.precision.tolerance.powi(2) as f32);
+    let glances = spread(&Vec::from_iter(1..frames.shape.frames), GLANCES);
+    let moves = |&vertex: &u32| {
+        let squared = |frame| frames.get(vertex, frame).iter().zip(frames.get(vertex, 0)).map(|(a, b)| (a - b).powi(2));
+        glances.iter().any(|&frame| squared(frame).sum::<f32>() > reach)
+    };
+    let (moving, still): (Vec<u32>, Vec<u32>) = vertices.iter().copied().partition(moves);
+    if (1..still.len()).contains(&moving.len()) { vec![moving, still] } else { vec![vertices.to_vec()] }
 }
 
 fn mean(frames: Frames, vertices: &[u32]) -> Vec<f32> {
