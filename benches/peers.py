@@ -27,7 +27,6 @@ from numpy.typing import NDArray
 TOLERANCE = 1e-4
 ROUNDS = 3
 SETTINGS = [("fast", 1), ("fast", 2), ("default", 1), ("default", 2)]
-Floats = NDArray[np.float32]
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -36,12 +35,12 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def read_pc2(path: Path) -> Floats:
+def read_pc2(path: Path) -> NDArray[np.float32]:
     vertices = int(np.fromfile(path, "<i4", 1, offset=16)[0])
     return np.fromfile(path, "<f4", offset=32).astype(np.float32).reshape(-1, vertices, 3)
 
 
-def sz3(positions: Floats, layout: tuple[int, int, int], algorithm: str) -> tuple[int, float, float]:
+def sz3(positions: NDArray[np.float32], layout: tuple[int, int, int], algorithm: str) -> tuple[int, float, float]:
     """The bytes, and the seconds to encode and to decode, at our bound on the distance."""
     config = pysz.szConfig()
     config.errorBoundMode = pysz.szErrorBoundMode.ABS
