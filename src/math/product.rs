@@ -9,7 +9,7 @@ use super::{lanes, simd};
 
 /// Rows of a [`Factor`] that are multiplied together. With [`LANES`] columns they fill the registers of AVX2.
 const HEIGHT: usize = 6;
-/// Values in a [`Panel`]'s row. [`HEIGHT`], half the lanes and every channel count divide it.
+/// Values in a [`Panel`]'s row. `HEIGHT`, half the lanes and every channel count divide it.
 pub const WIDTH: usize = 24;
 
 /// The same [`WIDTH`] values of many vectors.
