@@ -26,14 +26,14 @@
 //!
 //! # Features
 //!
-//! All are on by default. With none, the crate is the container and the CPU decoder.
+//! All are on by default. With none, the crate is the decoder alone, without wgpu.
 //!
 //! | Feature | Adds |
 //! |---|---|
 //! | `encode` | The encoder, the CPU back end, and the comparison of two animations |
-//! | `gpu` | The wgpu back end |
-//! | `io` | Alembic, USD, the other formats and SVG charts; with `gpu`, whole jobs on files |
-//! | `cli` | The `i3d-gpu` command |
+//! | `gpu` | Playback on a wgpu device; with `encode`, the GPU back end |
+//! | `io` | Alembic, USD, the other formats and SVG charts; with `encode` and `gpu`, whole jobs on files |
+//! | `cli` | The `i3d-gpu` command and its viewer |
 
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
@@ -49,7 +49,7 @@ pub mod encode;
 mod error;
 #[cfg(feature = "io")]
 pub mod io;
-#[cfg(all(feature = "gpu", feature = "io"))]
+#[cfg(all(feature = "encode", feature = "gpu", feature = "io"))]
 pub mod jobs;
 pub mod metrics;
 pub mod scene;
@@ -62,5 +62,7 @@ pub mod format;
 #[doc(hidden)]
 pub mod math;
 
+#[cfg(feature = "gpu")]
+pub use decode::gpu;
 pub use decode::{Decoder, PropertySummary, Summary};
 pub use error::{Error, ErrorKind, Result};

@@ -2,7 +2,7 @@
 
 mod common;
 
-use common::clips::sheet;
+use common::clips::{flapping, sheet, turned};
 use common::{Trip, clip, grids, on_each_backend, position, ripple, rippling, round_trip};
 use i3d_gpu::encode::{Effort, Options, Preset};
 use i3d_gpu::io::generated::grid;
@@ -19,10 +19,6 @@ fn cutting_at_changes(options: Options) -> Options {
 
 fn moving(frames: usize, motion: impl Fn([f64; 3], f64) -> [f64; 3]) -> Clip {
     clip(grid(14), frames, |vertex, frame| motion(ripple(14, vertex, 0), frame as f64))
-}
-
-fn turned([x, y, z]: [f64; 3], angle: f64) -> [f64; 3] {
-    [x * angle.cos() - y * angle.sin(), x * angle.sin() + y * angle.cos(), z]
 }
 
 /// Four flags in a row that wave at their own speeds, so that one basis for all would be large. A face joins two.
@@ -122,11 +118,7 @@ fn regions_are_used_where_they_pay_and_reused_while_the_motion_lasts() {
 
 #[test]
 fn the_paper_preset_runs_every_stage_without_a_bound() {
-    let source = clip(grid(30), 70, |vertex, frame| {
-        let ([x, y, z], time) = (ripple(30, vertex, 0), frame as f64);
-        let [z, y, x] = turned([z, y, x], 0.03 * (time - 15.0).abs() * if vertex % 30 < 15 { 1.0 } else { -1.0 });
-        [x, y, z + 0.1 * ripple(30, vertex, frame)[2]]
-    });
+    let source = flapping();
     for options in on_each_backend() {
         let trip = round_trip(&source, 1e-4, Options { preset: Some(Preset::Paper), ..options });
         let (found, error) = (&trip.summary.properties[0], trip.outcome.deviations[0]);

@@ -64,7 +64,8 @@ fn frames_are_taken_while_a_segment_closes() {
 
 #[test]
 fn an_error_in_the_background_reaches_the_caller_with_its_frame() {
-    let error = encode(&rippling(16, 200), &[1e-3], gated().1).unwrap_err();
+    let (_, options) = gated();
+    let error = encode(&rippling(16, 200), &[1e-3], options).unwrap_err();
     assert!(error.kind() == ErrorKind::Device && error.to_string().contains("frame 10"), "{error}");
 }
 

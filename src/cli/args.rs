@@ -47,6 +47,8 @@ pub enum Command {
     },
     /// Measure how far one animation lies from another
     Compare(Compare),
+    /// Play a file in the browser; with the source, show where the error is
+    View(View),
     /// List the GPU adapters
     Adapters,
     /// Time each stage on the CPU and on a GPU, and check the GPU's kernels
@@ -154,6 +156,23 @@ pub struct Compare {
     /// Replace an existing plot
     #[arg(long, short)]
     pub force: bool,
+}
+
+#[derive(Args)]
+pub struct View {
+    /// An .i3d file
+    pub input: PathBuf,
+    /// The clip that it was made from
+    pub source: Option<PathBuf>,
+    /// The source's base mesh [default: the OBJ of the same name beside it]
+    #[arg(long, value_name = "BASE.obj", requires = "source")]
+    pub mesh: Option<PathBuf>,
+    /// The port on 127.0.0.1 [default: any free one]
+    #[arg(long, value_name = "N")]
+    pub port: Option<u16>,
+    /// Only print the address; from a terminal, the browser opens too
+    #[arg(long)]
+    pub no_open: bool,
 }
 
 #[derive(Args)]

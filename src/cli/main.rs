@@ -6,6 +6,7 @@ mod console;
 mod text;
 
 use std::collections::HashMap;
+use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -15,7 +16,7 @@ use console::Console;
 use i3d_gpu::backend::gpu::adapters;
 use i3d_gpu::encode::Options;
 use i3d_gpu::io::{self, Pattern, ReadOptions, Staging};
-use i3d_gpu::jobs::{self, Accelerator, compare, compress, decompress, info, verify};
+use i3d_gpu::jobs::{self, Accelerator, Progress, compare, compress, decompress, info, verify, view};
 use i3d_gpu::{ErrorKind, Result};
 
 /// The exit code for wrong usage, as clap gives it too.
@@ -69,6 +70,7 @@ fn run(command: Command, clips: &[(PathBuf, PathBuf)], console: &Console) -> Res
             console.report(&verify::run(&input, source.as_deref(), &reading(mesh, None), console)?, text::verify)
         }
         Command::Compare(args) => run_compare(args, console),
+        Command::View(args) => run_view(args, console),
         Command::Adapters => console
             .report(&adapters().iter().map(text::AdapterRow::from).collect(), |rows: &Vec<_>| text::adapters(rows)),
         Command::Bench(args) => run_bench(args, console),
@@ -106,6 +108,17 @@ fn run_compare(args: args::Compare, console: &Console) -> Result<()> {
         Some(breach) => Err(ErrorKind::BadArgument.because(format_args!("{}: {breach}", report.copy))),
         None => Ok(()),
     }
+}
+
+fn run_view(args: args::View, console: &Console) -> Result<()> {
+    let request = view::Request { source: args.source, read: reading(args.mesh, None), port: args.port.unwrap_or(0) };
+    view::run(&args.input, &request, |report| {
+        console.report(report, |it| vec![format!("{} is at {} until Ctrl+C", it.input, it.url)])?;
+        if !args.no_open && std::io::stdout().is_terminal() && open::that_detached(&report.url).is_err() {
+            console.warn(&format!("no browser starts; open {} in one", report.url));
+        }
+        Ok(())
+    })
 }
 
 fn run_bench(args: args::Bench, console: &Console) -> Result<()> {

@@ -1,8 +1,11 @@
 //! Sparse corrections, which bring the samples that PCA leaves too far out back within the tolerance.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 use super::entropy::{Encoder, Stream};
+use super::model::STRIP;
 use super::samples::{PART, Plane, Shape};
 use super::tables::token;
 use crate::error::{Result, ensure};
@@ -126,18 +129,50 @@ fn read_batch(bytes: &[u8], shape: Shape, out: &mut [Correction]) -> Result<()> 
     decoder.finish().and(reader.end())
 }
 
-/// Applies those that fall into the planes of a part, which start at `[vertex, frame]`.
-pub fn apply(corrections: &[Correction], first: [usize; 2], channels: usize, quantum: i32, planes: &mut [Plane]) {
-    let from = |vertex: usize| corrections.partition_point(|correction| (correction.vertex as usize) < vertex);
+/// Applies some of one part to its planes, which start at the `first` frame and reach all of theirs.
+pub fn apply(corrections: &[Correction], first: usize, channels: usize, quantum: i32, planes: &mut [Plane]) {
     by_channels!(channels, C => {
         let frames = planes.as_chunks_mut::<C>().0;
-        for &Correction { vertex, frame, offset } in &corrections[from(first[0])..from(first[0] + PART)] {
-            let Some(planes) = frames.get_mut((frame as usize).wrapping_sub(first[1])) else { continue };
-            for (plane, offset) in planes.iter_mut().zip(offset) {
+        for &Correction { vertex, frame, offset } in corrections {
+            for (plane, offset) in frames[frame as usize - first].iter_mut().zip(offset) {
                 plane[vertex as usize % PART] = plane[vertex as usize % PART].wrapping_add(offset.wrapping_mul(quantum));
             }
         }
     });
+}
+
+/// A segment's corrections by part and then by strip, so that making a strip reads only its own.
+pub struct Corrections {
+    all: Vec<Correction>,
+    /// Where each strip of each part starts, and then their number.
+    starts: Vec<u32>,
+    strips: usize,
+}
+
+impl Corrections {
+    /// Takes them by vertex, then by frame.
+    pub fn new(mut all: Vec<Correction>, shape: Shape) -> Self {
+        let (strips, mut part) = (shape.frames.div_ceil(STRIP), Vec::new());
+        let key = |it: &Correction| it.vertex as usize / PART * strips + it.frame as usize / STRIP;
+        // Counted two places on, so that sorting leaves each start in its own.
+        let mut starts = vec![0; shape.vertices.div_ceil(PART) * strips + 2];
+        all.iter().for_each(|correction| starts[key(correction) + 2] += 1);
+        (1..starts.len()).for_each(|place| starts[place] += starts[place - 1]);
+        for first in (0..starts.len() - 2).step_by(strips) {
+            all[starts[first + 1] as usize..starts[first + strips + 1] as usize].clone_into(&mut part);
+            for correction in &part {
+                let place = &mut starts[key(correction) + 1];
+                (all[*place as usize], *place) = (*correction, *place + 1);
+            }
+        }
+        Self { all, starts, strips }
+    }
+
+    /// Those of the part that starts at a vertex, in the strips of some frames.
+    pub fn of(&self, vertex: usize, frames: Range<usize>) -> &[Correction] {
+        let (starts, end) = (&self.starts[vertex / PART * self.strips..], frames.end.div_ceil(STRIP));
+        &self.all[starts[frames.start / STRIP] as usize..starts[end] as usize]
+    }
 }
 
 #[cfg(test)]

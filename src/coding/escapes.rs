@@ -2,22 +2,22 @@
 
 use std::ops::Range;
 
-use super::samples::{Samples, Shape};
+use super::holds::Hold;
+use super::patches::{Patches, Sample};
+use super::samples::Shape;
 use crate::error::{Result, ensure};
 use crate::format::bytes::{Put, Reader};
 use crate::math::lanes;
-use crate::scene::MAX_CHANNELS;
 
 /// A run of frames in which a vertex has one value.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Escape {
     pub vertex: usize,
     pub frames: Range<usize>,
-    /// Spare channels are 0.
-    pub value: [f32; MAX_CHANNELS],
+    pub value: Sample,
 }
 
-/// A segment's escapes, by vertex.
+/// A segment's escapes, by vertex, then by frame.
 pub struct Escapes(pub Vec<Escape>);
 
 impl Escapes {
@@ -31,31 +31,21 @@ impl Escapes {
         out.packed(&bytes);
     }
 
-    pub fn read(reader: &mut Reader, shape: Shape) -> Result<Self> {
+    pub fn read(reader: &mut Reader, shape: Shape) -> Result<Patches> {
         let bytes = reader.packed()?;
-        let (mut reader, mut vertex, mut escapes) = (Reader(&bytes), 0, Vec::new());
+        let (mut reader, mut vertex, mut runs, mut values) = (Reader(&bytes), 0, Vec::<Hold>::new(), Vec::new());
         while !reader.0.is_empty() {
             vertex += reader.below("the gap to an escape", shape.vertices - vertex)?;
             let first = reader.below("an escape's frame", shape.frames)?;
             let count = reader.below("an escape's length", shape.frames - first + 1)?;
+            let follows = runs.last().is_none_or(|run| (run.vertex as usize, run.last.into()) < (vertex, first));
+            ensure!(count > 0 && follows, Corrupt, "an escape is empty or out of order");
             let parts = reader.take(4 * shape.channels)?.as_chunks().0;
-            let value = lanes(|channel| parts.get(channel).map_or(0.0, |&part| f32::from_le_bytes(part)));
+            let value: Sample = lanes(|channel| parts.get(channel).map_or(0.0, |&part| f32::from_le_bytes(part)));
             ensure!(value.iter().all(|part| part.is_finite()), Corrupt, "an escape is {value:?}");
-            escapes.push(Escape { vertex, frames: first..first + count, value });
+            runs.push(Hold { vertex: vertex as u32, first: first as u16, last: (first + count - 1) as u16 });
+            values.push(value);
         }
-        Ok(Self(escapes))
-    }
-
-    pub fn apply(&self, samples: &mut Samples) {
-        if self.0.is_empty() {
-            return;
-        }
-        let (Range { start, end }, channels) = (samples.range.clone(), samples.channels);
-        let mut all: Vec<_> = samples.frames_mut().map(|(_, frame)| frame).collect();
-        for Escape { vertex, frames, value } in &self.0 {
-            for frame in frames.start.max(start)..frames.end.min(end) {
-                all[frame - start][vertex * channels..][..channels].copy_from_slice(&value[..channels]);
-            }
-        }
+        Ok(Patches::new(runs, values))
     }
 }

@@ -3,26 +3,22 @@
 //! A hold that crosses a cut is *anchored*: its value depends on the source and the tolerance alone, so the
 //! segments on both sides agree on it without knowing of each other.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
-
 use rayon::prelude::*;
 
 use super::blend::Cuts;
 use super::entropy::{Encoder, Stream, read_series, write_series};
-use super::samples::{Samples, Shape};
+use super::patches::{Patches, Sample};
+use super::samples::{PART, Samples, Shape};
 use crate::error::{Result, ensure};
 use crate::format::bytes::{Put, Reader};
 use crate::math::lanes;
 use crate::metrics::distance;
-use crate::scene::{MAX_CHANNELS, by_channels};
+use crate::scene::MAX_CHANNELS;
 
 /// The context of a vertex's count follows from the count before it; gaps and lengths have one each.
 const GAP: usize = 3;
 const LENGTH: usize = 4;
 const CONTEXTS: usize = 5;
-/// Vertices that one task makes still.
-const PART: usize = 1024;
 
 /// Frames `first..=last` of a vertex are equal. A segment lists its holds by vertex, then by frame.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -102,11 +98,8 @@ pub fn write(
 #[derive(Default)]
 pub struct Holds {
     all: Vec<Hold>,
-    /// Each anchored one, with its lattice's spacing and its offsets.
-    anchors: Vec<(Hold, f64, [i32; MAX_CHANNELS])>,
-    frames: usize,
-    /// By the frame that a batch starts at, the frame before it.
-    carried: BTreeMap<usize, Arc<[f32]>>,
+    /// The number of each anchored one, with its lattice's spacing and its offsets.
+    anchors: Vec<(usize, f64, [i32; MAX_CHANNELS])>,
 }
 
 impl Holds {
@@ -117,65 +110,25 @@ impl Holds {
         }
         let all = read_runs(reader, shape, count)?;
         let (cuts, spacing) = (Cuts::read(reader)?, reader.float()?);
-        let anchored: Vec<_> = all.iter().copied().filter(|hold| hold.is_anchored(cuts, shape.frames)).collect();
+        let anchored: Vec<_> = (0..count).filter(|&hold| all[hold].is_anchored(cuts, shape.frames)).collect();
         let flags = read_series(reader, anchored.len())?;
         let offsets = read_series(reader, anchored.len() * shape.channels)?;
         let anchors =
             anchored.into_iter().zip(flags).zip(offsets.chunks(shape.channels)).map(|((hold, fine), offsets)| {
                 (hold, if fine != 0 { spacing / 2.0 } else { spacing }, lanes(|c| offsets.get(c).copied().unwrap_or(0)))
             });
-        Ok(Self { anchors: anchors.collect(), all, frames: shape.frames, carried: BTreeMap::new() })
+        Ok(Self { anchors: anchors.collect(), all })
     }
 
-    /// Whether [`apply`](Self::apply) knows enough of the frames before this one.
-    pub fn can_start_at(&self, frame: usize) -> bool {
-        self.all.is_empty() || frame == 0 || self.carried.contains_key(&frame)
-    }
-
-    /// Makes the holds still.
-    pub fn apply(&mut self, samples: &mut Samples) -> Result<()> {
-        if self.all.is_empty() {
-            return Ok(());
+    /// Gives each its value, so that no frame needs another. `firsts` has the first samples of one part's holds.
+    pub fn settle(self, firsts: impl Fn(&[Hold]) -> Vec<Sample> + Send + Sync) -> Result<Patches> {
+        let parts = self.all.par_chunk_by(|a, b| a.vertex as usize / PART == b.vertex as usize / PART);
+        let mut values = parts.map(firsts).collect::<Vec<_>>().concat();
+        for (hold, spacing, offsets) in self.anchors {
+            values[hold] = lanes(|c| snapped(values[hold][c], spacing, offsets[c]));
+            ensure!(values[hold].iter().all(|value| value.is_finite()), Corrupt, "an anchor is {:?}", values[hold]);
         }
-        let (range, channels) = (samples.range.clone(), samples.channels);
-        let parts = samples.parts(PART).into_par_iter().enumerate();
-        parts.try_for_each(|(part, mut frames)| {
-            by_channels!(channels, C => { self.apply_to_part::<C>(part * PART, range.start, &mut frames) })
-        })?;
-        if range.end < self.frames {
-            self.carried.insert(range.end, Arc::clone(&samples.frames[range.len() - 1]));
-        }
-        Ok(())
-    }
-
-    fn apply_to_part<const C: usize>(&self, vertex: usize, frame: usize, frames: &mut [&mut [f32]]) -> Result<()> {
-        let [start, end] = [vertex, vertex + PART].map(|vertex| vertex as u32);
-        let anchors = &self.anchors[self.anchors.partition_point(|anchor| anchor.0.vertex < start)..];
-        for &(hold, spacing, offsets) in anchors.iter().take_while(|anchor| anchor.0.vertex < end) {
-            let Some(values) = frames.get_mut(usize::from(hold.first).wrapping_sub(frame)) else { continue };
-            for (value, offset) in values[(hold.vertex - start) as usize * C..][..C].iter_mut().zip(offsets) {
-                *value = snapped(*value, spacing, offset);
-                ensure!(value.is_finite(), Corrupt, "an anchor is {value}");
-            }
-        }
-        let own = &self.all[self.all.partition_point(|hold| hold.vertex < start)..];
-        let own = &own[..own.partition_point(|hold| hold.vertex < end)];
-        // Neighbours mostly start and stop together, and then are copied as one.
-        for run in own.chunk_by(|a, b| (a.vertex + 1, a.first, a.last) == (b.vertex, b.first, b.last)) {
-            let (first, last) = (usize::from(run[0].first), usize::from(run[0].last));
-            let place = (run[0].vertex - start) as usize;
-            if last < frame || first >= frame + frames.len() {
-                continue;
-            }
-            let length = frames.len().min(last + 1 - frame);
-            let (earlier, later) = frames[..length].split_at_mut((first + 1).saturating_sub(frame));
-            let held = earlier.last().map_or_else(|| &self.carried[&frame][vertex * C..], |values| &values[..]);
-            let held = &held.as_chunks::<C>().0[place..][..run.len()];
-            for values in later {
-                values.as_chunks_mut::<C>().0[place..].iter_mut().zip(held).for_each(|(sample, held)| *sample = *held);
-            }
-        }
-        Ok(())
+        Ok(Patches::new(self.all, values))
     }
 }
 

@@ -10,6 +10,7 @@ use super::groups::{self, Group};
 use super::hierarchy;
 use super::pose::Pose;
 use super::regions::Regions;
+use super::samples::PART;
 use crate::math::graph::Graph;
 use crate::math::kriging::NEIGHBOURS;
 use crate::math::lanes;
@@ -103,6 +104,17 @@ impl Layout {
             first += members.len();
         }
         layout
+    }
+
+    /// Each vertex's block, or the number of blocks plus its body.
+    pub fn labels(&self) -> Vec<u32> {
+        let mut labels = vec![0; self.mixes.len()];
+        for (labels, groups) in labels.chunks_mut(PART).zip(&self.parts) {
+            for group in groups.iter().filter(|group| !group.is_guest) {
+                (0..group.count()).for_each(|lane| labels[group.place(lane)] = group.source as u32);
+            }
+        }
+        labels
     }
 
     /// Splits an array of `stride` values per row by block.

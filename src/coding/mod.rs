@@ -25,6 +25,7 @@ pub mod learn;
 pub mod lossless;
 pub mod model;
 pub mod normals;
+pub mod patches;
 pub mod pose;
 pub mod predict;
 pub mod pulls;

@@ -4,11 +4,14 @@
 //! on both sides to the same place.
 
 use super::blend::Cuts;
+use super::corrections::Correction;
 use super::entropy::{read_series, write_series};
+use super::grid::Grid;
 use super::layout::Mix;
 use super::samples::{Samples, Shape};
-use crate::error::{Result, ensure};
-use crate::format::bytes::{Put, Reader};
+use crate::error::Result;
+use crate::format::bytes::Reader;
+use crate::math::lanes;
 
 /// For each frame in turn, the vertices of each cluster that lie in an overlap.
 fn overlaps(clusters: &[u32], mixes: &[Mix], cuts: Cuts, frames: usize) -> Vec<(usize, Vec<usize>)> {
@@ -22,12 +25,12 @@ fn overlaps(clusters: &[u32], mixes: &[Mix], cuts: Cuts, frames: usize) -> Vec<(
     (0..frames).flat_map(of_frame).collect()
 }
 
-/// Writes offsets in multiples of `quantum`. Without clusters there are none.
+/// Writes offsets in the grid's quanta. Without clusters there are none.
 pub fn write(
     clusters: &[u32],
     mixes: &[Mix],
     cuts: Cuts,
-    quantum: f64,
+    grid: Grid,
     source: &[impl AsRef<[f32]>],
     decoded: &Samples,
     out: &mut Vec<u8>,
@@ -36,6 +39,7 @@ pub fn write(
         return;
     }
     let (channels, mut offsets) = (decoded.channels, Vec::new());
+    let quantum = f64::from(grid.quantum) * f64::from(grid.unit());
     for (frame, members) in overlaps(clusters, mixes, cuts, decoded.frames.len()) {
         offsets.extend((0..channels).map(|channel| {
             let error = |&vertex: &usize| {
@@ -46,41 +50,20 @@ pub fn write(
         }));
     }
     cuts.write(out);
-    out.float(quantum);
     write_series(&offsets, out);
 }
 
-/// A segment's pulls, as read.
-#[derive(Default)]
-pub struct Pulls {
-    overlaps: Vec<(usize, Vec<usize>)>,
-    offsets: Vec<i32>,
-    quantum: f64,
-}
-
-impl Pulls {
-    pub fn read(reader: &mut Reader, clusters: &[u32], mixes: &[Mix], shape: Shape) -> Result<Self> {
-        if clusters.is_empty() {
-            return Ok(Self::default());
-        }
-        let (cuts, quantum) = (Cuts::read(reader)?, reader.float()?);
-        let overlaps = overlaps(clusters, mixes, cuts, shape.frames);
-        Ok(Self { offsets: read_series(reader, overlaps.len() * shape.channels)?, overlaps, quantum })
+/// The pulls, as a correction to each sample that they move.
+pub fn read(reader: &mut Reader, clusters: &[u32], mixes: &[Mix], shape: Shape) -> Result<Vec<Correction>> {
+    if clusters.is_empty() {
+        return Ok(Vec::new());
     }
-
-    /// Adds the offsets.
-    pub fn apply(&self, samples: &mut Samples) -> Result<()> {
-        let (first, channels) = (samples.range.start, samples.channels);
-        let mut frames: Vec<_> = samples.frames_mut().map(|(_, frame)| frame).collect();
-        for ((frame, members), offsets) in self.overlaps.iter().zip(self.offsets.chunks(channels)) {
-            let Some(values) = frames.get_mut(frame.wrapping_sub(first)) else { continue };
-            for vertex in members {
-                for (value, &offset) in values[vertex * channels..].iter_mut().zip(offsets) {
-                    *value = (f64::from(*value) + f64::from(offset) * self.quantum) as f32;
-                    ensure!(value.is_finite(), Corrupt, "a pull gives {value}");
-                }
-            }
-        }
-        Ok(())
+    let (overlaps, mut all) = (overlaps(clusters, mixes, Cuts::read(reader)?, shape.frames), Vec::new());
+    let offsets = read_series(reader, overlaps.len() * shape.channels)?;
+    for ((frame, members), offset) in overlaps.into_iter().zip(offsets.chunks(shape.channels)) {
+        let (frame, offset) = (frame as u32, lanes(|channel| offset.get(channel).copied().unwrap_or(0)));
+        all.extend(members.into_iter().map(|vertex| Correction { vertex: vertex as u32, frame, offset }));
     }
+    all.sort_by_key(|pull| pull.vertex);
+    Ok(all)
 }

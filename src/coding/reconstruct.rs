@@ -9,13 +9,18 @@ use rayon::prelude::*;
 
 use super::grid::Grid;
 use super::groups::Group;
+use super::holds::Hold;
 use super::layout::Layout;
 use super::model::{Model, STRIP};
+use super::patches::Sample;
 use super::regions::SHARE_BITS;
 use super::samples::{PART, Plane, Samples, Shape};
 use crate::math::lanes::{Ints, LANES, Lanes, to_columns};
 use crate::math::{lanes, simd};
-use crate::scene::by_channels;
+use crate::scene::{MAX_CHANNELS, by_channels};
+
+/// The most planes in a strip.
+const PLANES: usize = STRIP * MAX_CHANNELS;
 
 /// How a block's or a body's rows become trajectories.
 pub enum Source {
@@ -29,13 +34,13 @@ pub struct Motion {
     pub shape: Shape,
     pub grid: Grid,
     /// For each block, and then for each body.
-    sources: Vec<Source>,
+    pub sources: Vec<Source>,
     /// For each part, the words of its groups, one after the other.
-    words: Vec<Vec<Lanes>>,
+    pub words: Vec<Vec<Lanes>>,
 }
 
 impl Source {
-    fn words(&self) -> usize {
+    pub fn words(&self) -> usize {
         match self {
             Self::Model(model) => model.words(),
             Self::Given(places) => places.len(),
@@ -60,15 +65,49 @@ impl Motion {
         correct: impl Fn(usize, &mut [Plane]) -> T + Sync,
     ) -> (Samples, Vec<T>) {
         let (mut samples, channels) = (Samples::zeroed(self.shape, range.clone()), self.shape.channels);
-        let planes = || vec![[0; PART]; range.len().next_multiple_of(STRIP) * channels];
-        let parts = samples.parts(PART).into_par_iter().enumerate().map_init(planes, |planes, (part, mut frames)| {
-            render(self, layout, part, range.start, planes);
+        let length = range.len().next_multiple_of(STRIP) * channels;
+        let room = || (vec![[0; PART]; length], vec![[0; LANES]; length]);
+        let parts = samples.parts(PART).into_par_iter().enumerate();
+        let parts = parts.map_init(room, |(planes, made), (part, mut frames)| {
+            render(self, layout, part, range.start, planes, made);
             let found = correct(part * PART, &mut planes[..range.len() * channels]);
             to_floats(planes, self.grid.unit(), channels, &mut frames);
             found
         });
         let found = parts.collect();
         (samples, found)
+    }
+
+    /// The same for one strip, on this thread and with no allocation.
+    pub fn strip(&self, layout: &Layout, first: usize, correct: impl Fn(usize, &mut [Plane]), out: &mut [&mut [f32]]) {
+        let (channels, mut planes, mut made) = (self.shape.channels, [[0; PART]; PLANES], [[0; LANES]; PLANES]);
+        let planes = &mut planes[..STRIP * channels];
+        for part in 0..layout.parts.len() {
+            render(self, layout, part, first, planes, &mut made[..STRIP * channels]);
+            correct(part * PART, planes);
+            let mut frames: [&mut [f32]; STRIP] = Default::default();
+            frames.iter_mut().zip(&mut *out).for_each(|(rest, frame)| *rest = &mut frame[part * PART * channels..]);
+            to_floats(planes, self.grid.unit(), channels, &mut frames);
+        }
+    }
+
+    /// The first sample of each hold of one part. `correct` gets the vertex and the frame that its planes start at.
+    pub fn firsts(&self, layout: &Layout, holds: &[Hold], correct: impl Fn([usize; 2], &mut [Plane])) -> Vec<Sample> {
+        let (channels, mut planes, mut made) = (self.shape.channels, [[0; PART]; PLANES], [[0; LANES]; PLANES]);
+        let (mut strips, part) = (vec![Vec::new(); self.shape.frames.div_ceil(STRIP)], holds[0].vertex as usize / PART);
+        holds.iter().enumerate().for_each(|(number, hold)| strips[usize::from(hold.first) / STRIP].push(number));
+        let (planes, mut firsts) = (&mut planes[..STRIP * channels], vec![Sample::default(); holds.len()]);
+        for (strip, numbers) in strips.into_iter().enumerate().filter(|(_, numbers)| !numbers.is_empty()) {
+            render(self, layout, part, strip * STRIP, planes, &mut made[..STRIP * channels]);
+            correct([part * PART, strip * STRIP], planes);
+            for number in numbers {
+                let Hold { vertex, first, .. } = holds[number];
+                let own = &planes[usize::from(first) % STRIP * channels..][..channels];
+                let value = |plane: &Plane| plane[vertex as usize % PART] as f32 * self.grid.unit();
+                firsts[number] = lanes(|channel| own.get(channel).map_or(0.0, value));
+            }
+        }
+        firsts
     }
 }
 
@@ -93,15 +132,16 @@ simd! {
 }
 
 simd! {
-    /// Fills the planes from the `first` frame on.
-    fn render(simd, motion: &Motion, layout: &Layout, part: usize, first: usize, planes: &mut [Plane]) {
+    /// Fills the planes from the `first` frame on. `made` is room for one group, and as long as they are.
+    fn render(
+        simd, motion: &Motion, layout: &Layout, part: usize, first: usize, planes: &mut [Plane], made: &mut [Lanes],
+    ) {
         let (mut words, channels) = (&motion.words[part][..], motion.shape.channels);
-        let mut made = vec![[0; LANES]; planes.len()];
         for group in &layout.parts[part] {
             let own = words.split_off(..motion.sources[group.source].words()).unwrap_or_default();
             let values = match &motion.sources[group.source] {
                 Source::Given(_) => &own[first * channels..],
-                Source::Model(model) => model.evaluate(simd, own, first * channels, &mut made),
+                Source::Model(model) => model.evaluate(simd, own, first * channels, made),
             };
             let shares = lanes(|lane| layout.mixes[part * PART + group.place(lane)].share);
             store(group, values, Ints::simd_from(simd, shares), planes);

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::model::STRIP;
 use crate::math::lanes::LANES;
 
 /// Consecutive vertices that one task takes through all frames.
@@ -43,10 +44,12 @@ impl Shape {
 }
 
 /// Some frames of a segment, each ready to be handed out without a copy.
+#[derive(Default)]
 pub struct Samples {
     /// Their numbers in the segment.
     pub range: Range<usize>,
     pub channels: usize,
+    /// One for each of the range, and after [`reuse`](Self::reuse) perhaps more.
     pub frames: Vec<Arc<[f32]>>,
 }
 
@@ -58,6 +61,16 @@ impl Samples {
             .map(|_| std::iter::repeat_n(0.0, values).collect())
             .collect();
         Self { range, channels: shape.channels, frames }
+    }
+
+    /// Makes them the strip from the `first` frame, in the same memory if that fits, and gives its values.
+    pub fn reuse(&mut self, shape: Shape, first: usize) -> [&mut [f32]; STRIP] {
+        let values = shape.vertices * shape.channels;
+        self.frames.retain(|frame| frame.len() == values);
+        self.frames.resize_with(STRIP.min(shape.frames), || std::iter::repeat_n(0.0, values).collect());
+        (self.range, self.channels) = (first..shape.frames.min(first + STRIP), shape.channels);
+        let mut frames = self.frames_mut();
+        std::array::from_fn(|_| frames.next().unwrap_or_default().1)
     }
 
     pub fn get(&self, vertex: usize, frame: usize) -> &[f32] {

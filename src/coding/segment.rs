@@ -6,18 +6,19 @@ use rayon::prelude::*;
 
 use super::basis::{self, Basis, Outlines};
 use super::cloth::{self, Cloth};
-use super::corrections::{self, Correction};
+use super::corrections::{self, Corrections};
 use super::escapes::Escapes;
 use super::grid::Grid;
-use super::holds::Holds;
+use super::holds::{Hold, Holds};
 use super::layout::Layout;
+use super::model::STRIP;
+use super::patches::Patches;
 use super::pose::Pose;
-use super::pulls::Pulls;
 use super::reconstruct::{Motion, Source};
-use super::samples::{Samples, Shape};
+use super::samples::{PART, Plane, Samples, Shape};
 use super::symbols::Matrices;
-use super::{bodies, predict, welds};
-use crate::error::{Context, Result};
+use super::{bodies, predict, pulls, welds};
+use crate::error::{Context, Result, ensure};
 use crate::format::bytes::{Put, Reader};
 
 /// The sections of a segment, in the order in which they are stored and applied.
@@ -132,34 +133,41 @@ pub fn read_motion(
 
 /// The last three sections: holds copy along time, welds between vertices, and escapes from the file.
 pub struct Copies {
-    holds: Holds,
-    twins: Vec<[u32; 2]>,
-    escapes: Escapes,
+    pub holds: Patches,
+    pub twins: Vec<[u32; 2]>,
+    pub escapes: Patches,
 }
 
 impl Copies {
-    pub fn read(sections: [&[u8]; 3], shape: Shape, pose: &Pose) -> Result<Self> {
-        Ok(Self {
-            holds: read_section(sections[0], 5, |section| Holds::read(section, shape))?,
-            twins: welds::twins(&read_section(sections[1], 6, |section| welds::read(section, pose.welds.clone()))?),
-            escapes: read_section(sections[2], 7, |section| Escapes::read(section, shape))?,
-        })
+    /// The holds come apart, since the caller must [`settle`](Holds::settle) them from the motion.
+    pub fn read(sections: [&[u8]; 3], shape: Shape, pose: &Pose) -> Result<(Self, Holds)> {
+        let holds = read_section(sections[0], 5, |section| Holds::read(section, shape))?;
+        let twins = welds::twins(&read_section(sections[1], 6, |section| welds::read(section, pose.welds.clone()))?);
+        let escapes = read_section(sections[2], 7, |section| Escapes::read(section, shape))?;
+        Ok((Self { holds: Patches::default(), twins, escapes }, holds))
     }
 
-    pub fn apply(&mut self, samples: &mut Samples) -> Result<()> {
-        self.holds.apply(samples).at(SECTIONS[5])?;
-        welds::apply(&self.twins, samples);
-        self.escapes.apply(samples);
-        Ok(())
+    pub fn apply(&self, samples: &mut Samples) {
+        let (first, channels) = (samples.range.start, samples.channels);
+        if !self.holds.is_empty() {
+            let parts = samples.parts(PART).into_par_iter().enumerate();
+            parts.for_each(|(part, mut frames)| self.holds.apply([part * PART, first], channels, &mut frames));
+        }
+        self.apply_after_holds(first, channels, &mut Vec::from_iter(samples.frames_mut().map(|(_, frame)| frame)));
+    }
+
+    fn apply_after_holds(&self, first: usize, channels: usize, frames: &mut [&mut [f32]]) {
+        frames.iter_mut().for_each(|frame| welds::apply(&self.twins, channels, frame));
+        self.escapes.apply([0, first], channels, frames);
     }
 }
 
 /// A segment that is decoded as far as its coefficients, from which any of its frames follow.
 pub struct Segment {
-    motion: Motion,
-    corrections: Vec<Correction>,
-    pulls: Pulls,
-    copies: Copies,
+    pub motion: Motion,
+    /// Or the pulls, which take their place.
+    pub corrections: Corrections,
+    pub copies: Copies,
 }
 
 impl Segment {
@@ -169,31 +177,42 @@ impl Segment {
         reader.end()?;
         let [basis, coefficients, bodies, corrections, pulls, holds, welds, escapes] = sections;
         let rest = || -> Result<_> {
-            Ok((
-                read_section(corrections, 3, |section| corrections::read(section, shape))?,
-                read_section(pulls, 4, |section| Pulls::read(section, &pose.clusters, &layout.mixes, shape))?,
-                Copies::read([holds, welds, escapes], shape, pose)?,
-            ))
+            let mut corrections = read_section(corrections, 3, |section| corrections::read(section, shape))?;
+            ensure!(corrections.is_empty() || pose.clusters.is_empty(), Corrupt, "it has corrections beside pulls");
+            corrections.extend(read_section(pulls, 4, |it| pulls::read(it, &pose.clusters, &layout.mixes, shape))?);
+            Ok((Corrections::new(corrections, shape), Copies::read([holds, welds, escapes], shape, pose)?))
         };
         let motion = || read_motion([basis, coefficients, bodies], shape, pose, layout, |_| Ok(()));
         let (motion, rest) = rayon::join(motion, rest);
-        let (motion, (corrections, pulls, copies)) = (motion?, rest?);
-        Ok(Self { motion, corrections, pulls, copies })
+        let (motion, (corrections, (copies, holds))) = (motion?, rest?);
+        let mut segment = Self { motion, corrections, copies };
+        let firsts = |holds: &[Hold]| segment.motion.firsts(layout, holds, |at, planes| segment.correct(at, planes));
+        segment.copies.holds = holds.settle(firsts).at(SECTIONS[5])?;
+        Ok(segment)
     }
 
-    /// Whether frames from this one can be made yet. A hold across it needs those before it to be made first.
-    pub fn can_start_at(&self, frame: usize) -> bool {
-        self.copies.holds.can_start_at(frame)
-    }
-
-    /// Some frames, from a multiple of 4.
-    pub fn samples(&mut self, layout: &Layout, range: Range<usize>) -> Result<Samples> {
+    /// Corrects the planes of a part, which start at a vertex and a strip's first frame.
+    fn correct(&self, [vertex, frame]: [usize; 2], planes: &mut [Plane]) {
         let Motion { shape, grid, .. } = self.motion;
-        let (mut samples, _) = self.motion.samples(layout, range.clone(), |first, planes| {
-            corrections::apply(&self.corrections, [first, range.start], shape.channels, grid.quantum, planes);
-        });
-        self.pulls.apply(&mut samples).at(SECTIONS[4])?;
-        self.copies.apply(&mut samples)?;
-        Ok(samples)
+        let own = self.corrections.of(vertex, frame..frame + planes.len() / shape.channels);
+        corrections::apply(own, frame, shape.channels, grid.quantum, planes);
+    }
+
+    /// Some whole strips of frames, on all threads.
+    pub fn samples(&self, layout: &Layout, range: Range<usize>) -> Samples {
+        let first = range.start;
+        let (mut samples, _) =
+            self.motion.samples(layout, range, |vertex, planes| self.correct([vertex, first], planes));
+        self.copies.apply(&mut samples);
+        samples
+    }
+
+    /// Makes `samples` the strip that has a frame: on this thread, and in their own memory if it fits.
+    pub fn strip(&self, layout: &Layout, frame: usize, samples: &mut Samples) {
+        let (shape, first) = (self.motion.shape, frame / STRIP * STRIP);
+        let frames = &mut samples.reuse(shape, first)[..STRIP.min(shape.frames - first)];
+        self.motion.strip(layout, first, |vertex, planes| self.correct([vertex, first], planes), frames);
+        self.copies.holds.apply([0, first], shape.channels, frames);
+        self.copies.apply_after_holds(first, shape.channels, frames);
     }
 }

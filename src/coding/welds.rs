@@ -1,6 +1,5 @@
 //! Welds: for each vertex, the first vertex with the same trajectory, which may be itself.
 
-use super::samples::Samples;
 use crate::error::{Result, ensure};
 use crate::format::bytes::{Put, Reader};
 use crate::scene::by_channels;
@@ -36,12 +35,9 @@ pub fn twins(welds: &[u32]) -> Vec<[u32; 2]> {
 }
 
 /// Gives each twin the samples of its weld.
-pub fn apply(twins: &[[u32; 2]], samples: &mut Samples) {
-    if !twins.is_empty() {
-        by_channels!(samples.channels, C => {
-            for frame in samples.frames_mut().map(|(_, frame)| frame.as_chunks_mut::<C>().0) {
-                twins.iter().for_each(|&[twin, weld]| frame[twin as usize] = frame[weld as usize]);
-            }
-        });
-    }
+pub fn apply(twins: &[[u32; 2]], channels: usize, frame: &mut [f32]) {
+    by_channels!(channels, C => {
+        let frame = frame.as_chunks_mut::<C>().0;
+        twins.iter().for_each(|&[twin, weld]| frame[twin as usize] = frame[weld as usize]);
+    });
 }

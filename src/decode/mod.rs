@@ -1,15 +1,30 @@
 //! Opening a file and decoding any frame of it.
 
+mod address;
+mod chunks;
+#[cfg(feature = "gpu")]
+pub mod gpu;
 mod latest;
+mod meshes;
+mod moment;
+mod play;
+mod playhead;
+mod resident;
+mod shelf;
 mod summary;
 mod track;
 mod values;
+mod worker;
 
 use std::collections::hash_map::{Entry, HashMap};
 use std::io::{Read, Seek};
+use std::sync::{Arc, Mutex};
 
+use chunks::{Chunks, lock};
+use play::Playback;
 pub use summary::{PropertySummary, Summary};
-use values::Values;
+use values::Cache;
+use worker::Worker;
 
 use crate::coding::faces;
 use crate::coding::samples::Shape;
@@ -19,21 +34,64 @@ use crate::format::container::{ChunkReader, Tag};
 use crate::format::index::Index;
 use crate::scene::{Frame, Scene, Source};
 
-/// Decodes an `.i3d` file, as a [`Source`].
+/// Decodes an `.i3d` file: any time of it into the caller's buffers, or whole frames as a [`Source`].
 ///
-/// A frame costs one segment, or two beside a cut, wherever it lies in the file. The latest segment stays decoded, so
-/// reading in order decodes each once. Every chunk is checked against its checksum before it is used.
+/// A frame costs one segment, or two beside a cut, wherever it lies in the file. The latest two stay in memory, so
+/// playing in either direction reads each once. Every chunk is checked against its checksum before it is used.
+///
+/// ```no_run
+/// # fn draw(_: &[u32], _: &[f32], _: &[f32]) {}
+/// let mut decoder = i3d_gpu::Decoder::new(std::fs::File::open("cloth.i3d")?)?;
+/// decoder.set_looping(true);
+/// decoder.prepare_ahead()?;
+///
+/// let mesh = decoder.mesh(0, 0.0)?.expect("object 0 has vertices");
+/// let (mut positions, mut normals) = (vec![0.0; 3 * mesh.vertices()], vec![0.0; 3 * mesh.vertices()]);
+/// for tick in 0..600 {
+///     let time = f64::from(tick) / 60.0 * 24.0;
+///     decoder.fill_mesh(0, time, &mut positions, Some(&mut normals))?;
+///     draw(mesh.indices(), &positions, &normals);
+/// }
+/// # Ok::<(), i3d_gpu::Error>(())
+/// ```
 pub struct Decoder<R> {
     index: Index,
-    values: Values<R>,
+    chunks: Arc<Mutex<ChunkReader<R>>>,
+    /// For each property.
+    caches: Vec<Cache>,
+    /// For each object.
+    positions: Vec<Option<usize>>,
+    playback: Playback,
+    /// After the caches, so that a drop cancels the jobs that have not begun.
+    worker: Option<Worker>,
 }
+
+/// A decoder's [`Values`](values::Values). A method would borrow its other fields too.
+macro_rules! lend {
+    ($decoder:expr) => {
+        $crate::decode::values::Values {
+            index: &$decoder.index,
+            chunks: &*$decoder.chunks,
+            caches: &mut $decoder.caches,
+            positions: &$decoder.positions,
+        }
+    };
+}
+use lend;
 
 impl<R: Read + Seek> Decoder<R> {
     /// Reads the file's index, and nothing else.
     pub fn new(input: R) -> Result<Self> {
         let (chunks, index) = ChunkReader::open(input)?;
         let index = Index::read(&index).at("the index")?;
-        Ok(Self { values: Values::new(chunks, &index), index })
+        Ok(Self {
+            chunks: Arc::new(Mutex::new(chunks)),
+            caches: index.scene.properties.iter().map(Cache::new).collect(),
+            positions: index.scene.positions(),
+            playback: Playback::new(&index.scene),
+            worker: None,
+            index,
+        })
     }
 
     /// The bound on a lossy property, as the encoder took it; `None` if it has none.
@@ -49,11 +107,12 @@ impl<R: Read + Seek> Decoder<R> {
             for segment in &track.segments {
                 let vertices = match counts.entry(segment.faces) {
                     Entry::Occupied(known) => *known.get(),
-                    Entry::Vacant(new) => *new.insert(faces::read_vertices(&mut Reader(
-                        &self.values.chunks.read(Tag::Faces, segment.faces)?,
-                    ))?),
+                    Entry::Vacant(new) => {
+                        *new.insert(faces::read_vertices(&mut Reader(&self.chunks.read(Tag::Faces, segment.faces)?))?)
+                    }
                 };
-                most = most.max(track::memory(Shape { vertices, frames: segment.frames, channels: property.channels }));
+                most =
+                    most.max(resident::memory(Shape { vertices, frames: segment.frames, channels: property.channels }));
             }
             total += most;
         }
@@ -62,7 +121,7 @@ impl<R: Read + Seek> Decoder<R> {
 
     /// What the file holds and where its bytes went. Reads every chunk, but decodes no segment.
     pub fn summary(&mut self) -> Result<Summary> {
-        Summary::new(&mut self.values.chunks, &self.index)
+        Summary::new(&mut lock(&self.chunks), &self.index)
     }
 }
 
@@ -84,7 +143,7 @@ impl<R: Read + Seek> Source for Decoder<R> {
         ensure!(index < times.len(), BadArgument, "there is no frame at index {index} of {}", times.len());
         let mut values = vec![None; self.index.tracks.len()];
         for (property, value) in values.iter_mut().enumerate().filter(|&(property, _)| wanted[property]) {
-            *value = self.values.get(&self.index, property, index).at(format_args!("frame {}", times[index]))?;
+            *value = lend!(self).in_frame(property, index).at(format_args!("frame {}", times[index]))?;
         }
         Ok(Frame { time: times[index], values })
     }

@@ -1,114 +1,126 @@
-//! Any property's value in any frame, with the other properties that it rests on.
+//! Any property's samples, with the other properties that they rest on.
 
-use std::io::{Read, Seek};
 use std::sync::Arc;
 
+use super::address::{Address, latest_sample, sample_in};
+use super::chunks::Chunks;
 use super::latest::Latest;
+use super::shelf::Shelf;
 use super::track::TrackDecoder;
+use super::worker::Worker;
 use crate::coding::normals::{Normals, Slots};
 use crate::coding::{data, seams};
-use crate::error::{ErrorKind, Result, ensure};
-use crate::format::container::{ChunkReader, Tag};
+use crate::error::{Result, ensure};
+use crate::format::container::Tag;
 use crate::format::index::{Index, Pack};
-use crate::scene::{Timing, Value, Vertices};
+use crate::scene::{Kind, Property, Value, Vertices};
 
-pub struct Values<R> {
-    pub chunks: ChunkReader<R>,
-    caches: Vec<Cache>,
-    /// For each object.
-    positions: Vec<Option<usize>>,
-}
+/// For each property that some vertices follow, pairs of an own vertex and one of its.
+pub type Seams = Arc<[Vec<[u32; 2]>]>;
 
 /// What one property's next sample is likely to need.
-#[derive(Default)]
-struct Cache {
+pub struct Cache {
     /// By stored sample, so that frames share what repeats.
     value: Latest<usize, Value>,
     /// By sample, before the seams are closed.
     vertices: Latest<usize, Vertices>,
-    segments: TrackDecoder,
-    seams: Latest<(), Vec<Vec<[u32; 2]>>>,
-    /// Both by a pack's first sample.
-    data: Latest<usize, Vec<Value>>,
-    normals: Latest<usize, Normals>,
+    pub segments: TrackDecoder,
+    seams: Latest<(), Seams>,
+    /// Both by a pack's number.
+    data: Shelf<Vec<Value>>,
+    normals: Latest<usize, Arc<Normals>>,
 }
 
-/// The number of a property's sample in a frame.
-fn sample_in(index: &Index, property: usize, frame: usize) -> Option<usize> {
-    let is_constant = index.scene.properties[property].timing == Timing::Constant;
-    index.tracks[property].frames.binary_search(if is_constant { &0 } else { &frame }).ok()
+impl Cache {
+    pub fn new(property: &Property) -> Self {
+        let (value, vertices, seams, data, normals) = Default::default();
+        Self { value, vertices, segments: TrackDecoder::new(property.channels), seams, data, normals }
+    }
 }
 
-impl<R: Read + Seek> Values<R> {
-    pub fn new(chunks: ChunkReader<R>, index: &Index) -> Self {
-        let caches = index.tracks.iter().map(|_| Cache::default()).collect();
-        Self { chunks, caches, positions: index.scene.positions() }
+/// A decoder's parts, for the length of one call.
+pub struct Values<'a> {
+    pub index: &'a Index,
+    pub chunks: &'a dyn Chunks,
+    pub caches: &'a mut [Cache],
+    /// For each object.
+    pub positions: &'a [Option<usize>],
+}
+
+fn read_pack(chunks: &dyn Chunks, pack: Pack, kind: Kind, channels: usize) -> Result<Vec<Value>> {
+    let all = data::read(&chunks.read(Tag::Data, pack.chunk)?, kind, channels)?;
+    ensure!(all.len() == pack.samples, Corrupt, "{} samples where the index has {}", all.len(), pack.samples);
+    Ok(all)
+}
+
+impl Values<'_> {
+    /// A property's value in a frame, if it has a sample there.
+    pub fn in_frame(&mut self, property: usize, frame: usize) -> Result<Option<Value>> {
+        sample_in(self.index, property, frame).map(|sample| self.get(property, sample)).transpose()
     }
 
-    pub fn get(&mut self, index: &Index, property: usize, frame: usize) -> Result<Option<Value>> {
-        let Some(sample) = sample_in(index, property, frame) else { return Ok(None) };
-        let (track, mut cache) = (&index.tracks[property], std::mem::take(&mut self.caches[property].value));
-        let value = match track.stored.get(sample) {
-            Some(&stored) => cache.get(stored, || self.stored(index, property, stored)),
-            None => cache.get(sample, || self.sewn(index, property, track.frames[sample]).map(Value::Vertices)),
+    pub fn get(&mut self, property: usize, sample: usize) -> Result<Value> {
+        let mut cache = std::mem::take(&mut self.caches[property].value);
+        let value = match self.index.tracks[property].stored.get(sample) {
+            Some(&stored) => cache.get(stored, || self.stored(property, stored)),
+            None => cache.get(sample, || self.sewn(property, sample).map(Value::Vertices)),
         };
         self.caches[property].value = cache;
-        value.map(|value| Some(Value::clone(&value)))
+        value
+    }
+
+    pub fn seams(&mut self, property: usize) -> Result<Seams> {
+        let links = self.index.tracks[property].seams.iter();
+        let read = || links.map(|&(_, chunk)| seams::read(&self.chunks.read(Tag::Seam, chunk)?)).collect();
+        self.caches[property].seams.get((), read)
+    }
+
+    /// Has the worker read the second of two packs of an exact property.
+    pub fn prepare_pack(&mut self, worker: &Worker, property: usize, numbers: [usize; 2]) {
+        let Property { kind, channels, .. } = self.index.scene.properties[property];
+        let pack = self.index.tracks[property].packs[numbers[1]];
+        self.caches[property].data.prepare(numbers, worker, move |chunks| read_pack(chunks, pack, kind, channels));
     }
 
     /// A vertex property's sample, as its own segments or its original's give it.
-    fn vertices(&mut self, index: &Index, property: usize, frame: usize) -> Result<Option<Vertices>> {
-        let (Some(sample), track) = (sample_in(index, property, frame), &index.tracks[property]) else {
-            return Ok(None);
-        };
-        if let Some((original, _)) = track.copies.filter(|&(_, copied)| sample < copied) {
-            return self.vertices(index, original, frame);
-        }
-        let (Cache { vertices, segments, .. }, channels) =
-            (&mut self.caches[property], index.scene.properties[property].channels);
-        let found =
-            vertices.get(sample, || segments.sample(&mut self.chunks, track, channels, sample - track.copied()));
-        found.map(|found| Some(Vertices::clone(&found)))
+    fn vertices(&mut self, property: usize, sample: usize) -> Result<Vertices> {
+        let address = Address::of(self.index, property, sample)?;
+        let track = &self.index.tracks[address.property];
+        let Cache { vertices, segments, .. } = &mut self.caches[address.property];
+        let own = track.copied() + address.segments[address.near.segment].first + address.near.frame;
+        vertices.get(own, || segments.sample(self.chunks, track, address))
     }
 
     /// The same with its seams closed.
-    fn sewn(&mut self, index: &Index, property: usize, frame: usize) -> Result<Vertices> {
-        let links = &index.tracks[property].seams;
-        let read = || links.iter().map(|&(_, chunk)| seams::read(&self.chunks.read(Tag::Seam, chunk)?)).collect();
-        let pairs = self.caches[property].seams.get((), read)?;
-        let mut latest = |property: usize| {
-            let frames = &index.tracks[property].frames;
-            let last = frames[..frames.partition_point(|&other| other <= frame)].last();
-            let found = last.map(|&last| self.vertices(index, property, last)).transpose()?.flatten();
-            found.ok_or_else(|| ErrorKind::Corrupt.because("a property follows one that has no sample yet"))
-        };
-        let mut own = latest(property)?;
-        for (&(leader, _), pairs) in links.iter().zip(pairs.iter()) {
-            seams::apply(pairs, Arc::make_mut(&mut own.values), &latest(leader)?.values)?;
+    fn sewn(&mut self, property: usize, sample: usize) -> Result<Vertices> {
+        let (track, pairs) = (&self.index.tracks[property], self.seams(property)?);
+        let mut own = self.vertices(property, sample)?;
+        for (&(leader, _), pairs) in track.seams.iter().zip(pairs.iter()) {
+            let other = self.vertices(leader, latest_sample(self.index, leader, track.frames[sample])?)?;
+            seams::apply(pairs, Arc::make_mut(&mut own.values), &other.values)?;
         }
         Ok(own)
     }
 
     /// A stored sample of normals or of an exact property.
-    fn stored(&mut self, index: &Index, property: usize, stored: usize) -> Result<Value> {
-        let (declared, track) = (&index.scene.properties[property], &index.tracks[property]);
-        let Pack { first, samples, chunk } = track.packs[track.packs.partition_point(|pack| pack.end() <= stored)];
+    fn stored(&mut self, property: usize, stored: usize) -> Result<Value> {
+        let (declared, track) = (&self.index.scene.properties[property], &self.index.tracks[property]);
+        let number = track.pack_of(stored);
+        let pack @ Pack { first, samples, chunk } = track.packs[number];
         if track.tag(declared.kind) == Tag::Data {
-            let read = || data::read(&self.chunks.read(Tag::Data, chunk)?, declared.kind, declared.channels);
-            let all = self.caches[property].data.get(first, read)?;
-            ensure!(all.len() == samples, Corrupt, "{} samples where the index has {samples}", all.len());
-            return Ok(all[stored - first].clone());
+            let read = || read_pack(self.chunks, pack, declared.kind, declared.channels);
+            return Ok(self.caches[property].data.get(number, read)?[stored - first].clone());
         }
         // Normals rest on the frame in which they first came.
         let frame = track.frames[track.stored.partition_point(|&other| other < stored)];
-        let positions =
-            self.positions[declared.object].map(|it| self.vertices(index, it, frame)).transpose()?.flatten();
-        let indices = declared.indices.map(|indices| self.get(index, indices, frame)).transpose()?.flatten();
-        let indices = if let Some(Value::Integers(indices)) = &indices { Some(&indices[..]) } else { None };
+        let positions = self.positions[declared.object].and_then(|it| Some((it, sample_in(self.index, it, frame)?)));
+        let positions = positions.map(|(property, sample)| self.vertices(property, sample)).transpose()?;
+        let indices = declared.indices.map(|indices| self.in_frame(indices, frame)).transpose()?.flatten();
+        let indices = indices.as_ref().and_then(Value::integers);
         let slots =
             |elements| Slots::new(positions.as_ref().map(|it| &*it.topology), declared.scope, indices, elements);
-        let read = || Normals::read(&self.chunks.read(Tag::Normals, chunk)?, stored - first, slots);
-        let all = self.caches[property].normals.get(first, read)?;
+        let read = || Normals::read(&self.chunks.read(Tag::Normals, chunk)?, stored - first, slots).map(Arc::new);
+        let all = self.caches[property].normals.get(number, read)?;
         ensure!(all.samples.len() == samples, Corrupt, "{} samples where the index has {samples}", all.samples.len());
         let slots = slots(all.samples[stored - first].0);
         Ok(Value::Floats(all.sample(stored - first, positions.as_ref(), &slots)?.into()))

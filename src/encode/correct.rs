@@ -35,7 +35,7 @@ pub fn correct(
     let (samples, found) = motion.samples(layout, 0..frames.shape.frames, |first, decoded| {
         let mut found = bound.map_or(Vec::new(), |bound| by_vertex(&search(frames, first, decoded, bound)));
         overwritten.remove(&mut found, frames.shape.frames);
-        corrections::apply(&found, [first, 0], frames.shape.channels, motion.grid.quantum, decoded);
+        corrections::apply(&found, 0, frames.shape.channels, motion.grid.quantum, decoded);
         found
     });
     (samples, found.concat())

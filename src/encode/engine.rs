@@ -19,6 +19,8 @@ const BYTES_PER_VALUE: u64 = 28;
 const BYTES_PER_VALUE_IN_WORK: u64 = 8;
 /// A plan for less memory than this is not held to it, since a process needs as much anyway.
 const BASELINE: u64 = 64 << 20;
+/// Segments get no shorter than this for the sake of opening quickly.
+const QUICK_FRAMES: u64 = 30;
 
 pub struct Engine {
     pub settings: Settings,
@@ -68,10 +70,12 @@ impl Engine {
         Ok(())
     }
 
-    /// The most frames between two cuts that the memory allows.
+    /// The most frames between two cuts that the memory and a quick opening allow.
     fn window_frames(&self) -> usize {
         let spare = (self.memory / self.frame_values.max(1)).saturating_sub(BYTES_PER_FRAME_VALUE);
-        self.segment_within(usize::try_from(spare / self.bytes_per_value()).unwrap_or(usize::MAX))
+        let quick =
+            (self.settings.segment_values / self.frame_values.max(1)).max(QUICK_FRAMES).saturating_add(OVERLAP as u64);
+        self.segment_within(usize::try_from(quick.min(spare / self.bytes_per_value())).unwrap_or(usize::MAX))
     }
 
     /// How many frames of so many bytes may queue: a window, unless exact properties or faces make them large.

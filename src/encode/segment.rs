@@ -13,13 +13,15 @@ use super::scope::Scope;
 use super::{prepare, recombine, rigid};
 use crate::backend::cpu::Frames;
 use crate::coding::blend::{Cuts, Tail};
+use crate::coding::corrections::Corrections;
 use crate::coding::escapes::Escapes;
-use crate::coding::pulls::{self, Pulls};
+use crate::coding::holds::Hold;
 use crate::coding::reconstruct::Motion;
 use crate::coding::samples::{Samples, Shape};
 use crate::coding::segment::{self, Copies, read_section, section};
-use crate::coding::{corrections, holds, lossless, welds};
+use crate::coding::{corrections, holds, lossless, pulls, welds};
 use crate::error::{Error, ErrorKind, Result, ensure};
+use crate::math::lanes;
 
 /// Lossless coding is tried in full if its estimate is within this many times the lossy bytes.
 const LOSSLESS_RIVALS_AT: f64 = 1.5;
@@ -107,6 +109,15 @@ impl Unfinished {
         let bound = self.settings.is_bounded().then_some(precision.bound);
         let (mut samples, found) =
             correct(frames, &motion, layout, bound, &Overwritten { welds: &welds, holds: &holds, cuts });
+        let (clusters, mixes, grid) = (&pose.clusters, &layout.mixes, motion.grid);
+        let pulls = section(|out| pulls::write(clusters, mixes, cuts, grid, frames.values, &samples, out));
+        let pulled = read_section(&pulls, 4, |section| pulls::read(section, clusters, mixes, shape))?;
+        if !pulled.is_empty() {
+            let pulled = Corrections::new(pulled, shape);
+            (samples, _) = motion.samples(layout, 0..shape.frames, |first, planes| {
+                corrections::apply(pulled.of(first, 0..shape.frames), 0, shape.channels, grid.quantum, planes);
+            });
+        }
         drop(motion);
         let write_corrections = || -> Result<_> {
             let bytes = section(|out| corrections::write(&found, shape, out));
@@ -115,17 +126,20 @@ impl Unfinished {
             Ok(bytes)
         };
         let edit = || -> Result<_> {
-            let (clusters, mixes) = (&pose.clusters, &layout.mixes);
-            let pulls = section(|out| pulls::write(clusters, mixes, cuts, tolerance, frames.values, &samples, out));
-            read_section(&pulls, 4, |section| Pulls::read(section, clusters, mixes, shape))?.apply(&mut samples)?;
             let holds = section(|out| holds::write(&holds, shape, cuts, tolerance, frames.values, &samples, out));
             let welds = section(|out| welds::write(&welds, |vertex| pose.welds[vertex], out));
             let escapes = section(|out| lossy.escapes.write(shape.channels, out));
-            Copies::read([&holds, &welds, &escapes], shape, pose)?.apply(&mut samples)?;
-            Ok([pulls, holds, welds, escapes])
+            let (mut copies, unsettled) = Copies::read([&holds, &welds, &escapes], shape, pose)?;
+            let first = |hold: &Hold| {
+                let sample = samples.get(hold.vertex as usize, hold.first.into());
+                lanes(|channel| sample.get(channel).copied().unwrap_or(0.0))
+            };
+            copies.holds = unsettled.settle(|holds| holds.iter().map(first).collect())?;
+            copies.apply(&mut samples);
+            Ok([holds, welds, escapes])
         };
         let (corrections, edits) = rayon::join(write_corrections, edit);
-        let (corrections, [pulls, holds, welds, escapes]) = (corrections?, edits?);
+        let (corrections, [holds, welds, escapes]) = (corrections?, edits?);
         clock.lap(Stage::Correct);
         Ok((segment::join([&basis, &coefficients, &bodies, &corrections, &pulls, &holds, &welds, &escapes]), samples))
     }

@@ -133,6 +133,11 @@ impl Track {
         if kind == Kind::Normal && self.tolerance != Some(0.0) { Tag::Normals } else { Tag::Data }
     }
 
+    /// The number of the pack that has a stored sample.
+    pub fn pack_of(&self, stored: usize) -> usize {
+        self.packs.partition_point(|pack| pack.end() <= stored)
+    }
+
     /// The samples that are copies.
     pub fn copied(&self) -> usize {
         self.copies.map_or(0, |(_, count)| count)

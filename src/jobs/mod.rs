@@ -14,6 +14,8 @@ mod survey;
 mod tally;
 mod tolerance;
 pub mod verify;
+#[cfg(feature = "cli")]
+pub mod view;
 
 use std::fs::File;
 use std::path::Path;

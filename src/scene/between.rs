@@ -40,9 +40,14 @@ pub fn filled(source: &mut dyn Source, index: usize, wanted: &[bool]) -> Result<
 
 /// The value at a share of the way from `a` to `b`; `a` itself if they cannot be mixed.
 pub fn interpolate(a: &Value, b: &Value, share: f64, is_quaternion: bool) -> Value {
-    let moves = a.bytes().len() == b.bytes().len() && a.bytes() != b.bytes();
-    let weights = is_quaternion.then(|| arc(a, b, share)).flatten().unwrap_or([1.0 - share, share]);
-    moves.then(|| mix(a, b, weights)).flatten().unwrap_or_else(|| a.clone())
+    weights(a, b, share, is_quaternion).and_then(|weights| mix(a, b, weights)).unwrap_or_else(|| a.clone())
+}
+
+/// The weights of both at a share of the way, if they are floats that differ in their values alone.
+pub(crate) fn weights(a: &Value, b: &Value, share: f64, is_quaternion: bool) -> Option<[f64; 2]> {
+    let is_float = matches!(a, Value::Vertices(_) | Value::Floats(_) | Value::Doubles(_));
+    let moves = is_float && a.bytes().len() == b.bytes().len() && !a.is_same(b);
+    moves.then(|| is_quaternion.then(|| arc(a, b, share)).flatten().unwrap_or([1.0 - share, share]))
 }
 
 /// The weights of two quaternions at a share of the shorter arc between them.

@@ -84,6 +84,11 @@ impl Value {
         }
     }
 
+    /// The `i32` numbers, if it has such.
+    pub fn integers(&self) -> Option<&[i32]> {
+        if let Self::Integers(integers) = self { Some(integers) } else { None }
+    }
+
     /// One number, of whatever type.
     pub fn number(&self, at: usize) -> Option<f64> {
         match self {

@@ -3,6 +3,7 @@
 mod between;
 mod clip;
 mod frame;
+mod mesh;
 mod object;
 mod property;
 mod timeline;
@@ -10,9 +11,11 @@ mod topology;
 mod transform;
 pub mod view;
 
+pub(crate) use between::weights;
 pub use between::{filled, interpolate};
 pub use clip::Clip;
 pub use frame::{Frame, Sink, Source, Value, Vertices};
+pub use mesh::{Corners, Mesh, Primitive};
 pub use object::{Object, Shape};
 pub use property::*;
 pub use timeline::{FRAME_SLACK, find_frame};

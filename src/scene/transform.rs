@@ -66,7 +66,12 @@ impl Operation {
     /// The step in a frame, if that has its numbers.
     fn at(&self, frame: &Frame) -> Option<Affine> {
         let value = frame.values[self.property].as_ref()?;
-        let number = |offset: usize| value.number(self.first + offset);
+        self.map(|at| value.number(at))
+    }
+
+    /// The step, given the numbers of its property.
+    pub(crate) fn map(&self, number: impl Fn(usize) -> Option<f64>) -> Option<Affine> {
+        let number = |offset: usize| number(self.first + offset);
         let (first, mut map) = (number(0)?, Affine::IDENTITY);
         let numbers: [f64; 16] = from_fn(|offset| number(offset).unwrap_or_default());
         match self.action {

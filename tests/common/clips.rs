@@ -9,7 +9,7 @@ use i3d_gpu::math::random::Random;
 use i3d_gpu::scene::{Clip, Topology};
 use nalgebra::{Rotation3, Vector3};
 
-use super::{clip, grids};
+use super::{clip, grids, ripple};
 
 /// A simulation that wrinkles.
 pub fn cloth() -> Clip {
@@ -82,5 +82,18 @@ pub fn sheet(side: usize, frames: usize) -> Clip {
             let height = rest[0] * height;
             [x + height * along_x * cosine, y + height * along_y * cosine, z + height * sine]
         })
+    })
+}
+
+pub fn turned([x, y, z]: [f64; 3], angle: f64) -> [f64; 3] {
+    [x * angle.cos() - y * angle.sin(), x * angle.sin() + y * angle.cos(), z]
+}
+
+/// Two halves that turn against each other, and turn back at frame 15.
+pub fn flapping() -> Clip {
+    clip(grid(30), 70, |vertex, frame| {
+        let ([x, y, z], time) = (ripple(30, vertex, 0), frame as f64);
+        let [z, y, x] = turned([z, y, x], 0.03 * (time - 15.0).abs() * if vertex % 30 < 15 { 1.0 } else { -1.0 });
+        [x, y, z + 0.1 * ripple(30, vertex, frame)[2]]
     })
 }

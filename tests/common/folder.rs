@@ -33,7 +33,7 @@ impl Folder {
         names
     }
 
-    pub fn run(&self, line: &str) -> Output {
+    pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_i3d-gpu"));
         // Mesa complains on standard error where there is no runtime folder.
         command
@@ -41,7 +41,11 @@ impl Folder {
             .current_dir(self.path(""))
             .env("XDG_RUNTIME_DIR", self.path(""))
             .env_remove("RUST_LOG");
-        command.output().unwrap()
+        command
+    }
+
+    pub fn run(&self, line: &str) -> Output {
+        self.command(line).output().unwrap()
     }
 
     pub fn ok(&self, line: &str) -> String {

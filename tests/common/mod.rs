@@ -3,6 +3,7 @@
 
 pub mod clips;
 pub mod folder;
+pub mod stage;
 
 use std::io::{Cursor, Write};
 use std::sync::{Arc, LazyLock};

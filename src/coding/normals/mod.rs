@@ -65,6 +65,24 @@ impl Normals {
 
     /// `slots` gives those of one `sample`, from its number of elements.
     pub fn read<'a>(bytes: &[u8], sample: usize, slots: impl FnOnce(usize) -> Slots<'a>) -> Result<Self> {
+        let (mut normals, mut decoder, slots) = Self::open(bytes, sample, slots)?;
+        normals.code(&mut decoder, &slots);
+        decoder.finish().map(|()| normals)
+    }
+
+    /// The fan of each corner alone, or nothing if the normals do not fit their mesh.
+    pub fn read_fans<'a>(bytes: &[u8], sample: usize, slots: impl FnOnce(usize) -> Slots<'a>) -> Result<Vec<u32>> {
+        let (mut normals, mut decoder, slots) = Self::open(bytes, sample, slots)?;
+        normals.fans.code(&mut decoder, &slots);
+        Ok(normals.fans.of_slots()[..slots.corners().len()].to_vec())
+    }
+
+    /// Reads up to the adaptive code.
+    fn open<'a, 'b>(
+        bytes: &'b [u8],
+        sample: usize,
+        slots: impl FnOnce(usize) -> Slots<'a>,
+    ) -> Result<(Self, Decoder<'b>, Slots<'a>)> {
         let mut reader = Reader(bytes);
         let recipe = Recipe {
             weighting: reader.one_of("the weighting of normals", &Weighting::ALL)?,
@@ -79,9 +97,7 @@ impl Normals {
         let slots = slots(elements[sample]);
         limits::check("normals in a chunk", slots.count().saturating_mul(elements.len()), limits::CORNERS)?;
         let samples = elements.into_iter().map(|elements| (elements, Vec::new())).collect();
-        let (mut normals, mut decoder) = (Self { recipe, fans: Fans::default(), samples }, Decoder::new(reader.0));
-        normals.code(&mut decoder, &slots);
-        decoder.finish().map(|()| normals)
+        Ok((Self { recipe, fans: Fans::default(), samples }, Decoder::new(reader.0), slots))
     }
 
     fn code(&mut self, coder: &mut impl Coder, slots: &Slots) {

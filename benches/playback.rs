@@ -1,0 +1,188 @@
+//! Opens and plays a clip that was compressed at `--effort fast`, for several lengths of segment.
+//!
+//!     cargo bench --bench playback -- [VERTICES | CLIP] [SEGMENT_FRAMES...]
+//!
+//! With no clip it is a generated sea. A length of 0 is the effort's own. The last file is then played on
+//! the best adapter, and compared with the CPU's bits. A CLIP that is an .i3d file gets only that.
+
+#[path = "../tests/common/heap.rs"]
+mod heap;
+#[path = "../tests/common/screen.rs"]
+mod screen;
+
+use std::error::Error;
+use std::fs::File;
+use std::io::BufWriter;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use i3d_gpu::Decoder;
+use i3d_gpu::encode::{Effort, Encoder, Options};
+use i3d_gpu::gpu::{Player, Target, wgpu};
+use i3d_gpu::io::generated::Sea;
+use i3d_gpu::io::{self, ReadOptions};
+use i3d_gpu::jobs::resolve_tolerances;
+use i3d_gpu::metrics::Deviation;
+use i3d_gpu::scene::{Sink, Source};
+use screen::Screen;
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+const FRAMES: usize = 480;
+/// Paced playback shows this many frames of the clip a second.
+const PACE: u32 = 120;
+const LAPS: usize = 2;
+
+/// The first object that has vertices, with buffers for it.
+struct Playing {
+    decoder: Decoder<File>,
+    object: usize,
+    positions: Vec<f32>,
+    normals: Vec<f32>,
+}
+
+impl Playing {
+    /// Up to the first picture.
+    fn open(path: &Path, frame: usize) -> Result<Self> {
+        let mut decoder = Decoder::new(File::open(path)?)?;
+        let (object, time) = (decoder.scene().positions().iter().position(Option::is_some), decoder.times()[frame]);
+        let object = object.ok_or("the clip has no vertices")?;
+        let values = 3 * decoder.mesh(object, time)?.ok_or("the first object is absent")?.vertices();
+        decoder.set_looping(true);
+        let mut playing = Self { decoder, object, positions: vec![0.0; values], normals: vec![0.0; values] };
+        playing.show(time, false).map(|_| playing)
+    }
+
+    fn show(&mut self, time: f64, with_normals: bool) -> Result<Duration> {
+        let (normals, start) = (with_normals.then_some(&mut self.normals[..]), Instant::now());
+        self.decoder.fill_mesh(self.object, time, &mut self.positions, normals)?;
+        Ok(start.elapsed())
+    }
+
+    /// The time of each call, ascending. Each is `step` frames after the one before.
+    fn play(&mut self, step: f64, with_normals: bool, pause: Duration) -> Result<Vec<Duration>> {
+        let (first, start, mut all) = (self.decoder.times()[0], Instant::now(), Vec::new());
+        for tick in 1..=(LAPS as f64 * self.decoder.period() / step.abs()) as u32 {
+            std::thread::sleep((pause * tick).saturating_sub(start.elapsed()));
+            all.push(self.show(first + step * f64::from(tick), with_normals)?);
+        }
+        all.sort();
+        Ok(all)
+    }
+}
+
+fn compress(source: &mut dyn Source, segment_frames: usize, path: &Path) -> Result<()> {
+    let mut scene = source.scene().clone();
+    let tolerances = resolve_tolerances(source, &mut scene, &[])?;
+    let segment_frames = Some(segment_frames).filter(|&frames| frames > 0);
+    let options = Options { effort: Effort::Fast, segment_frames, ..Options::default() };
+    let mut encoder = Encoder::new(BufWriter::new(File::create(path)?), &scene, &tolerances, options)?;
+    (0..source.times().len()).try_for_each(|index| encoder.push(&source.frame(index)?))?;
+    Ok(encoder.finish().map(drop)?)
+}
+
+/// The slowest opening, among the first frame, the last, and those at each cut. Each is checked against the source.
+fn slowest_opening(source: &mut dyn Source, path: &Path) -> Result<Duration> {
+    let mut decoder = Decoder::new(File::open(path)?)?;
+    let property = decoder.scene().positions().into_iter().flatten().next().ok_or("the clip has no vertices")?;
+    let (cuts, times) = (decoder.summary()?.properties.swap_remove(property).cuts, decoder.times());
+    let cuts = cuts.into_iter().map(|cut| times.partition_point(|&time| time < cut));
+    let mut slowest = Duration::ZERO;
+    for frame in cuts.chain([0, times.len() - 1]) {
+        let start = Instant::now();
+        let playing = Playing::open(path, frame)?;
+        slowest = slowest.max(start.elapsed());
+        let wanted = source.frame(frame)?.floats(property).cloned().ok_or("the source lacks a frame")?;
+        let error = Deviation::of(&wanted, &playing.positions[..wanted.len()], 3, times[frame]).worst;
+        assert!(Some(error) <= decoder.tolerance(property), "frame {frame} is {error} from its source");
+    }
+    Ok(slowest)
+}
+
+fn mean(all: &[Duration]) -> Duration {
+    all.iter().sum::<Duration>() / all.len() as u32
+}
+
+/// A row of the table. The caller's thread is the whole pool.
+fn measure(source: &mut dyn Source, path: &Path) -> Result<String> {
+    let opening = slowest_opening(source, path)?;
+    let alone = mean(&Playing::open(path, 0)?.play(1.0, false, Duration::ZERO)?);
+    let paced = |step: f64, with_normals: bool| {
+        let mut playing = Playing::open(path, 0)?;
+        playing.decoder.prepare_ahead()?;
+        // Playback has a heading once it has moved, and the worker then needs the time of a first picture.
+        playing.show(playing.decoder.times()[0] + step / 2.0, false)?;
+        std::thread::sleep(opening);
+        playing.play(step, with_normals, Duration::from_secs(1) / PACE)
+    };
+    let before = heap::reset_peak();
+    let (forwards, memory) = (paced(1.0, false)?, heap::peak() - before);
+    let (backwards, shaded) = (paced(-1.0, false)?, paced(0.7, true)?);
+    let slowest = forwards.iter().chain(&backwards).max().copied().unwrap_or_default();
+    let ms = |time: Duration| 1e3 * time.as_secs_f64();
+    Ok(format!(
+        "{:.1} MB | {} MiB | {:.0} ms | {:.0} | {:.1} ms | {:.1} ms | {:.1} ms | {:.1} ms",
+        path.metadata()?.len() as f64 / 1e6,
+        memory >> 20,
+        ms(opening),
+        1.0 / alone.as_secs_f64(),
+        ms(mean(&forwards)),
+        ms(slowest),
+        ms(mean(&shaded)),
+        ms(shaded[shaded.len() - 1]),
+    ))
+}
+
+/// The median time from recording a frame to its end on the device, between frames and with normals.
+fn on_a_device(path: &Path) -> Result<String> {
+    let Some(screen) = Screen::open(wgpu::Limits::default()) else { return Ok("no GPU adapter".into()) };
+    let (mut cpu, mut decoder, mut all) = (Playing::open(path, 0)?, Decoder::new(File::open(path)?)?, Vec::new());
+    decoder.set_looping(true);
+    let (frames, mut player) = (decoder.times().to_vec(), Player::new(&screen.shaders, decoder));
+    let buffer = &screen.buffer(8 * cpu.positions.len(), wgpu::BufferUsages::STORAGE);
+    for frame in frames {
+        for time in [frame, frame + 0.3] {
+            cpu.show(time, false)?;
+            let [positions, _] = screen.show(&mut player, cpu.object, time);
+            let is_same = positions.iter().map(|it| it.to_bits()).eq(cpu.positions.iter().map(|it| it.to_bits()));
+            assert!(is_same, "{} differs from the CPU at {time}", screen.name);
+        }
+        let (start, mut encoder) = (Instant::now(), screen.device.create_command_encoder(&Default::default()));
+        player.record(
+            &mut encoder,
+            cpu.object,
+            frame + 0.3,
+            Target { buffer, stride: 24, position: 0, normal: Some(12) },
+        )?;
+        screen.finish(encoder);
+        all.push(start.elapsed());
+    }
+    all.sort();
+    Ok(format!(
+        "{}: the CPU's bits in {} frames and between them; {:.2?} each",
+        screen.name,
+        all.len(),
+        all[all.len() / 2]
+    ))
+}
+
+fn main() -> Result<()> {
+    let mut arguments = std::env::args().skip(1).filter(|argument| argument != "--bench");
+    let clip = arguments.next().unwrap_or("100000".into());
+    if clip.ends_with(".i3d") {
+        return on_a_device(clip.as_ref()).map(|line| println!("{line}"));
+    }
+    let mut source: Box<dyn Source + Send> = match clip.parse::<usize>() {
+        Ok(vertices) => Box::new(Sea::new((vertices as f64).sqrt().ceil() as usize, FRAMES)),
+        Err(_) => io::open(clip.as_ref(), &ReadOptions::default())?.source,
+    };
+    let lengths = arguments.map(|text| text.parse()).collect::<std::result::Result<Vec<usize>, _>>()?;
+    let (file, one_thread) = (tempfile::NamedTempFile::new()?, rayon::ThreadPoolBuilder::new().num_threads(1).build()?);
+    println!("| Segment | File | Memory | Opening | Frames a second | Mean | Slowest | Shaded mean | Shaded slowest |");
+    for length in if lengths.is_empty() { vec![0] } else { lengths } {
+        compress(&mut *source, length, file.path())?;
+        let row = one_thread.install(|| measure(&mut *source, file.path()).map_err(|error| error.to_string()))?;
+        println!("| {length} | {row} |");
+    }
+    on_a_device(file.path()).map(|line| println!("{line}"))
+}

@@ -1,0 +1,103 @@
+//! The mesh of an object at a moment, from its faces, its UVs and the hard edges of its normals.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::address::Address;
+use super::latest::Latest;
+use super::moment::shown;
+use super::values::Values;
+use crate::coding::normals::{Normals, Slots};
+use crate::error::Result;
+use crate::format::container::{ChunkId, Tag};
+use crate::scene::{Corners, Kind, Mesh, NORMALS, Scene, Topology, UVS, Value};
+
+/// The chunk of the faces, and the stored samples of the UVs and of their indices.
+type Key = (ChunkId, [Option<usize>; 2]);
+
+/// One object's attributes, and its latest mesh.
+pub struct Meshes {
+    uvs: Option<usize>,
+    normals: Option<usize>,
+    latest: Latest<Key, Arc<Mesh>>,
+}
+
+impl Meshes {
+    /// One for each object.
+    pub fn of(scene: &Scene) -> Vec<Self> {
+        let is = |kind: Kind, channels: usize| {
+            move |&property: &usize| {
+                (scene.properties[property].kind, scene.properties[property].channels) == (kind, channels)
+            }
+        };
+        let new = |(uvs, normals): (Option<usize>, Option<usize>)| Self {
+            uvs: uvs.filter(is(Kind::Float, 2)),
+            normals: normals.filter(is(Kind::Normal, 3)),
+            latest: Latest::default(),
+        };
+        scene.named(UVS).into_iter().zip(scene.named(NORMALS)).map(new).collect()
+    }
+
+    pub fn get(&mut self, values: &mut Values, positions: usize, frame: usize) -> Result<Option<Arc<Mesh>>> {
+        let (index, properties) = (values.index, &values.index.scene.properties);
+        let Some(sample) = shown(index, positions, frame) else { return Ok(None) };
+        let address = Address::of(index, positions, sample)?;
+        let stored = |property: usize| Some(index.tracks[property].stored[shown(index, property, frame)?]);
+        let key = (address.faces(), [self.uvs, self.uvs.and_then(|it| properties[it].indices)].map(|it| stored(it?)));
+        let build = || {
+            let object = &index.scene.objects[properties[positions].object];
+            let topology = values.caches[positions].segments.loader.topology(values.chunks, key.0)?;
+            // The span's start decides, so that a mesh is the same wherever playback begins.
+            let start = address.segments.iter().find(|segment| segment.faces == key.0).map_or(0, |it| it.first);
+            let uvs = self.uvs.map(|uvs| of_corners(values, uvs, frame, &topology)).transpose()?;
+            let first = index.tracks[positions].frames[start];
+            let fans = self.normals.map(|normals| fans(values, normals, first, &topology)).transpose()?;
+            let shape = Mesh::needs_positions(object, &topology).then(|| values.get(positions, start)).transpose()?;
+            let corners = Corners { uvs: uvs.unwrap_or_default(), fans: fans.unwrap_or_default() };
+            Ok(Arc::new(Mesh::new(
+                object,
+                topology,
+                &corners,
+                shape.as_ref().and_then(Value::floats).map_or(&[], |it| it),
+            )))
+        };
+        self.latest.get(key, build).map(Some)
+    }
+}
+
+fn value(values: &mut Values, property: Option<usize>, frame: usize) -> Result<Option<Value>> {
+    let sample = property.and_then(|property| Some((property, shown(values.index, property, frame)?)));
+    sample.map(|(property, sample)| values.get(property, sample)).transpose()
+}
+
+/// A property's element at each corner; none if it does not fit the faces.
+fn of_corners<const N: usize>(
+    values: &mut Values,
+    property: usize,
+    frame: usize,
+    topology: &Topology,
+) -> Result<Vec<[f32; N]>> {
+    let declared = &values.index.scene.properties[property];
+    let (own, indices) = (value(values, Some(property), frame)?, value(values, declared.indices, frame)?);
+    let elements = own.as_ref().and_then(Value::floats).map_or(&[][..], |floats| floats.as_chunks().0);
+    let picks =
+        topology.elements_of_corners(declared.scope, indices.as_ref().and_then(Value::integers), elements.len());
+    Ok(picks.into_iter().flatten().map(|pick| elements[pick as usize]).collect())
+}
+
+/// For each corner, a number that it shares with those that have the same normal.
+fn fans(values: &mut Values, normals: usize, frame: usize, topology: &Topology) -> Result<Vec<u32>> {
+    let (declared, track) = (&values.index.scene.properties[normals], &values.index.tracks[normals]);
+    let sample = shown(values.index, normals, frame).filter(|_| track.tag(declared.kind) == Tag::Normals);
+    let Some(stored) = sample.map(|sample| track.stored[sample]) else {
+        let mut numbers = HashMap::new();
+        let number = |normal: [f32; 3]| {
+            let new = numbers.len() as u32;
+            *numbers.entry(normal.map(|part| (part + 0.0).to_bits())).or_insert(new)
+        };
+        return Ok(of_corners(values, normals, frame, topology)?.into_iter().map(number).collect());
+    };
+    let (pack, indices) = (track.packs[track.pack_of(stored)], value(values, declared.indices, frame)?);
+    let slots = |count| Slots::new(Some(topology), declared.scope, indices.as_ref().and_then(Value::integers), count);
+    Normals::read_fans(&values.chunks.read(Tag::Normals, pack.chunk)?, stored - pack.first, slots)
+}

@@ -1,0 +1,237 @@
+//! Playback: any time of a clip, into the caller's buffers.
+
+use std::io::{Read, Seek};
+use std::sync::Arc;
+
+use super::address::Address;
+use super::meshes::Meshes;
+use super::moment::{self, Between, Heading, Moment};
+use super::playhead::{self, Playhead};
+use super::worker::Worker;
+use super::{Decoder, lend};
+use crate::error::{Context, Result, bail, ensure};
+use crate::math::rotation::dot;
+use crate::scene::{Action, Affine, IDS, Kind, Mesh, Place, Property, Scene, Scope, VISIBLE, Value, weights};
+
+/// What playback keeps, for each property or for each object.
+pub struct Playback {
+    is_looping: bool,
+    heads: Vec<Playhead>,
+    meshes: Vec<Meshes>,
+    ids: Vec<Option<usize>>,
+    visible: Vec<Option<usize>>,
+}
+
+impl Playback {
+    pub fn new(scene: &Scene) -> Self {
+        Self {
+            is_looping: false,
+            heads: scene.properties.iter().map(|_| Playhead::default()).collect(),
+            meshes: Meshes::of(scene),
+            ids: scene.named(IDS),
+            visible: scene.named(VISIBLE),
+        }
+    }
+}
+
+/// Two samples with their weights, or one that shows alone.
+struct Mixed(Value, Option<(Value, [f64; 2])>);
+
+impl Mixed {
+    fn number(&self, at: usize) -> Option<f64> {
+        let own = self.0.number(at)?;
+        self.1.as_ref().map_or(Some(own), |(other, weights)| Some(dot(*weights, [own, other.number(at)?])))
+    }
+}
+
+fn check_room(mesh: &Mesh, time: f64, room: usize) -> Result<()> {
+    let count = mesh.vertices();
+    ensure!(count <= room, BadArgument, "frame {time} has {count} vertices, and the buffer room for {room}");
+    Ok(())
+}
+
+impl<R: Read + Seek + Send + 'static> Decoder<R> {
+    /// Starts a thread that reads each next segment while the one before it plays, in either direction.
+    ///
+    /// The thread ends with the decoder, whose drop waits for the segment in work.
+    pub fn prepare_ahead(&mut self) -> Result<()> {
+        if self.worker.is_none() {
+            self.worker = Some(Worker::start(Arc::clone(&self.chunks) as _)?);
+        }
+        Ok(())
+    }
+}
+
+/// A *time* is a frame number of the source, as in [`times`](crate::scene::Source::times), or lies between two.
+impl<R: Read + Seek> Decoder<R> {
+    /// Makes times beyond the clip repeat it, where they would else show its first or last frame.
+    pub fn set_looping(&mut self, is_looping: bool) {
+        self.playback.is_looping = is_looping;
+    }
+
+    /// The time after which a loop repeats. It includes one step in which the last frame turns into the first.
+    pub fn period(&self) -> f64 {
+        moment::period(&self.index.times)
+    }
+
+    /// The property that holds an object's vertices.
+    pub fn positions(&self, object: usize) -> Option<usize> {
+        self.positions.get(object).copied().flatten()
+    }
+
+    /// Writes a property's `f32` values at a time to the start of `out`, and gives their number: 0 where it is absent.
+    ///
+    /// A time within [`FRAME_SLACK`](crate::scene::FRAME_SLACK) of a frame gives that frame's bits. Between two frames
+    /// values move in a straight line, unless the faces or the ids change there.
+    ///
+    /// It allocates only to read a new segment, except for stored normals. Fails if `out` is too short.
+    pub fn fill(&mut self, property: usize, time: f64, out: &mut [f32]) -> Result<usize> {
+        let length = match self.index.scene.properties.get(property).map(|property| property.kind) {
+            Some(Kind::Vertex) => self.fill_vertices(property, time, out),
+            Some(Kind::Normal | Kind::Float) => self.fill_floats(property, time, out),
+            _ => bail!(BadArgument, "there is no property {property} of f32 values"),
+        };
+        let length = length.at(format_args!("frame {time}"))?;
+        ensure!(length <= out.len(), BadArgument, "frame {time} has {length} values, and the buffer {}", out.len());
+        Ok(length)
+    }
+
+    /// An object's mesh at a time; `None` where it has no positions.
+    ///
+    /// It stays the same [`Arc`] until the faces or the UVs change, and a call then costs next to nothing.
+    pub fn mesh(&mut self, object: usize, time: f64) -> Result<Option<Arc<Mesh>>> {
+        ensure!(object < self.positions.len(), BadArgument, "there is no object {object}");
+        let (Some(positions), frame) = (self.positions(object), self.moment(time)?.frame) else { return Ok(None) };
+        self.playback.meshes[object].get(&mut lend!(self), positions, frame).at(format_args!("frame {time}"))
+    }
+
+    /// Writes the positions of a [`mesh`](Self::mesh)'s vertices, and if asked their normals, and gives that mesh.
+    ///
+    /// Both are in the object's own space, with 3 values for each vertex. Fails if a buffer is too short.
+    pub fn fill_mesh(
+        &mut self,
+        object: usize,
+        time: f64,
+        positions: &mut [f32],
+        normals: Option<&mut [f32]>,
+    ) -> Result<Option<Arc<Mesh>>> {
+        let Some((mesh, property)) = self.mesh(object, time)?.zip(self.positions(object)) else { return Ok(None) };
+        check_room(&mesh, time, normals.as_ref().map_or(usize::MAX, |it| it.len()).min(positions.len()) / 3)?;
+        self.fill(property, time, positions)?;
+        mesh.spread(positions, 3);
+        normals.into_iter().for_each(|normals| mesh.normals(positions, normals));
+        Ok(Some(mesh))
+    }
+
+    /// Writes an attribute, given by its name and its channels, for each of a [`mesh`](Self::mesh)'s vertices.
+    ///
+    /// Fails if the object has no such `f32` values, one set to a vertex, at that time.
+    pub fn fill_attribute(
+        &mut self,
+        object: usize,
+        attribute: (&str, usize),
+        time: f64,
+        out: &mut [f32],
+    ) -> Result<()> {
+        let ((name, channels), properties) = (attribute, &self.index.scene.properties);
+        let is_per_vertex =
+            |it: &Property| it.kind == Kind::Vertex || (it.scope == Scope::Vertex && it.indices.is_none());
+        let property = self.index.scene.find(object, name);
+        let property = property.filter(|&it| properties[it].channels == channels && is_per_vertex(&properties[it]));
+        if let Some((mesh, property)) = self.mesh(object, time)?.zip(property) {
+            check_room(&mesh, time, out.len() / channels)?;
+            if self.fill(property, time, out)? == channels * mesh.topology.vertices() {
+                mesh.spread(out, channels);
+                return Ok(());
+            }
+        }
+        bail!(BadArgument, "frame {time} has no {name:?} with {channels} floats for each vertex")
+    }
+
+    /// The map into world space of one of the scene's [`places`](Scene::places); `None` while it is hidden.
+    ///
+    /// # Panics
+    ///
+    /// If the places are another scene's, or there is no such place.
+    pub fn placement(&mut self, places: &[Place], place: usize, time: f64) -> Result<Option<Affine>> {
+        let (mut map, mut inherits) = (Affine::IDENTITY, true);
+        for place in std::iter::successors(Some(&places[place]), |place| Some(&places[place.parent?])) {
+            for object in [place.named, place.object] {
+                if !self.is_set(self.playback.visible[object], time)? {
+                    return Ok(None);
+                }
+            }
+            if inherits {
+                map = map.then(&self.transform(place.mover, time)?);
+                inherits = self.is_set(place.inherits, time)?;
+            }
+        }
+        Ok(Some(map))
+    }
+
+    /// For each of an object's own vertices, the region or rigid body that codes it at a time.
+    pub fn regions(&mut self, object: usize, time: f64) -> Result<Vec<u32>> {
+        let frame = self.moment(time)?.frame;
+        let sample = self.positions(object).and_then(|it| Some((it, moment::shown(&self.index, it, frame)?)));
+        let Some((property, sample)) = sample else { return Ok(Vec::new()) };
+        let Address { segments, near, .. } = Address::of(&self.index, property, sample)?;
+        Ok(self.caches[property].segments.resident(&*self.chunks, segments, near.segment)?.labels())
+    }
+
+    fn moment(&self, time: f64) -> Result<Moment> {
+        Moment::new(&self.index.times, time, self.playback.is_looping)
+    }
+
+    /// Moves a property's playhead, and gives its samples there.
+    pub(super) fn seek(&mut self, property: usize, time: f64) -> Result<Option<(Between, Heading)>> {
+        let ids = self.playback.ids[self.index.scene.properties[property].object];
+        let samples = self.moment(time)?.samples(&self.index, property, ids)?;
+        Ok(samples.zip(Some(self.playback.heads[property].head_for(time, self.playback.is_looping))))
+    }
+
+    fn prepare(&mut self, property: usize, at: Between, heading: Heading) -> Result<()> {
+        let Some(worker) = &self.worker else { return Ok(()) };
+        playhead::prepare(&mut lend!(self), worker, property, at, heading)
+    }
+
+    fn fill_vertices(&mut self, property: usize, time: f64, out: &mut [f32]) -> Result<usize> {
+        let Some((at, heading)) = self.seek(property, time)? else { return Ok(0) };
+        let length = playhead::fill(&mut lend!(self), &mut self.playback.heads, property, at, out)?;
+        self.prepare(property, at, heading).map(|()| length)
+    }
+
+    fn fill_floats(&mut self, property: usize, time: f64, out: &mut [f32]) -> Result<usize> {
+        let Some(mixed) = self.mixed(property, time, false)? else { return Ok(0) };
+        let own = mixed.0.floats().map_or(&[][..], |floats| floats);
+        match (out.get_mut(..own.len()), &mixed.1) {
+            (None, _) => {}
+            (Some(out), None) => out.copy_from_slice(own),
+            (Some(out), Some(_)) => (0..).zip(out).for_each(|(at, out)| *out = mixed.number(at).unwrap_or(0.0) as f32),
+        }
+        Ok(own.len())
+    }
+
+    fn mixed(&mut self, property: usize, time: f64, is_quaternion: bool) -> Result<Option<Mixed>> {
+        let Some((at, heading)) = self.seek(property, time)? else { return Ok(None) };
+        let (from, to) = (lend!(self).get(property, at.from)?, lend!(self).get(property, at.to)?);
+        self.prepare(property, at, heading)?;
+        let weights = weights(&from, &to, at.share, is_quaternion);
+        Ok(Some(Mixed(from, Some(to).zip(weights))))
+    }
+
+    /// A flag is set unless it has a 0.
+    fn is_set(&mut self, flag: Option<usize>, time: f64) -> Result<bool> {
+        let value = flag.map(|flag| self.mixed(flag, time, false)).transpose()?.flatten();
+        Ok(value.and_then(|value| value.0.number(0)) != Some(0.0))
+    }
+
+    fn transform(&mut self, object: usize, time: f64) -> Result<Affine> {
+        let mut map = Affine::IDENTITY;
+        for step in 0..self.index.scene.objects[object].operations.len() {
+            let step = self.index.scene.objects[object].operations[step];
+            let value = self.mixed(step.property, time, step.action == Action::Quaternion)?;
+            map = value.and_then(|value| step.map(|at| value.number(at))).map_or(map, |inner| inner.then(&map));
+        }
+        Ok(map)
+    }
+}

@@ -1,0 +1,122 @@
+//! Where playback stands in each property, and what the worker should read next.
+
+use super::address::{Address, latest_sample};
+use super::moment::{Between, Heading};
+use super::values::Values;
+use super::worker::Worker;
+use crate::coding::blend::mix_frames;
+use crate::coding::seams;
+use crate::error::Result;
+use crate::format::container::Tag;
+use crate::format::index::Index;
+
+/// One sample, in memory that the next one reuses.
+#[derive(Default)]
+struct Kept {
+    sample: Option<usize>,
+    values: Vec<f32>,
+}
+
+#[derive(Default)]
+pub struct Playhead {
+    time: Option<f64>,
+    is_backwards: bool,
+    /// The samples before and after the latest time.
+    pair: [Kept; 2],
+    /// A sample before its seams, for the properties that follow this one.
+    unsewn: Kept,
+}
+
+impl Playhead {
+    /// Moves to a time. A pause keeps the heading.
+    pub fn head_for(&mut self, time: f64, is_looping: bool) -> Heading {
+        if let Some(before) = self.time.replace(time).filter(|&before| before != time) {
+            self.is_backwards = time < before;
+        }
+        Heading { is_backwards: self.is_backwards, is_looping }
+    }
+}
+
+/// Fills as much of `out` as a vertex property has, and gives that length. If `out` is shorter, it stays as it was.
+pub fn fill(
+    values: &mut Values,
+    heads: &mut [Playhead],
+    property: usize,
+    at: Between,
+    out: &mut [f32],
+) -> Result<usize> {
+    let mut pair = std::mem::take(&mut heads[property].pair);
+    if pair[1].sample == Some(at.from) || (pair[0].sample == Some(at.to) && at.to != at.from) {
+        pair.swap(0, 1);
+    }
+    let wanted = if at.parts() == 0 { &[at.from][..] } else { &[at.from, at.to] };
+    for (kept, &sample) in pair.iter_mut().zip(wanted).filter(|(kept, sample)| kept.sample != Some(**sample)) {
+        sew(values, heads, property, sample, kept)?;
+    }
+    let [from, to] = &mut pair;
+    let length = from.values.len();
+    // Now, so that the first time between two frames allocates nothing.
+    to.values.reserve(length.saturating_sub(to.values.len()));
+    match (out.get_mut(..length), at.parts()) {
+        (None, _) => {}
+        (Some(out), 0) => out.copy_from_slice(&from.values),
+        (Some(out), parts) => mix_frames(&from.values, &to.values, parts, out),
+    }
+    heads[property].pair = pair;
+    Ok(length)
+}
+
+fn write(values: &mut Values, property: usize, sample: usize, kept: &mut Kept) -> Result<()> {
+    let address = Address::of(values.index, property, sample)?;
+    let (track, segments) = (&values.index.tracks[address.property], &mut values.caches[address.property].segments);
+    kept.sample = None;
+    segments.write(values.chunks, track, address, &mut kept.values)?;
+    kept.sample = Some(sample);
+    Ok(())
+}
+
+fn sew(values: &mut Values, heads: &mut [Playhead], property: usize, sample: usize, kept: &mut Kept) -> Result<()> {
+    write(values, property, sample, kept)?;
+    let (track, pairs) = (&values.index.tracks[property], values.seams(property)?);
+    for (&(leader, _), pairs) in track.seams.iter().zip(pairs.iter()) {
+        let (wanted, other) = (latest_sample(values.index, leader, track.frames[sample])?, &mut heads[leader].unsewn);
+        if other.sample != Some(wanted) {
+            write(values, leader, wanted, other)?;
+        }
+        seams::apply(pairs, &mut kept.values, &other.values)?;
+    }
+    Ok(())
+}
+
+/// Calls `prepare` for a vertex property and each that it follows, with the segment in use and the one after it.
+pub fn look_ahead(
+    index: &Index,
+    property: usize,
+    at: Between,
+    heading: Heading,
+    mut prepare: impl FnMut(Address, [usize; 2]),
+) -> Result<()> {
+    let (track, sample) = (&index.tracks[property], heading.trailing([at.from, at.to]));
+    let leaders = track.seams.iter().map(|&(leader, _)| (leader, latest_sample(index, leader, track.frames[sample])));
+    for (property, sample) in leaders.chain([(property, Ok(sample))]) {
+        let address = Address::of(index, property, sample?)?;
+        let current = heading.trailing(address.ends());
+        heading.next(current, address.segments.len()).into_iter().for_each(|next| prepare(address, [current, next]));
+    }
+    Ok(())
+}
+
+/// Has the worker read the segments or the pack that a property needs next.
+pub fn prepare(values: &mut Values, worker: &Worker, property: usize, at: Between, heading: Heading) -> Result<()> {
+    let (index, track) = (values.index, &values.index.tracks[property]);
+    let Some(&stored) = track.stored.get(heading.trailing([at.from, at.to])) else {
+        return look_ahead(index, property, at, heading, |address, numbers| {
+            values.caches[address.property].segments.prepare(worker, address.segments, numbers);
+        });
+    };
+    let (current, is_exact) = (track.pack_of(stored), track.tag(index.scene.properties[property].kind) == Tag::Data);
+    if let Some(next) = heading.next(current, track.packs.len()).filter(|_| is_exact) {
+        values.prepare_pack(worker, property, [current, next]);
+    }
+    Ok(())
+}

@@ -1,0 +1,48 @@
+//! What is decoded of one property: the piece in use and one beside it, which a worker may prepare.
+
+use std::sync::{Arc, OnceLock};
+
+use super::chunks::Chunks;
+use super::latest::Latest;
+use super::worker::Worker;
+use crate::error::Result;
+
+/// Whichever thread needs it first fills it, and the other waits.
+type Slot<T> = Arc<OnceLock<Result<Arc<T>>>>;
+
+/// Two segments, or two packs, by their numbers.
+pub struct Shelf<T>(Latest<usize, Slot<T>, 2>);
+
+impl<T> Default for Shelf<T> {
+    fn default() -> Self {
+        Self(Latest::default())
+    }
+}
+
+impl<T: Send + Sync + 'static> Shelf<T> {
+    pub fn get(&mut self, number: usize, load: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
+        let slot = self.0.get(number, || Ok(Slot::default()))?;
+        // A read that failed may succeed later.
+        slot.get_or_init(|| load().map(Arc::new)).clone().inspect_err(|_| self.0.forget())
+    }
+
+    /// Has the worker load the `next` piece, in place of any but the `current` one.
+    pub fn prepare(
+        &mut self,
+        [current, next]: [usize; 2],
+        worker: &Worker,
+        load: impl FnOnce(&dyn Chunks) -> Result<T> + Send + 'static,
+    ) {
+        self.0.offer(current, |_| Slot::default());
+        self.0.offer(next, |old| {
+            let slot = Slot::default();
+            let wanted = Arc::downgrade(&slot);
+            worker.spawn(move |chunks| {
+                // Freeing a segment takes long enough to be felt in a frame.
+                drop(old);
+                wanted.upgrade().inspect(|slot| _ = slot.get_or_init(|| load(chunks).map(Arc::new)));
+            });
+            slot
+        });
+    }
+}

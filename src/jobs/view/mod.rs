@@ -1,0 +1,44 @@
+//! The viewer: a page on this machine that plays a file, and shows its error against the source.
+//!
+//! All decoding and measuring happen here. The page, in `viewer/`, draws what it is sent.
+
+mod original;
+mod picture;
+mod server;
+mod stage;
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use server::Server;
+use stage::Stage;
+
+use crate::error::{Context, Result};
+use crate::io::ReadOptions;
+
+/// What to show, and where.
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    /// The clip that the file was made from.
+    pub source: Option<PathBuf>,
+    /// How to read that. It is read at the file's frame rate.
+    pub read: ReadOptions,
+    /// A port of 127.0.0.1, or 0 for any free one.
+    pub port: u16,
+}
+
+/// Where the page is.
+#[derive(Clone, Debug, Serialize)]
+#[allow(missing_docs, reason = "docs/cli.md describes the fields")]
+pub struct Report {
+    pub input: String,
+    pub url: String,
+}
+
+/// Serves the page until the process ends. `ready` is called once it can be opened.
+pub fn run(input: &Path, request: &Request, ready: impl FnOnce(&Report) -> Result<()>) -> Result<()> {
+    let mut stage = Stage::open(input, request)?;
+    let server = Server::bind(request.port).at(format_args!("port {}", request.port))?;
+    ready(&Report { input: input.display().to_string(), url: server.url() })?;
+    server.serve(&mut stage)
+}

@@ -1,0 +1,77 @@
+//! The clip that the viewed file was made from.
+
+use std::path::Path;
+
+use crate::error::{Context, Result, bail, ensure};
+use crate::io::{self, ReadOptions};
+use crate::jobs::{FrameRange, frames};
+use crate::scene::view::Excerpt;
+use crate::scene::{Affine, Frame, Place, Source, filled, find_frame};
+
+pub struct Original {
+    pub name: String,
+    source: Excerpt,
+    places: Vec<Place>,
+    /// For each object.
+    positions: Vec<Option<usize>>,
+    wanted: Vec<bool>,
+    /// For each frame of the file, the source's.
+    frames: Vec<usize>,
+}
+
+/// One frame of it.
+pub struct Reference<'a> {
+    original: &'a Original,
+    frame: Frame,
+    maps: Vec<Affine>,
+}
+
+impl Original {
+    /// Fails unless it has the file's objects and frames.
+    pub fn open(path: &Path, read: &ReadOptions, file: &dyn Source) -> Result<Self> {
+        let source = io::open(path, &ReadOptions { fps: file.scene().fps, ..read.clone() })?.source;
+        Self::new(path.display().to_string(), source, file).at(path.display())
+    }
+
+    fn new(name: String, source: Box<dyn Source + Send>, file: &dyn Source) -> Result<Self> {
+        let range = file.times().first().zip(file.times().last()).map(|(&first, &last)| FrameRange { first, last });
+        let source = frames::excerpt(source, range)?;
+        let (scene, ours) = (source.scene(), file.scene());
+        let (places, positions, mut wanted) = (scene.places()?, scene.positions(), scene.movers());
+        let shown = |places: &[Place]| Vec::from_iter(places.iter().map(|place| (place.object, place.parent)));
+        // A lone object is named after its file.
+        let is_named_alike =
+            ours.objects.len() == 1 || scene.objects.iter().zip(&ours.objects).all(|(a, b)| a.name == b.name);
+        let is_alike = is_named_alike && shown(&places) == shown(&ours.places()?);
+        ensure!(is_alike, BadArgument, "its objects are not the file's; `compare` measures one scene against another");
+        positions.iter().flatten().for_each(|&property| wanted[property] = true);
+        let find = |&time: &f64| match find_frame(source.times(), time) {
+            Some(index) => Ok(index),
+            None => bail!(BadArgument, "it has no frame {time}, which the file has"),
+        };
+        let frames = file.times().iter().map(find).collect::<Result<_>>()?;
+        Ok(Self { name, source, places, positions, wanted, frames })
+    }
+
+    pub fn frame(&mut self, index: usize) -> Result<Reference<'_>> {
+        let frame = filled(&mut self.source, self.frames[index], &self.wanted).at(&self.name)?;
+        Ok(Reference { maps: self.source.scene().world(&self.places, &frame), frame, original: self })
+    }
+}
+
+impl Reference<'_> {
+    /// A place's map into world space, and its positions, of which the file has `count`.
+    pub fn place(&self, place: usize, count: usize) -> Result<(Affine, &[[f32; 3]])> {
+        let (Original { name, source, places, positions, .. }, time) = (self.original, self.frame.time);
+        let values = positions[places[place].object].and_then(|property| self.frame.floats(property));
+        let points = values.map_or(&[][..], |values| values.as_chunks().0);
+        let (found, object) = (points.len(), || source.scene().place_path(places, place));
+        ensure!(
+            found == count,
+            BadArgument,
+            "{name}: frame {time}: {:?} has {found} vertices, and {count} in the file",
+            object()
+        );
+        Ok((self.maps[place], points))
+    }
+}

@@ -1,0 +1,97 @@
+//! The shaders against the CPU.
+
+use i3d_gpu::ErrorKind;
+use i3d_gpu::gpu::{Player, Target, wgpu};
+use i3d_gpu::scene::Source;
+use wgpu::BufferUsages as Usages;
+
+use crate::cases::{ALL, named};
+use crate::meshes::cube;
+use crate::reading::{FIVE, assert_reads_ahead, spied};
+use crate::screen::Screen;
+use crate::{bits, common, open, show};
+
+fn screen(limits: wgpu::Limits) -> Option<Screen> {
+    common::adapter().map(|_| Screen::open(limits).unwrap())
+}
+
+/// Every frame, and a time after every second one, which includes the way back to the first.
+fn assert_same(screen: &Screen, name: &str, bytes: &[u8]) {
+    let [mut cpu, mut other] = [open(bytes), open(bytes)];
+    [&mut cpu, &mut other].into_iter().for_each(|decoder| decoder.set_looping(true));
+    let (mut player, frames) = (Player::new(&screen.shaders, other), cpu.times().to_vec());
+    for time in frames.iter().copied().chain(frames.iter().rev().step_by(2).map(|time| time + 0.37)) {
+        for object in Vec::from_iter((0..cpu.scene().objects.len()).filter(|&it| cpu.positions(it).is_some())) {
+            let ([positions, normals], wanted) = (screen.show(&mut player, object, time), show(&mut cpu, object, time));
+            assert!(bits(&positions) == bits(&wanted[0]), "{name} on {}: object {object} at {time}", screen.name);
+            // Beside a parked vertex, a face's area is lost in rounding.
+            let is_near = |(a, b): (&f32, &f32)| name == "edited" || (a - b).abs() < 1e-3;
+            assert!(normals.iter().zip(&wanted[1]).all(is_near), "{name}: normals of {object} at {time}");
+        }
+    }
+}
+
+#[test]
+fn positions_have_the_bits_of_the_cpu_and_normals_are_close() {
+    let Some(screen) = screen(wgpu::Limits::downlevel_defaults()) else { return };
+    ALL.iter().for_each(|(name, bytes)| assert_same(&screen, name, bytes));
+    assert_same(&screen, "smooth", &cube(None, true));
+    assert_same(&screen, "hard", &cube(Some(2.0), false));
+}
+
+#[test]
+fn a_segment_too_large_for_one_buffer_is_split_into_pages() {
+    let limits = |bytes| wgpu::Limits {
+        max_storage_buffer_binding_size: bytes,
+        max_compute_workgroups_per_dimension: 5,
+        ..Default::default()
+    };
+    let Some((small, tiny)) = screen(limits(80_000)).zip(screen(limits(1000))) else { return };
+    // The cloth's trajectories take 27 x 12 bytes for each vertex.
+    assert!(show(&mut open(named("cloth")), 0, 0.0)[0].len() * 27 * 4 > 2 * 80_000);
+    ["cloth", "edited", "rigid"].into_iter().for_each(|name| assert_same(&small, name, named(name)));
+
+    let target = Target { buffer: &tiny.buffer(1 << 16, Usages::STORAGE), stride: 12, position: 0, normal: None };
+    let mut encoder = tiny.device.create_command_encoder(&Default::default());
+    let error = Player::new(&tiny.shaders, open(named("cloth"))).record(&mut encoder, 0, 0.0, target).unwrap_err();
+    assert!(error.kind() == ErrorKind::Device && error.to_string().contains("limit of 1000"), "{error}");
+}
+
+#[test]
+fn calls_share_an_encoder_and_a_buffer_and_leave_the_rest_alone() {
+    let Some(screen) = screen(Default::default()) else { return };
+    let (mut player, mut cpu) = (Player::new(&screen.shaders, open(&FIVE)), open(&FIVE));
+    let (times, vertices) = ([3.0, 59.5, 90.0], 24 * 24);
+    let buffer = &screen.buffer(40 * vertices, Usages::STORAGE | Usages::COPY_SRC | Usages::COPY_DST);
+    screen.queue.write_buffer(buffer, 0, bytemuck::cast_slice(&vec![7.0f32; 10 * vertices]));
+    let mut encoder = screen.device.create_command_encoder(&Default::default());
+    for (time, position) in times.into_iter().zip([4, 16, 28]) {
+        player.record(&mut encoder, 0, time, Target { buffer, stride: 40, position, normal: None }).unwrap();
+    }
+    let wrong = [
+        (Target { buffer, stride: 44, position: 0, normal: None }, "the buffer has"),
+        (Target { buffer, stride: 14, position: 0, normal: None }, "multiples of 4"),
+        (Target { buffer, stride: 20, position: 0, normal: Some(12) }, "overlap"),
+        (Target { buffer: &screen.buffer(1 << 16, Usages::VERTEX), stride: 12, position: 0, normal: None }, "STORAGE"),
+    ];
+    for (target, part) in wrong {
+        let error = player.record(&mut encoder, 0, 0.0, target).unwrap_err();
+        assert!(error.kind() == ErrorKind::BadArgument && error.to_string().contains(part), "{error}");
+    }
+    let frames = times.map(|time| crate::fill(&mut cpu, 0, time));
+    let vertex = |it: usize| [7.0].into_iter().chain(frames.iter().flat_map(move |frame| frame.as_chunks::<3>().0[it]));
+    assert!(screen.read(encoder, buffer) == Vec::from_iter((0..vertices).flat_map(vertex)));
+}
+
+#[test]
+fn the_worker_uploads_each_next_segment() {
+    let Some(screen) = screen(Default::default()) else { return };
+    let ((mut decoder, reads, _), mut cpu) = (spied(&FIVE), open(&FIVE));
+    decoder.prepare_ahead().unwrap();
+    decoder.set_looping(true);
+    cpu.set_looping(true);
+    let mut player = Player::new(&screen.shaders, decoder);
+    assert_reads_ahead(&reads, -1.0, |time| {
+        assert!(screen.show(&mut player, 0, time)[0] == crate::fill(&mut cpu, 0, time), "at {time}");
+    });
+}

@@ -1,0 +1,139 @@
+//! The viewer's server, as the page uses it. `tests/browser/` has the page itself.
+
+mod common;
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+use std::process::{Child, Stdio};
+
+use common::folder::Folder;
+use serde_json::Value;
+
+struct Viewer {
+    process: Child,
+    address: String,
+}
+
+struct Picture {
+    header: Value,
+    positions: Vec<[f32; 3]>,
+    values: Vec<f32>,
+}
+
+impl Viewer {
+    fn start(folder: &Folder, files: &str) -> Self {
+        let mut process = folder.command(&format!("view {files} --json")).stdout(Stdio::piped()).spawn().unwrap();
+        let line = BufReader::new(process.stdout.take().unwrap()).lines().next();
+        let report: Value = serde_json::from_str(&line.unwrap().unwrap()).unwrap();
+        let address = report["url"].as_str().unwrap().trim_start_matches("http://").trim_end_matches('/').into();
+        Self { process, address }
+    }
+
+    fn ask_as(&self, host: &str, path: &str) -> (u16, Vec<u8>) {
+        let (mut stream, mut bytes) = (TcpStream::connect(&self.address).unwrap(), Vec::new());
+        write!(stream, "GET {path} HTTP/1.1\r\nHost: {host}\r\nConnection: close\r\n\r\n").unwrap();
+        stream.read_to_end(&mut bytes).unwrap();
+        let body = bytes.split_off(bytes.windows(4).position(|end| end == b"\r\n\r\n").unwrap() + 4);
+        (str::from_utf8(&bytes[9..12]).unwrap().parse().unwrap(), body)
+    }
+
+    fn ask(&self, path: &str) -> Vec<u8> {
+        let (status, body) = self.ask_as(&self.address, path);
+        assert_eq!(status, 200, "{}", String::from_utf8_lossy(&body));
+        body
+    }
+
+    fn picture(&self, query: &str) -> Picture {
+        let bytes = self.ask(&format!("/frame?{query}"));
+        let (header, arrays) = bytes[4..].split_at(u32::from_le_bytes(bytes[..4].try_into().unwrap()) as usize);
+        let (header, floats): (Value, Vec<f32>) =
+            (serde_json::from_slice(header).unwrap(), bytemuck::pod_collect_to_vec(arrays));
+        let count = header["vertices"].as_u64().unwrap() as usize;
+        Picture { positions: floats.as_chunks().0[..count].into(), values: floats[6 * count..7 * count].into(), header }
+    }
+}
+
+impl Drop for Viewer {
+    fn drop(&mut self) {
+        _ = self.process.kill().and_then(|()| self.process.wait());
+    }
+}
+
+fn assets(names: &[&str]) -> Folder {
+    let folder = Folder::new();
+    for name in names {
+        folder.write(name, std::fs::read(format!("{}/assets/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap());
+    }
+    folder
+}
+
+#[test]
+fn the_heat_map_is_each_vertex_s_distance_over_the_tolerance() {
+    let folder = assets(&["cloth.pc2", "cloth.obj"]);
+    folder.ok("compress cloth.pc2 --tolerance 0.004 --segment-frames 20 --effort fast");
+    let worst = &folder.json("verify cloth.i3d cloth.pc2")["errors"][0];
+    let viewer = Viewer::start(&folder, "cloth.i3d cloth.pc2");
+    assert!(viewer.address.starts_with("127.0.0.1:"));
+    let clip: Value = serde_json::from_slice(&viewer.ask("/clip")).unwrap();
+    let times = clip["times"].as_array().unwrap();
+    let cuts = Value::from_iter(
+        clip["cuts"].as_array().unwrap().iter().map(|cut| times[cut.as_u64().unwrap() as usize].clone()),
+    );
+    assert_eq!(cuts, folder.json("info cloth.i3d")["objects"][0]["compressed"][0]["cuts"]);
+
+    let index = times.iter().position(|time| *time == worst["worst_frame"]).unwrap();
+    let heat = viewer.picture(&format!("index={index}&colour=error"));
+    let source = viewer.picture(&format!("index={index}&source=true&known={}", heat.header["revision"]));
+    assert_eq!(
+        [&heat.header["worst"]["error"], &heat.header["worst"]["vertex"]],
+        [&worst["worst_error"], &worst["worst_vertex"]]
+    );
+    for ((a, b), share) in heat.positions.iter().zip(&source.positions).zip(heat.values) {
+        assert!(((a[0] - b[0]).hypot(a[1] - b[1]).hypot(a[2] - b[2]) / 0.004 - share).abs() < 1e-3);
+    }
+    assert!(heat.header["indices"][2].as_u64() > Some(0) && source.header["indices"].is_null());
+
+    let own = viewer.picture("colour=cluster").values;
+    let sizes = (0..).map(|label| own.iter().filter(|&&it| it == label as f32).count()).take_while(|&size| size > 0);
+    assert!(sizes.clone().count() > 10 && sizes.sum::<usize>() == own.len());
+}
+
+#[test]
+fn scenes_show_in_world_space_in_every_frame_and_colour() {
+    for name in ["scene.abc", "shot.usda"] {
+        let folder = assets(&[name]);
+        folder.ok(&format!("compress {name} -o a.i3d"));
+        let (viewer, mut revisions) = (Viewer::start(&folder, &format!("a.i3d {name}")), Vec::new());
+        for index in 0..folder.json("verify a.i3d")["frames"].as_u64().unwrap() {
+            for colour in ["plain", "cluster", "region", "error"] {
+                let Picture { header, .. } = viewer.picture(&format!("index={index}&colour={colour}"));
+                assert!(header["worst"]["share"].as_f64().unwrap() <= 1.0, "{name} {index}: {header}");
+                revisions.push(header["revision"].clone());
+            }
+        }
+        assert!(revisions.first() != revisions.last() && revisions.chunks(4).all(|frame| frame[0] == frame[3]));
+    }
+}
+
+#[test]
+fn it_serves_only_its_page_and_only_to_this_machine() {
+    let folder = assets(&["scene.abc", "cloth.pc2"]);
+    folder.ok("compress scene.abc");
+    let viewer = Viewer::start(&folder, "scene.i3d");
+    assert!(viewer.ask("/").starts_with(b"<!doctype html>"));
+    let status = |host: &str, path: &str| viewer.ask_as(host, path).0;
+    assert_eq!(
+        ["localhost:9", "example.test", "localhost.example.test"].map(|host| status(host, "/clip")),
+        [200, 403, 403]
+    );
+    assert_eq!(
+        ["/scene.abc", "/frame?index=99", "/frame?colour=x"].map(|path| status("localhost", path)),
+        [404, 400, 400]
+    );
+
+    let port = viewer.address.split(':').nth(1).unwrap();
+    folder.fails(1, &format!("view scene.i3d --port {port}"), &["port", port]);
+    folder.fails(1, "view scene.abc", &["scene.abc", "not an .i3d file"]);
+    folder.ok("compress cloth.pc2 --effort fast");
+    folder.fails(1, "view cloth.i3d scene.abc", &["scene.abc"]);
+}

@@ -1,0 +1,90 @@
+// A camera that orbits a point, and the pointer gestures that move it.
+
+/** @typedef {[number, number, number]} Vector */
+
+/** The tangent of half the field of view. */
+const SPREAD = 0.3;
+const RADIANS_PER_PIXEL = 0.007;
+
+export class Camera {
+  /** The axis that points up. */
+  up = 1;
+  #yaw = 0;
+  #pitch = 0;
+  #distance = 1;
+  /** @type {Vector} */
+  #target = [0, 0, 0];
+  #radius;
+
+  /**
+   * @param {HTMLElement} surface
+   * @param {number} radius Of a ball about the origin, which it starts with in view.
+   * @param {() => void} onMove
+   */
+  constructor(surface, radius, onMove) {
+    this.#radius = radius;
+    this.reset();
+    surface.onpointerdown = (event) => surface.setPointerCapture(event.pointerId);
+    surface.oncontextmenu = (event) => event.preventDefault();
+    surface.onpointermove = ({ pointerId, buttons, shiftKey, movementX: x, movementY: y }) => {
+      if (!surface.hasPointerCapture(pointerId)) return;
+      if (shiftKey || buttons > 1) this.#pan(x / surface.clientHeight, y / surface.clientHeight);
+      else this.#orbit(x * RADIANS_PER_PIXEL, y * RADIANS_PER_PIXEL);
+      onMove();
+    };
+    surface.onwheel = (event) => {
+      event.preventDefault();
+      const wanted = this.#distance * Math.exp(event.deltaY / 600);
+      this.#distance = Math.min(Math.max(wanted, radius / 1e4), radius * 1e3);
+      onMove();
+    };
+    surface.ondblclick = () => {
+      this.reset();
+      onMove();
+    };
+  }
+
+  reset() {
+    [this.#yaw, this.#pitch, this.#distance, this.#target] = [0.6, 0.45, (1.05 * this.#radius) / SPREAD, [0, 0, 0]];
+  }
+
+  /** @param {number} x @param {number} y */
+  #orbit(x, y) {
+    this.#yaw -= x;
+    this.#pitch = Math.min(Math.max(this.#pitch + y, -Math.PI / 2), Math.PI / 2);
+  }
+
+  /** By shares of the view's height. @param {number} x @param {number} y */
+  #pan(x, y) {
+    const [right, above] = this.#axes();
+    const height = 2 * SPREAD * this.#distance;
+    for (const axis of [0, 1, 2]) this.#target[axis] += height * (y * above[axis] - x * right[axis]);
+  }
+
+  /** Rightwards, upwards and towards the eye. @returns {Vector[]} */
+  #axes() {
+    const [sinYaw, cosYaw] = [Math.sin(this.#yaw), Math.cos(this.#yaw)];
+    const [sinPitch, cosPitch] = [Math.sin(this.#pitch), Math.cos(this.#pitch)];
+    const withYUp = [
+      [cosYaw, 0, -sinYaw],
+      [-sinPitch * sinYaw, cosPitch, -sinPitch * cosYaw],
+      [cosPitch * sinYaw, sinPitch, cosPitch * cosYaw],
+    ];
+    const shift = 4 - this.up;
+    return withYUp.map((axis) => [axis[shift % 3], axis[(shift + 1) % 3], axis[(shift + 2) % 3]]);
+  }
+
+  /**
+   * Two matrices, column by column: into the eye's space, in units of its distance, and from there to the screen.
+   * @param {number} aspect
+   * @returns {{ view: number[], lens: number[] }}
+   */
+  matrices(aspect) {
+    const axes = this.#axes().map((axis) => axis.map((part) => part / this.#distance));
+    const [x, y, z] = axes.map((axis) => -axis.reduce((sum, part, i) => sum + part * this.#target[i], 0));
+    const view = [...[0, 1, 2].flatMap((i) => [...axes.map((axis) => axis[i]), 0]), x, y, z - 1, 1];
+    // There is no far plane, and the near one keeps to the eye's distance, so every scale has the same depth precision.
+    const [near, zoom] = [0.02, Math.min(aspect, 1) / SPREAD];
+    return { view, lens: [zoom / aspect, 0, 0, 0, 0, zoom, 0, 0, 0, 0, -1, -1, 0, 0, -2 * near, 0] };
+  }
+}
