@@ -1,6 +1,6 @@
 // A camera that orbits a point, and the pointer gestures that move it.
 
-/** @typedef {[number, number, number]} Vector */
+/** @import { Ball } from "./server.js" */
 
 /** The tangent of half the field of view. */
 const SPREAD = 0.3;
@@ -9,21 +9,16 @@ const RADIANS_PER_PIXEL = 0.007;
 export class Camera {
   /** The axis that points up. */
   up = 1;
-  #yaw = 0;
-  #pitch = 0;
+  #yaw = 0.6;
+  #pitch = 0.45;
   #distance = 1;
-  /** @type {Vector} */
   #target = [0, 0, 0];
-  #radius;
+  /** Round the latest picture. @type {Ball | undefined} */
+  #subject;
 
-  /**
-   * @param {HTMLElement} surface
-   * @param {number} radius Of a ball about the origin, which it starts with in view.
-   * @param {() => void} onMove
-   */
-  constructor(surface, radius, onMove) {
-    this.#radius = radius;
-    this.reset();
+  /** @param {HTMLElement} surface @param {Ball} whole Round the clip. @param {() => void} onMove */
+  constructor(surface, whole, onMove) {
+    this.#fit(whole);
     surface.onpointerdown = (event) => surface.setPointerCapture(event.pointerId);
     surface.oncontextmenu = (event) => event.preventDefault();
     surface.onpointermove = ({ pointerId, buttons, shiftKey, movementX: x, movementY: y }) => {
@@ -35,17 +30,25 @@ export class Camera {
     surface.onwheel = (event) => {
       event.preventDefault();
       const wanted = this.#distance * Math.exp(event.deltaY / 600);
-      this.#distance = Math.min(Math.max(wanted, radius / 1e4), radius * 1e3);
+      this.#distance = Math.min(Math.max(wanted, whole.radius / 1e5), whole.radius * 1e3);
       onMove();
     };
     surface.ondblclick = () => {
-      this.reset();
+      this.#fit(this.#subject ?? whole);
       onMove();
     };
   }
 
-  reset() {
-    [this.#yaw, this.#pitch, this.#distance, this.#target] = [0.6, 0.45, (1.05 * this.#radius) / SPREAD, [0, 0, 0]];
+  /** Notes where the latest picture is. @param {Ball} subject @param {boolean} follows */
+  watch(subject, follows) {
+    const before = (follows && this.#subject) || subject;
+    this.#target = this.#target.map((part, axis) => part + subject.centre[axis] - before.centre[axis]);
+    this.#subject = subject;
+  }
+
+  /** @param {Ball} ball */
+  #fit({ centre, radius }) {
+    [this.#target, this.#distance] = [[...centre], radius / SPREAD];
   }
 
   /** @param {number} x @param {number} y */
@@ -61,7 +64,7 @@ export class Camera {
     for (const axis of [0, 1, 2]) this.#target[axis] += height * (y * above[axis] - x * right[axis]);
   }
 
-  /** Rightwards, upwards and towards the eye. @returns {Vector[]} */
+  /** Rightwards, upwards and towards the eye. @returns {number[][]} */
   #axes() {
     const [sinYaw, cosYaw] = [Math.sin(this.#yaw), Math.cos(this.#yaw)];
     const [sinPitch, cosPitch] = [Math.sin(this.#pitch), Math.cos(this.#pitch)];

@@ -25,6 +25,7 @@ const frameNumber = (time) => String(Number(time.toFixed(3)));
 
 const canvas = find("canvas", HTMLCanvasElement);
 const choices = find("choices", HTMLFormElement);
+const follow = find("follow", HTMLInputElement);
 const scrub = find("scrub", HTMLInputElement);
 const source = find("source", HTMLInputElement);
 const up = find("up", HTMLSelectElement);
@@ -136,7 +137,7 @@ async function main() {
     camera.up = Number(up.value);
     renderer.draw(camera);
   };
-  const camera = new Camera(canvas, clip.radius, draw);
+  const camera = new Camera(canvas, clip.ball, draw);
   up.onchange = draw;
   new ResizeObserver(draw).observe(canvas);
   listen(clock);
@@ -151,6 +152,7 @@ async function main() {
     try {
       const picture = await fetchPicture(query);
       renderer.load(picture);
+      if (picture.ball) camera.watch(picture.ball, follow.checked);
       caption(clip, picture);
       draw();
     } catch (error) {

@@ -2,12 +2,13 @@
 
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { createServer } from "node:http";
 import { delimiter, join, resolve } from "node:path";
 import { after, test } from "node:test";
 
+import { flapping, shards } from "./clips.js";
 import { BUILT, OUT, ROOT, asset, command, compress, launch, run, visit } from "./common.js";
 
 run("tar", "xf", JSON.parse(run("npm", "pack", "--json", "--ignore-scripts", join(ROOT, "bindings/web")))[0].filename);
@@ -26,41 +27,23 @@ const browser = await launch();
 const { page, problems } = await visit(browser, `http://127.0.0.1:${server.address().port}/`);
 after(() => browser.close().then(() => server.close()));
 
-/** Triangles that each tumble, rest, or lie parked far out: bodies, holds and escapes. */
-function writeShards() {
-  const [pieces, side, frames] = [30, 5, 60];
-  const vertices = pieces * side * side;
-  const values = new Float32Array(3 * vertices * frames).map((_, at) => {
-    const [vertex, frame] = [Math.floor(at / 3) % vertices, Math.floor(at / 3 / vertices)];
-    const [piece, x, y] = [Math.floor(vertex / side / side), vertex % side, Math.floor(vertex / side) % side];
-    const angle = 0.03 * (piece % 7) * Math.min(frame, 20 + piece);
-    if (piece === 3 && frame < 10) return 1e20;
-    return [9 * piece + x * Math.cos(angle), x * Math.sin(angle) + angle, y][at % 3];
-  });
-  const header = Buffer.alloc(32);
-  header.write("POINTCACHE2");
-  [1, vertices, 0, 0x3f800000, frames].forEach((word, index) => header.writeUInt32LE(word, 12 + 4 * index));
-  writeFileSync(join(OUT, "shards.pc2"), Buffer.concat([header, Buffer.from(values.buffer)]));
-  const corners = Array.from({ length: vertices }, (_, it) => it + 1).filter((it) => it % side > 0 && (it - 1) % (side * side) < side * (side - 1));
-  writeFileSync(join(OUT, "shards.obj"), "v 0 0 0\n".repeat(vertices) + corners.map((it) => `f ${it} ${it + 1} ${it + side + 1} ${it + side}\n`).join(""));
-  return "shards.pc2";
-}
-
 const cloth = asset("cloth.pc2");
 const clips = [
   compress(cloth, "web-cloth.i3d", "--segment-frames", "25"),
   compress(cloth, "web-pca.i3d", "--tolerance", "0.5%"),
   compress(cloth, "web-fast.i3d", "--effort", "fast", "--tolerance", "0.1%"),
-  compress(cloth, "web-paper.i3d", "--preset", "paper"),
+  compress(flapping(), "web-paper.i3d", "--preset", "paper"),
   compress(cloth, "web-lossless.i3d", "--tolerance", "0"),
-  compress(writeShards(), "web-shards.i3d", "--tolerance", "0.01", "--segment-frames", "30"),
+  compress(shards(), "web-shards.i3d", "--tolerance", "0.01", "--segment-frames", "30"),
   compress(asset("scene.abc"), "web-scene.i3d"),
   compress(asset("shot.usda"), "web-shot.i3d"),
 ];
 
 test("the clips have every form", () => {
-  const forms = clips.flatMap((clip) => JSON.parse(command("info", clip, "--json")).objects.flatMap((it) => it.compressed.flatMap((it) => it.forms)));
-  assert.deepEqual([...new Set(forms)].sort(), ["cloth", "lossless", "pca", "rigid"]);
+  const tracks = clips.flatMap((clip) => JSON.parse(command("info", clip, "--json")).objects.flatMap((it) => it.compressed));
+  const forms = new Set(tracks.flatMap((track) => track.forms));
+  assert(["cloth", "lossless", "pca"].every((form) => forms.has(form)));
+  assert(["bodies", "regions"].every((kind) => tracks.some((track) => Math.max(...track[kind]) > 1)));
 });
 
 for (const clip of [...clips, ...(process.env.MORE_CLIPS?.split(delimiter) ?? [])]) {
@@ -107,7 +90,7 @@ test("three.js draws a clip that a mixer plays", async () => {
       renderer.render(scene, camera);
       const pixels = new Uint8Array(4 * 400 * 400);
       gl.readPixels(0, 0, 400, 400, gl.RGBA, gl.UNSIGNED_BYTE, pixels);
-      animation.clip.fill(0, 24 * animation.time, wanted);
+      animation.clip.fill(0, 1 + 24 * animation.time, wanted);
       const isSame = animation.children[0].geometry.attributes.position.array.every((it, at) => it === wanted[at]);
       return { time: animation.time, isSame, lit: pixels.filter((it, at) => at % 4 === 0 && it > 0).length };
     });

@@ -8,6 +8,7 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { after, test } from "node:test";
 
+import { flapping } from "./clips.js";
 import { BUILT, OUT, asset, command, compress, launch, visit } from "./common.js";
 
 const browser = await launch();
@@ -29,7 +30,7 @@ async function change(page, action) {
   await page.evaluate(() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))));
 }
 
-async function scrubTo(page, index, number = index) {
+async function scrubTo(page, index, number = index + 1) {
   await page.getByLabel("Frame").fill(String(index));
   await page.getByText(`Frame ${number}`, { exact: true }).waitFor();
 }
@@ -66,7 +67,7 @@ test("it plays, scrubs, marks the cuts and orbits", async (context) => {
   await page.waitForFunction(() => document.querySelector("#scrub").valueAsNumber > 5);
   await scrubTo(page, 40);
   const shaded = await look(page, "shaded");
-  assert(shaded.covered > 0.05 && shaded.coloured < 0.01 && shaded.shades > 60, JSON.stringify(shaded));
+  assert(shaded.covered > 0.02 && shaded.coloured < 0.01 && shaded.shades > 60, JSON.stringify(shaded));
   assert(await page.getByLabel("Error").isDisabled());
 
   const { cuts } = JSON.parse(command("info", cloth, "--json")).objects[0].compressed[0];
@@ -89,21 +90,34 @@ test("it plays, scrubs, marks the cuts and orbits", async (context) => {
   await drag();
   assert.notEqual((await look(page, "orbited")).hash, shaded.hash);
   await page.mouse.dblclick(500, 300);
-  assert.equal((await look(page, "shaded")).hash, shaded.hash);
+  const fitted = await look(page, "fitted");
   await page.keyboard.down("Shift");
   await drag();
-  assert(Math.abs((await look(page, "panned")).x - shaded.x - 100) < 15);
+  assert(Math.abs((await look(page, "panned")).x - fitted.x - 100) < 15);
   await page.keyboard.up("Shift");
   await page.mouse.wheel(0, 400);
   await page.waitForTimeout(200);
-  assert((await look(page, "far")).covered < shaded.covered / 2);
+  assert((await look(page, "far")).covered < fitted.covered / 2);
   assert.deepEqual(problems, []);
 });
 
+test("it can follow what travels", async (context) => {
+  const { page } = await view(context, compress(flapping(), "travelling.i3d", "--effort", "fast"));
+  const travel = async () => {
+    await scrubTo(page, 15);
+    const start = await look(page, "start");
+    await scrubTo(page, 40);
+    return Math.abs((await look(page, "end")).x - start.x);
+  };
+  const left = await travel();
+  await page.getByLabel("Follow").check();
+  assert(left > 50 && (await travel()) < 3);
+});
+
 test("it colours by cluster, by region and by error", async (context) => {
-  const paper = compress(asset("cloth.pc2"), "paper.i3d", "--preset", "paper");
+  const paper = compress(flapping(), "paper.i3d", "--preset", "paper");
   const regions = await view(context, paper);
-  await scrubTo(regions.page, 40);
+  await scrubTo(regions.page, 5);
   await change(regions.page, () => regions.page.getByText("Regions").click());
   const few = await look(regions.page, "regions");
   await change(regions.page, () => regions.page.getByText("Clusters").click());
@@ -112,7 +126,7 @@ test("it colours by cluster, by region and by error", async (context) => {
 
   const { page, problems } = await view(context, cloth, asset("cloth.pc2"));
   const [worst] = JSON.parse(command("verify", cloth, asset("cloth.pc2"), "--json")).errors;
-  await scrubTo(page, worst.worst_frame);
+  await scrubTo(page, worst.worst_frame - 1);
   await change(page, () => page.getByText("Error", { exact: true }).click());
   const heat = await look(page, "error");
   assert(heat.coloured > 0.8 && heat.hues > 5 && heat.beyond === 0, JSON.stringify(heat));

@@ -2,14 +2,14 @@
  *
  *     check CLOTH.i3d DECODED.pc2 SCENE.i3d
  */
-#undef NDEBUG
-#include <assert.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "i3d.h"
+
+#define CHECK(holds) ((holds) ? (void)0 : fail(__LINE__, #holds))
 
 enum { PC2_HEADER = 32, ROOM = 4096 };
 
@@ -21,19 +21,24 @@ typedef struct {
 
 static float positions[3 * ROOM], normals[3 * ROOM];
 
+static void fail(int line, const char *text) {
+    fprintf(stderr, "line %d: %s; the last error is: %s\n", line, text, i3d_last_error());
+    exit(EXIT_FAILURE);
+}
+
 static File load(const char *path) {
     FILE *stream = fopen(path, "rb");
-    assert(stream && fseek(stream, 0, SEEK_END) == 0);
+    CHECK(stream && fseek(stream, 0, SEEK_END) == 0);
     File file = {NULL, (size_t)ftell(stream), false};
     file.bytes = malloc(file.size);
     rewind(stream);
-    assert(file.bytes && fread(file.bytes, 1, file.size, stream) == file.size && fclose(stream) == 0);
+    CHECK(file.bytes && fread(file.bytes, 1, file.size, stream) == file.size && fclose(stream) == 0);
     return file;
 }
 
 static bool read_at(void *context, uint64_t offset, void *bytes, size_t count) {
     const File *file = context;
-    assert(offset + count <= file->size);
+    CHECK(offset + count <= file->size);
     memcpy(bytes, file->bytes + offset, count);
     return !file->broken;
 }
@@ -46,25 +51,25 @@ static bool fails(i3d_status status, i3d_status wanted, const char *part) {
 static void plays_the_decoded_frames(i3d_decoder *decoder, const File *pc2) {
     i3d_clip clip;
     i3d_mesh mesh;
-    assert(i3d_get_clip(decoder, &clip) == I3D_OK && clip.places == 1 && clip.period == clip.frames);
-    assert(clip.fps == 30 && clip.metres_per_unit == 0.01 && clip.up_axis == -1);
-    assert(i3d_get_mesh(decoder, 0, 0, &mesh) == I3D_OK && mesh.primitive == I3D_TRIANGLES && mesh.revision == 1);
-    for (uint32_t i = 0; i < mesh.index_count; i++) assert(mesh.indices[i] < mesh.vertex_count);
+    CHECK(i3d_get_clip(decoder, &clip) == I3D_OK && clip.places == 1 && clip.period == clip.frames);
+    CHECK(clip.fps == 30 && clip.metres_per_unit == 0.01 && clip.up_axis == -1);
+    CHECK(i3d_get_mesh(decoder, 0, 0, &mesh) == I3D_OK && mesh.primitive == I3D_TRIANGLES && mesh.revision == 1);
+    for (uint32_t i = 0; i < mesh.index_count; i++) CHECK(mesh.indices[i] < mesh.vertex_count);
     size_t frame_bytes = 3 * sizeof(float) * (mesh.vertex_count - mesh.copy_count);
-    assert(mesh.index_count > 0 && pc2->size == PC2_HEADER + clip.frames * frame_bytes);
+    CHECK(mesh.index_count > 0 && pc2->size == PC2_HEADER + clip.frames * frame_bytes);
 
-    assert(i3d_prepare_ahead(decoder) == I3D_OK && i3d_set_looping(decoder, true) == I3D_OK);
+    CHECK(i3d_prepare_ahead(decoder) == I3D_OK && i3d_set_looping(decoder, true) == I3D_OK);
     for (uint32_t frame = clip.frames; frame-- > 0;) {
-        assert(i3d_fill_mesh(decoder, 0, clip.times[frame] - clip.period, positions, normals, ROOM) == I3D_OK);
-        assert(memcmp(positions, pc2->bytes + PC2_HEADER + frame * frame_bytes, frame_bytes) == 0);
-        assert(fabsf(hypotf(hypotf(normals[0], normals[1]), normals[2]) - 1) < 1e-6f);
+        CHECK(i3d_fill_mesh(decoder, 0, clip.times[frame] - clip.period, positions, normals, ROOM) == I3D_OK);
+        CHECK(memcmp(positions, pc2->bytes + PC2_HEADER + frame * frame_bytes, frame_bytes) == 0);
+        CHECK(fabsf(hypotf(hypotf(normals[0], normals[1]), normals[2]) - 1) < 1e-6f);
     }
     i3d_close(decoder);
 }
 
 static uint32_t find(i3d_decoder *decoder, const char *path, i3d_place *found) {
     for (uint32_t place = 0;; place++) {
-        assert(i3d_get_place(decoder, place, found) == I3D_OK);
+        CHECK(i3d_get_place(decoder, place, found) == I3D_OK);
         if (strcmp(found->path, path) == 0) return place;
     }
 }
@@ -75,48 +80,48 @@ static void shows_a_scene(const char *path) {
     i3d_mesh first, later;
     double own[16], moved[16];
     bool visible;
-    assert(i3d_open(path, &decoder) == I3D_OK);
-    uint32_t place = find(decoder, "rig/cloth", &cloth), instance = find(decoder, "copies/first", &copy);
-    assert(cloth.object == copy.object);
-    assert(i3d_get_placement(decoder, place, 1001, own, &visible) == I3D_OK && visible);
-    assert(i3d_get_placement(decoder, instance, 1001, moved, &visible) == I3D_OK && visible);
-    assert(own[3] == 0 && own[15] == 1 && own[12] != moved[12]);
+    CHECK(i3d_open(path, &decoder) == I3D_OK);
+    uint32_t place = find(decoder, "rig/cloth", &cloth), instance = find(decoder, "copies/second", &copy);
+    CHECK(cloth.object == copy.object);
+    CHECK(i3d_get_placement(decoder, place, 1001, own, &visible) == I3D_OK && visible);
+    CHECK(i3d_get_placement(decoder, instance, 1001, moved, &visible) == I3D_OK && visible);
+    CHECK(own[3] == 0 && own[15] == 1 && memcmp(own, moved, sizeof own) != 0);
 
-    assert(i3d_get_mesh(decoder, place, 1001, &first) == I3D_OK && first.uvs);
-    assert(i3d_get_mesh(decoder, instance, 1001, &later) == I3D_OK && later.revision == first.revision);
+    CHECK(i3d_get_mesh(decoder, place, 1001, &first) == I3D_OK && first.uvs);
+    CHECK(i3d_get_mesh(decoder, instance, 1001, &later) == I3D_OK && later.revision == first.revision);
     positions[0] = NAN;
-    assert(i3d_fill_attribute(decoder, place, 1001.5, "colours", 3, positions, ROOM) == I3D_OK && positions[0] >= 0);
-    assert(fails(i3d_fill_attribute(decoder, place, 1001, "colours", 4, positions, 99), I3D_BAD_ARGUMENT, "colours"));
+    CHECK(i3d_fill_attribute(decoder, place, 1001.5, "colours", 3, positions, ROOM) == I3D_OK && positions[0] >= 0);
+    CHECK(fails(i3d_fill_attribute(decoder, place, 1001, "colours", 4, positions, 99), I3D_BAD_ARGUMENT, "colours"));
 
     place = find(decoder, "spray", &other);
-    assert(i3d_get_mesh(decoder, place, 1001, &first) == I3D_OK && i3d_get_mesh(decoder, place, 1008, &later) == I3D_OK);
-    assert(later.primitive == I3D_POINTS && !later.indices && later.revision != first.revision);
-    assert(i3d_get_mesh(decoder, find(decoder, "hair", &other), 1001, &first) == I3D_OK && first.primitive == I3D_LINES);
+    CHECK(i3d_get_mesh(decoder, place, 1001, &first) == I3D_OK && i3d_get_mesh(decoder, place, 1008, &later) == I3D_OK);
+    CHECK(later.primitive == I3D_POINTS && !later.indices && later.revision != first.revision);
+    CHECK(i3d_get_mesh(decoder, find(decoder, "hair", &other), 1001, &first) == I3D_OK && first.primitive == I3D_LINES);
     i3d_close(decoder);
 }
 
 static void refuses_wrong_arguments(File *file) {
     i3d_decoder *decoder = (i3d_decoder *)file;
     i3d_clip clip;
-    assert(fails(i3d_open("missing.i3d", &decoder), I3D_IO, "missing.i3d") && !decoder);
-    assert(fails(i3d_open(NULL, &decoder), I3D_BAD_ARGUMENT, "`path` is NULL"));
-    assert(fails(i3d_open("\xff", &decoder), I3D_BAD_ARGUMENT, "UTF-8"));
-    assert(fails(i3d_open_memory(file->bytes, file->size, NULL), I3D_BAD_ARGUMENT, "NULL"));
-    assert(fails(i3d_open_memory(file->bytes, file->size - 1, &decoder), I3D_TRUNCATED, "cut short"));
-    assert(fails(i3d_open_memory(file->bytes + 1, file->size - 1, &decoder), I3D_UNSUPPORTED, "not an .i3d"));
-    assert(fails(i3d_open_reader(NULL, NULL, 0, &decoder), I3D_BAD_ARGUMENT, "NULL"));
-    assert(fails(i3d_get_clip(NULL, &clip), I3D_BAD_ARGUMENT, "NULL"));
+    CHECK(fails(i3d_open("missing.i3d", &decoder), I3D_IO, "missing.i3d") && !decoder);
+    CHECK(fails(i3d_open(NULL, &decoder), I3D_BAD_ARGUMENT, "`path` is NULL"));
+    CHECK(fails(i3d_open("\xff", &decoder), I3D_BAD_ARGUMENT, "UTF-8"));
+    CHECK(fails(i3d_open_memory(file->bytes, file->size, NULL), I3D_BAD_ARGUMENT, "NULL"));
+    CHECK(fails(i3d_open_memory(file->bytes, file->size - 1, &decoder), I3D_TRUNCATED, "cut short"));
+    CHECK(fails(i3d_open_memory(file->bytes + 1, file->size - 1, &decoder), I3D_UNSUPPORTED, "not an .i3d"));
+    CHECK(fails(i3d_open_reader(NULL, NULL, 0, &decoder), I3D_BAD_ARGUMENT, "NULL"));
+    CHECK(fails(i3d_get_clip(NULL, &clip), I3D_BAD_ARGUMENT, "NULL"));
     i3d_close(NULL);
 
-    assert(i3d_open_reader(read_at, file, file->size, &decoder) == I3D_OK);
-    assert(fails(i3d_fill_mesh(decoder, 1, 0, positions, NULL, ROOM), I3D_BAD_ARGUMENT, "no place 1"));
-    assert(fails(i3d_fill_mesh(decoder, 0, NAN, positions, NULL, ROOM), I3D_BAD_ARGUMENT, "NaN"));
-    assert(fails(i3d_fill_mesh(decoder, 0, 0, NULL, NULL, ROOM), I3D_BAD_ARGUMENT, "NULL"));
-    assert(fails(i3d_fill_mesh(decoder, 0, 0, positions, NULL, 5), I3D_BAD_ARGUMENT, "room for 5"));
+    CHECK(i3d_open_reader(read_at, file, file->size, &decoder) == I3D_OK);
+    CHECK(fails(i3d_fill_mesh(decoder, 1, 0, positions, NULL, ROOM), I3D_BAD_ARGUMENT, "no place 1"));
+    CHECK(fails(i3d_fill_mesh(decoder, 0, NAN, positions, NULL, ROOM), I3D_BAD_ARGUMENT, "NaN"));
+    CHECK(fails(i3d_fill_mesh(decoder, 0, 0, NULL, NULL, ROOM), I3D_BAD_ARGUMENT, "NULL"));
+    CHECK(fails(i3d_fill_mesh(decoder, 0, 0, positions, NULL, 5), I3D_BAD_ARGUMENT, "room for 5"));
     file->broken = true;
-    assert(fails(i3d_fill_mesh(decoder, 0, 0, positions, NULL, ROOM), I3D_IO, "the reader failed"));
+    CHECK(fails(i3d_fill_mesh(decoder, 0, 0, positions, NULL, ROOM), I3D_IO, "the reader failed"));
     file->broken = false;
-    assert(i3d_fill_mesh(decoder, 0, 0, positions, NULL, ROOM) == I3D_OK);
+    CHECK(i3d_fill_mesh(decoder, 0, 0, positions, NULL, ROOM) == I3D_OK);
     i3d_close(decoder);
 }
 
@@ -125,22 +130,22 @@ static void reports_damage_where_it_is(File *file) {
     i3d_clip clip;
     uint32_t counts[I3D_INTERNAL + 1] = {0};
     file->bytes[file->size / 2] ^= 1;
-    assert(i3d_open_memory(file->bytes, file->size, &decoder) == I3D_OK && i3d_get_clip(decoder, &clip) == I3D_OK);
-    assert(i3d_prepare_ahead(decoder) == I3D_OK);
+    CHECK(i3d_open_memory(file->bytes, file->size, &decoder) == I3D_OK && i3d_get_clip(decoder, &clip) == I3D_OK);
+    CHECK(i3d_prepare_ahead(decoder) == I3D_OK);
     for (uint32_t i = 0; i < clip.frames; i++) counts[i3d_fill_mesh(decoder, 0, clip.times[i], positions, NULL, ROOM)]++;
-    assert(counts[I3D_OK] > 0 && counts[I3D_CORRUPT] > 0 && counts[I3D_OK] + counts[I3D_CORRUPT] == clip.frames);
+    CHECK(counts[I3D_OK] > 0 && counts[I3D_CORRUPT] > 0 && counts[I3D_OK] + counts[I3D_CORRUPT] == clip.frames);
     i3d_close(decoder);
 }
 
 int main(int argc, char **argv) {
-    assert(argc == 4 && i3d_set_threads(1) == I3D_OK && i3d_set_threads(2) == I3D_BAD_ARGUMENT);
+    CHECK(argc == 4 && i3d_set_threads(1) == I3D_OK && i3d_set_threads(2) == I3D_BAD_ARGUMENT);
     File cloth = load(argv[1]), pc2 = load(argv[2]);
     i3d_decoder *decoder;
-    assert(i3d_open(argv[1], &decoder) == I3D_OK);
+    CHECK(i3d_open(argv[1], &decoder) == I3D_OK);
     plays_the_decoded_frames(decoder, &pc2);
-    assert(i3d_open_memory(cloth.bytes, cloth.size, &decoder) == I3D_OK);
+    CHECK(i3d_open_memory(cloth.bytes, cloth.size, &decoder) == I3D_OK);
     plays_the_decoded_frames(decoder, &pc2);
-    assert(i3d_open_reader(read_at, &cloth, cloth.size, &decoder) == I3D_OK);
+    CHECK(i3d_open_reader(read_at, &cloth, cloth.size, &decoder) == I3D_OK);
     plays_the_decoded_frames(decoder, &pc2);
     shows_a_scene(argv[3]);
     refuses_wrong_arguments(&cloth);

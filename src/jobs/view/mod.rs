@@ -2,6 +2,7 @@
 //!
 //! All decoding and measuring happen here. The page, in `viewer/`, draws what it is sent.
 
+mod clusters;
 mod original;
 mod picture;
 mod server;

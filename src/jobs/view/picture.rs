@@ -6,7 +6,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::math::affine::unit;
+use crate::math::rotation::dot;
+use crate::math::spread;
 use crate::scene::{Affine, Mesh, Primitive};
+
+/// A ball is found from this many points, less a share on each side: solvers park some far out.
+const BALL_POINTS: usize = 4096;
+const STRAY_SHARE: f64 = 0.01;
 
 /// What the page asks for.
 #[derive(Default, Deserialize)]
@@ -41,6 +47,29 @@ pub struct Worst {
     pub share: f64,
 }
 
+/// What a camera should have in view.
+#[derive(Clone, Copy, Serialize)]
+pub struct Ball {
+    pub centre: [f64; 3],
+    pub radius: f64,
+}
+
+impl Ball {
+    pub const UNIT: Self = Self { centre: [0.0; 3], radius: 1.0 };
+
+    pub fn around(points: &[[f32; 3]]) -> Option<Self> {
+        let mut points = Some(spread(points, BALL_POINTS)).filter(|points| !points.is_empty())?;
+        let strays = (points.len() as f64 * STRAY_SHARE) as usize;
+        let ends = [0, 1, 2].map(|axis| {
+            points.sort_unstable_by(|a, b| a[axis].total_cmp(&b[axis]));
+            [strays, points.len() - 1 - strays].map(|end| f64::from(points[end][axis]))
+        });
+        let half = ends.map(|[low, high]| (high - low) / 2.0);
+        let radius = Some(dot(half, half).sqrt()).filter(|radius| radius.is_normal()).unwrap_or(Self::UNIT.radius);
+        Some(Self { centre: ends.map(|[low, high]| low.midpoint(high)), radius })
+    }
+}
+
 #[derive(Default)]
 pub struct Picture {
     pub meshes: Vec<Arc<Mesh>>,
@@ -57,11 +86,12 @@ struct Header<'a> {
     vertices: usize,
     /// The lengths of the three lists of indices, if they follow.
     indices: Option<[usize; 3]>,
+    ball: Option<Ball>,
     worst: &'a Option<Worst>,
 }
 
 impl Picture {
-    /// Adds a mesh, given the points and any values of its own vertices. `points` has room for the copies.
+    /// Adds a mesh, given the points and any values of its own vertices.
     pub fn add(
         &mut self,
         mesh: Arc<Mesh>,
@@ -70,6 +100,7 @@ impl Picture {
         mut points: Vec<[f32; 3]>,
         mut values: Vec<f32>,
     ) {
+        points.resize(mesh.vertices(), [0.0; 3]);
         let (mut normals, turn) = (vec![[0.0f32; 3]; points.len()], map.for_normals());
         values.resize(points.len(), 0.0);
         mesh.spread(&mut values, 1);
@@ -102,7 +133,8 @@ impl Picture {
     pub fn bytes(&self, revision: u64, known: u64) -> Result<Vec<u8>> {
         let indices = (revision != known).then(|| self.indices());
         let lengths = indices.as_ref().map(|lists| lists.each_ref().map(Vec::len));
-        let header = Header { revision, vertices: self.values.len(), indices: lengths, worst: &self.worst };
+        let ball = Ball::around(&self.positions);
+        let header = Header { revision, vertices: self.values.len(), indices: lengths, ball, worst: &self.worst };
         let mut header = serde_json::to_vec(&header).map_err(std::io::Error::from)?;
         header.resize(header.len().next_multiple_of(size_of::<f32>()), b' ');
         let length = (header.len() as u32).to_le_bytes();

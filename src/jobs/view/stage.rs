@@ -7,29 +7,21 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::Request;
+use super::clusters::Clusters;
 use super::original::Original;
-use super::picture::{Colour, Picture, Query, Worst};
-use crate::backend::CLUSTER_EXTENT;
-use crate::backend::cpu::Cpu;
-use crate::encode::cluster;
+use super::picture::{Ball, Colour, Picture, Query, Worst};
+use crate::Decoder;
 use crate::error::{Context, Result, ensure};
 use crate::jobs::open_decoder;
+use crate::math::cheapest;
 use crate::math::rotation::dot;
-use crate::math::{cheapest, spread};
-use crate::metrics::Bounds;
-use crate::scene::{Mesh, Place, Source};
-use crate::{Decoder, Summary};
+use crate::scene::{Affine, Mesh, Place, Source};
 
-/// As at default effort.
-const CLUSTER_ROUNDS: usize = 100;
-/// The camera frames this many vertices of each of a few frames, less a share on each side: solvers park some far out.
-const FRAMED_VERTICES: usize = 4096;
-const UNFRAMED_SHARE: f64 = 0.01;
 /// An error's share is cut to this, since a lossless file's tolerance is 0.
 const MOST_SHARE: f64 = 1e6;
 
 /// What the page needs to know before any frame.
-#[derive(Default, Serialize)]
+#[derive(Serialize)]
 struct Clip {
     name: String,
     source: Option<String>,
@@ -42,8 +34,7 @@ struct Clip {
     /// The least and the most that any object's full heat stands for, and whether those are tolerances.
     scales: [f64; 2],
     bounded: bool,
-    /// Of a ball about the origin of the pictures that holds most vertices.
-    radius: f64,
+    ball: Ball,
 }
 
 /// A place that has positions.
@@ -53,12 +44,18 @@ struct Shown {
     property: usize,
     /// Its tolerance in world space, or without one, its worst error.
     scale: f64,
+    has_one_span: bool,
+}
+
+impl Shown {
+    fn share(&self, error: f64) -> f64 {
+        if error == 0.0 { 0.0 } else { (error / self.scale).min(MOST_SHARE) }
+    }
 }
 
 pub struct Stage {
     decoder: Decoder<File>,
     original: Option<Original>,
-    summary: Summary,
     places: Vec<Place>,
     shown: Vec<Shown>,
     clip: Clip,
@@ -66,8 +63,7 @@ pub struct Stage {
     /// The meshes of the latest picture, and how often they have changed.
     meshes: Vec<Arc<Mesh>>,
     revision: u64,
-    /// For each object, the latest mesh whose clusters were found, with each vertex's.
-    clusters: Vec<Option<(Arc<Mesh>, Vec<u32>)>>,
+    clusters: Clusters,
 }
 
 impl Stage {
@@ -85,8 +81,9 @@ impl Stage {
             let property = decoder.positions(object)?;
             let lineage = std::iter::successors(Some(&places[place]), |place| Some(&places[place.parent?]));
             let slack = lineage.map(|place| scene.objects[place.mover].slack).fold(0.0, f64::max);
-            let own = summary.properties[property].tolerance.unwrap_or(summary.properties[property].worst_error);
-            Some(Shown { place, object, property, scale: own * scene.objects[object].stretch + slack })
+            let own = &summary.properties[property];
+            let scale = own.tolerance.unwrap_or(own.worst_error) * scene.objects[object].stretch + slack;
+            Some(Shown { place, object, property, scale, has_one_span: own.spans == 1 })
         };
         let shown: Vec<Shown> = places.iter().enumerate().filter_map(show).collect();
         ensure!(!shown.is_empty() && !times.is_empty(), BadArgument, "it has no vertices to show");
@@ -104,28 +101,23 @@ impl Stage {
             cuts: cuts.into_iter().collect(),
             scales: [scales.clone().fold(f64::MAX, f64::min), scales.fold(0.0, f64::max)],
             bounded: summaries.clone().all(|summary| summary.tolerance.is_some()),
-            radius: 0.0,
+            ball: Ball::UNIT,
         };
-        let (clusters, centre, meshes) = (vec![None; scene.objects.len()], [0.0; 3], Vec::new());
-        let mut stage = Self { decoder, original, summary, places, shown, clip, centre, meshes, revision: 1, clusters };
+        let (clusters, centre, meshes) = (Clusters::default(), [0.0; 3], Vec::new());
+        let mut stage = Self { decoder, original, places, shown, clip, centre, meshes, revision: 1, clusters };
         stage.frame_the_clip()?;
         stage.decoder.set_looping(true);
         stage.decoder.prepare_ahead().map(|()| stage)
     }
 
+    /// Finds the centre from a few frames. The first comes last, so that its segment is then at hand.
     fn frame_the_clip(&mut self) -> Result<()> {
         let (last, mut points) = (self.clip.times.len() - 1, Vec::new());
         for index in [last, last / 2, 0] {
-            points.extend(spread(&self.draw(&Query { index, ..Query::default() })?.positions, FRAMED_VERTICES));
+            points.extend(self.draw(&Query { index, ..Query::default() })?.positions);
         }
-        let ends = [0, 1, 2].map(|axis| {
-            points.sort_by(|a, b| a[axis].total_cmp(&b[axis]));
-            let skipped = (points.len() as f64 * UNFRAMED_SHARE) as usize;
-            [points.get(skipped), points.iter().nth_back(skipped)].map(|end| end.map_or(0.0, |it| f64::from(it[axis])))
-        });
-        let half = ends.map(|[low, high]| (high - low) / 2.0);
-        self.centre = ends.map(|[low, high]| (low + high) / 2.0);
-        self.clip.radius = Some(dot(half, half).sqrt()).filter(|&radius| radius > 0.0).unwrap_or(1.0);
+        let Ball { centre, radius } = Ball::around(&points).unwrap_or(Ball::UNIT);
+        (self.centre, self.clip.ball.radius) = (centre, radius);
         Ok(())
     }
 
@@ -144,73 +136,51 @@ impl Stage {
     }
 
     fn draw(&mut self, query: &Query) -> Result<Picture> {
-        let mut original = self.original.take();
-        let picture = self.draw_beside(original.as_mut(), query);
-        self.original = original;
-        picture
-    }
-
-    fn draw_beside(&mut self, original: Option<&mut Original>, query: &Query) -> Result<Picture> {
-        let (time, mut picture) = (self.clip.times[query.index], Picture::default());
-        let reference = original.map(|original| original.frame(query.index)).transpose()?;
-        for number in 0..self.shown.len() {
-            let Shown { place, object, property, scale } = self.shown[number];
-            let placed = self.decoder.placement(&self.places, place, time)?.zip(self.decoder.mesh(object, time)?);
+        let (decoder, times, mut picture) = (&mut self.decoder, &self.clip.times, Picture::default());
+        let (time, reference) =
+            (times[query.index], self.original.as_mut().map(|it| it.frame(query.index)).transpose()?);
+        for (number, shown @ &Shown { place, object, property, .. }) in self.shown.iter().enumerate() {
+            let placed = decoder.placement(&self.places, place, time)?.zip(decoder.mesh(object, time)?);
             let Some((mut map, mesh)) = placed else { continue };
-            let (mut points, own) = (vec![[0.0; 3]; mesh.vertices()], mesh.vertices() - mesh.copies().len());
-            self.decoder.fill(property, time, points.as_flattened_mut())?;
-            let mut values: Vec<f32> = match query.colour {
-                Colour::Cluster => self.clusters(number, &mesh, time)?.iter().map(|&it| it as f32).collect(),
-                Colour::Region => self.decoder.regions(object, time)?.into_iter().map(|it| it as f32).collect(),
+            let mut points = vec![[0.0; 3]; mesh.topology.vertices()];
+            decoder.fill(property, time, points.as_flattened_mut())?;
+            let pose = if shown.has_one_span { times[decoder.keys(property)[0]] } else { time };
+            let labels = match query.colour {
+                Colour::Cluster => self.clusters.of(object, &mesh, |values| decoder.fill(property, pose, values))?,
+                Colour::Region => decoder.regions(object, time)?,
                 Colour::Plain | Colour::Error => Vec::new(),
             };
             // So that objects differ, even if each is one region.
-            values.iter_mut().for_each(|label| *label += number as f32);
-            if let Some((their_map, theirs)) = reference.as_ref().map(|it| it.place(place, own)).transpose()? {
-                let distance = |(ours, theirs): (&[f32; 3], &[f32; 3])| {
-                    let (ours, theirs) = (map.point(ours.map(f64::from)), their_map.point(theirs.map(f64::from)));
-                    let apart = [0, 1, 2].map(|axis| ours[axis] - theirs[axis]);
-                    dot(apart, apart).sqrt()
-                };
-                let errors: Vec<f64> = points.iter().zip(theirs).map(distance).collect();
-                let share = |error: f64| if error == 0.0 { 0.0 } else { (error / scale).min(MOST_SHARE) };
+            let mut values = Vec::from_iter(labels.into_iter().map(|label| (label as usize + number) as f32));
+            if let Some(theirs) = reference.as_ref().map(|it| it.place(place, points.len())).transpose()? {
+                let errors = distances([(map, &points), theirs]);
                 let worst = cheapest(errors.iter().map(|error| -error)).map(|vertex| (vertex, errors[vertex]));
-                let is_worse = |&(_, error): &(_, f64)| picture.worst.as_ref().is_none_or(|it| share(error) > it.share);
-                if let Some((vertex, error)) = worst.filter(is_worse) {
-                    let object = self.decoder.scene().place_path(&self.places, place);
-                    picture.worst = Some(Worst { object, vertex, error, share: share(error) });
+                let share = worst.map_or(0.0, |(_, error)| shown.share(error));
+                if let Some((vertex, error)) =
+                    worst.filter(|_| picture.worst.as_ref().is_none_or(|it| share > it.share))
+                {
+                    picture.worst =
+                        Some(Worst { object: decoder.scene().place_path(&self.places, place), vertex, error, share });
                 }
                 if query.colour == Colour::Error {
-                    values = errors.into_iter().map(|error| share(error) as f32).collect();
+                    values = errors.into_iter().map(|error| shown.share(error) as f32).collect();
                 }
                 if query.source {
-                    points[..own].copy_from_slice(theirs);
-                    map = their_map;
+                    (map, points) = (theirs.0, theirs.1.to_vec());
                 }
             }
             picture.add(mesh, map, self.centre, points, values);
         }
         Ok(picture)
     }
+}
 
-    /// A file with a bound stores no clusters, so they are found again, from the first frame as the encoder does.
-    fn clusters(&mut self, number: usize, mesh: &Arc<Mesh>, time: f64) -> Result<&[u32]> {
-        let Shown { object, property, .. } = self.shown[number];
-        let labels = match self.clusters[object].take().filter(|(known, _)| Arc::ptr_eq(known, mesh)) {
-            Some((_, labels)) => labels,
-            None => {
-                let is_lasting = self.summary.properties[property].spans == 1;
-                let time = if is_lasting { self.clip.times[self.decoder.keys(property)[0]] } else { time };
-                let mut labels = vec![0; mesh.vertices() - mesh.copies().len()];
-                let mut values = vec![0.0; 3 * labels.len()];
-                self.decoder.fill(property, time, &mut values)?;
-                let points = Bounds::of(&values, 3).lattice(&values, CLUSTER_EXTENT - 1, 0.0);
-                for (label, members) in (0..).zip(cluster::find(&Cpu, &points, CLUSTER_ROUNDS)?) {
-                    members.into_iter().for_each(|vertex| labels[vertex as usize] = label);
-                }
-                labels
-            }
-        };
-        Ok(&self.clusters[object].insert((Arc::clone(mesh), labels)).1)
-    }
+/// In world space, between two sets of points that each have their map.
+fn distances([ours, theirs]: [(Affine, &[[f32; 3]]); 2]) -> Vec<f64> {
+    let distance = |(a, b): (&[f32; 3], &[f32; 3])| {
+        let (a, b) = (ours.0.point(a.map(f64::from)), theirs.0.point(b.map(f64::from)));
+        let apart = [0, 1, 2].map(|axis| a[axis] - b[axis]);
+        dot(apart, apart).sqrt()
+    };
+    ours.1.iter().zip(theirs.1).map(distance).collect()
 }
