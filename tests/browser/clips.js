@@ -28,10 +28,13 @@ export const shards = () =>
     return piece === 3 && frame < 10 ? [1e20, 0, 0] : [9 * piece + x * Math.cos(angle), x * Math.sin(angle) + angle, y];
   });
 
-/** A sheet whose halves turn against each other, and that turns back at frame 15.
- * So the paper preset cuts it there, and gives it regions. */
+/** A wavy sheet whose halves turn against each other and back. The paper preset gives it regions. */
 export const flapping = () =>
-  write("flapping", [1, 30, 70], (_, x, y, frame) => {
-    const angle = 0.03 * Math.abs(frame - 15) * (x < 15 ? 1 : -1);
-    return [x + Math.abs(frame - 15), y * Math.cos(angle), y * Math.sin(angle)];
+  write("flapping", [1, 30, 70], (_, column, row, frame) => {
+    const [x, y, angle] = [column / 30, 0.5 + row / 30, 0.03 * Math.abs(frame - 15) * (column < 15 ? 1 : -1)];
+    const height = (time) => 0.1 * Math.sin(7 * x + 3 * y * y - 0.2 * time + Math.sin(5 * y + 0.07 * time));
+    const [sine, cosine] = [Math.sin(angle), Math.cos(angle)];
+    return [x, y * cosine + height(0) * sine, height(0) * cosine - y * sine + 0.1 * height(frame)];
   });
+
+export const travelling = () => write("travelling", [1, 10, 50], (_, x, y, frame) => [x + frame, y, 0]);

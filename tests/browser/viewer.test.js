@@ -8,7 +8,7 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { after, test } from "node:test";
 
-import { flapping } from "./clips.js";
+import { flapping, travelling } from "./clips.js";
 import { BUILT, OUT, asset, command, compress, launch, visit } from "./common.js";
 
 const browser = await launch();
@@ -102,7 +102,7 @@ test("it plays, scrubs, marks the cuts and orbits", async (context) => {
 });
 
 test("it can follow what travels", async (context) => {
-  const { page } = await view(context, compress(flapping(), "travelling.i3d", "--effort", "fast"));
+  const { page } = await view(context, compress(travelling(), "travelling.i3d", "--effort", "fast"));
   const travel = async () => {
     await scrubTo(page, 15);
     const start = await look(page, "start");
