@@ -37,6 +37,7 @@ const LAPS: usize = 2;
 struct Playing {
     decoder: Decoder<File>,
     object: usize,
+    first: f64,
     positions: Vec<f32>,
     normals: Vec<f32>,
 }
@@ -49,7 +50,8 @@ impl Playing {
         let object = object.ok_or("the clip has no vertices")?;
         let values = 3 * decoder.mesh(object, time)?.ok_or("the first object is absent")?.vertices();
         decoder.set_looping(true);
-        let mut playing = Self { decoder, object, positions: vec![0.0; values], normals: vec![0.0; values] };
+        let mut playing =
+            Self { decoder, object, first: time, positions: vec![0.0; values], normals: vec![0.0; values] };
         playing.show(time, false).map(|_| playing)
     }
 
@@ -61,10 +63,10 @@ impl Playing {
 
     /// The time of each call, ascending. Each is `step` frames after the one before.
     fn play(&mut self, step: f64, with_normals: bool, pause: Duration) -> Result<Vec<Duration>> {
-        let (first, start, mut all) = (self.decoder.times()[0], Instant::now(), Vec::new());
+        let (start, mut all) = (Instant::now(), Vec::new());
         for tick in 1..=(LAPS as f64 * self.decoder.period() / step.abs()) as u32 {
             std::thread::sleep((pause * tick).saturating_sub(start.elapsed()));
-            all.push(self.show(first + step * f64::from(tick), with_normals)?);
+            all.push(self.show(self.first + step * f64::from(tick), with_normals)?);
         }
         all.sort();
         Ok(all)
@@ -108,11 +110,8 @@ fn measure(source: &mut dyn Source, path: &Path) -> Result<String> {
     let opening = slowest_opening(source, path)?;
     let alone = mean(&Playing::open(path, 0)?.play(1.0, false, Duration::ZERO)?);
     let paced = |step: f64, with_normals: bool| {
-        let mut playing = Playing::open(path, 0)?;
+        let mut playing = Playing::open(path, if step < 0.0 { source.times().len() - 1 } else { 0 })?;
         playing.decoder.prepare_ahead()?;
-        // Playback has a heading once it has moved, and the worker then needs the time of a first picture.
-        playing.show(playing.decoder.times()[0] + step / 2.0, false)?;
-        std::thread::sleep(opening);
         playing.play(step, with_normals, Duration::from_secs(1) / PACE)
     };
     let before = heap::reset_peak();

@@ -1,7 +1,7 @@
 // The controls, and the loop that keeps the picture in step with them.
 
 import { Camera } from "./camera.js";
-import { HEAT, Renderer } from "./render.js";
+import { BEYOND, HEAT, Renderer } from "./render.js";
 import { fetchClip, fetchPicture } from "./server.js";
 
 /** @import { Clip, Picture, Query } from "./server.js" */
@@ -63,7 +63,7 @@ function caption(clip, { query, worst }) {
   part("legend").hidden = query.colour !== "error";
   part("message").hidden = true;
   if (!worst) return part("worst").replaceChildren();
-  const share = worst.share > 1.0001 ? ", beyond the tolerance," : ` (${Math.round(100 * worst.share)}%)`;
+  const share = worst.share > BEYOND ? ", beyond the tolerance," : ` (${Math.round(100 * worst.share)}%)`;
   const where = `${clip.bounded ? share : ""} at vertex ${worst.vertex} of ${worst.object}`;
   part("worst").textContent = worst.error > 0 ? `Worst error ${brief(worst.error)}${where}` : "No error";
 }
@@ -116,9 +116,14 @@ function listen(clock) {
   const keys = { " ": toggle, ArrowLeft: () => clock.step(-1), ArrowRight: () => clock.step(1), s: () => source.click() };
   part("play").onclick = toggle;
   scrub.onpointerdown = scrub.oninput = () => clock.step(0);
+  // A choice has the keys only if they reached it: after a click they still play and step.
+  choices.onclick = ({ detail, target }) => {
+    const input = detail > 0 && target instanceof Element ? target.closest("label")?.control : undefined;
+    setTimeout(() => input?.blur());
+  };
   document.onkeydown = (event) => {
-    const action = event.ctrlKey || event.metaKey || event.altKey ? undefined : keys[event.key];
-    if (!action) return;
+    const action = keys[event.key];
+    if (!action || event.ctrlKey || event.metaKey || event.altKey || choices.matches(":focus-within")) return;
     event.preventDefault();
     action();
   };

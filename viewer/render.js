@@ -7,12 +7,15 @@ import { FLOATS } from "./server.js";
 
 /** The heat map's colours, from no error to the whole tolerance. They also rise in lightness. */
 export const HEAT = [
-  [40, 54, 120],
-  [36, 132, 160],
+  [66, 84, 176],
+  [40, 146, 170],
   [110, 190, 110],
   [250, 205, 70],
   [255, 246, 220],
 ];
+
+/** A share of the tolerance beyond this is no rounding of the picture's own. */
+export const BEYOND = 1.0001;
 
 const VERTEX = `#version 300 es
 uniform mat4 view, lens;
@@ -44,7 +47,7 @@ out vec4 colour;
 
 vec3 heat() {
   float along = clamp(share, 0., 1.) * LAST, low = min(floor(along), LAST - 1.);
-  return share > 1.0001 ? vec3(1, 0, .5) : mix(HEAT[int(low)], HEAT[int(low) + 1], along - low);
+  return share > ${BEYOND} ? vec3(1, 0, .5) : mix(HEAT[int(low)], HEAT[int(low) + 1], along - low);
 }
 
 // Steps of the golden ratio keep labels with close numbers far apart in hue.

@@ -7,7 +7,7 @@ struct Params {
     first: u32,
     frame: u32,
     exponent: i32,
-    share: u32,
+    share: i32,
     // The layout of the vertex buffer, in words.
     stride: u32,
     position: u32,
@@ -32,6 +32,21 @@ fn number(invocation: Invocation) -> u32 {
     return invocation.id.x + invocation.id.y * invocation.groups.x * WORKGROUP;
 }
 
+// A 64-bit sum, low word first, plus a signed product made from 16-bit limbs.
+fn add_product(sum: vec2u, a: i32, b: i32) -> vec2u {
+    let x = vec2(u32(a) & 0xffffu, u32(a) >> 16u);
+    let y = vec2(u32(b) & 0xffffu, u32(b) >> 16u);
+    let first = x[1] * y[0] + ((x[0] * y[0]) >> 16u);
+    let second = x[0] * y[1] + (first & 0xffffu);
+    let high = x[1] * y[1] + (first >> 16u) + (second >> 16u) - u32((a >> 31u) & b) - u32((b >> 31u) & a);
+    let low = sum[0] + u32(a) * u32(b);
+    return vec2(low, sum[1] + high + u32(low < sum[0]));
+}
+
+fn narrow(sum: vec2u, shift: u32) -> i32 {
+    return i32((sum[0] >> shift) | (sum[1] << (32u - shift)));
+}
+
 // The bits of the nearest float, ties to even, times a power of two that keeps it normal.
 fn to_float(value: i32, exponent: i32) -> u32 {
     if value == 0 {
@@ -46,18 +61,17 @@ fn to_float(value: i32, exponent: i32) -> u32 {
     return (bitcast<u32>(f32(kept)) + ((excess + u32(exponent)) << 23u)) | (u32(value) & 0x80000000u);
 }
 
-// The twin of `blend::mix`. Scaling by a power of two and truncating are exact.
-fn mix_value(start: u32, end: u32, share: u32) -> u32 {
+// The twin of `mix::mix`. Scaling by a power of two and truncating are exact.
+fn mix_value(start: u32, end: u32, share: i32) -> u32 {
     if start == end {
         return start;
     }
     let exponent = max(max(start & 0x7fffffffu, end & 0x7fffffffu) >> 23u, MIX_PLACES + 1u) - MIX_PLACES;
     let whole = vec2i(bitcast<vec2f>(vec2(start, end)) * bitcast<f32>((254u - exponent) << 23u));
-    let change = whole.y - whole.x;
-    let low = (extractBits(u32(change), 0u, MIX_BITS) * share + (1u << (MIX_BITS - 1u))) >> MIX_BITS;
-    return to_float(whole.x + (change >> MIX_BITS) * i32(share) + i32(low), i32(exponent) - 127);
+    let change = narrow(add_product(vec2(1u << (MIX_BITS - 1u), 0u), whole.y - whole.x, share), MIX_BITS);
+    return to_float(whole.x + change, i32(exponent) - 127);
 }
 
-fn mix_points(a: Point, b: Point, share: u32) -> Point {
+fn mix_points(a: Point, b: Point, share: i32) -> Point {
     return Point(mix_value(a[0], b[0], share), mix_value(a[1], b[1], share), mix_value(a[2], b[2], share));
 }

@@ -26,7 +26,7 @@ fn emit(invocation: Invocation) {
         return;
     }
     var value = near[links[i].origin];
-    if params.share != 0u {
+    if params.share != 0 {
         value = mix_points(value, far[links[i].origin], params.share);
     }
     put(params.position + i * params.stride, value);

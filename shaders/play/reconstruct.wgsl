@@ -42,21 +42,6 @@ const RUN_WORDS = 4u;
 const NO_RUN = 0xffffffffu;
 const HALF_WIDE = vec2u(1u << (WIDE_BITS - 1u), 0u);
 
-// A 64-bit sum, low word first, plus a signed product made from 16-bit limbs.
-fn add_product(sum: vec2u, a: i32, b: i32) -> vec2u {
-    let x = vec2(u32(a) & 0xffffu, u32(a) >> 16u);
-    let y = vec2(u32(b) & 0xffffu, u32(b) >> 16u);
-    let first = x[1] * y[0] + ((x[0] * y[0]) >> 16u);
-    let second = x[0] * y[1] + (first & 0xffffu);
-    let high = x[1] * y[1] + (first >> 16u) + (second >> 16u) - u32((a >> 31u) & b) - u32((b >> 31u) & a);
-    let low = sum[0] + u32(a) * u32(b);
-    return vec2(low, sum[1] + high + u32(low < sum[0]));
-}
-
-fn narrow(sum: vec2u) -> i32 {
-    return i32((sum[0] >> WIDE_BITS) | (sum[1] << (32u - WIDE_BITS)));
-}
-
 fn halves(word: i32) -> vec2i {
     return vec2(extractBits(word, 0u, 16u), word >> 16u);
 }
@@ -76,7 +61,7 @@ fn along(axis: Axis, words: u32, value: u32) -> i32 {
         let products = halves(data[first + (axis.wide + i) * LANES]) * halves(entry);
         weak += products.x + products.y;
     }
-    return narrow(wide) + (weak >> WEAK_BITS);
+    return narrow(wide, WIDE_BITS) + (weak >> WEAK_BITS);
 }
 
 fn triple(first: u32, step: u32) -> vec3i {
@@ -85,7 +70,7 @@ fn triple(first: u32, step: u32) -> vec3i {
 
 fn turn(sums: vec3i, direction: vec3i) -> i32 {
     let two = add_product(add_product(HALF_WIDE, sums.x, direction.x), sums.y, direction.y);
-    return narrow(add_product(two, sums.z, direction.z));
+    return narrow(add_product(two, sums.z, direction.z), WIDE_BITS);
 }
 
 // A row's sample on the grid.

@@ -1,19 +1,16 @@
-//! Mixing two frames: in the cross-fade at a cut, over the two frames that both segments hold, and between frames.
+//! The cross-fade at a cut, over the two frames that both segments hold.
 
 use std::sync::Arc;
 
 use crate::error::Result;
 use crate::format::bytes::Reader;
 use crate::format::index::OVERLAP;
-use crate::math::{lanes, simd};
+use crate::math::lanes;
+use crate::math::mix::{MIX_BITS, mix};
 use crate::scene::by_channels;
 
-/// A mix's shares are in parts of 2 to this power.
-pub const MIX_BITS: u32 = 16;
 /// The share of the segment on the other side of a cut: 3/8.
-pub const FAR_SHARE: u16 = 3 << (MIX_BITS - 3);
-/// A mix works on integers with this many bits after the larger value's first.
-pub const MIX_PLACES: u32 = 29;
+pub const FAR_SHARE: i32 = 3 << (MIX_BITS - 3);
 
 /// Whether a segment overlaps the one before it and the one after it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -34,26 +31,6 @@ impl Cuts {
 
     pub fn read(reader: &mut Reader) -> Result<Self> {
         reader.below("a segment's cuts", 4).map(|flags| Self { before: flags & 1 != 0, after: flags & 2 != 0 })
-    }
-}
-
-/// A share of the way between two finite values. It rounds only in integers, so a shader can give the same bits.
-#[inline(always)]
-pub fn mix(from: f32, to: f32, share: u16) -> f32 {
-    let exponent = (from.abs().to_bits().max(to.abs().to_bits()) >> 23).max(MIX_PLACES + 1) - MIX_PLACES;
-    let (unit, scale) = (f32::from_bits(exponent << 23), f32::from_bits((254 - exponent) << 23));
-    let (start, end) = ((from * scale) as i32, (to * scale) as i32);
-    // In two halves, since the product has more than 32 bits.
-    let (high, low) = ((end - start) >> MIX_BITS, u32::from((end - start) as u16));
-    let part = high * i32::from(share) + ((low * u32::from(share) + (1 << MIX_BITS >> 1)) >> MIX_BITS) as i32;
-    if from.to_bits() == to.to_bits() { from } else { (start + part) as f32 * unit }
-}
-
-simd! {
-    pub fn mix_frames(from: &[f32], to: &[f32], share: u16, out: &mut [f32]) {
-        for ((out, &from), &to) in out.iter_mut().zip(from).zip(to) {
-            *out = mix(from, to, share);
-        }
     }
 }
 
@@ -89,7 +66,6 @@ pub fn cross_fade(earlier: &Tail, later: &[Arc<[f32]>], channels: usize, shared:
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::math::random::Random;
 
     #[test]
     fn a_jump_becomes_a_ramp_and_a_hold_stays() {
@@ -97,22 +73,5 @@ mod tests {
         let later = [[9.0, 7.0], [10.0, 8.0], [11.0, 8.0]].map(Arc::from);
         assert_eq!(*cross_fade(&earlier, &later, 1, 0), [4.0, 5.0]);
         assert_eq!(*cross_fade(&earlier, &later, 1, 1), [7.0, 8.0]);
-    }
-
-    #[test]
-    fn a_mix_is_within_a_rounding_at_any_scale() {
-        let mut random = Random(2);
-        for round in 0..200_000 {
-            let (from, other) = (random.bits() as u32, random.bits() as u32);
-            let [from, to] = [from, from ^ other >> (round % 32)].map(f32::from_bits);
-            let (share, larger) = (random.bits() as u16, f64::from(from.abs().max(to.abs())));
-            if from.is_finite() && to.is_finite() {
-                let wanted = f64::from(from) + (f64::from(to) - f64::from(from)) * f64::from(share) / 65536.0;
-                let miss = (f64::from(mix(from, to, share)) - wanted).abs();
-                assert!(miss <= 0.53 * larger * f64::from(f32::EPSILON) + 2e-38, "{from} {to} {share}");
-            }
-        }
-        assert_eq!(mix(-0.0, -0.0, 9).to_bits(), (-0.0f32).to_bits());
-        assert_eq!(mix(f32::MAX, f32::MIN, 1 << 15), 0.0);
     }
 }

@@ -28,6 +28,13 @@ impl<K: PartialEq, V: Clone, const N: usize> Latest<K, V, N> {
         };
     }
 
+    /// Makes a key's value the last to go, if it has one.
+    pub fn favour(&mut self, key: &K) {
+        if let Some(place) = self.0.iter().flatten().position(|(held, _)| held == key) {
+            self.0[..=place].rotate_right(1);
+        }
+    }
+
     /// Drops the value that was last asked for.
     pub fn forget(&mut self) {
         self.0[0] = None;

@@ -47,21 +47,26 @@ impl Meshes {
         let build = || {
             let object = &index.scene.objects[properties[positions].object];
             let topology = values.caches[positions].segments.loader.topology(values.chunks, key.0)?;
-            // The span's start decides, so that a mesh is the same wherever playback begins.
+            // The span's start decides, so that the vertices are the same wherever playback begins.
             let start = address.segments.iter().find(|segment| segment.faces == key.0).map_or(0, |it| it.first);
-            let uvs = self.uvs.map(|uvs| of_corners(values, uvs, frame, &topology)).transpose()?;
-            let first = index.tracks[positions].frames[start];
-            let fans = self.normals.map(|normals| fans(values, normals, first, &topology)).transpose()?;
-            let shape = Mesh::needs_positions(object, &topology).then(|| values.get(positions, start)).transpose()?;
-            let corners = Corners { uvs: uvs.unwrap_or_default(), fans: fans.unwrap_or_default() };
-            Ok(Arc::new(Mesh::new(
-                object,
-                topology,
-                &corners,
-                shape.as_ref().and_then(Value::floats).map_or(&[], |it| it),
-            )))
+            let (mut corners, mut points) = (Corners::default(), Vec::new());
+            if let Some(uvs) = self.uvs {
+                corners.uvs = of_corners(values, uvs, frame, &topology)?;
+            }
+            if let Some(normals) = self.normals {
+                corners.fans = fans(values, normals, index.tracks[positions].frames[start], &topology)?;
+            }
+            if Mesh::needs_positions(object, &topology) {
+                values.caches[positions].segments.write(
+                    values.chunks,
+                    &index.tracks[positions],
+                    address,
+                    &mut points,
+                )?;
+            }
+            Ok(Arc::new(Mesh::new(object, topology, &corners, &points)))
         };
-        self.latest.get(key, build).map(Some)
+        Ok(Some(self.latest.get(key, build)?).filter(|mesh| mesh.vertices() > 0))
     }
 }
 
@@ -80,24 +85,33 @@ fn of_corners<const N: usize>(
     let declared = &values.index.scene.properties[property];
     let (own, indices) = (value(values, Some(property), frame)?, value(values, declared.indices, frame)?);
     let elements = own.as_ref().and_then(Value::floats).map_or(&[][..], |floats| floats.as_chunks().0);
-    let picks =
-        topology.elements_of_corners(declared.scope, indices.as_ref().and_then(Value::integers), elements.len());
-    Ok(picks.into_iter().flatten().map(|pick| elements[pick as usize]).collect())
+    // An OBJ's corner may have no element, and then gets the zeros after the last.
+    let known = |&index: &i32| if index < 0 { elements.len() as i32 } else { index };
+    let indices = indices.as_ref().and_then(Value::integers).map(|all| Vec::from_iter(all.iter().map(known)));
+    let count = elements.len() + usize::from(indices.is_some() && !elements.is_empty());
+    let picks = topology.elements_of_corners(declared.scope, indices.as_deref(), count).unwrap_or_default();
+    Ok(picks.into_iter().map(|pick| elements.get(pick as usize).copied().unwrap_or([0.0; N])).collect())
 }
 
-/// For each corner, a number that it shares with those that have the same normal.
+/// For each corner, a number that it shares with those that have the same normal, in the pack that has a frame.
 fn fans(values: &mut Values, normals: usize, frame: usize, topology: &Topology) -> Result<Vec<u32>> {
     let (declared, track) = (&values.index.scene.properties[normals], &values.index.tracks[normals]);
-    let sample = shown(values.index, normals, frame).filter(|_| track.tag(declared.kind) == Tag::Normals);
-    let Some(stored) = sample.map(|sample| track.stored[sample]) else {
-        let mut numbers = HashMap::new();
-        let number = |normal: [f32; 3]| {
-            let new = numbers.len() as u32;
-            *numbers.entry(normal.map(|part| (part + 0.0).to_bits())).or_insert(new)
-        };
-        return Ok(of_corners(values, normals, frame, topology)?.into_iter().map(number).collect());
+    let Some(sample) = shown(values.index, normals, frame) else { return Ok(Vec::new()) };
+    let (stored, indices) = (track.stored[sample], value(values, declared.indices, frame)?);
+    let pack = track.packs[track.pack_of(stored)];
+    if track.tag(declared.kind) == Tag::Normals {
+        let indices = indices.as_ref().and_then(Value::integers);
+        let slots = |count| Slots::new(Some(topology), declared.scope, indices, count);
+        return Normals::read_fans(&values.chunks.read(Tag::Normals, pack.chunk)?, stored - pack.first, slots);
+    }
+    // Exact normals have no fans. A hinge may lie flat at first, so the pack's end counts too.
+    let last = track.frames[track.stored.partition_point(|&other| other < pack.end()) - 1];
+    let (early, late) = (of_corners(values, normals, frame, topology)?, of_corners(values, normals, last, topology)?);
+    let bits = |normal: &[f32; 3]| normal.map(|part| (part + 0.0).to_bits());
+    let mut numbers = HashMap::new();
+    let number = |corner: usize| {
+        let new = numbers.len() as u32;
+        *numbers.entry((bits(&early[corner]), late.get(corner).map(bits))).or_insert(new)
     };
-    let (pack, indices) = (track.packs[track.pack_of(stored)], value(values, declared.indices, frame)?);
-    let slots = |count| Slots::new(Some(topology), declared.scope, indices.as_ref().and_then(Value::integers), count);
-    Normals::read_fans(&values.chunks.read(Tag::Normals, pack.chunk)?, stored - pack.first, slots)
+    Ok((0..early.len()).map(number).collect())
 }

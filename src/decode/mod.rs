@@ -7,6 +7,7 @@ pub mod gpu;
 mod latest;
 mod meshes;
 mod moment;
+mod placement;
 mod play;
 mod playhead;
 mod resident;

@@ -1,9 +1,9 @@
 //! From a time to the samples that show at it.
 
 use super::address::{Address, sample_in};
-use crate::coding::blend::MIX_BITS;
 use crate::error::{Result, bail, ensure};
 use crate::format::index::Index;
+use crate::math::mix;
 use crate::scene::{FRAME_SLACK, Kind, Scope, Timing, find_frame};
 
 /// A time within the clip.
@@ -22,6 +22,18 @@ pub struct Between {
     pub from: usize,
     pub to: usize,
     pub share: f64,
+    pub step: Step,
+}
+
+/// What lies between two samples.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Step {
+    /// No frame.
+    Next,
+    /// Frames in which the property has no key.
+    Gap,
+    /// The end of a loop.
+    Wrap,
 }
 
 /// Which way a clip plays.
@@ -53,11 +65,9 @@ impl Moment {
         ensure!(time.is_finite(), BadArgument, "the time is {time}");
         let Some((&first, &last)) = times.first().zip(times.last()) else { bail!(BadArgument, "there are no frames") };
         let length = period(times);
-        let time = match (time - first).rem_euclid(length) {
-            _ if !is_looping => time.clamp(first, last),
-            offset if offset < length - FRAME_SLACK => first + offset,
-            _ => first,
-        };
+        let offset = (time - first).rem_euclid(length);
+        let looped = if offset < length - FRAME_SLACK { first + offset } else { first };
+        let time = if is_looping { looped } else { time.clamp(first, last) };
         let time = find_frame(times, time).map_or(time, |frame| times[frame]);
         let wrap = if time > last { (time - last) / (first + length - last) } else { 0.0 };
         Ok(Self { time, frame: times.partition_point(|&other| other <= time) - 1, wrap })
@@ -66,30 +76,40 @@ impl Moment {
     /// `None` if the property is absent. `ids` is the property that says which point each vertex is.
     pub fn samples(&self, index: &Index, property: usize, ids: Option<usize>) -> Result<Option<Between>> {
         let Some(from) = shown(index, property, self.frame) else { return Ok(None) };
-        let (frames, declared) = (&index.tracks[property].frames, &index.scene.properties[property]);
-        let next = frames.get(from + 1).filter(|&&frame| declared.timing == Timing::Keys || frame == self.frame + 1);
-        let start = index.times[frames[from]];
-        let (to, share) = match next {
-            _ if self.wrap > 0.0 => (shown(index, property, 0).unwrap_or(from), self.wrap),
-            Some(&frame) => (from + 1, (self.time - start) / (index.times[frame] - start)),
-            None => (from, 0.0),
-        };
-        // Vertices with other ids or other faces are other vertices, even if they are as many.
-        let stored = |ids: usize, sample: usize| index.tracks[ids].stored.get(shown(index, ids, frames[sample])?);
-        let faces = |sample: usize| Address::of(index, property, sample).map(|address| address.faces());
-        let moves = (share > 0.0 && to != from)
-            && ids
-                .filter(|_| declared.scope == Scope::Vertex || declared.kind == Kind::Vertex)
-                .is_none_or(|ids| stored(ids, from) == stored(ids, to))
-            && (declared.kind != Kind::Vertex || faces(from)? == faces(to)?);
-        Ok(Some(if moves { Between { from, to, share } } else { Between { from, to: from, share: 0.0 } }))
+        match self.onwards(index, property, from) {
+            Some(at) if at.share > 0.0 && at.to != from && are_same_points(index, property, ids, at)? => Ok(Some(at)),
+            _ => Ok(Some(Between { from, to: from, share: 0.0, step: Step::Next })),
+        }
+    }
+
+    /// From the sample on show to the one that follows it, if one does.
+    fn onwards(&self, index: &Index, property: usize, from: usize) -> Option<Between> {
+        if self.wrap > 0.0 {
+            return Some(Between { from, to: shown(index, property, 0)?, share: self.wrap, step: Step::Wrap });
+        }
+        let &[start, end, ..] = &index.tracks[property].frames[from..] else { return None };
+        let step = if end == start + 1 { Step::Next } else { Step::Gap };
+        let share = (self.time - index.times[start]) / (index.times[end] - index.times[start]);
+        let has_keys = index.scene.properties[property].timing == Timing::Keys;
+        (has_keys || step == Step::Next).then_some(Between { from, to: from + 1, share, step })
+    }
+}
+
+/// Vertices with other ids or other faces are other vertices, even if they are as many.
+fn are_same_points(index: &Index, property: usize, ids: Option<usize>, at: Between) -> Result<bool> {
+    let (declared, frames) = (&index.scene.properties[property], &index.tracks[property].frames);
+    let stored_ids = |sample: usize| index.tracks[ids?].stored.get(shown(index, ids?, frames[sample])?);
+    let has_same_ids = stored_ids(at.from) == stored_ids(at.to);
+    let faces = |sample: usize| Address::of(index, property, sample).map(|address| address.faces());
+    match declared.kind {
+        Kind::Vertex => Ok(has_same_ids && faces(at.from)? == faces(at.to)?),
+        _ => Ok(has_same_ids || declared.scope != Scope::Vertex),
     }
 }
 
 impl Between {
-    /// The share as [`mix`](crate::coding::blend::mix) takes it.
-    pub fn parts(&self) -> u16 {
-        (self.share * f64::from(1 << MIX_BITS)).round() as u16
+    pub fn parts(&self) -> i32 {
+        mix::parts(self.share)
     }
 }
 
@@ -97,6 +117,12 @@ impl Heading {
     /// Of an earlier and a later thing, the one that is left behind first.
     pub fn trailing<T>(self, [earlier, later]: [T; 2]) -> T {
         if self.is_backwards { later } else { earlier }
+    }
+
+    /// The sample that lies some steps behind, among so many.
+    pub fn behind(self, sample: usize, steps: usize, count: usize) -> usize {
+        let place = sample as isize + self.trailing([-1, 1]) * steps as isize;
+        (if self.is_looping { place.rem_euclid(count as isize) } else { place.clamp(0, count as isize - 1) }) as usize
     }
 
     /// The piece after this one, among so many.

@@ -11,7 +11,7 @@ use super::worker::Worker;
 use super::{Decoder, lend};
 use crate::error::{Context, Result, bail, ensure};
 use crate::math::rotation::dot;
-use crate::scene::{Action, Affine, IDS, Kind, Mesh, Place, Property, Scene, Scope, VISIBLE, Value, weights};
+use crate::scene::{IDS, Kind, Mesh, Property, Scene, Scope, VISIBLE, Value, weights};
 
 /// What playback keeps, for each property or for each object.
 pub struct Playback {
@@ -19,7 +19,7 @@ pub struct Playback {
     heads: Vec<Playhead>,
     meshes: Vec<Meshes>,
     ids: Vec<Option<usize>>,
-    visible: Vec<Option<usize>>,
+    pub visible: Vec<Option<usize>>,
 }
 
 impl Playback {
@@ -34,13 +34,19 @@ impl Playback {
     }
 }
 
-/// Two samples with their weights, or one that shows alone.
-struct Mixed(Value, Option<(Value, [f64; 2])>);
+/// Two samples of anything but vertices.
+pub struct Mixed {
+    pub from: Value,
+    pub to: Value,
+    pub at: Between,
+    /// `None` if the first shows alone.
+    weights: Option<[f64; 2]>,
+}
 
 impl Mixed {
-    fn number(&self, at: usize) -> Option<f64> {
-        let own = self.0.number(at)?;
-        self.1.as_ref().map_or(Some(own), |(other, weights)| Some(dot(*weights, [own, other.number(at)?])))
+    pub fn number(&self, place: usize) -> Option<f64> {
+        let own = self.from.number(place)?;
+        self.weights.map_or(Some(own), |weights| Some(dot(weights, [own, self.to.number(place)?])))
     }
 }
 
@@ -86,17 +92,12 @@ impl<R: Read + Seek> Decoder<R> {
     ///
     /// It allocates only to read a new segment, except for stored normals. Fails if `out` is too short.
     pub fn fill(&mut self, property: usize, time: f64, out: &mut [f32]) -> Result<usize> {
-        let length = match self.index.scene.properties.get(property).map(|property| property.kind) {
-            Some(Kind::Vertex) => self.fill_vertices(property, time, out),
-            Some(Kind::Normal | Kind::Float) => self.fill_floats(property, time, out),
-            _ => bail!(BadArgument, "there is no property {property} of f32 values"),
-        };
-        let length = length.at(format_args!("frame {time}"))?;
+        let length = self.fill_some(property, time, out)?;
         ensure!(length <= out.len(), BadArgument, "frame {time} has {length} values, and the buffer {}", out.len());
         Ok(length)
     }
 
-    /// An object's mesh at a time; `None` where it has no positions.
+    /// An object's mesh at a time; `None` where it has no vertices.
     ///
     /// It stays the same [`Arc`] until the faces or the UVs change, and a call then costs next to nothing.
     pub fn mesh(&mut self, object: usize, time: f64) -> Result<Option<Arc<Mesh>>> {
@@ -119,54 +120,34 @@ impl<R: Read + Seek> Decoder<R> {
         check_room(&mesh, time, normals.as_ref().map_or(usize::MAX, |it| it.len()).min(positions.len()) / 3)?;
         self.fill(property, time, positions)?;
         mesh.spread(positions, 3);
-        normals.into_iter().for_each(|normals| mesh.normals(positions, normals));
+        if let Some(normals) = normals {
+            mesh.normals(positions, normals);
+        }
         Ok(Some(mesh))
     }
 
     /// Writes an attribute, given by its name and its channels, for each of a [`mesh`](Self::mesh)'s vertices.
     ///
-    /// Fails if the object has no such `f32` values, one set to a vertex, at that time.
+    /// Gives whether the object has such `f32` values, one set to a vertex, at that time. Fails if `out` is too short.
     pub fn fill_attribute(
         &mut self,
         object: usize,
         attribute: (&str, usize),
         time: f64,
         out: &mut [f32],
-    ) -> Result<()> {
+    ) -> Result<bool> {
         let ((name, channels), properties) = (attribute, &self.index.scene.properties);
         let is_per_vertex =
             |it: &Property| it.kind == Kind::Vertex || (it.scope == Scope::Vertex && it.indices.is_none());
         let property = self.index.scene.find(object, name);
         let property = property.filter(|&it| properties[it].channels == channels && is_per_vertex(&properties[it]));
-        if let Some((mesh, property)) = self.mesh(object, time)?.zip(property) {
-            check_room(&mesh, time, out.len() / channels)?;
-            if self.fill(property, time, out)? == channels * mesh.topology.vertices() {
-                mesh.spread(out, channels);
-                return Ok(());
-            }
+        let Some((mesh, property)) = self.mesh(object, time)?.zip(property) else { return Ok(false) };
+        check_room(&mesh, time, out.len() / channels)?;
+        let fits = self.fill_some(property, time, out)? == channels * mesh.topology.vertices();
+        if fits {
+            mesh.spread(out, channels);
         }
-        bail!(BadArgument, "frame {time} has no {name:?} with {channels} floats for each vertex")
-    }
-
-    /// The map into world space of one of the scene's [`places`](Scene::places); `None` while it is hidden.
-    ///
-    /// # Panics
-    ///
-    /// If the places are another scene's, or there is no such place.
-    pub fn placement(&mut self, places: &[Place], place: usize, time: f64) -> Result<Option<Affine>> {
-        let (mut map, mut inherits) = (Affine::IDENTITY, true);
-        for place in std::iter::successors(Some(&places[place]), |place| Some(&places[place.parent?])) {
-            for object in [place.named, place.object] {
-                if !self.is_set(self.playback.visible[object], time)? {
-                    return Ok(None);
-                }
-            }
-            if inherits {
-                map = map.then(&self.transform(place.mover, time)?);
-                inherits = self.is_set(place.inherits, time)?;
-            }
-        }
-        Ok(Some(map))
+        Ok(fits)
     }
 
     /// For each of an object's own vertices, the region or rigid body that codes it at a time.
@@ -185,13 +166,24 @@ impl<R: Read + Seek> Decoder<R> {
     /// Moves a property's playhead, and gives its samples there.
     pub(super) fn seek(&mut self, property: usize, time: f64) -> Result<Option<(Between, Heading)>> {
         let ids = self.playback.ids[self.index.scene.properties[property].object];
-        let samples = self.moment(time)?.samples(&self.index, property, ids)?;
-        Ok(samples.zip(Some(self.playback.heads[property].head_for(time, self.playback.is_looping))))
+        let Some(at) = self.moment(time)?.samples(&self.index, property, ids)? else { return Ok(None) };
+        let step = self.period() / self.index.times.len() as f64;
+        Ok(Some((at, self.playback.heads[property].head_for(time, step, self.playback.is_looping))))
     }
 
     fn prepare(&mut self, property: usize, at: Between, heading: Heading) -> Result<()> {
         let Some(worker) = &self.worker else { return Ok(()) };
         playhead::prepare(&mut lend!(self), worker, property, at, heading)
+    }
+
+    /// As [`fill`](Self::fill), but a buffer that is too short just stays as it was.
+    fn fill_some(&mut self, property: usize, time: f64, out: &mut [f32]) -> Result<usize> {
+        let length = match self.index.scene.properties.get(property).map(|property| property.kind) {
+            Some(Kind::Vertex) => self.fill_vertices(property, time, out),
+            Some(Kind::Normal | Kind::Float) => self.fill_floats(property, time, out),
+            _ => bail!(BadArgument, "there is no property {property} of f32 values"),
+        };
+        length.at(format_args!("frame {time}"))
     }
 
     fn fill_vertices(&mut self, property: usize, time: f64, out: &mut [f32]) -> Result<usize> {
@@ -202,8 +194,8 @@ impl<R: Read + Seek> Decoder<R> {
 
     fn fill_floats(&mut self, property: usize, time: f64, out: &mut [f32]) -> Result<usize> {
         let Some(mixed) = self.mixed(property, time, false)? else { return Ok(0) };
-        let own = mixed.0.floats().map_or(&[][..], |floats| floats);
-        match (out.get_mut(..own.len()), &mixed.1) {
+        let own = mixed.from.floats().map_or(&[][..], |floats| floats);
+        match (out.get_mut(..own.len()), mixed.weights) {
             (None, _) => {}
             (Some(out), None) => out.copy_from_slice(own),
             (Some(out), Some(_)) => (0..).zip(out).for_each(|(at, out)| *out = mixed.number(at).unwrap_or(0.0) as f32),
@@ -211,27 +203,11 @@ impl<R: Read + Seek> Decoder<R> {
         Ok(own.len())
     }
 
-    fn mixed(&mut self, property: usize, time: f64, is_quaternion: bool) -> Result<Option<Mixed>> {
+    pub(super) fn mixed(&mut self, property: usize, time: f64, is_quaternion: bool) -> Result<Option<Mixed>> {
         let Some((at, heading)) = self.seek(property, time)? else { return Ok(None) };
         let (from, to) = (lend!(self).get(property, at.from)?, lend!(self).get(property, at.to)?);
         self.prepare(property, at, heading)?;
         let weights = weights(&from, &to, at.share, is_quaternion);
-        Ok(Some(Mixed(from, Some(to).zip(weights))))
-    }
-
-    /// A flag is set unless it has a 0.
-    fn is_set(&mut self, flag: Option<usize>, time: f64) -> Result<bool> {
-        let value = flag.map(|flag| self.mixed(flag, time, false)).transpose()?.flatten();
-        Ok(value.and_then(|value| value.0.number(0)) != Some(0.0))
-    }
-
-    fn transform(&mut self, object: usize, time: f64) -> Result<Affine> {
-        let mut map = Affine::IDENTITY;
-        for step in 0..self.index.scene.objects[object].operations.len() {
-            let step = self.index.scene.objects[object].operations[step];
-            let value = self.mixed(step.property, time, step.action == Action::Quaternion)?;
-            map = value.and_then(|value| step.map(|at| value.number(at))).map_or(map, |inner| inner.then(&map));
-        }
-        Ok(map)
+        Ok(Some(Mixed { from, to, at, weights }))
     }
 }

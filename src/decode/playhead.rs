@@ -4,11 +4,16 @@ use super::address::{Address, latest_sample};
 use super::moment::{Between, Heading};
 use super::values::Values;
 use super::worker::Worker;
-use crate::coding::blend::mix_frames;
 use crate::coding::seams;
 use crate::error::Result;
 use crate::format::container::Tag;
 use crate::format::index::Index;
+use crate::math::mix::mix_all;
+
+/// A step back of up to this many frames is no turn: motion blur and velocities look back in every frame.
+const GLANCE: usize = 2;
+/// A segment keeps the one before it for a glance only if it is this many times as long.
+const GLANCES_IN_A_SEGMENT: usize = 8;
 
 /// One sample, in memory that the next one reuses.
 #[derive(Default)]
@@ -19,7 +24,8 @@ struct Kept {
 
 #[derive(Default)]
 pub struct Playhead {
-    time: Option<f64>,
+    /// The farthest time along the heading.
+    farthest: Option<f64>,
     is_backwards: bool,
     /// The samples before and after the latest time.
     pair: [Kept; 2],
@@ -28,11 +34,13 @@ pub struct Playhead {
 }
 
 impl Playhead {
-    /// Moves to a time. A pause keeps the heading.
-    pub fn head_for(&mut self, time: f64, is_looping: bool) -> Heading {
-        if let Some(before) = self.time.replace(time).filter(|&before| before != time) {
-            self.is_backwards = time < before;
-        }
+    /// Moves to a time, in a clip whose frames lie `step` apart.
+    pub fn head_for(&mut self, time: f64, step: f64, is_looping: bool) -> Heading {
+        let farthest = self.farthest.unwrap_or(time);
+        let retreat = if self.is_backwards { time - farthest } else { farthest - time };
+        let turns = retreat > GLANCE as f64 * step;
+        self.is_backwards ^= turns;
+        self.farthest = Some(if turns || retreat <= 0.0 { time } else { farthest });
         Heading { is_backwards: self.is_backwards, is_looping }
     }
 }
@@ -60,7 +68,7 @@ pub fn fill(
     match (out.get_mut(..length), at.parts()) {
         (None, _) => {}
         (Some(out), 0) => out.copy_from_slice(&from.values),
-        (Some(out), parts) => mix_frames(&from.values, &to.values, parts, out),
+        (Some(out), parts) => mix_all(&from.values, &to.values, parts, out),
     }
     heads[property].pair = pair;
     Ok(length)
@@ -96,12 +104,21 @@ pub fn look_ahead(
     heading: Heading,
     mut prepare: impl FnMut(Address, [usize; 2]),
 ) -> Result<()> {
-    let (track, sample) = (&index.tracks[property], heading.trailing([at.from, at.to]));
-    let leaders = track.seams.iter().map(|&(leader, _)| (leader, latest_sample(index, leader, track.frames[sample])));
-    for (property, sample) in leaders.chain([(property, Ok(sample))]) {
-        let address = Address::of(index, property, sample?)?;
-        let current = heading.trailing(address.ends());
-        heading.next(current, address.segments.len()).into_iter().for_each(|next| prepare(address, [current, next]));
+    let track = &index.tracks[property];
+    let [trailing, leading] = [[at.from, at.to], [at.to, at.from]].map(|pair| heading.trailing(pair));
+    let own = Address::of(index, property, trailing)?;
+    let glance = GLANCE.min(own.segments[own.near.segment].frames / GLANCES_IN_A_SEGMENT);
+    let trailing = heading.behind(trailing, glance, track.frames.len());
+    for property in track.seams.iter().map(|&(leader, _)| leader).chain([property]) {
+        let address =
+            |sample: usize| Address::of(index, property, latest_sample(index, property, track.frames[sample])?);
+        let (behind, ahead) = (address(trailing)?, address(leading)?);
+        let current = heading.trailing(behind.ends());
+        let Some(next) = heading.next(current, behind.segments.len()) else { continue };
+        // Between very short segments three are in use, and none can make room.
+        if behind.property == ahead.property && ahead.ends().iter().all(|end| [current, next].contains(end)) {
+            prepare(behind, [current, next]);
+        }
     }
     Ok(())
 }

@@ -40,8 +40,10 @@ pub enum Content {
 impl Resident {
     /// Each vertex's region, or the number of regions plus its body.
     pub fn labels(&self) -> Vec<u32> {
-        let Content::Lossy(layout, _) = &self.content else { return vec![0; self.shape.vertices] };
-        layout.labels()
+        match &self.content {
+            Content::Lossy(layout, _) => layout.labels(),
+            Content::Lossless(_) => vec![0; self.shape.vertices],
+        }
     }
 }
 

@@ -20,10 +20,20 @@ impl<T> Default for Shelf<T> {
 }
 
 impl<T: Send + Sync + 'static> Shelf<T> {
-    pub fn get(&mut self, number: usize, load: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
-        let slot = self.0.get(number, || Ok(Slot::default()))?;
-        // A read that failed may succeed later.
-        slot.get_or_init(|| load().map(Arc::new)).clone().inspect_err(|_| self.0.forget())
+    pub fn get(&mut self, number: usize, load: impl Fn() -> Result<T>) -> Result<Arc<T>> {
+        let (slot, mut is_own) = (self.0.get(number, || Ok(Slot::default()))?, false);
+        let found = slot.get_or_init(|| {
+            is_own = true;
+            load().map(Arc::new)
+        });
+        if found.is_err() {
+            // A read that failed may succeed later, and the worker's was some time ago.
+            self.0.forget();
+            if !is_own {
+                return self.get(number, load);
+            }
+        }
+        found.clone()
     }
 
     /// Has the worker load the `next` piece, in place of any but the `current` one.
@@ -33,14 +43,16 @@ impl<T: Send + Sync + 'static> Shelf<T> {
         worker: &Worker,
         load: impl FnOnce(&dyn Chunks) -> Result<T> + Send + 'static,
     ) {
-        self.0.offer(current, |_| Slot::default());
+        self.0.favour(&current);
         self.0.offer(next, |old| {
             let slot = Slot::default();
             let wanted = Arc::downgrade(&slot);
             worker.spawn(move |chunks| {
                 // Freeing a segment takes long enough to be felt in a frame.
                 drop(old);
-                wanted.upgrade().inspect(|slot| _ = slot.get_or_init(|| load(chunks).map(Arc::new)));
+                if let Some(slot) = wanted.upgrade() {
+                    slot.get_or_init(|| load(chunks).map(Arc::new));
+                }
             });
             slot
         });

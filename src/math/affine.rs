@@ -83,6 +83,18 @@ impl Affine {
         volume.is_normal().then_some(inverse)
     }
 
+    /// A share of the way to another map. What turns between them goes along its arc, so a rigid body keeps its shape.
+    pub fn turned_towards(&self, other: &Self, share: f64) -> Self {
+        let Self([x, y, z, _]) = self.inverse().map_or(Self::IDENTITY, |back| back.then(other));
+        let axis = [y[2] - z[1], z[0] - x[2], x[1] - y[0]];
+        let degrees = dot(axis, axis).sqrt().atan2(x[0] + y[1] + z[2] - 1.0).to_degrees();
+        let linear =
+            |to: &Self| Self(from_fn(|row| from_fn(|i| dot([1.0 - share, share], [self.0[row][i], to.0[row][i]]))));
+        let unturned = other.then(&Self::from_axis(axis, -degrees));
+        let Self([x, y, z, _]) = linear(&unturned).then(&Self::from_axis(axis, share * degrees));
+        Self([x, y, z, linear(other).0[3]])
+    }
+
     /// The most that it multiplies a length by: the largest singular value, never too low and at most 0.01% too high.
     pub fn stretch(&self) -> f64 {
         // The largest row sum of a symmetric matrix bounds its eigenvalues, and more tightly after each squaring.

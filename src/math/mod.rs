@@ -10,6 +10,7 @@ pub mod grouping;
 pub mod kd_tree;
 pub mod kriging;
 pub mod lanes;
+pub mod mix;
 pub mod polygon;
 #[cfg(feature = "encode")]
 pub mod product;

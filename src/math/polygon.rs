@@ -11,12 +11,26 @@ pub fn fan(corners: usize) -> impl Iterator<Item = [usize; 3]> {
     (2..corners).map(|last| [0, last - 1, last])
 }
 
+/// A triangle's normal, times twice its area.
+fn area(points: &[[f64; 3]], [a, b, c]: [usize; 3]) -> [f64; 3] {
+    let side = |to: usize| [0, 1, 2].map(|axis| points[to][axis] - points[a][axis]);
+    cross(side(b), side(c))
+}
+
+fn normal(points: &[[f64; 3]]) -> [f64; 3] {
+    fan(points.len()).map(|it| area(points, it)).fold([0.0; 3], |sum, part| [0, 1, 2].map(|i| sum[i] + part[i]))
+}
+
+/// Whether no triangle of the [`fan`] faces backwards, so that it covers the polygon once.
+pub fn is_fan(points: &[[f64; 3]]) -> bool {
+    let normal = normal(points);
+    fan(points.len()).all(|corners| dot(area(points, corners), normal) >= 0.0)
+}
+
 /// Triangles that cover a polygon even if it is concave, and wind as it does. One that crosses itself ends as a fan.
 pub fn triangles(points: &[[f64; 3]]) -> Vec<[usize; 3]> {
-    let side = |from: usize, to: usize| [0, 1, 2].map(|axis| points[to][axis] - points[from][axis]);
-    let area = |[a, b, c]: [usize; 3]| cross(side(a, b), side(a, c));
-    let normal = fan(points.len()).map(area).fold([0.0; 3], |sum, part| [0, 1, 2].map(|i| sum[i] + part[i]));
-    let turn = |corners: [usize; 3]| dot(area(corners), normal);
+    let normal = normal(points);
+    let turn = |corners: [usize; 3]| dot(area(points, corners), normal);
 
     let (mut left, mut found, mut place, mut misses) = (Vec::from_iter(0..points.len()), Vec::new(), 0, 0);
     while (4..=MOST_CORNERS).contains(&left.len()) && misses < left.len() {

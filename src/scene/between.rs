@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::{Action, Frame, Source, Timing, Value, Vertices};
 use crate::error::Result;
+use crate::math::mix;
 use crate::math::rotation::dot;
 
 /// A frame in which each `wanted` property with keys has a value, as a player would show it.
@@ -40,7 +41,7 @@ pub fn filled(source: &mut dyn Source, index: usize, wanted: &[bool]) -> Result<
 
 /// The value at a share of the way from `a` to `b`; `a` itself if they cannot be mixed.
 pub fn interpolate(a: &Value, b: &Value, share: f64, is_quaternion: bool) -> Value {
-    weights(a, b, share, is_quaternion).and_then(|weights| mix(a, b, weights)).unwrap_or_else(|| a.clone())
+    weights(a, b, share, is_quaternion).and_then(|weights| weigh(a, b, weights)).unwrap_or_else(|| a.clone())
 }
 
 /// The weights of both at a share of the way, if they are floats that differ in their values alone.
@@ -58,15 +59,19 @@ fn arc(a: &Value, b: &Value, share: f64) -> Option<[f64; 2]> {
     cosine.is_finite().then(|| [weight(1.0 - share), weight(share).copysign(cosine)])
 }
 
-fn mix(a: &Value, b: &Value, weights: [f64; 2]) -> Option<Value> {
-    let floats = |a: &[f32], b: &[f32]| -> Arc<[f32]> {
-        a.iter().zip(b).map(|(&a, &b)| dot(weights, [a.into(), b.into()]) as f32).collect()
-    };
+fn weigh(a: &Value, b: &Value, weights: [f64; 2]) -> Option<Value> {
     match (a, b) {
         (Value::Vertices(a), Value::Vertices(b)) if a.topology == b.topology => {
-            Some(Value::Vertices(Vertices { topology: Arc::clone(&a.topology), values: floats(&a.values, &b.values) }))
+            // With the bits that playback gives. What is not finite stays so, and is refused later.
+            let parts = mix::parts(weights[1]);
+            let one =
+                |(&a, &b): (&f32, &f32)| if a.is_finite() && b.is_finite() { mix::mix(a, b, parts) } else { a + b };
+            let values = a.values.iter().zip(b.values.iter()).map(one).collect();
+            Some(Value::Vertices(Vertices { topology: Arc::clone(&a.topology), values }))
         }
-        (Value::Floats(a), Value::Floats(b)) => Some(Value::Floats(floats(a, b))),
+        (Value::Floats(a), Value::Floats(b)) => Some(Value::Floats(
+            a.iter().zip(b.iter()).map(|(&a, &b)| dot(weights, [a.into(), b.into()]) as f32).collect(),
+        )),
         (Value::Doubles(a), Value::Doubles(b)) => {
             Some(Value::Doubles(a.iter().zip(b.iter()).map(|(&a, &b)| dot(weights, [a, b])).collect()))
         }

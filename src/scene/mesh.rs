@@ -47,9 +47,9 @@ pub struct Mesh {
 }
 
 impl Mesh {
-    /// Whether [`new`](Self::new) needs positions: a face of more than four corners may be concave.
+    /// Whether [`new`](Self::new) needs positions: a face of more than three corners may be concave.
     pub fn needs_positions(object: &Object, topology: &Topology) -> bool {
-        object.shape.is_surface() && topology.sizes().iter().any(|&size| size > 4)
+        object.shape.is_surface() && topology.sizes().iter().any(|&size| size > 3)
     }
 
     /// The mesh of one of an object's topologies. `positions` are any frame's, or empty if none are needed.
@@ -60,10 +60,16 @@ impl Mesh {
             Shape::Curves => Primitive::Lines,
             _ => Primitive::Points,
         };
-        let (topology, is_clockwise) = (&topology, object.clockwise);
-        let [indices, copies, gatherers, smoothed_by] = Default::default();
-        let (uvs, own) = (Vec::new(), Arc::clone(topology));
-        let mut mesh = Self { primitive, indices, uvs, copies, topology: own, is_clockwise, gatherers, smoothed_by };
+        let mut mesh = Self {
+            primitive,
+            indices: Vec::new(),
+            uvs: Vec::new(),
+            copies: Vec::new(),
+            topology: Arc::clone(&topology),
+            is_clockwise: object.clockwise,
+            gatherers: Vec::new(),
+            smoothed_by: Vec::new(),
+        };
         match primitive {
             Primitive::Points => {}
             Primitive::Lines => mesh.indices.extend(topology.faces().flat_map(|curve| curve.windows(2).flatten())),
@@ -86,7 +92,9 @@ impl Mesh {
             let kind = (fan, uv.map(|uv| uv.map(f32::to_bits)));
             let first = *firsts[vertex as usize].get_or_insert(kind);
             if kind == first {
-                uv.into_iter().for_each(|uv| self.uvs[vertex as usize] = uv);
+                if let Some(uv) = uv {
+                    self.uvs[vertex as usize] = uv;
+                }
                 continue;
             }
             let new = (own + self.copies.len()) as u32;
@@ -104,16 +112,18 @@ impl Mesh {
     }
 
     fn triangulate(&mut self, mut split: &[u32], positions: &[[f32; 3]]) {
+        let mut points = Vec::new();
         for face in self.topology.faces() {
             let own = split.split_off(..face.len()).unwrap_or_default();
             let add = |[a, b, c]: [usize; 3]| {
                 self.indices.extend(if self.is_clockwise { [a, c, b] } else { [a, b, c] }.map(|corner| own[corner]));
             };
-            if face.len() > 4 && !positions.is_empty() {
-                let points: Vec<_> = face.iter().map(|&vertex| positions[vertex as usize].map(f64::from)).collect();
-                polygon::triangles(&points).into_iter().for_each(add);
-            } else {
+            points.clear();
+            points.extend(face.iter().filter_map(|&vertex| Some(positions.get(vertex as usize)?.map(f64::from))));
+            if polygon::is_fan(&points) {
                 polygon::fan(face.len()).for_each(add);
+            } else {
+                polygon::triangles(&points).into_iter().for_each(add);
             }
         }
     }

@@ -109,6 +109,13 @@ pub struct Place {
     pub inherits: Option<usize>,
 }
 
+impl Place {
+    /// One of some places, then those above it from the nearest.
+    pub fn lineage(places: &[Self], place: usize) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(&places[place]), |place| Some(&places[place.parent?]))
+    }
+}
+
 impl Scene {
     /// Every place, depth first, with the instances expanded.
     pub fn places(&self) -> Result<Vec<Place>> {
@@ -149,8 +156,7 @@ impl Scene {
 
     /// A place's name after those above it, with `/` between them.
     pub fn place_path(&self, places: &[Place], place: usize) -> String {
-        let lineage = std::iter::successors(Some(place), |&place| places[place].parent);
-        self.join_names(lineage.map(|place| places[place].named))
+        self.join_names(Place::lineage(places, place).map(|place| place.named))
     }
 
     /// For each property, whether [`world`](Self::world) reads it.

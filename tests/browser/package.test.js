@@ -105,6 +105,7 @@ test("a scene has instances, curves, points and faces that change", async () => 
   const found = await page.evaluate(async () => {
     const animation = await new (await import("i3d-gpu/three")).I3DLoader().loadAsync("web-scene.i3d");
     const [cloth, copy, hair, spray] = ["rig/cloth", "copies/first", "hair", "spray"].map((it) => animation.getObjectByName(it));
+    hair.visible = false;
     const counts = Array.from(animation.clip.times, (time) => {
       animation.time = (time - animation.clip.times[0]) / animation.fps;
       return spray.geometry.attributes.position.count;
@@ -114,11 +115,12 @@ test("a scene has instances, curves, points and faces that change", async () => 
     return {
       types: [cloth, hair, spray].map((it) => it.type),
       isInstance: cloth.geometry === copy.geometry && !cloth.matrix.equals(copy.matrix),
+      staysHidden: !hair.visible,
       changes: new Set(counts).size > 2,
-      hasColours: colours.indexOf(-1) === 3 * cloth.geometry.attributes.uv.count,
+      hasColours: colours.indexOf(-1) === cloth.geometry.attributes.color.array.length && !hair.geometry.attributes.color,
     };
   });
-  assert.deepEqual(found, { types: ["Mesh", "LineSegments", "Points"], isInstance: true, changes: true, hasColours: true });
+  assert.deepEqual(found, { types: ["Mesh", "LineSegments", "Points"], isInstance: true, staysHidden: true, changes: true, hasColours: true });
 });
 
 test("mistakes are errors with a cause", async () => {

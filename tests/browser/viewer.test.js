@@ -112,6 +112,8 @@ test("it can follow what travels", async (context) => {
   const left = await travel();
   await page.getByLabel("Follow").check();
   assert(left > 50 && (await travel()) < 3);
+  await page.getByLabel("Follow").press("Space");
+  assert(!(await page.getByLabel("Follow").isChecked()));
 });
 
 test("it colours by cluster, by region and by error", async (context) => {

@@ -8,6 +8,7 @@ use nalgebra::Vector3;
 
 use crate::cases::named;
 use crate::common::encode;
+use crate::common::folder::Folder;
 use crate::{open, show};
 
 const FACES: [[u32; 4]; 6] = [[0, 4, 6, 2], [1, 3, 7, 5], [0, 1, 5, 4], [2, 6, 7, 3], [0, 2, 3, 1], [4, 5, 7, 6]];
@@ -68,16 +69,42 @@ fn vertices_split_at_uv_seams_and_normals_only_at_hard_edges() {
 
 #[test]
 fn a_concave_face_is_not_drawn_beyond_its_outline() {
-    let outline = [[2.0, 1.0], [1.0, 1.0], [1.0, 2.0], [0.0, 2.0], [0.0, 0.0], [2.0, 0.0]];
-    let topology = Arc::new(Topology::new(6, vec![6], (0..6).collect()).unwrap());
-    let frame = Frame::single_mesh(0.0, &topology, outline.map(|[x, y]| [x, y, 0.0]).as_flattened());
-    let bytes = encode(&Clip::new(Scene::single_mesh("ell"), vec![frame]), &[0.0], Options::default()).unwrap().0;
-    let area = |triangle: &[u32; 3]| {
-        let [a, b, c] = triangle.map(|vertex| outline[vertex as usize]);
-        ((b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0])).abs() / 2.0
-    };
-    let mesh = open(&bytes).mesh(0, 0.0).unwrap().unwrap();
-    assert_eq!(mesh.indices().as_chunks().0.iter().map(area).sum::<f32>(), 3.0);
+    let ell = [[2.0, 1.0], [1.0, 1.0], [1.0, 2.0], [0.0, 2.0], [0.0, 0.0], [2.0, 0.0]];
+    for (outline, wanted) in [(&ell[..], 3.0), (&[[0.0, 0.0], [1.0, 0.5], [2.0, 0.0], [1.0, 2.0]], 1.5)] {
+        let count = outline.len() as u32;
+        let topology = Arc::new(Topology::new(outline.len(), vec![count], (0..count).collect()).unwrap());
+        let frame = Frame::single_mesh(0.0, &topology, Vec::from_iter(outline.iter().flat_map(|&[x, y]| [x, y, 0.0])));
+        let bytes = encode(&Clip::new(Scene::single_mesh("dart"), vec![frame]), &[0.0], Options::default()).unwrap().0;
+        let area = |triangle: &[u32; 3]| {
+            let [a, b, c] = triangle.map(|vertex| outline[vertex as usize]);
+            ((b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0])).abs() / 2.0
+        };
+        let mesh = open(&bytes).mesh(0, 0.0).unwrap().unwrap();
+        assert_eq!(mesh.indices().as_chunks().0.iter().map(area).sum::<f32>(), wanted);
+    }
+}
+
+#[test]
+fn a_hinge_that_starts_flat_is_hard_and_keeps_the_uvs_that_it_has() {
+    let folder = Folder::new();
+    for (frame, (cosine, sine)) in [(1.0, 0.0), (0.8, 0.6), (0.6, 0.8)].into_iter().enumerate() {
+        let points = format!("v 0 0 0\nv 0 1 0\nv -1 0 0\nv {cosine} 0 {sine}\nvn 0 0 1\nvn -{sine} 0 {cosine}\n");
+        folder.write(&format!("hinge/{frame}.obj"), points + "vt 0.5 1\nf 1/1/1 2/1/1 3/1/1\nf 2//2 1//2 4//2\n");
+    }
+    for tolerance in ["0", "0.01"] {
+        folder.ok(&format!("compress hinge -o a.i3d --force --tolerance {tolerance}"));
+        let mut decoder = open(&folder.read("a.i3d"));
+        let (mesh, [_, normals]) = (decoder.mesh(0, 2.0).unwrap().unwrap(), show(&mut decoder, 0, 2.0));
+        assert_eq!((mesh.copies(), mesh.uvs()[0], mesh.uvs()[3]), (&[1, 0][..], [0.5, 1.0], [0.0; 2]));
+        assert!(normals[0].abs() < 0.05 && (normals[15] + 0.8).abs() < 0.05, "{tolerance}: {normals:?}");
+    }
+}
+
+#[test]
+fn an_empty_frame_has_no_mesh() {
+    let frame = Frame::single_mesh(0.0, &Arc::new(Topology::points(0)), []);
+    let bytes = encode(&Clip::new(Scene::single_mesh("none"), vec![frame]), &[0.1], Options::default()).unwrap().0;
+    assert!(open(&bytes).fill_mesh(0, 0.0, &mut [], None).unwrap().is_none());
 }
 
 #[test]
@@ -91,7 +118,8 @@ fn curves_are_lines_and_attributes_follow_the_copies() {
     assert_eq!((points.primitive(), points.indices()), (Primitive::Points, &[][..]));
 
     let mut colours = vec![[f32::NAN; 3]; mesh.vertices()];
-    decoder.fill_attribute(cloth, ("colours", 3), 1002.0, colours.as_flattened_mut()).unwrap();
+    assert!(!decoder.fill_attribute(cloth, ("colours", 2), 1002.0, colours.as_flattened_mut()).unwrap());
+    assert!(decoder.fill_attribute(cloth, ("colours", 3), 1002.0, colours.as_flattened_mut()).unwrap());
     let property = decoder.scene().find(cloth, "colours").unwrap();
     assert_eq!(colours[..16].as_flattened(), crate::fill(&mut decoder, property, 1002.0));
     assert!((16..).zip(mesh.copies()).all(|(copy, &own)| colours[copy] == colours[own as usize]));

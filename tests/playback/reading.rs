@@ -62,7 +62,7 @@ pub fn assert_reads_ahead(reads: &Receiver<ThreadId>, direction: f64, mut show: 
     assert!(!next_is_ahead(reads) && next_is_ahead(reads));
     for tick in 1..=400 {
         show(50.0 + direction * f64::from(tick) / 2.0);
-        if tick % 40 == 0 || (tick == 1 && direction < 0.0) {
+        if tick % 40 == 0 || (tick == 5 && direction < 0.0) {
             assert!(next_is_ahead(reads), "tick {tick}");
         }
     }
@@ -96,6 +96,22 @@ fn the_worker_reads_each_next_segment_in_both_directions_and_round_the_loop() {
 }
 
 #[test]
+fn looking_back_in_every_frame_reads_nothing_twice() {
+    let short = encode(&rippling(24, 100), &[1e-4], cut_every(2)).unwrap().0;
+    for (bytes, offsets, segments) in
+        [(&*FIVE, [0.0, -0.25, 0.25], 5), (&*FIVE, [0.0, -1.0, -2.0], 5), (&short, [0.0, 0.5, 0.6], 50)]
+    {
+        let (mut decoder, reads, _) = spied(bytes);
+        decoder.prepare_ahead().unwrap();
+        for time in (0..100).flat_map(|frame| offsets.map(|offset| f64::from(frame) + offset)) {
+            fill(&mut decoder, 0, time);
+        }
+        drop(decoder);
+        assert_eq!(reads.iter().count(), segments, "{offsets:?}");
+    }
+}
+
+#[test]
 fn the_worker_reads_transforms_too() {
     let mut stage = Stage::default();
     let rock = stage.mesh("rock", None, Timing::Constant, |vertex, _| ripple(SIDE, vertex, 0));
@@ -117,8 +133,12 @@ fn a_failed_read_is_reported_for_its_own_frames_and_tried_again() {
     decoder.prepare_ahead().unwrap();
     fill(&mut decoder, 0, 6.0);
     assert!(!next_is_ahead(&reads) && next_is_ahead(&reads));
-    let error = decoder.fill(0, 30.0, &mut [0.0; 3 * 24 * 24]).unwrap_err();
-    assert!(error.kind() == ErrorKind::Io && error.to_string().starts_with("frame 30: segment 1"), "{error}");
+    let error = decoder.fill(0, 19.0, &mut [0.0; 3 * 24 * 24]).unwrap_err();
+    assert!(error.kind() == ErrorKind::Io && error.to_string().starts_with("frame 19: segment 1"), "{error}");
+    assert!(!next_is_ahead(&reads));
+    // The worker fails once more, and the reader recovers before that segment is due.
+    fill(&mut decoder, 0, 18.0);
+    assert!(next_is_ahead(&reads));
     is_broken.store(false, Ordering::SeqCst);
     assert_eq!(fill(&mut decoder, 0, 30.0), fill(&mut open(&FIVE), 0, 30.0));
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use i3d_gpu::ErrorKind;
 use i3d_gpu::encode::Options;
-use i3d_gpu::scene::{Action, Clip, Frame, IDS, Kind, Scene, Source, Timing, Topology, VISIBLE, Value, filled};
+use i3d_gpu::scene::{Action, Affine, Clip, Frame, IDS, Kind, Scene, Source, Timing, Topology, VISIBLE, Value, filled};
 
 use crate::cases::{ALL, named};
 use crate::common::stage::{SIDE, Stage, always};
@@ -42,7 +42,7 @@ fn between_frames_vertices_move_in_a_straight_line() {
             let found = fill(&mut decoder, 0, pair[0].time + share);
             for ((&a, &b), found) in pair[0].floats(0).unwrap().iter().zip(&**pair[1].floats(0).unwrap()).zip(found) {
                 let [a, b, found] = [a, b, found].map(f64::from);
-                let slack = if a == b { 0.0 } else { 1e-5 * (b - a).abs() + 1e-7 * a.abs().max(b.abs()) };
+                let slack = if a == b { 0.0 } else { 1e-7 * a.abs().max(b.abs()) };
                 assert!((a + share * (b - a) - found).abs() <= slack, "{name}: {found} between {a} and {b}");
             }
         }
@@ -115,6 +115,49 @@ fn placements_follow_the_tree_and_its_keys() {
 }
 
 #[test]
+fn far_apart_keys_give_the_bits_of_filled_frames() {
+    let mut stage = Stage::default();
+    stage
+        .mesh("dart", None, Timing::Keys, |vertex, frame| ripple(SIDE, vertex, frame).map(|x| x + 90.0 * frame as f64));
+    let mut frames = stage.clip(30).frames().to_vec();
+    frames[1..29].iter_mut().for_each(|frame| frame.values[0] = None);
+    let mut decoder = open(&encode(&Clip::new(stage.0, frames), &[0.0], Options::default()).unwrap().0);
+    for index in 0..30 {
+        let (found, wanted) = (fill(&mut decoder, 0, index as f64), filled(&mut decoder, index, &[true]).unwrap());
+        assert!(bits(&found) == bits(wanted.floats(0).unwrap()));
+        let x = ripple(SIDE, 0, 0)[0]
+            + index as f64 / 29.0 * (ripple(SIDE, 0, 29)[0] + 90.0 * 29.0 - ripple(SIDE, 0, 0)[0]);
+        assert!((f64::from(found[0]) - x).abs() < 3e-4, "{index}");
+    }
+}
+
+#[test]
+fn a_wheel_keeps_its_shape_and_its_speed_between_frames_and_round_the_loop() {
+    let stretched = Affine([[2.0, 0.0, 0.0], [0.5, 1.0, 0.0], [0.0, 0.0, -3.0], [0.0; 3]]);
+    for action in [Action::Rotate(1), Action::AxisAngle, Action::Matrix] {
+        let axis = if action == Action::Rotate(1) { [0.0, 1.0, 0.0] } else { [1.0, 2.0, -2.0] };
+        let at = move |time: f64| {
+            let turn = Affine::from_axis(axis, 60.0 * time);
+            if action == Action::Matrix { stretched.then(&turn) } else { turn }
+        };
+        let mut stage = Stage::default();
+        let wheel = stage.object("wheel", None);
+        stage.step(wheel, action, move |frame| match action {
+            Action::Matrix => Some(at(frame as f64).matrix().into()),
+            Action::AxisAngle => Some([&axis[..], &[60.0 * frame as f64]].concat()),
+            _ => Some(vec![60.0 * frame as f64]),
+        });
+        let mut decoder = open(&encode(&stage.clip(6), &[], Options::default()).unwrap().0);
+        let places = decoder.scene().places().unwrap();
+        decoder.set_looping(true);
+        for time in [0.5, 2.2, 5.25, 5.9] {
+            let found = decoder.placement(&places, 0, time).unwrap().unwrap().matrix();
+            assert!(found.iter().zip(at(time).matrix()).all(|(a, b)| (a - b).abs() < 1e-9), "{action:?} at {time}");
+        }
+    }
+}
+
+#[test]
 fn placements_and_keys_are_those_of_filled_frames() {
     for name in ["alembic", "usd"] {
         let (mut decoder, mut shown) = (open(named(name)), 0);
@@ -131,8 +174,7 @@ fn placements_and_keys_are_those_of_filled_frames() {
             }
             for property in scene.positions().into_iter().flatten() {
                 let (found, wanted) = (fill(&mut decoder, property, frame.time), frame.floats(property));
-                assert_eq!(found.len(), wanted.map_or(0, |it| it.len()));
-                assert!(found.iter().zip(wanted.iter().flat_map(|it| it.iter())).all(|(a, b)| (a - b).abs() < 1e-4));
+                assert_eq!(bits(&found), bits(wanted.map_or(&[], |it| it)));
             }
         }
         assert!(shown > 100 && shown < places.len() * decoder.times().len(), "{name}: some place is hidden at times");
@@ -147,7 +189,7 @@ fn wrong_arguments_are_named_and_change_nothing() {
         (decoder.fill(1, 0.0, &mut short).unwrap_err(), "no property 1"),
         (decoder.fill(0, f64::NAN, &mut short).unwrap_err(), "NaN"),
         (decoder.fill_mesh(0, 0.0, &mut [0.0; 3], Some(&mut short)).unwrap_err(), "room for 0"),
-        (decoder.fill_attribute(0, ("positions", 2), 0.0, &mut short).unwrap_err(), "2 floats"),
+        (decoder.fill_attribute(0, ("positions", 3), 0.0, &mut short).unwrap_err(), "room for 0"),
         (decoder.mesh(4, 0.0).unwrap_err(), "no object 4"),
     ];
     for (error, part) in errors {

@@ -2,6 +2,7 @@
  *
  * A time is a frame number of the source, or lies between two: first + seconds * fps.
  * A place is one appearance of an object that has vertices. Text is UTF-8.
+ * A decoder keeps what is near one time, so open one for each phase of a crowd.
  * Use a decoder from one thread at a time. Pointers may be NULL only where that is said; any other NULL is an error.
  */
 #ifndef I3D_H
@@ -94,13 +95,13 @@ i3d_status i3d_get_mesh(i3d_decoder *decoder, uint32_t place, double time, i3d_m
 i3d_status i3d_get_placement(i3d_decoder *decoder, uint32_t place, double time, double matrix[16], bool *visible);
 
 /* Writes 3 floats for each of the mesh's vertices, in the object's space. `normals` may be NULL.
- * `capacity` counts the vertices that each buffer has room for. The buffers must not overlap. */
+ * `capacity` counts the vertices that each buffer has room for; with 0 both may be NULL. They must not overlap. */
 i3d_status i3d_fill_mesh(i3d_decoder *decoder, uint32_t place, double time, float *positions, float *normals,
                          uint32_t capacity);
 /* The same for an attribute with `channels` floats per vertex, such as "colours" (3) or "widths" (1).
- * Fails with I3D_BAD_ARGUMENT if the object has none such at that time. */
+ * *found says whether the object has one such at that time. */
 i3d_status i3d_fill_attribute(i3d_decoder *decoder, uint32_t place, double time, const char *name, uint32_t channels,
-                              float *values, uint32_t capacity);
+                              float *values, uint32_t capacity, bool *found);
 
 #ifdef __cplusplus
 }

@@ -67,6 +67,9 @@ pub unsafe fn text<'a>(pointer: *const c_char, name: &str) -> Result<&'a str> {
 /// The pointer is NULL, or leads to so many vertices of so many floats, which nothing else uses during `'a`.
 pub unsafe fn floats<'a>(pointer: *mut f32, vertices: u32, channels: u32) -> Option<&'a mut [f32]> {
     let length = (vertices as usize).checked_mul(channels as usize)?;
+    if length == 0 {
+        return Some(&mut []);
+    }
     (!pointer.is_null()).then(|| unsafe { std::slice::from_raw_parts_mut(pointer, length) })
 }
 

@@ -193,9 +193,11 @@ unsafe extern "C" fn i3d_fill_attribute(
     channels: u32,
     values: *mut f32,
     capacity: u32,
+    found: Out<bool>,
 ) -> Status {
     with(handle, |handle| {
         let (name, values) = unsafe { (text(name, "name")?, given(floats(values, capacity, channels), "values")?) };
-        handle.decoder.fill_attribute(handle.find(place)?.1, (name, channels as usize), time, values)
+        let (_, object) = handle.find(place)?;
+        put(found, "found", handle.decoder.fill_attribute(object, (name, channels as usize), time, values)?)
     })
 }

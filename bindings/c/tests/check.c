@@ -89,9 +89,11 @@ static void shows_a_scene(const char *path) {
 
     CHECK(i3d_get_mesh(decoder, place, 1001, &first) == I3D_OK && first.uvs);
     CHECK(i3d_get_mesh(decoder, instance, 1001, &later) == I3D_OK && later.revision == first.revision);
+    bool found;
     positions[0] = NAN;
-    CHECK(i3d_fill_attribute(decoder, place, 1001.5, "colours", 3, positions, ROOM) == I3D_OK && positions[0] >= 0);
-    CHECK(fails(i3d_fill_attribute(decoder, place, 1001, "colours", 4, positions, 99), I3D_BAD_ARGUMENT, "colours"));
+    CHECK(i3d_fill_attribute(decoder, place, 1001.5, "colours", 3, positions, ROOM, &found) == I3D_OK);
+    CHECK(found && positions[0] >= 0);
+    CHECK(i3d_fill_attribute(decoder, place, 1001, "colours", 4, positions, 99, &found) == I3D_OK && !found);
 
     place = find(decoder, "spray", &other);
     CHECK(i3d_get_mesh(decoder, place, 1001, &first) == I3D_OK && i3d_get_mesh(decoder, place, 1008, &later) == I3D_OK);
@@ -118,10 +120,11 @@ static void refuses_wrong_arguments(File *file) {
     CHECK(fails(i3d_fill_mesh(decoder, 0, NAN, positions, NULL, ROOM), I3D_BAD_ARGUMENT, "NaN"));
     CHECK(fails(i3d_fill_mesh(decoder, 0, 0, NULL, NULL, ROOM), I3D_BAD_ARGUMENT, "NULL"));
     CHECK(fails(i3d_fill_mesh(decoder, 0, 0, positions, NULL, 5), I3D_BAD_ARGUMENT, "room for 5"));
+    CHECK(fails(i3d_fill_mesh(decoder, 0, 0, NULL, NULL, 0), I3D_BAD_ARGUMENT, "room for 0"));
     file->broken = true;
-    CHECK(fails(i3d_fill_mesh(decoder, 0, 0, positions, NULL, ROOM), I3D_IO, "the reader failed"));
+    CHECK(fails(i3d_fill_mesh(decoder, 0, 60, positions, NULL, ROOM), I3D_IO, "the reader failed"));
     file->broken = false;
-    CHECK(i3d_fill_mesh(decoder, 0, 0, positions, NULL, ROOM) == I3D_OK);
+    CHECK(i3d_fill_mesh(decoder, 0, 60, positions, NULL, ROOM) == I3D_OK);
     i3d_close(decoder);
 }
 

@@ -55,6 +55,7 @@ export class Clip {
     const decoder = library.result(4, (out) => call.i3d_open_memory(bytes, file.length, out)).getUint32(0, true);
     [this.#library, this.#decoder] = [library, decoder];
 
+    // The offsets here and below are those of the header's structs, with pointers of 4 bytes.
     const clip = library.result(40, (out) => call.i3d_get_clip(decoder, out));
     this.fps = clip.getFloat64(0, true) || undefined;
     this.metresPerUnit = clip.getFloat64(8, true) || undefined;
@@ -109,15 +110,18 @@ export class Clip {
     return mesh;
   }
 
-  /** The same for an attribute with so many floats per vertex, such as `colours` (3). Throws if there is none such. */
-  fillAttribute(place: number, time: number, name: string, channels: number, values: Float32Array): void {
+  /** The same for an attribute with so many floats per vertex, such as `colours` (3). Gives whether there is one. */
+  fillAttribute(place: number, time: number, name: string, channels: number, values: Float32Array): boolean {
     const [library, text] = [this.#library, new TextEncoder().encode(`${name}\0`)];
     const room = Math.min(this.mesh(place, time)?.vertices ?? 0, Math.floor(values.length / channels));
-    const out = library.scratch(FLOAT * channels * room + text.length);
+    const out = library.scratch(FLOAT * channels * room + text.length + 1);
     const pointer = out + FLOAT * channels * room;
     new Uint8Array(library.buffer).set(text, pointer);
-    library.check(library.call.i3d_fill_attribute(this.#decoder, place, time, pointer, channels, out, room));
+    const found = pointer + text.length;
+    library.check(library.call.i3d_fill_attribute(this.#decoder, place, time, pointer, channels, out, room, found));
+    if (new Uint8Array(library.buffer)[found] === 0) return false;
     values.set(new Float32Array(library.buffer, out, channels * room));
+    return true;
   }
 
   /** Writes the 16 numbers of the map into world space, column by column, and gives whether the place is visible. */

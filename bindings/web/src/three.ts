@@ -13,25 +13,42 @@ const DRAWABLES: Record<Mesh["primitive"], new () => Drawable> = {
   points: THREE.Points,
 };
 
+function moving(values: Float32Array): THREE.BufferAttribute {
+  return new THREE.BufferAttribute(values, 3).setUsage(THREE.DynamicDrawUsage);
+}
+
 /** What the instances of one object share. */
 class Shape {
   geometry = new THREE.BufferGeometry();
   mesh: Mesh | undefined;
   #positions = new Float32Array();
   #normals: Float32Array | undefined;
+  #colours: Float32Array | undefined;
   #time = NaN;
+  #isLooping = false;
 
   update(clip: Clip, place: number, time: number): void {
-    if (time === this.#time) return;
+    if (time === this.#time && clip.looping === this.#isLooping) return;
     const mesh = clip.mesh(place, time);
-    if (mesh !== this.mesh) this.#rebuild(mesh);
+    const isNew = mesh !== this.mesh;
+    if (isNew) this.#rebuild(mesh);
     clip.fill(place, time, this.#positions, this.#normals);
-    for (const name of ["position", "normal"]) {
+    this.#fillColours(clip, place, time, isNew);
+    for (const name of ["position", "normal", "color"]) {
       if (this.geometry.hasAttribute(name)) this.geometry.getAttribute(name).needsUpdate = true;
     }
     // three.js finds them again when it needs them.
     this.geometry.boundingBox = this.geometry.boundingSphere = null;
-    this.#time = time;
+    [this.#time, this.#isLooping] = [time, clip.looping];
+  }
+
+  /** A mesh has colours if it has them when it first shows. */
+  #fillColours(clip: Clip, place: number, time: number, isNew: boolean): void {
+    const colours = isNew ? new Float32Array(this.#positions.length) : this.#colours;
+    const isFilled = colours !== undefined && clip.fillAttribute(place, time, "colours", 3, colours);
+    if (!isNew) return;
+    this.#colours = isFilled ? colours : undefined;
+    if (this.#colours) this.geometry.setAttribute("color", moving(this.#colours));
   }
 
   #rebuild(mesh: Mesh | undefined): void {
@@ -39,7 +56,6 @@ class Shape {
     [this.geometry, this.mesh] = [new THREE.BufferGeometry(), mesh];
     this.#positions = new Float32Array(3 * (mesh?.vertices ?? 0));
     this.#normals = mesh?.primitive === "triangles" ? new Float32Array(this.#positions.length) : undefined;
-    const moving = (values: Float32Array) => new THREE.BufferAttribute(values, 3).setUsage(THREE.DynamicDrawUsage);
     this.geometry.setAttribute("position", moving(this.#positions));
     if (this.#normals) this.geometry.setAttribute("normal", moving(this.#normals));
     if (mesh?.uvs.length) this.geometry.setAttribute("uv", new THREE.BufferAttribute(mesh.uvs, 2));
@@ -67,6 +83,8 @@ export class I3DAnimation extends THREE.Group {
   readonly #shapes = new Map<number, Shape>();
   /** For each place, a child for each primitive that it has had. */
   readonly #drawables: Partial<Record<Mesh["primitive"], Drawable>>[];
+  /** For each place, the child that the clip shows. */
+  readonly #shown: (Drawable | undefined)[] = [];
   #time = 0;
 
   constructor(readonly clip: Clip) {
@@ -107,18 +125,22 @@ export class I3DAnimation extends THREE.Group {
     const shape = this.#shapes.get(object) ?? new Shape();
     this.#shapes.set(object, shape);
     shape.update(this.clip, place, time);
-    for (const drawable of Object.values(drawables)) drawable.visible = false;
-    if (!shape.mesh) return;
-    const drawable = (drawables[shape.mesh.primitive] ??= this.#adopt(shape.mesh.primitive, path));
-    drawable.geometry = shape.geometry;
-    drawable.visible = this.clip.placement(place, time, drawable.matrix.elements);
-    drawable.matrixWorldNeedsUpdate = true;
+    let shown: Drawable | undefined;
+    if (shape.mesh) {
+      const drawable = (drawables[shape.mesh.primitive] ??= this.#adopt(shape.mesh.primitive, path));
+      drawable.geometry = shape.geometry;
+      drawable.matrixWorldNeedsUpdate = true;
+      if (this.clip.placement(place, time, drawable.matrix.elements)) shown = drawable;
+    }
+    // Only on a change, so that a child that the application hides stays hidden.
+    if (shown !== this.#shown[place]) for (const drawable of Object.values(drawables)) drawable.visible = drawable === shown;
+    this.#shown[place] = shown;
   }
 
   #adopt(primitive: Mesh["primitive"], name: string): Drawable {
     const drawable = new DRAWABLES[primitive]();
     // A transform may shear, which a position, a rotation and a scale cannot hold.
-    Object.assign(drawable, { name, material: this.materials[primitive], matrixAutoUpdate: false });
+    Object.assign(drawable, { name, material: this.materials[primitive], matrixAutoUpdate: false, visible: false });
     this.add(drawable);
     return drawable;
   }

@@ -17,6 +17,7 @@ interface Exports {
   i3d_fill_mesh(decoder: Pointer, place: number, time: number, positions: Pointer, normals: Pointer, capacity: number): Status;
   i3d_fill_attribute(
     decoder: Pointer, place: number, time: number, name: Pointer, channels: number, values: Pointer, capacity: number,
+    found: Pointer,
   ): Status;
 }
 

@@ -5,11 +5,12 @@ use wgpu::util::{BufferInitDescriptor, DeviceExt};
 use wgpu::{Buffer, BufferUsages, ComputePass, ComputePipeline, Device};
 
 use super::pages::Form;
-use crate::coding::blend::{FAR_SHARE, MIX_BITS, MIX_PLACES};
+use crate::coding::blend::FAR_SHARE;
 use crate::coding::model::{STRIP, WEAK_BITS, WIDE_BITS};
 use crate::coding::regions::SHARE_BITS;
 use crate::error::{Result, ensure};
 use crate::math::lanes::LANES;
+use crate::math::mix::{MIX_BITS, MIX_PLACES};
 
 const WORKGROUP: u32 = 64;
 const LABEL: Option<&str> = Some("i3d playback");
@@ -24,7 +25,7 @@ pub struct Params {
     pub first: u32,
     pub frame: u32,
     pub exponent: i32,
-    pub share: u32,
+    pub share: i32,
     pub stride: u32,
     pub position: u32,
     pub normal: u32,
@@ -58,7 +59,7 @@ fn source() -> String {
     format!(
         "const WORKGROUP = {WORKGROUP}u; const LANES = {LANES}u; const STRIP = {STRIP}u;
         const WIDE_BITS = {WIDE_BITS}u; const WEAK_BITS = {WEAK_BITS}u; const SHARE_BITS = {SHARE_BITS}u;
-        const MIX_BITS = {MIX_BITS}u; const MIX_PLACES = {MIX_PLACES}u; const FAR_SHARE = {FAR_SHARE}u;
+        const MIX_BITS = {MIX_BITS}u; const MIX_PLACES = {MIX_PLACES}u; const FAR_SHARE = {FAR_SHARE}i;
         const JOINT = {joint}u; const PER_AXIS = {per_axis}u; const GIVEN = {given}u; const EXACT = {exact}u;
         {}{}{}{}",
         include_str!("../../../shaders/play/common.wgsl"),

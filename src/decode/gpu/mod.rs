@@ -107,7 +107,7 @@ impl<R: Read + Seek> Player<R> {
         let found = self.decoder.mesh(object, time)?.zip(self.decoder.positions(object));
         let Some((mesh, property)) = found else { return Ok(None) };
         let Some((at, heading)) = self.decoder.seek(property, time)? else { return Ok(None) };
-        let params = Params { share: at.parts().into(), ..target.params(&self.shaders.device, &mesh)? };
+        let params = Params { share: at.parts(), ..target.params(&self.shaders.device, &mesh)? };
         let [links, faces] = self.links(object, &mesh)?;
         let mut recorder = Recorder {
             shaders: &self.shaders,

@@ -79,7 +79,7 @@ impl Stage {
         let (scene, times, places) = (decoder.scene(), decoder.times(), decoder.scene().places()?);
         let show = |(place, &Place { object, .. }): (usize, &Place)| {
             let property = decoder.positions(object)?;
-            let lineage = std::iter::successors(Some(&places[place]), |place| Some(&places[place.parent?]));
+            let lineage = Place::lineage(&places, place);
             let slack = lineage.map(|place| scene.objects[place.mover].slack).fold(0.0, f64::max);
             let own = &summary.properties[property];
             let scale = own.tolerance.unwrap_or(own.worst_error) * scene.objects[object].stretch + slack;
