@@ -96,6 +96,20 @@ fn holds_last_across_batches_in_any_order() {
 }
 
 #[test]
+fn fast_cuts_a_large_scene_short_only_where_its_motion_is_dense() {
+    let cuts = |source: &Clip, segment_frames| {
+        let trip = round_trip(source, 0.02, Options { effort: Effort::Fast, segment_frames, ..Options::default() });
+        trip.summary.properties[0].cuts.clone()
+    };
+    let sea = Clip::read(&mut Sea::new(317, 64)).unwrap();
+    let swaying = clip(grid(317), 64, |vertex, frame| {
+        let (x, y) = ((vertex % 317) as f64, (vertex / 317) as f64);
+        [x, y, (0.02 * x + 0.03 * y).sin() * 9.0 * (0.1 * frame as f64).sin()]
+    });
+    assert_eq!([cuts(&sea, None), cuts(&sea, Some(80)), cuts(&swaying, None)], [vec![21.0, 42.0], vec![], vec![]]);
+}
+
+#[test]
 fn a_mesh_too_large_for_the_memory_is_refused() {
     let (points, options) = (Arc::new(Topology::points(100_000)), Options { memory: 1 << 20, ..Options::default() });
     let source = Clip::new(Scene::single_mesh("dust"), vec![Frame::single_mesh(0.0, &points, vec![0.0; 300_000])]);

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
+use super::samples::PART;
 use crate::error::Result;
 use crate::format::bytes::Reader;
 use crate::format::index::OVERLAP;
-use crate::math::lanes;
-use crate::math::mix::{MIX_BITS, mix};
+use crate::math::mix::{MIX_BITS, mix_all};
 use crate::scene::by_channels;
 
 /// The share of the segment on the other side of a cut: 3/8.
@@ -40,10 +40,14 @@ impl Cuts {
 /// place: a hold is never blended.
 pub fn fade(inwards: &mut [f32], near: &[f32], far: &[f32], channels: usize) {
     by_channels!(channels, C => {
-        let pairs = near.as_chunks::<C>().0.iter().zip(far.as_chunks::<C>().0);
-        for (inwards, (near, far)) in inwards.as_chunks_mut::<C>().0.iter_mut().zip(pairs) {
-            if near.map(f32::to_bits) != inwards.map(f32::to_bits) {
-                *inwards = lanes(|c| mix(near[c], far[c], FAR_SHARE));
+        let (mut mixed, others) = ([[0.0; C]; PART], near.chunks(PART * C).zip(far.chunks(PART * C)));
+        for (inwards, (near, far)) in inwards.chunks_mut(PART * C).zip(others) {
+            mix_all(near, far, FAR_SHARE, mixed.as_flattened_mut());
+            let choices = near.as_chunks::<C>().0.iter().zip(mixed);
+            for (inwards, (near, mixed)) in inwards.as_chunks_mut::<C>().0.iter_mut().zip(choices) {
+                if near.map(f32::to_bits) != inwards.map(f32::to_bits) {
+                    *inwards = mixed;
+                }
             }
         }
     });

@@ -7,6 +7,7 @@
 //! This runs on the CPU only, in `f32` operations of fixed order. Each lane is one frame.
 
 use std::ops::Range;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use fearless_simd::i32x8;
 use fearless_simd::prelude::*;
@@ -28,10 +29,10 @@ use crate::math::{Point, lanes, simd};
 const PULL: f32 = 0.40625;
 const ROWS_PER_TASK: usize = 64;
 
-/// A vertex's positions in the frames of a stretch.
+/// A vertex's positions in a strip of frames. Its *path* is as many of these as a stretch has.
 #[derive(Clone, Copy, Default)]
-#[repr(align(64))]
-pub struct Path(pub [Stored; STRIPS]);
+#[repr(align(32))]
+pub struct Strip(pub Stored);
 
 /// The settings of a segment in cloth form.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -42,6 +43,10 @@ pub struct Cloth {
     pub step: f32,
     pub boost: i32,
 }
+
+/// A layout's latest stencils, with their lattice. The segments that share it mostly share that too.
+#[derive(Default)]
+pub struct Stencils(Mutex<Option<(f64, Arc<Vec<Stencil>>)>>);
 
 /// The stretches of so many frames.
 pub fn stretches(frames: usize) -> impl Iterator<Item = Range<usize>> {
@@ -76,20 +81,25 @@ impl Cloth {
         self.run(layout, &self.stencils(layout, points), shape, symbols, None, |_, _| ());
     }
 
-    pub fn stencils(&self, layout: &Layout, points: &[Point]) -> Vec<Stencil> {
+    /// `points` are those of the layout's pose.
+    pub fn stencils(&self, layout: &Layout, points: &[Point]) -> Arc<Vec<Stencil>> {
+        let latest = || layout.stencils.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, stencils)) = latest().as_ref().filter(|(lattice, _)| *lattice == self.lattice) {
+            return Arc::clone(stencils);
+        }
         let mut stencils = Vec::with_capacity(layout.rows.len());
         for block in &layout.blocks {
             let point = |row: u32| points[layout.vertices[block.rows.start + row as usize] as usize];
             let rows = layout.rows[block.rows.clone()].par_iter().enumerate().with_min_len(ROWS_PER_TASK);
             stencils.par_extend(rows.map(|(index, row)| Stencil::new(row, point(index as u32), point, self.lattice)));
         }
-        stencils
+        Arc::clone(&latest().insert((self.lattice, Arc::new(stencils))).1)
     }
 
     /// With a `rounding`, replaces the bits of `f32` trajectories by symbols, and else restores.
     ///
     /// It is the eighths of a step that are added to a miss before it is rounded towards zero. `inspect` sees what a
-    /// decoder gets of each block in each stretch.
+    /// decoder gets of each block in each stretch, path by path.
     pub fn run(
         &self,
         layout: &Layout,
@@ -97,15 +107,17 @@ impl Cloth {
         shape: Shape,
         values: &mut [i32],
         rounding: Option<i32>,
-        mut inspect: impl FnMut(Range<usize>, &[Path]),
+        mut inspect: impl FnMut(Range<usize>, &[Strip]),
     ) {
         let pitch = shape.pitch();
         for (block, values) in layout.blocks.iter().zip(layout.split(values, pitch)) {
             let (rows, stencils) = (&layout.rows[block.rows.clone()], &stencils[block.rows.clone()]);
-            let (mut paths, zeros) = (vec![Path::default(); rows.len()], [Path::default()]);
+            let (mut paths, zeros) = (Vec::new(), [Strip::default(); STRIPS]);
             for frames in stretches(shape.frames) {
+                let strips = frames.len().div_ceil(HALF);
+                paths.resize(rows.len() * strips, Strip::default());
                 for level in &block.levels {
-                    let (earlier, later) = paths.split_at_mut(level.start);
+                    let (earlier, later) = paths.split_at_mut(level.start * strips);
                     // The first level has no neighbours, and reads zeros in their place.
                     let earlier = if level.start == 0 { &zeros } else { &*earlier };
                     let cosines = Cosines::of(frames.len());
@@ -114,7 +126,7 @@ impl Cloth {
                         rows[level.clone()].par_chunks(ROWS_PER_TASK),
                         stencils[level.clone()].par_chunks(ROWS_PER_TASK),
                         values[level.start * pitch..].par_chunks_mut(ROWS_PER_TASK * pitch),
-                        later.par_chunks_mut(ROWS_PER_TASK),
+                        later.par_chunks_mut(ROWS_PER_TASK * strips),
                     );
                     let code = |(rows, stencils, values, paths)| code_rows(&stretch, rows, stencils, values, paths);
                     tasks.into_par_iter().for_each(code);
@@ -131,12 +143,13 @@ struct Stretch<'a> {
     frames: Range<usize>,
     pitch: usize,
     cosines: &'a Cosines,
-    earlier: &'a [Path],
+    earlier: &'a [Strip],
     rounding: Option<i32>,
 }
 
 simd! {
-    fn code_rows(simd, stretch: &Stretch, rows: &[Row], stencils: &[Stencil], values: &mut [i32], paths: &mut [Path]) {
+    fn code_rows(simd, stretch: &Stretch, rows: &[Row], stencils: &[Stencil], values: &mut [i32], paths: &mut [Strip]) {
+        let paths = paths.chunks_mut(stretch.frames.len().div_ceil(HALF));
         for (((row, stencil), values), path) in rows.iter().zip(stencils).zip(values.chunks_mut(stretch.pitch)).zip(paths) {
             let start = |channel: usize| 3 * stretch.frames.start + channel * stretch.frames.len();
             let mut lines = [[0; FRAMES]; 3];
@@ -158,12 +171,14 @@ simd! {
 impl Stretch<'_> {
     /// Replaces a row's channels by the symbols of its axes, or the reverse.
     #[inline(always)]
-    fn code<S: Simd>(&self, simd: S, row: &Row, stencil: &Stencil, lines: &mut [[i32; FRAMES]; 3], path: &mut Path) {
-        let neighbours: [&Path; NEIGHBOURS] = lanes(|i| &self.earlier[row.neighbours[i] as usize]);
+    fn code<S: Simd>(&self, simd: S, row: &Row, stencil: &Stencil, lines: &mut [[i32; FRAMES]; 3], path: &mut [Strip]) {
+        let strips = path.len().min(STRIPS);
+        let neighbours: [&[Strip]; NEIGHBOURS] =
+            lanes(|i| &self.earlier[row.neighbours[i] as usize * strips..][..strips]);
         let (weights, zero) =
             (lanes(|i| row.weights[i] as f32 / (1 << WEIGHT_BITS) as f32), Vector::splat(simd, [0.0; 3]));
         let (mut positions, mut axes) = ([zero; STRIPS], [[zero; 3]; STRIPS]);
-        for strip in 0..STRIPS {
+        for strip in 0..strips {
             (positions[strip], axes[strip]) = predict(simd, &neighbours, strip, &weights, stencil);
         }
         let (mut wanted, floats) = ([zero; STRIPS], bytemuck::cast_ref::<_, [[[f32; HALF]; STRIPS]; 3]>(lines));
@@ -173,7 +188,7 @@ impl Stretch<'_> {
         let step = predict::step(row.influence, self.cloth.boost) as f32 * self.cloth.step / STEP as f32;
         for (axis, symbols) in lines.iter_mut().enumerate() {
             if axis == 1 {
-                for strip in 0..STRIPS {
+                for strip in 0..strips {
                     let [along, across] = slack(simd, positions[strip], &neighbours, strip, stencil);
                     positions[strip] = positions[strip] + axes[strip][1] * along + axes[strip][2] * across;
                 }
@@ -195,7 +210,7 @@ impl Stretch<'_> {
                 *values = *round::<S, _, i32x8<S>>(position.0[channel]);
             }
         }
-        (0..STRIPS).for_each(|strip| path.0[strip] = positions[strip].stored());
+        (0..strips).for_each(|strip| path[strip].0 = positions[strip].stored());
     }
 }
 
@@ -204,20 +219,20 @@ impl Stretch<'_> {
 #[inline(always)]
 fn predict<S: Simd>(
     simd: S,
-    paths: &[&Path; NEIGHBOURS],
+    paths: &[&[Strip]; NEIGHBOURS],
     strip: usize,
     weights: &[f32; NEIGHBOURS],
     stencil: &Stencil,
 ) -> (Vector<S>, [Vector<S>; 3]) {
-    let origin = Vector::load(simd, &paths[0].0[strip]);
+    let origin = Vector::load(simd, &paths[0][strip].0);
     let [mut sum, mut tangent, mut other] = [Vector::splat(simd, [0.0; 3]); 3];
     for i in 1..ARMS {
-        let arm = Vector::load(simd, &paths[i].0[strip]) - origin;
+        let arm = Vector::load(simd, &paths[i][strip].0) - origin;
         sum = sum + arm * weights[i];
         (tangent, other) = (tangent + arm * stencil.gradients[0][i], other + arm * stencil.gradients[1][i]);
     }
     for i in ARMS..NEIGHBOURS {
-        sum = sum + (Vector::load(simd, &paths[i].0[strip]) - origin) * weights[i];
+        sum = sum + (Vector::load(simd, &paths[i][strip].0) - origin) * weights[i];
     }
     let (normal, one) = (tangent.cross(other), Scalar::splat(simd, 1.0));
     let area = normal.dot(normal);
@@ -231,13 +246,13 @@ fn predict<S: Simd>(
 fn slack<S: Simd>(
     simd: S,
     position: Vector<S>,
-    paths: &[&Path; NEIGHBOURS],
+    paths: &[&[Strip]; NEIGHBOURS],
     strip: usize,
     stencil: &Stencil,
 ) -> [Scalar<S>; 2] {
     let [mut along, mut across] = [Scalar::splat(simd, 0.0); 2];
     for (i, path) in paths[..ARMS].iter().enumerate() {
-        let arm = Vector::load(simd, &path.0[strip]) - position;
+        let arm = Vector::load(simd, &path[strip].0) - position;
         let excess = arm.dot(arm) - stencil.rest[i];
         along += excess * (PULL * stencil.gradients[0][i]);
         across += excess * (PULL * stencil.gradients[1][i]);

@@ -6,6 +6,7 @@ use bytemuck::{Pod, Zeroable};
 use rayon::prelude::*;
 
 use super::bodies::Body;
+use super::cloth::Stencils;
 use super::groups::{self, Group};
 use super::hierarchy;
 use super::pose::Pose;
@@ -66,6 +67,7 @@ pub struct Layout {
     pub mixes: Vec<Mix>,
     /// The groups of each part.
     pub parts: Vec<Vec<Group>>,
+    pub stencils: Stencils,
 }
 
 impl Layout {

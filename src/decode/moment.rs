@@ -41,6 +41,8 @@ pub enum Step {
 pub struct Heading {
     pub is_backwards: bool,
     pub is_looping: bool,
+    /// The most frames that the caller has looked back since it turned.
+    pub glance: usize,
 }
 
 /// The time after which a loop repeats: the clip, and one more of its mean steps.

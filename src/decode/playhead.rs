@@ -26,7 +26,7 @@ struct Kept {
 pub struct Playhead {
     /// The farthest time along the heading.
     farthest: Option<f64>,
-    is_backwards: bool,
+    heading: Heading,
     /// The samples before and after the latest time.
     pair: [Kept; 2],
     /// A sample before its seams, for the properties that follow this one.
@@ -37,11 +37,12 @@ impl Playhead {
     /// Moves to a time, in a clip whose frames lie `step` apart.
     pub fn head_for(&mut self, time: f64, step: f64, is_looping: bool) -> Heading {
         let farthest = self.farthest.unwrap_or(time);
-        let retreat = if self.is_backwards { time - farthest } else { farthest - time };
-        let turns = retreat > GLANCE as f64 * step;
-        self.is_backwards ^= turns;
+        let retreat = if self.heading.is_backwards { time - farthest } else { farthest - time } / step;
+        let turns = retreat > GLANCE as f64;
         self.farthest = Some(if turns || retreat <= 0.0 { time } else { farthest });
-        Heading { is_backwards: self.is_backwards, is_looping }
+        let glance = if turns { 0 } else { self.heading.glance.max(retreat.ceil() as usize) };
+        self.heading = Heading { is_backwards: self.heading.is_backwards ^ turns, is_looping, glance };
+        self.heading
     }
 }
 
@@ -107,7 +108,7 @@ pub fn look_ahead(
     let track = &index.tracks[property];
     let [trailing, leading] = [[at.from, at.to], [at.to, at.from]].map(|pair| heading.trailing(pair));
     let own = Address::of(index, property, trailing)?;
-    let glance = GLANCE.min(own.segments[own.near.segment].frames / GLANCES_IN_A_SEGMENT);
+    let glance = heading.glance.min(own.segments[own.near.segment].frames / GLANCES_IN_A_SEGMENT);
     let trailing = heading.behind(trailing, glance, track.frames.len());
     for property in track.seams.iter().map(|&(leader, _)| leader).chain([property]) {
         let address =

@@ -4,7 +4,7 @@ use super::knobs::{Knob, Knobs};
 use super::probe::Probe;
 use super::scope::Scope;
 use crate::backend::cpu::gather;
-use crate::coding::cloth::{self, Cloth, Path};
+use crate::coding::cloth::{self, Cloth, Strip};
 use crate::coding::layout::Layout;
 use crate::math::lanes::{HALF, LANES, Lanes};
 
@@ -54,7 +54,7 @@ pub fn tune(scope: Scope, probe: &Probe, sweeps: usize) -> (Knobs, f64) {
                 let source = &source[row * shape.pitch() + 3 * frames.start..][..3 * frames.len()];
                 measure(
                     bytemuck::cast_slice(source),
-                    &paths[row],
+                    &paths[row * frames.len().div_ceil(HALF)..],
                     &mut squares[place / LANES][frames.clone()],
                     place % LANES,
                 );
@@ -66,10 +66,10 @@ pub fn tune(scope: Scope, probe: &Probe, sweeps: usize) -> (Knobs, f64) {
 }
 
 /// Puts a row's squared errors in one stretch into its lane.
-fn measure(source: &[f32], path: &Path, squares: &mut [Lanes<f32>], lane: usize) {
+fn measure(source: &[f32], path: &[Strip], squares: &mut [Lanes<f32>], lane: usize) {
     let frames = squares.len();
     for (frame, square) in squares.iter_mut().enumerate() {
-        let error = |channel: usize| source[channel * frames + frame] - path.0[frame / HALF][channel][frame % HALF];
+        let error = |channel: usize| source[channel * frames + frame] - path[frame / HALF].0[channel][frame % HALF];
         square[lane] = error(0).powi(2) + error(1).powi(2) + error(2).powi(2);
     }
 }

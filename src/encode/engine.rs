@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::clock::Clock;
 use super::options::{Options, Settings};
+use super::pace::Allowance;
 use crate::backend::Backend;
 use crate::backend::cpu::Cpu;
 use crate::error::{Error, Result, ensure};
@@ -19,8 +20,6 @@ const BYTES_PER_VALUE: u64 = 28;
 const BYTES_PER_VALUE_IN_WORK: u64 = 8;
 /// A plan for less memory than this is not held to it, since a process needs as much anyway.
 const BASELINE: u64 = 64 << 20;
-/// Segments get no shorter than this for the sake of opening quickly.
-const QUICK_FRAMES: u64 = 30;
 
 pub struct Engine {
     pub settings: Settings,
@@ -70,12 +69,10 @@ impl Engine {
         Ok(())
     }
 
-    /// The most frames between two cuts that the memory and a quick opening allow.
+    /// The most frames between two cuts that the memory allows.
     fn window_frames(&self) -> usize {
         let spare = (self.memory / self.frame_values.max(1)).saturating_sub(BYTES_PER_FRAME_VALUE);
-        let quick =
-            (self.settings.segment_values / self.frame_values.max(1)).max(QUICK_FRAMES).saturating_add(OVERLAP as u64);
-        self.segment_within(usize::try_from(quick.min(spare / self.bytes_per_value())).unwrap_or(usize::MAX))
+        self.segment_within(usize::try_from(spare / self.bytes_per_value()).unwrap_or(usize::MAX))
     }
 
     /// How many frames of so many bytes may queue: a window, unless exact properties or faces make them large.
@@ -90,6 +87,11 @@ impl Engine {
         let rows = vertices.max(1) * if self.settings.regions == [1] { 1 } else { 2 };
         let values = (self.backend.capacity() / rows / LANES * LANES).min(limits::SEGMENT_VALUES / vertices.max(1));
         self.segment_within(values / channels).min(self.window_frames())
+    }
+
+    /// What a quick opening allows the segments of the latest frame.
+    pub fn allowance(&self) -> Allowance {
+        if self.settings.opens_quickly { Allowance::new(self.frame_values) } else { Allowance::ANY }
     }
 
     fn segment_within(&self, frames: usize) -> usize {

@@ -20,6 +20,7 @@ mod knobs;
 mod normals;
 mod options;
 mod outliers;
+mod pace;
 mod pca;
 mod plan;
 mod precision;

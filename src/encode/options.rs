@@ -98,8 +98,8 @@ pub struct Settings {
     pub cluster_rounds: Option<usize>,
     /// The most frames between two cuts.
     pub segment_frames: usize,
-    /// Large frames get fewer, so that a segment has about this many values and a player opens it quickly.
-    pub segment_values: u64,
+    /// Whether large scenes get fewer, so that they [open quickly](super::pace).
+    pub opens_quickly: bool,
     pub cutting: Cutting,
     /// The vertices whose motion MMD compares.
     pub compared_vertices: usize,
@@ -144,7 +144,7 @@ impl Settings {
         let default = Self {
             cluster_rounds: Some(100),
             segment_frames: 320,
-            segment_values: u64::MAX,
+            opens_quickly: false,
             cutting: Cutting::ByBytes,
             compared_vertices: 2048,
             bandwidth: 0.0,
@@ -188,7 +188,7 @@ impl Settings {
             (None, Effort::Fast) => Self {
                 cluster_rounds: Some(1),
                 segment_frames: 80,
-                segment_values: if options.segment_frames.is_some() { u64::MAX } else { 9_000_000 },
+                opens_quickly: options.segment_frames.is_none(),
                 cutting: Cutting::AtChanges,
                 compared_vertices: 256,
                 estimates: false,

@@ -149,7 +149,8 @@ impl Window {
     fn draft(&mut self, engine: &mut Engine) -> Result<(Shape, Cuts, Option<Lossy>)> {
         let window = self.shape(self.frames.len());
         if self.tolerance == 0.0 || window.vertices == 0 {
-            return Ok((self.shape(window.frames.min(self.longest)), Cuts::default(), None));
+            let longest = self.longest.min(engine.allowance().lossless_frames());
+            return Ok((self.shape(window.frames.min(longest)), Cuts::default(), None));
         }
         let is_outgrown =
             |old: &mut Arc<Reference>| self.planned.is_empty() && old.is_outgrown(&self.frames[window.frames - 1]);
@@ -178,6 +179,10 @@ impl Window {
         if let Some(scope) = scope(window).filter(|_| self.planned.is_empty()) {
             self.planned = plan(scope, &mut *resident.window, &mut engine.clock)?;
             self.planned.iter_mut().for_each(|planned| planned.cloth &= self.cloth_pause == 0);
+            if let Some(planned) = self.planned.front().filter(|_| settings.opens_quickly) {
+                let job = Job { scope: scope.part(0..planned.frames), planned, previous: None };
+                self.planned = engine.allowance().split(&job, &mut *resident.window, &mut engine.clock)?;
+            }
         }
         let shape = self.planned.front().map_or(window, |planned| self.shape(planned.frames));
         let goes_on = shape.frames < window.frames || self.is_full();
