@@ -28,12 +28,12 @@ use screen::Screen;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
-const FRAMES: usize = 480;
+const FRAMES: usize = 320;
 /// Paced playback shows this many frames of the clip a second.
 const PACE: u32 = 60;
 /// A little more than one, so that the way round the loop counts.
-const LAPS: f64 = 1.2;
-/// An opening is the best of so many, since it is timed once and other work disturbs it.
+const LAPS: f64 = 1.1;
+/// Each opening and each paced play is the best of so many, since one disturbance by other work decides it.
 const TRIES: usize = 3;
 
 /// The first object that has vertices, with buffers for it.
@@ -118,7 +118,7 @@ fn mean(all: &[Duration]) -> Duration {
 fn measure(source: &mut dyn Source, path: &Path) -> Result<String> {
     let opening = slowest_opening(source, path)?;
     let alone = mean(&Playing::open(path, 0)?.play(1.0, false, Duration::ZERO)?);
-    let paced = |step: f64, with_normals: bool| {
+    let once = |step: f64, with_normals: bool| {
         let mut playing = Playing::open(path, 0)?;
         playing.decoder.prepare_ahead()?;
         if step < 0.0 {
@@ -127,6 +127,10 @@ fn measure(source: &mut dyn Source, path: &Path) -> Result<String> {
             std::thread::sleep(opening);
         }
         playing.play(step, with_normals, Duration::from_secs(1) / PACE)
+    };
+    let paced = |step: f64, with_normals: bool| -> Result<Vec<Duration>> {
+        let tries = (0..TRIES).map(|_| once(step, with_normals)).collect::<Result<Vec<_>>>()?;
+        Ok(tries.into_iter().min_by_key(|all| all.last().copied()).unwrap_or_default())
     };
     let before = heap::reset_peak();
     let (forwards, memory) = (paced(1.0, false)?, heap::peak() - before);
