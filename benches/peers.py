@@ -85,7 +85,8 @@ def products() -> None:
     command = ["cargo", "bench", "--quiet", "--bench", "kernels", "--", "product", "--output-format", "bencher"]
     best: dict[str, list[float]] = defaultdict(lambda: [np.inf, np.inf])
     for _ in range(3):
-        for name, nanoseconds in re.findall(r"product/(\S+) .*?([\d,]+) ns", subprocess.check_output(command, text=True)):
+        printed = subprocess.check_output(command, text=True)
+        for name, nanoseconds in re.findall(r"product/(\S+) .*?([\d,]+) ns", printed):
             rows, size, *components = map(int, name.split("/")[1].split("x"))
             left = np.random.default_rng(0).random((rows, size), np.float32 if components else np.float64)
             # NumPy sees that a product is symmetric, and computes half of it too.

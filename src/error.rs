@@ -27,7 +27,7 @@ pub enum ErrorKind {
 impl ErrorKind {
     /// An error of this kind.
     pub fn because(self, message: impl Display) -> Error {
-        Error { kind: self, message: message.to_string() }
+        Error { kind: self, message: message.to_string(), io_kind: None }
     }
 }
 
@@ -37,6 +37,7 @@ impl ErrorKind {
 pub struct Error {
     kind: ErrorKind,
     message: String,
+    io_kind: Option<std::io::ErrorKind>,
 }
 
 impl Error {
@@ -44,12 +45,19 @@ impl Error {
     pub fn kind(&self) -> ErrorKind {
         self.kind
     }
+
+    /// Why a file could not be used, such as that it is missing or exists already.
+    pub fn io_kind(&self) -> Option<std::io::ErrorKind> {
+        self.io_kind
+    }
 }
 
 impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Self {
-        let truncated = error.kind() == std::io::ErrorKind::UnexpectedEof;
-        if truncated { ErrorKind::Truncated } else { ErrorKind::Io }.because(error)
+        match error.kind() {
+            std::io::ErrorKind::UnexpectedEof => ErrorKind::Truncated.because(error),
+            other => Self { io_kind: Some(other), ..ErrorKind::Io.because(error) },
+        }
     }
 }
 
@@ -61,8 +69,8 @@ pub(crate) trait Context<T> {
 impl<T, E: Into<Error>> Context<T> for std::result::Result<T, E> {
     fn at(self, place: impl Display) -> Result<T> {
         self.map_err(|error| {
-            let Error { kind, message } = error.into();
-            kind.because(format_args!("{place}: {message}"))
+            let error: Error = error.into();
+            Error { message: format!("{place}: {error}"), ..error }
         })
     }
 }

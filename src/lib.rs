@@ -30,7 +30,7 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
-//! | `encode` | The encoder, the CPU back end, and the comparison of two animations |
+//! | `encode` | The encoder, the CPU back end, joining parts, and the comparison of two animations |
 //! | `gpu` | Playback on a wgpu device; with `encode`, the GPU back end |
 //! | `io` | Alembic, USD, the other formats and SVG charts; with `encode` and `gpu`, whole jobs on files |
 //! | `cli` | The `i3d-gpu` command and its viewer |
@@ -41,6 +41,8 @@
 #[cfg(feature = "encode")]
 #[allow(missing_docs, reason = "kernel plumbing, public so that tests and benchmarks can reach it")]
 pub mod backend;
+#[cfg(feature = "cli")]
+pub mod cli;
 #[cfg(feature = "encode")]
 pub mod compare;
 mod decode;
@@ -51,6 +53,8 @@ mod error;
 pub mod io;
 #[cfg(all(feature = "encode", feature = "gpu", feature = "io"))]
 pub mod jobs;
+#[cfg(feature = "encode")]
+pub mod join;
 pub mod metrics;
 pub mod scene;
 
@@ -66,3 +70,4 @@ pub mod math;
 pub use decode::gpu;
 pub use decode::{Decoder, PropertySummary, Summary};
 pub use error::{Error, ErrorKind, Result};
+pub use format::index::Recipe;

@@ -2,30 +2,8 @@
 
 mod common;
 
+use common::caches::{FACES, SIDE, obj, pc2, positions};
 use common::folder::Folder;
-
-const SIDE: usize = 12;
-const FACES: &str = "f 1 2 14 13\nf 2 3 15\n";
-
-impl Folder {
-    /// A folder with `a.pc2`, of 20 frames from 1001, and its mesh `a.obj`.
-    fn with_clip() -> Self {
-        let folder = Self::new();
-        folder.write("a.pc2", pc2(1001.0, 1.0, 20));
-        folder.write("a.obj", obj(0));
-        folder
-    }
-}
-
-fn positions(frame: usize) -> impl Iterator<Item = [f32; 3]> {
-    (0..SIDE * SIDE).map(move |vertex| common::ripple(SIDE, vertex, frame).map(|x| x as f32))
-}
-
-fn pc2(start: f32, spacing: f32, frames: usize) -> Vec<u8> {
-    let header = [1, (SIDE * SIDE) as u32, start.to_bits(), spacing.to_bits(), frames as u32];
-    let words = header.into_iter().chain((0..frames).flat_map(positions).flatten().map(f32::to_bits));
-    b"POINTCACHE2\0".iter().copied().chain(words.flat_map(u32::to_le_bytes)).collect()
-}
 
 fn mdd(seconds: &[f32]) -> Vec<u8> {
     let floats = seconds.iter().copied().chain((0..seconds.len()).flat_map(positions).flatten());
@@ -34,10 +12,6 @@ fn mdd(seconds: &[f32]) -> Vec<u8> {
         .chain(floats.map(f32::to_bits))
         .flat_map(u32::to_be_bytes)
         .collect()
-}
-
-fn obj(frame: usize) -> String {
-    positions(frame).map(|[x, y, z]| format!("v {x} {y} {z}\n")).collect::<String>() + FACES
 }
 
 fn worst_between(a: &[u8], b: &[u8]) -> f64 {
@@ -219,7 +193,7 @@ fn ambiguous_sequences_are_refused_with_the_choices() {
     folder.fails(1, "compress two/c_#.obj", &["no file matches", "a_####.obj"]);
     folder.fails(1, "compress same", &["both frame 1"]);
     folder.fails(2, "compress two/a_1.obj two/a_2.obj", &["a_####.obj"]);
-    assert_eq!(folder.json("compress two/a_####.obj -o ./")["frames"], 2);
+    assert_eq!(folder.json("compress two/a_####.obj -o ./")["clips"][0]["frames"], 2);
 
     folder.write("two/a_3.obj", "");
     assert!(folder.ok("compress two/a_####.obj -o changing.i3d").contains("no vertices, the first being 3"));

@@ -13,7 +13,7 @@ use i3d_gpu::metrics::{Bounds, Ssim};
 use i3d_gpu::scene::{Clip, Frame, Source, Topology};
 
 fn measure(source: &Clip, copy: &Clip) -> Measures {
-    compare::measure(&mut source.clone(), &mut copy.clone(), |_, _| ()).unwrap().properties.remove(0)
+    compare::measure(&mut source.clone(), &mut copy.clone(), |_, _| Ok(())).unwrap().properties.remove(0)
 }
 
 #[track_caller]

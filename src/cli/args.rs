@@ -3,9 +3,10 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use super::Settings;
+use crate::encode::Effort;
+use crate::jobs::{AdapterChoice, FrameRange, Tolerance, Unit};
 use clap::{Args, Parser, Subcommand};
-use i3d_gpu::encode::{Effort, Preset};
-use i3d_gpu::jobs::{AdapterChoice, FrameRange, Tolerance, Unit};
 
 /// Compresses baked vertex animation within a guaranteed error, on the GPU or the CPU
 #[derive(Parser)]
@@ -30,6 +31,18 @@ pub enum Command {
     Compress(Compress),
     /// Write an .i3d file's frames in any format that compress reads
     Decompress(Decompress),
+    /// Join the parts that compress --frames made into one file, without recoding
+    Join {
+        /// The parts, in any order
+        #[arg(required = true, value_name = "PART.i3d")]
+        parts: Vec<PathBuf>,
+        /// The file to write
+        #[arg(short, long)]
+        output: PathBuf,
+        /// Replace an existing output
+        #[arg(long, short)]
+        force: bool,
+    },
     /// Show what a file holds and where its bytes went
     Info {
         /// An .i3d file
@@ -68,7 +81,7 @@ pub struct Encoding {
     /// How hard to work for a smaller file
     #[arg(long, value_enum, default_value_t)]
     pub effort: Effort,
-    /// auto, discrete, integrated, software, cpu, or part of an adapter's name
+    /// auto, discrete, integrated, software, cpu, or part of an adapter's name; discrete:1 is the second of its kind
     #[arg(long, default_value = "auto")]
     pub adapter: AdapterChoice,
 }
@@ -82,31 +95,7 @@ pub struct Compress {
     #[arg(short, long)]
     pub output: Option<PathBuf>,
     #[command(flatten)]
-    pub encoding: Encoding,
-    /// Fail rather than use the CPU
-    #[arg(long)]
-    pub no_fallback: bool,
-    /// Use fixed settings in place of a tolerance and an effort
-    #[arg(long, value_enum, conflicts_with_all = ["tolerance", "effort"])]
-    pub preset: Option<Preset>,
-    /// Only these frames, in the source's own numbers
-    #[arg(long, value_name = "A-B", allow_hyphen_values = true)]
-    pub frames: Option<FrameRange>,
-    /// The frame rate, as 24 or 30000/1001; it labels and never resamples
-    #[arg(long, value_name = "N", value_parser = frame_rate)]
-    pub fps: Option<f64>,
-    /// The source's unit: um, mm, cm, m, km, in or ft
-    #[arg(long, value_name = "U")]
-    pub units: Option<Unit>,
-    /// The most frames between two cuts; fewer seek faster
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(2..=510))]
-    pub segment_frames: Option<u16>,
-    /// The memory to plan for; large meshes get shorter segments
-    #[arg(long, value_name = "SIZE", default_value = "4GiB", value_parser = |text: &str| parse_size::parse_size(text))]
-    pub memory: u64,
-    /// Replace existing outputs
-    #[arg(long, short)]
-    pub force: bool,
+    pub settings: Settings,
 }
 
 #[derive(Args)]
@@ -190,10 +179,4 @@ pub struct Bench {
     /// Measure a card: a hundredth, a tenth and all of the vertices, at fast and at default effort
     #[arg(long, conflicts_with_all = ["input", "effort"])]
     pub sweep: bool,
-}
-
-fn frame_rate(text: &str) -> Result<f64, &'static str> {
-    let (frames, seconds) = text.split_once('/').unwrap_or((text, "1"));
-    let rate = frames.parse::<f64>().ok().zip(seconds.parse::<f64>().ok()).map(|(frames, seconds)| frames / seconds);
-    rate.filter(|rate| *rate > 0.0 && rate.is_finite()).ok_or("write a positive rate, as in 24 or 30000/1001")
 }

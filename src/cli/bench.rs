@@ -1,6 +1,6 @@
 //! The tables of `bench`.
 
-use i3d_gpu::jobs::bench::{DeviceTimes, KernelCheck, Report, Run};
+use crate::jobs::bench::{DeviceTimes, KernelCheck, Report, Run};
 use indicatif::{DecimalBytes, HumanCount};
 
 fn time(seconds: f64) -> String {

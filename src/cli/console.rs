@@ -2,8 +2,8 @@
 
 use std::io::{ErrorKind, Write};
 
-use i3d_gpu::Result;
-use i3d_gpu::jobs::Progress;
+use crate::jobs::Progress;
+use crate::{Error, Result};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
@@ -17,8 +17,7 @@ pub struct Console {
 
 impl Console {
     pub fn new(json: bool, quiet: bool) -> Self {
-        let style =
-            ProgressStyle::with_template("{wide_bar} {pos}/{len} {eta}").unwrap_or(ProgressStyle::default_bar());
+        let style = ProgressStyle::with_template("{wide_bar} {percent}% {eta}").unwrap_or(ProgressStyle::default_bar());
         Self {
             json,
             quiet,
@@ -27,7 +26,7 @@ impl Console {
     }
 
     pub fn report<R: Serialize>(&self, report: &R, text: impl FnOnce(&R) -> Vec<String>) -> Result<()> {
-        self.clear_bar();
+        self.bar.finish_and_clear();
         let lines = match (self.json, self.quiet) {
             (true, _) => vec![serde_json::to_string(report).map_err(std::io::Error::from)?],
             (false, true) => Vec::new(),
@@ -40,23 +39,32 @@ impl Console {
         }
     }
 
-    pub fn error(&self, message: &str) {
-        self.clear_bar();
-        eprintln!("error: {message}");
+    /// A line of text while work goes on. If it cannot be written, the report that follows says so.
+    pub fn say(&self, line: &str) {
+        if !self.json && !self.quiet {
+            _ = self.bar.suspend(|| writeln!(std::io::stdout(), "{line}"));
+        }
     }
 
-    fn clear_bar(&self) {
+    pub fn error(&self, error: &Error) {
+        self.bar.suspend(|| eprintln!("error: {error}"));
+    }
+}
+
+impl Drop for Console {
+    fn drop(&mut self) {
         self.bar.finish_and_clear();
     }
 }
 
 impl Progress for Console {
-    fn advance(&self, done: usize, total: usize) {
+    fn advance(&self, done: usize, total: usize) -> Result<()> {
         if self.bar.is_finished() {
             self.bar.reset();
         }
         self.bar.set_length(total as u64);
         self.bar.set_position(done as u64);
+        Ok(())
     }
 
     fn warn(&self, message: &str) {

@@ -1,8 +1,9 @@
 //! Each report as lines for people.
 
-use i3d_gpu::backend::gpu::Adapter;
-use i3d_gpu::jobs::{ErrorReport, compare, compress, decompress, info, verify};
-use i3d_gpu::scene::POSITIONS;
+use crate::backend::gpu::Adapter;
+use crate::jobs::batch::{self, Entry};
+use crate::jobs::{ErrorReport, compare, compress, decompress, info, join, verify};
+use crate::scene::POSITIONS;
 use indicatif::{DecimalBytes, HumanCount};
 use serde::Serialize;
 
@@ -32,13 +33,18 @@ fn against(worst: f64, tolerance: Option<f64>, is_angle: bool) -> String {
     }
 }
 
+/// The error that comes nearest to its tolerance.
+fn nearest<'a>(errors: impl Iterator<Item = &'a ErrorReport>) -> Option<&'a ErrorReport> {
+    let share = |error: &ErrorReport| error.worst_error / error.tolerance.unwrap_or(1.0).max(f64::MIN_POSITIVE);
+    errors.max_by(|a, b| share(a).total_cmp(&share(b)))
+}
+
 /// A line for each name of a property, about the object that comes nearest to its tolerance.
 fn errors(errors: &[ErrorReport]) -> impl Iterator<Item = String> {
     let mut sorted: Vec<&ErrorReport> = errors.iter().collect();
     sorted.sort_by_key(|error| (error.property != POSITIONS, &error.property));
-    let share = |error: &ErrorReport| error.worst_error / error.tolerance.unwrap_or(1.0).max(f64::MIN_POSITIVE);
     let line = |alike: &[&ErrorReport]| {
-        let error = alike.iter().max_by(|a, b| share(a).total_cmp(&share(b)))?;
+        let error = nearest(alike.iter().copied())?;
         let mut text = against(error.worst_error, error.tolerance, error.is_angle);
         text += &match error.property.as_str() {
             POSITIONS => format!(" (KG {}%)", distance(error.kg_percent)),
@@ -52,7 +58,7 @@ fn errors(errors: &[ErrorReport]) -> impl Iterator<Item = String> {
     sorted.chunk_by(|a, b| a.property == b.property).filter_map(line).collect::<Vec<_>>().into_iter()
 }
 
-pub fn compress(report: &compress::Report) -> Vec<String> {
+fn compress(report: &compress::Report) -> Vec<String> {
     let compress::Report { input, output, frames, source_bytes, ratio, bpvf, seconds, adapter, .. } = report;
     let bpvf = if bpvf.is_finite() { format!(", {bpvf:.3} bpvf") } else { String::new() };
     let (raw, bytes) = (DecimalBytes(report.raw_bytes), DecimalBytes(report.bytes));
@@ -69,6 +75,47 @@ pub fn compress(report: &compress::Report) -> Vec<String> {
     lines.push(field("time", format_args!("{seconds:.2} s on {adapter}")));
     lines.extend(notes(&report.notes));
     lines
+}
+
+/// A clip on its own.
+pub fn entry(entry: &Entry) -> Vec<String> {
+    match entry {
+        Entry::Compressed(report) => compress(report),
+        Entry::Skipped { input, output } => vec![format!("{input} -> {output}: up to date")],
+        Entry::Failed { .. } => Vec::new(),
+    }
+}
+
+/// A clip of a batch, as it ends.
+pub fn batch_entry(ended: &Entry, [number, count]: [usize; 2]) -> String {
+    let Entry::Compressed(report) = ended else { return format!("[{number}/{count}] {}", entry(ended).concat()) };
+    let compress::Report { input, output, bytes, ratio, seconds, adapter, .. } = report;
+    let error = nearest(report.errors.iter().filter(|error| error.property == POSITIONS));
+    let error = error.map_or(String::new(), |it| format!("error {}; ", against(it.worst_error, it.tolerance, false)));
+    let (bytes, time) = (DecimalBytes(*bytes), format!("{seconds:.2} s on {adapter}"));
+    let headline = format!("[{number}/{count}] {input} -> {output}: {bytes} (ratio {ratio:.1}); {error}{time}");
+    [headline].into_iter().chain(notes(&report.notes)).collect::<Vec<_>>().join("\n")
+}
+
+pub fn batch(report: &batch::Report) -> Vec<String> {
+    let batch::Report { compressed, skipped, failed, seconds, .. } = report;
+    let (raw, bytes, ratio) =
+        (DecimalBytes(report.raw_bytes), DecimalBytes(report.bytes), report.raw_bytes as f64 / report.bytes as f64);
+    let mut lines = vec![format!("{compressed} compressed, {skipped} up to date, {failed} failed, in {seconds:.2} s")];
+    lines.extend((*compressed > 0).then(|| field("size", format_args!("{raw} raw -> {bytes} (ratio {ratio:.1})"))));
+    for entry in &report.clips {
+        if let Entry::Failed { input, .. } = entry {
+            lines.push(field("failed", input));
+        }
+    }
+    lines
+}
+
+pub fn join(report: &join::Report) -> Vec<String> {
+    let join::Report { output, frames, first_frame, last_frame, .. } = report;
+    let (parts, bytes) = (report.inputs.len(), DecimalBytes(report.bytes));
+    let headline = format!("{parts} parts -> {output}: {frames} frames, {first_frame} to {last_frame}, {bytes}");
+    [headline].into_iter().chain(notes(&report.notes)).collect()
 }
 
 pub fn decompress(report: &decompress::Report) -> Vec<String> {
@@ -137,6 +184,8 @@ pub fn info(report: &info::Report) -> Vec<String> {
     lines.extend(report.fps.map(|fps| field("fps", fps)));
     lines.extend(report.metres_per_unit.map(|metres| field("unit", format_args!("{metres} m"))));
     lines.extend(report.up_axis.map(|axis| field("up", axis)));
+    lines.extend(report.source_digest.as_ref().map(|digest| field("source", digest)));
+    lines.extend(report.options.iter().filter(|it| !it.is_empty()).map(|it| field("options", it.escape_debug())));
     for object in &report.objects {
         let kind = object.instance_of.as_ref().map_or(object.shape.clone(), |other| format!("instance of {other:?}"));
         lines.push(format!("object {:?} ({kind})", object.path));
@@ -174,6 +223,7 @@ pub fn info(report: &info::Report) -> Vec<String> {
     lines
 }
 
+/// An adapter as `adapters` reports it.
 #[derive(Serialize)]
 pub struct AdapterRow {
     name: String,

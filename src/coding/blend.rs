@@ -3,36 +3,12 @@
 use std::sync::Arc;
 
 use super::samples::PART;
-use crate::error::Result;
-use crate::format::bytes::Reader;
-use crate::format::index::OVERLAP;
+use crate::format::cuts::OVERLAP;
 use crate::math::mix::{MIX_BITS, mix_all};
 use crate::scene::by_channels;
 
 /// The share of the segment on the other side of a cut: 3/8.
 pub const FAR_SHARE: i32 = 3 << (MIX_BITS - 3);
-
-/// Whether a segment overlaps the one before it and the one after it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Cuts {
-    pub before: bool,
-    pub after: bool,
-}
-
-impl Cuts {
-    /// Whether a neighbour holds this frame too.
-    pub fn shares(&self, frame: usize, frames: usize) -> bool {
-        (self.before && frame < OVERLAP) || (self.after && frame + OVERLAP >= frames)
-    }
-
-    pub fn write(&self, out: &mut Vec<u8>) {
-        out.push(u8::from(self.before) | u8::from(self.after) << 1);
-    }
-
-    pub fn read(reader: &mut Reader) -> Result<Self> {
-        reader.below("a segment's cuts", 4).map(|flags| Self { before: flags & 1 != 0, after: flags & 2 != 0 })
-    }
-}
 
 /// Replaces `inwards` by a frame that two segments share, given as the `near` and the `far` one have it.
 ///

@@ -5,12 +5,12 @@
 
 use rayon::prelude::*;
 
-use super::blend::Cuts;
 use super::entropy::{Encoder, Stream, read_series, write_series};
 use super::patches::{Patches, Sample};
 use super::samples::{PART, Samples, Shape};
 use crate::error::{Result, ensure};
 use crate::format::bytes::{Put, Reader};
+use crate::format::cuts::Cuts;
 use crate::math::lanes;
 use crate::metrics::distance;
 use crate::scene::MAX_CHANNELS;

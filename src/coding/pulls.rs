@@ -3,7 +3,6 @@
 //! Where blocks overlap, each cluster's mean is stored, as an offset from the decoded mean. Adding it pulls the blocks
 //! on both sides to the same place.
 
-use super::blend::Cuts;
 use super::corrections::Correction;
 use super::entropy::{read_series, write_series};
 use super::grid::Grid;
@@ -11,6 +10,7 @@ use super::layout::Mix;
 use super::samples::{Samples, Shape};
 use crate::error::Result;
 use crate::format::bytes::Reader;
+use crate::format::cuts::Cuts;
 use crate::math::lanes;
 
 /// For each frame in turn, the vertices of each cluster that lie in an overlap.

@@ -1,9 +1,44 @@
 //! Vertices of one object that take their decoded value from another's, so that no crack opens between the two.
 
+use std::collections::BTreeMap;
+use std::io::Write;
+
 use super::entropy::{read_series, write_series};
 use crate::error::{Result, ensure};
 use crate::format::bytes::{Put, Reader};
+use crate::format::container::{ChunkWriter, Tag};
 use crate::format::limits;
+use crate::format::track::Track;
+
+/// A property and one of its vertices.
+pub type Member = (u32, u32);
+
+/// For each property and each that it follows, the pairs of their vertices.
+pub type Pairs = BTreeMap<[usize; 2], Vec<[u32; 2]>>;
+
+/// Pairs the vertices of groups that have one trajectory. The tightest tolerance leads.
+pub fn pair(groups: &[Vec<Member>], tracks: &[Track]) -> Pairs {
+    let mut seams = Pairs::new();
+    let tolerance = |member: &Member| tracks[member.0 as usize].tolerance.unwrap_or(0.0);
+    for group in groups {
+        let Some(&(leader, source)) = group.iter().min_by(|a, b| tolerance(a).total_cmp(&tolerance(b))) else {
+            continue;
+        };
+        for &(property, vertex) in group.iter().filter(|member| member.0 != leader) {
+            seams.entry([property as usize, leader as usize]).or_default().push([vertex, source]);
+        }
+    }
+    seams
+}
+
+/// Gives the tracks their seams.
+pub fn store(seams: Pairs, tracks: &mut [Track], chunks: &mut ChunkWriter<impl Write>) -> Result<()> {
+    for ([follower, leader], mut pairs) in seams {
+        pairs.sort_unstable();
+        tracks[follower].seams.push((leader, chunks.write(Tag::Seam, &write(&pairs))?));
+    }
+    Ok(())
+}
 
 /// Pairs of an own vertex and the other object's.
 pub fn write(pairs: &[[u32; 2]]) -> Vec<u8> {

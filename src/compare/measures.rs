@@ -43,7 +43,11 @@ pub struct Measures {
 ///
 /// The source is read twice, since SSIM needs its range first. Fails if a frame's vertex counts differ or a value is
 /// not finite.
-pub fn measure(source: &mut dyn Source, copy: &mut dyn Source, advance: impl Fn(usize, usize)) -> Result<Comparison> {
+pub fn measure(
+    source: &mut dyn Source,
+    copy: &mut dyn Source,
+    advance: impl Fn(usize, usize) -> Result<()>,
+) -> Result<Comparison> {
     let (pairing, scene) = (Pairing::new(source, copy)?, source.scene().clone());
     let frames = pairing.frames.len();
     // The wrong file should be refused before a pass over the whole source.
@@ -56,7 +60,7 @@ pub fn measure(source: &mut dyn Source, copy: &mut dyn Source, advance: impl Fn(
         let samples = pairing.read(pair, source, copy)?;
         let work = meters.par_iter_mut().zip(samples).filter_map(|(meter, samples)| meter.as_mut().zip(samples));
         work.try_for_each(|(meter, samples)| meter.push(&samples))?;
-        advance(done, 2 * frames);
+        advance(done, 2 * frames)?;
     }
     let properties: Vec<Measures> = meters.into_iter().flatten().map(Meter::finish).collect();
     ensure!(!properties.is_empty(), BadArgument, "no frame has any vertices");
@@ -72,7 +76,11 @@ struct Extent {
     diameter: Option<f64>,
 }
 
-fn extents(source: &mut dyn Source, pairing: &Pairing, advance: impl Fn(usize)) -> Result<Vec<Option<Extent>>> {
+fn extents(
+    source: &mut dyn Source,
+    pairing: &Pairing,
+    advance: impl Fn(usize) -> Result<()>,
+) -> Result<Vec<Option<Extent>>> {
     let mut extents = vec![None::<Extent>; pairing.properties.len()];
     for (done, &[index, _]) in (1..).zip(&pairing.frames) {
         let frame = source.frame(index).at("the source")?;
@@ -91,7 +99,7 @@ fn extents(source: &mut dyn Source, pairing: &Pairing, advance: impl Fn(usize)) 
                 None => Extent { range, diameter: is_positions.then(|| diameter(sample.values.as_chunks().0)) },
             });
         }
-        advance(done);
+        advance(done)?;
     }
     Ok(extents)
 }

@@ -1,8 +1,9 @@
 //! Where in the file a property's samples lie. Only the index is needed for that.
 
-use crate::error::{ErrorKind, Result};
+use crate::error::{ErrorKind, Result, ensure};
 use crate::format::container::ChunkId;
-use crate::format::index::{Index, OVERLAP, SegmentEntry};
+use crate::format::index::Index;
+use crate::format::track::SegmentEntry;
 use crate::scene::Timing;
 
 /// The number of a property's sample in a frame.
@@ -29,6 +30,7 @@ pub struct Spot {
 pub struct Address<'a> {
     /// The property that has the segments: its own, or the one that it copies.
     pub property: usize,
+    pub sample: usize,
     pub segments: &'a [SegmentEntry],
     pub near: Spot,
     /// Beside a cut, the frames that [`fade`](crate::coding::blend::fade) calls inwards and far.
@@ -38,19 +40,26 @@ pub struct Address<'a> {
 impl<'a> Address<'a> {
     pub fn of(index: &'a Index, property: usize, sample: usize) -> Result<Self> {
         let track = &index.tracks[property];
-        if let Some((original, _)) = track.copies.filter(|&(_, copied)| sample < copied) {
-            return Self::of(index, original, latest_sample(index, original, track.frames[sample])?);
-        }
-        let (segments, sample) = (&track.segments[..], sample - track.copied());
+        let Some(original) = track.original_of(sample) else { return Ok(Self::of_own(index, property, sample)) };
+        let sample = latest_sample(index, original, track.frames[sample])?;
+        ensure!(index.tracks[original].original_of(sample).is_none(), Corrupt, "a sample is a copy of a copy");
+        Ok(Self::of_own(index, original, sample))
+    }
+
+    fn of_own(index: &'a Index, property: usize, sample: usize) -> Self {
+        let segments = &index.tracks[property].segments[..];
         let segment = segments.partition_point(|segment| segment.end() <= sample);
-        let own = Spot { segment, frame: sample - segments[segment].first };
-        let later = |frame| Spot { segment: segment + 1, frame };
-        let (near, fade) = match segments.get(segment + 1).filter(|next| next.first <= sample) {
-            None => (own, None),
-            Some(next) if next.first == sample => (own, Some([Spot { frame: own.frame - 1, ..own }, later(0)])),
-            Some(next) => (later(1), Some([later(OVERLAP.min(next.frames - 1)), own])),
+        let own = &segments[segment];
+        let near = Spot { segment, frame: own.frame_of(sample) };
+        let earlier = segments[..segment].last().filter(|earlier| sample == own.first && earlier.meets(own));
+        let later = segments.get(segment + 1).filter(|later| sample + 1 == own.end() && own.meets(later));
+        let inwards = |frame: usize| Spot { segment, frame: frame.min(own.frames - 1) };
+        let fade = match (earlier, later) {
+            (Some(it), _) => Some([inwards(near.frame + 1), Spot { segment: segment - 1, frame: it.frames - 1 }]),
+            (_, Some(_)) => Some([inwards(near.frame.saturating_sub(1)), Spot { segment: segment + 1, frame: 0 }]),
+            _ => None,
         };
-        Ok(Self { property, segments, near, fade })
+        Self { property, sample, segments, near, fade }
     }
 
     /// The chunk of its topology.

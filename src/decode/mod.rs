@@ -32,7 +32,7 @@ use crate::coding::samples::Shape;
 use crate::error::{Context, Result, ensure};
 use crate::format::bytes::Reader;
 use crate::format::container::{ChunkReader, Tag};
-use crate::format::index::Index;
+use crate::format::index::{Index, Recipe};
 use crate::scene::{Frame, Scene, Source};
 
 /// Decodes an `.i3d` file: any time of it into the caller's buffers, or whole frames as a [`Source`].
@@ -98,6 +98,11 @@ impl<R: Read + Seek> Decoder<R> {
     /// The bound on a lossy property, as the encoder took it; `None` if it has none.
     pub fn tolerance(&self, property: usize) -> Option<f64> {
         self.index.tracks.get(property)?.tolerance
+    }
+
+    /// What the file was made from, if its encoder was told.
+    pub fn recipe(&self) -> Option<&Recipe> {
+        self.index.recipe.as_ref()
     }
 
     /// The most bytes of memory that decoding the vertex properties takes, however long the clip is.

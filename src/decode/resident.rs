@@ -12,8 +12,8 @@ use crate::coding::segment::Segment;
 use crate::coding::{faces, lossless};
 use crate::error::Result;
 use crate::format::container::{ChunkId, Tag};
-use crate::format::index::SegmentEntry;
 use crate::format::limits;
+use crate::format::track::SegmentEntry;
 use crate::scene::Topology;
 
 /// The most bytes that decoding takes, with two segments in memory: for each vertex, and for each value of one.

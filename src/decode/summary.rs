@@ -8,7 +8,8 @@ use crate::coding::{faces, segment};
 use crate::error::Result;
 use crate::format::bytes::Reader;
 use crate::format::container::{ChunkId, ChunkReader, Tag};
-use crate::format::index::{Index, OVERLAP, Track};
+use crate::format::index::Index;
+use crate::format::track::Track;
 use crate::scene::Kind;
 
 /// An account of a file.
@@ -39,7 +40,7 @@ pub struct PropertySummary {
     pub regions: Vec<usize>,
     /// The number of rigid bodies in each segment.
     pub bodies: Vec<usize>,
-    /// The property whose values its first samples share.
+    /// The property whose values some of its samples share.
     pub copy_of: Option<usize>,
     /// The bound, if there is one.
     pub tolerance: Option<f64>,
@@ -59,6 +60,10 @@ impl Summary {
         let mut ledger = Ledger { chunks, counted: HashSet::new(), parts: Vec::new() };
         let tracks = index.tracks.iter().zip(&index.scene.properties);
         let properties = tracks.map(|(track, it)| ledger.track(track, it.kind, &index.times)).collect::<Result<_>>()?;
+        if let Some(bridge) = &index.bridge {
+            let mut tracks = bridge.tracks.iter().zip(&index.scene.properties);
+            tracks.try_for_each(|(track, it)| ledger.track(track, it.kind, &bridge.times).map(drop))?;
+        }
         let mut parts = ledger.parts;
         parts.push(("index and framing", bytes.saturating_sub(parts.iter().map(|part| part.1).sum())));
         parts.retain(|part| part.1 > 0);
@@ -92,11 +97,8 @@ impl<R: Read + Seek> Ledger<'_, R> {
         for &(_, chunk) in &track.seams {
             self.chunk("seams", Tag::Seam, chunk)?;
         }
-        summary.copy_of = track.copies.map(|(original, _)| original);
-        for pair in track.segments.windows(2) {
-            let overlap = if pair[1].first < pair[0].end() { OVERLAP } else { 0 };
-            summary.cuts.push(times[track.frames[track.copied() + pair[1].first + overlap / 2]]);
-        }
+        summary.copy_of = track.copies.first().map(|run| run.original);
+        summary.cuts = track.segments.iter().skip(1).map(|segment| times[track.frames[segment.first]]).collect();
         for span in track.segments.chunk_by(|a, b| a.faces == b.faces) {
             let vertices = faces::read_vertices(&mut Reader(&self.chunk("faces", Tag::Faces, span[0].faces)?))?;
             (summary.vertices, summary.spans) = (summary.vertices.max(vertices), summary.spans + 1);

@@ -12,7 +12,7 @@ use crate::coding::blend::fade;
 use crate::coding::model::STRIP;
 use crate::coding::samples::{Samples, Shape};
 use crate::error::{Context, Result};
-use crate::format::index::{SegmentEntry, Track};
+use crate::format::track::{SegmentEntry, Track};
 use crate::scene::Vertices;
 
 /// In bulk, frames are made in batches of about this many values, so that they are still in cache when they are used.

@@ -12,7 +12,8 @@ use crate::coding::normals::{Normals, Slots};
 use crate::coding::{data, seams};
 use crate::error::{Result, ensure};
 use crate::format::container::Tag;
-use crate::format::index::{Index, Pack};
+use crate::format::index::Index;
+use crate::format::track::Pack;
 use crate::scene::{Kind, Property, Value, Vertices};
 
 /// For each property that some vertices follow, pairs of an own vertex and one of its.
@@ -22,8 +23,8 @@ pub type Seams = Arc<[Vec<[u32; 2]>]>;
 pub struct Cache {
     /// By stored sample, so that frames share what repeats.
     value: Latest<usize, Value>,
-    /// By sample, before the seams are closed.
-    vertices: Latest<usize, Vertices>,
+    /// By sample and whether it is cross-faded, before the seams are closed.
+    vertices: Latest<(usize, bool), Vertices>,
     pub segments: TrackDecoder,
     seams: Latest<(), Seams>,
     /// Both by a pack's number.
@@ -83,20 +84,19 @@ impl Values<'_> {
     }
 
     /// A vertex property's sample, as its own segments or its original's give it.
-    fn vertices(&mut self, property: usize, sample: usize) -> Result<Vertices> {
-        let address = Address::of(self.index, property, sample)?;
+    fn vertices(&mut self, address: Address) -> Result<Vertices> {
         let track = &self.index.tracks[address.property];
         let Cache { vertices, segments, .. } = &mut self.caches[address.property];
-        let own = track.copied() + address.segments[address.near.segment].first + address.near.frame;
-        vertices.get(own, || segments.sample(self.chunks, track, address))
+        vertices.get((address.sample, address.fade.is_some()), || segments.sample(self.chunks, track, address))
     }
 
     /// The same with its seams closed.
     fn sewn(&mut self, property: usize, sample: usize) -> Result<Vertices> {
         let (track, pairs) = (&self.index.tracks[property], self.seams(property)?);
-        let mut own = self.vertices(property, sample)?;
+        let mut own = self.vertices(Address::of(self.index, property, sample)?)?;
         for (&(leader, _), pairs) in track.seams.iter().zip(pairs.iter()) {
-            let other = self.vertices(leader, latest_sample(self.index, leader, track.frames[sample])?)?;
+            let latest = latest_sample(self.index, leader, track.frames[sample])?;
+            let other = self.vertices(Address::of(self.index, leader, latest)?)?;
             seams::apply(pairs, Arc::make_mut(&mut own.values), &other.values)?;
         }
         Ok(own)
@@ -114,7 +114,9 @@ impl Values<'_> {
         // Normals rest on the frame in which they first came.
         let frame = track.frames[track.stored.partition_point(|&other| other < stored)];
         let positions = self.positions[declared.object].and_then(|it| Some((it, sample_in(self.index, it, frame)?)));
-        let positions = positions.map(|(property, sample)| self.vertices(property, sample)).transpose()?;
+        let address = positions.map(|(property, sample)| Address::of(self.index, property, sample)).transpose()?;
+        // Without the cross-fade, which at a joint their encoder could not know.
+        let positions = address.map(|address| self.vertices(Address { fade: None, ..address })).transpose()?;
         let indices = declared.indices.map(|indices| self.in_frame(indices, frame)).transpose()?.flatten();
         let indices = indices.as_ref().and_then(Value::integers);
         let slots =

@@ -7,11 +7,13 @@ use super::exact::ExactTrack;
 use super::normals::{self, NormalTrack};
 use super::options::Options;
 use super::seams::Seams;
+use super::surroundings::Surroundings;
 use super::track::VertexTrack;
 use crate::coding;
 use crate::error::{Context, Result, ensure};
-use crate::format::container::{ChunkWriter, Tag};
-use crate::format::index::{Index, Track};
+use crate::format::container::ChunkWriter;
+use crate::format::index::Index;
+use crate::format::track::{self, Track};
 use crate::metrics::Deviation;
 use crate::scene::{Frame, Kind, Property, Scene, Timing, Value, Vertices};
 
@@ -27,6 +29,7 @@ pub struct Coders {
     positions: Vec<Option<usize>>,
     copies: Copies,
     seams: Seams,
+    surroundings: Surroundings,
     /// The bytes of all frames, and of the latest.
     raw_bytes: u64,
     latest_bytes: u64,
@@ -58,7 +61,7 @@ pub struct Outcome {
 }
 
 impl Coders {
-    pub fn new(scene: &Scene, tolerances: &[f64], options: Options) -> Result<Self> {
+    pub fn new(scene: &Scene, tolerances: &[f64], options: Options, surroundings: Surroundings) -> Result<Self> {
         let (engine, given, lossy) = (Engine::new(options)?, tolerances.len(), scene.lossy().count());
         ensure!(given == lossy, BadArgument, "{given} tolerances for {lossy} lossy properties");
         let mut coders: Vec<_> = scene.properties.iter().map(|_| Coder::Exact(ExactTrack::default())).collect();
@@ -73,7 +76,8 @@ impl Coders {
                     Some(tolerance)
                 }
                 _ => {
-                    coders[index] = Coder::Vertex(Box::new(VertexTrack::new(tolerance, property.channels)));
+                    let track = VertexTrack::new(tolerance, property.channels, surroundings.margins(index, property));
+                    coders[index] = Coder::Vertex(Box::new(track));
                     engine.settings.is_bounded().then_some(tolerance)
                 }
             };
@@ -87,7 +91,7 @@ impl Coders {
         }
         Ok(Self {
             chunks: ChunkWriter::new(Vec::new())?,
-            index: Index { scene: scene.clone(), times: Vec::new(), tracks },
+            index: Index { scene: scene.clone(), tracks, ..Index::default() },
             latest: vec![None; coders.len()],
             copies: Copies::new(scene),
             seams: Seams::new(scene),
@@ -96,6 +100,7 @@ impl Coders {
             engine,
             coders,
             positions,
+            surroundings,
         })
     }
 
@@ -113,24 +118,25 @@ impl Coders {
     pub fn finish(mut self) -> Result<(Vec<u8>, Outcome)> {
         for coder in &mut self.coders {
             if let Coder::Vertex(track) = coder {
-                track.close(&mut self.engine, &mut self.chunks)?;
+                track.finish(&mut self.engine, &mut self.chunks)?;
             }
         }
         self.engine.clock.resume();
         self.advance_normals()?;
-        let (Self { mut chunks, mut engine, mut index, coders, seams, raw_bytes, .. }, mut own) = (self, Vec::new());
+        let Self { mut chunks, mut engine, mut index, coders, seams, surroundings, raw_bytes, .. } = self;
+        surroundings.store(&mut index, &mut chunks)?;
+        let (mut own, is_part) = (Vec::new(), index.beside != [None; 2]);
         for ((coder, track), property) in coders.into_iter().zip(&mut index.tracks).zip(&index.scene.properties) {
             own.push(coder.finish(property, track, &mut chunks)?);
         }
-        for ([follower, leader], pairs) in seams.finish(|property| index.tracks[property].tolerance.unwrap_or(0.0)) {
-            index.tracks[follower].seams.push((leader, chunks.write(Tag::Seam, &coding::seams::write(&pairs))?));
-        }
+        coding::seams::store(coding::seams::pair(&seams.finish(), &index.tracks), &mut index.tracks, &mut chunks)?;
         // A value that is taken from another property may be as far off as that property's worst.
         let mut deviations = own.clone();
         for (deviation, track) in deviations.iter_mut().zip(&mut index.tracks) {
-            *deviation = track.copies.iter().fold(*deviation, |all, &(other, _)| all.merge(own[other]));
+            *deviation = track.copies.iter().fold(*deviation, |all, run| all.merge(own[run.original]));
             deviation.worst = track.seams.iter().fold(deviation.worst, |all, &(other, _)| all.max(own[other].worst));
-            track.worst_error = deviation.worst;
+            // Once a part is joined, its margins count too.
+            track.worst_error = deviation.worst.max(if is_part { track.worst_error } else { 0.0 });
         }
         engine.clock.lap(Stage::Attributes);
         let (output, bytes) = chunks.finish(&index.write())?;
@@ -170,7 +176,11 @@ impl Coders {
             return self.push_vertices(property, frame, vertices);
         }
         let repeats = self.latest[property].replace(value.clone()).is_some_and(|latest| latest.is_same(value));
-        let stored = &mut self.index.tracks[property].stored;
+        let Track { stored, repeats: repeats_before, .. } = &mut self.index.tracks[property];
+        if number == 0 {
+            let before = self.surroundings.before.as_ref().and_then(|frame| frame.values.get(property)?.as_ref());
+            *repeats_before = before.is_some_and(|before| before.is_same(value));
+        }
         stored.push(stored.last().map_or(0, |last| last + usize::from(!repeats)));
         if repeats {
             return Ok(());
@@ -192,21 +202,21 @@ impl Coders {
 
     fn push_vertices(&mut self, property: usize, frame: &Frame, vertices: &Vertices) -> Result<()> {
         self.raw_bytes += size_of_val(&*vertices.values) as u64;
+        let samples = self.index.tracks[property].frames.len();
         if let Some(original) = self.copies.original_of(&self.index, property, frame) {
-            let track = &mut self.index.tracks[property];
-            track.copies = Some((original, track.frames.len()));
+            self.index.tracks[property].copies = vec![track::Copies { first: 0, samples, original }];
             return Ok(());
         }
         let Coder::Vertex(track) = &mut self.coders[property] else { unreachable!("the kinds have been compared") };
         let (declared, starts) = (
             &self.index.scene.properties[property],
-            track.push(frame.time, vertices, &mut self.engine, &mut self.chunks)?,
+            track.push((samples - 1, frame.time), vertices, &mut self.engine, &mut self.chunks)?,
         );
         if starts && declared.is_positions() {
             self.raw_bytes += size_of_val(vertices.topology.corners()) as u64;
         }
         if declared.timing == Timing::Constant {
-            track.close(&mut self.engine, &mut self.chunks)?;
+            track.finish(&mut self.engine, &mut self.chunks)?;
         }
         Ok(())
     }
@@ -249,6 +259,7 @@ impl Coder {
                 let range = vertex.range.map_or(vec![(0.0, 0.0); property.channels], |range| range.0);
                 (track.segments, track.range) =
                     (vertex.segments, if property.is_positions() { Vec::new() } else { range });
+                track.worst_error = vertex.worst;
                 vertex.deviation
             }
         })

@@ -21,13 +21,14 @@ impl Copies {
         let (declared, track) = (&scene.properties[property], &tracks[property]);
         let shape = |property: &Property| (property.channels, property.timing == Timing::Constant);
         let serves = |&other: &usize| {
-            track.copies.is_none_or(|(original, _)| original == other)
-                && tracks[other].copies.is_none()
+            track.copies.iter().all(|run| run.original == other)
+                && tracks[other].copies.is_empty()
                 && tracks[other].tolerance <= track.tolerance
                 && shape(&scene.properties[other]) == shape(declared)
                 && frame.values[other].as_ref().is_some_and(|theirs| theirs.is_same(ours))
         };
-        let may_copy = track.copied() + 1 == track.frames.len() && !declared.is_positions();
+        let may_copy =
+            track.copies.last().map_or(0, |run| run.end()) + 1 == track.frames.len() && !declared.is_positions();
         self.0[declared.object].iter().copied().take_while(|&other| may_copy && other != property).find(serves)
     }
 }

@@ -4,12 +4,12 @@ use fearless_simd::prelude::*;
 
 use super::precision::Bound;
 use crate::backend::cpu::Frames;
-use crate::coding::blend::Cuts;
 use crate::coding::corrections::{self, Correction, Offset};
 use crate::coding::holds::Hold;
 use crate::coding::layout::Layout;
 use crate::coding::reconstruct::Motion;
 use crate::coding::samples::{PART, Plane, Samples};
+use crate::format::cuts::Cuts;
 use crate::math::lanes::{Floats, Ints, LANES, Lanes, round};
 use crate::math::{lanes, simd};
 use crate::scene::{MAX_CHANNELS, by_channels};

@@ -4,6 +4,7 @@ use std::io::Write;
 
 use super::coders::{Coders, Outcome};
 use super::options::Options;
+use super::surroundings::Surroundings;
 use super::worker::Worker;
 use crate::error::{Context, Result, ensure};
 use crate::format::limits;
@@ -30,9 +31,20 @@ impl<W: Write> Encoder<W> {
     /// Starts a file. `tolerances` has one for each [lossy](Scene::lossy) property, in order: a distance in the
     /// object's own space, or for normals an angle in degrees. 0 is lossless.
     pub fn new(output: W, scene: &Scene, tolerances: &[f64], options: Options) -> Result<Self> {
+        Self::within(Surroundings::default(), output, scene, tolerances, options)
+    }
+
+    /// The same, for a file that says what it was made from, or that is a part of a longer clip.
+    pub fn within(
+        surroundings: Surroundings,
+        output: W,
+        scene: &Scene,
+        tolerances: &[f64],
+        options: Options,
+    ) -> Result<Self> {
         scene.validate()?;
-        let (worker, constants) =
-            (Worker::new(Coders::new(scene, tolerances, options)?), vec![None; scene.properties.len()]);
+        let worker = Worker::new(Coders::new(scene, tolerances, options, surroundings)?);
+        let constants = vec![None; scene.properties.len()];
         Ok(Self { output, worker, scene: scene.clone(), constants, time: f64::NEG_INFINITY, frames: 0 })
     }
 

@@ -8,9 +8,10 @@ use super::pace::Allowance;
 use crate::backend::Backend;
 use crate::backend::cpu::Cpu;
 use crate::error::{Error, Result, ensure};
-use crate::format::index::OVERLAP;
+use crate::format::cuts::OVERLAP;
 use crate::format::limits;
 use crate::math::lanes::LANES;
+use crate::scene::{Frame, Scene};
 
 /// The most bytes that coding takes for each value of one frame, whatever the window: faces, graph and layouts.
 const BYTES_PER_FRAME_VALUE: u64 = 220;
@@ -20,6 +21,16 @@ const BYTES_PER_VALUE: u64 = 28;
 const BYTES_PER_VALUE_IN_WORK: u64 = 8;
 /// A plan for less memory than this is not held to it, since a process needs as much anyway.
 const BASELINE: u64 = 64 << 20;
+
+impl Options {
+    /// About the most bytes that coding so many frames like this one takes, which is within [`memory`](Self::memory).
+    pub fn memory_for(&self, scene: &Scene, frame: &Frame, frames: usize) -> u64 {
+        let values: usize = scene.lossy().filter_map(|property| frame.floats(property)).map(|it| it.len()).sum();
+        let window = Settings::new(self).map_or(0, |settings| settings.segment_frames.min(frames) + OVERLAP) as u64;
+        let each = BYTES_PER_FRAME_VALUE + window * (BYTES_PER_VALUE + BYTES_PER_VALUE_IN_WORK);
+        (values as u64 * each).min(self.memory)
+    }
+}
 
 pub struct Engine {
     pub settings: Settings,

@@ -5,8 +5,8 @@ use std::io::Write;
 use crate::coding::data;
 use crate::error::{Result, ensure};
 use crate::format::container::{ChunkWriter, Tag};
-use crate::format::index::Pack;
 use crate::format::limits;
+use crate::format::track::Pack;
 use crate::scene::{Kind, Value};
 
 /// A chunk takes no further sample once it has this many bytes.

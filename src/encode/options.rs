@@ -9,7 +9,7 @@ use crate::backend::cpu::Cpu;
 use crate::coding::fill::Fill;
 use crate::coding::symbols::GROUPS;
 use crate::error::{Result, ensure};
-use crate::format::index::OVERLAP;
+use crate::format::cuts::OVERLAP;
 use crate::format::limits;
 
 /// How hard the encoder works for a smaller file. The bound holds at every effort.

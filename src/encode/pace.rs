@@ -12,7 +12,7 @@ use super::guess;
 use super::plan::Planned;
 use crate::backend::Window;
 use crate::error::Result;
-use crate::format::index::OVERLAP;
+use crate::format::cuts::OVERLAP;
 
 /// The most symbols that all of a scene's segments should have at one frame.
 const SYMBOLS: f64 = 8e6;

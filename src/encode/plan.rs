@@ -22,7 +22,7 @@ use super::trial::Trial;
 use super::{cloth, prepare, quantise};
 use crate::backend::Window;
 use crate::error::Result;
-use crate::format::index::OVERLAP;
+use crate::format::cuts::OVERLAP;
 
 /// No segment is split into a shorter one than this.
 const SHORTEST: usize = 12;

@@ -6,10 +6,10 @@ use rayon::prelude::*;
 
 use super::outliers::is_far;
 use crate::backend::cpu::Frames;
-use crate::coding::blend::Cuts;
 use crate::coding::holds::{Hold, anchor};
 use crate::coding::lossless;
 use crate::coding::samples::Shape;
+use crate::format::cuts::Cuts;
 use crate::math::{simd, spread};
 use crate::scene::by_channels;
 

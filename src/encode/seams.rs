@@ -1,13 +1,9 @@
 //! Finds the vertices of different objects that have one trajectory.
 
-use std::collections::BTreeMap;
-
 use rayon::prelude::*;
 
+use crate::coding::seams::Member;
 use crate::scene::{Frame, Scene, Timing, Vertices};
-
-/// A property and one of its vertices.
-type Member = (u32, u32);
 
 /// Groups of vertices that have been together so far. Between its samples, a vertex counts as staying where it was.
 pub struct Seams {
@@ -67,17 +63,8 @@ impl Seams {
         }
     }
 
-    /// For each property and each that it follows, the pairs of their vertices. The tightest tolerance leads.
-    pub fn finish(self, tolerance: impl Fn(usize) -> f64) -> BTreeMap<[usize; 2], Vec<[u32; 2]>> {
-        let mut seams = BTreeMap::<_, Vec<_>>::new();
-        for group in self.groups.iter().chain(&self.settled) {
-            let tighter = |a: &&Member, b: &&Member| tolerance(a.0 as usize).total_cmp(&tolerance(b.0 as usize));
-            let Some(&(leader, source)) = group.iter().min_by(tighter) else { continue };
-            for &(property, vertex) in group.iter().filter(|member| member.0 != leader) {
-                seams.entry([property as usize, leader as usize]).or_default().push([vertex, source]);
-            }
-        }
-        seams.values_mut().for_each(|pairs| pairs.sort_unstable());
-        seams
+    /// The vertices that have stayed together.
+    pub fn finish(self) -> Vec<Vec<Member>> {
+        [self.groups, self.settled].concat()
     }
 }

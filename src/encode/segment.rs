@@ -12,7 +12,7 @@ use super::reference::{Partition, Reference};
 use super::scope::Scope;
 use super::{prepare, recombine, rigid};
 use crate::backend::cpu::Frames;
-use crate::coding::blend::{Cuts, Tail};
+use crate::coding::blend::Tail;
 use crate::coding::corrections::Corrections;
 use crate::coding::escapes::Escapes;
 use crate::coding::holds::Hold;
@@ -21,6 +21,7 @@ use crate::coding::samples::{Samples, Shape};
 use crate::coding::segment::{self, Copies, read_section, section};
 use crate::coding::{corrections, holds, lossless, pulls, welds};
 use crate::error::{Error, ErrorKind, Result, ensure};
+use crate::format::cuts::Cuts;
 use crate::math::lanes;
 
 /// Lossless coding is tried in full if its estimate is within this many times the lossy bytes.
@@ -32,7 +33,7 @@ const FEW_BITS: usize = 4;
 /// A segment that waits to be finished. It owns all that this needs, so the window can move on.
 pub struct Unfinished {
     pub shape: Shape,
-    /// The track's sample number of its first frame.
+    /// The number of the first of its own samples.
     pub first: usize,
     pub times: Vec<f64>,
     pub source: Vec<Arc<[f32]>>,
@@ -59,6 +60,7 @@ pub struct Lossy {
 pub struct Finished {
     pub first: usize,
     pub shape: Shape,
+    pub cuts: Cuts,
     pub bytes: Vec<u8>,
     pub layout: Option<(Arc<Reference>, Arc<Partition>)>,
     pub checked: Checked,
@@ -69,10 +71,10 @@ pub struct Finished {
 impl Unfinished {
     /// `tail` is that of the segment before.
     pub fn finish(mut self, tail: Option<&Tail>, clock: &mut Clock) -> Result<Finished> {
-        let (first, shape, mut device) = (self.first, self.shape, Ok(self.device.clone()));
+        let (&Self { first, shape, cuts, .. }, mut device) = (&self, Ok(self.device.clone()));
         let Some(mut lossy) = self.lossy.take() else {
             let (bytes, checked) = self.code_lossless(tail, clock)?;
-            return Ok(Finished { first, shape, bytes, layout: None, checked, device });
+            return Ok(Finished { first, shape, cuts, bytes, layout: None, checked, device });
         };
         let coded = self.code(&mut lossy, clock).or_else(|error: Error| {
             self.device.take().filter(|_| error.kind() == ErrorKind::Device).ok_or_else(|| error.clone())?;
@@ -89,10 +91,18 @@ impl Unfinished {
         if self.settings.is_bounded() && is_dear && estimate() < LOSSLESS_RIVALS_AT * cost as f64 {
             let (bytes, checked) = self.code_lossless(tail, clock)?;
             if bytes.len() < cost {
-                return Ok(Finished { first, shape, bytes, layout: None, checked, device });
+                return Ok(Finished { first, shape, cuts, bytes, layout: None, checked, device });
             }
         }
-        Ok(Finished { first, shape, bytes, layout: Some((lossy.reference, lossy.draft.partition)), checked, device })
+        Ok(Finished {
+            first,
+            shape,
+            cuts,
+            bytes,
+            layout: Some((lossy.reference, lossy.draft.partition)),
+            checked,
+            device,
+        })
     }
 
     /// The bytes, and what they decode to. Each section is measured from what those before it decode to.

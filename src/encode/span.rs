@@ -12,8 +12,8 @@ use crate::coding::blend::Tail;
 use crate::coding::faces;
 use crate::error::Result;
 use crate::format::container::{ChunkId, ChunkWriter, Tag};
-use crate::format::index::SegmentEntry;
 use crate::format::limits;
+use crate::format::track::SegmentEntry;
 use crate::scene::Topology;
 
 pub struct Span {
@@ -72,7 +72,7 @@ impl Span {
 
     fn write(
         &mut self,
-        Finished { first, shape, bytes, layout, checked, device }: Finished,
+        Finished { first, shape, cuts, bytes, layout, checked, device }: Finished,
         engine: &mut Engine,
         chunks: &mut ChunkWriter<impl Write>,
     ) -> Result<(SegmentEntry, Checked)> {
@@ -86,6 +86,6 @@ impl Span {
         let worst = checked.deviation.worst;
         log::info!("segment from sample {first}: {shape:?}, {} bytes, worst error {worst}", bytes.len());
         self.tail.clone_from(&checked.tail);
-        Ok((SegmentEntry { first, frames: shape.frames, chunk, faces, layout }, checked))
+        Ok((SegmentEntry { first, frames: shape.frames, cuts, unused: [0; 2], chunk, faces, layout }, checked))
     }
 }

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use super::clock::Stage;
 use super::engine::Engine;
 use super::span::Span;
+use super::surroundings::Margin;
 use crate::error::Result;
 use crate::format::container::ChunkWriter;
-use crate::format::index::SegmentEntry;
+use crate::format::track::SegmentEntry;
 use crate::metrics::{Bounds, Deviation};
 use crate::scene::Vertices;
 
@@ -17,25 +18,30 @@ pub struct VertexTrack {
     tolerance: f64,
     channels: usize,
     span: Option<Span>,
-    samples: usize,
+    /// The samples of the neighbouring parts, until they are used.
+    margins: [Option<Margin>; 2],
     pub segments: Vec<SegmentEntry>,
     pub deviation: Deviation,
+    /// The error of the last segment's last sample, while it awaits a cross-fade.
+    awaiting: Deviation,
+    /// The worst error in any frame of a segment, its margins included.
+    pub worst: f64,
     /// The bounds of all samples.
     pub range: Option<Bounds>,
-    /// The samples that closed segments have completed, by number, if it has normals to wait for them.
+    /// The samples of the closed segments, by number, if it has normals to wait for them.
     pub decoded: Vec<(usize, Vertices)>,
     pub has_normals: bool,
 }
 
 impl VertexTrack {
-    pub fn new(tolerance: f64, channels: usize) -> Self {
-        Self { tolerance, channels, ..Self::default() }
+    pub fn new(tolerance: f64, channels: usize, margins: [Option<Margin>; 2]) -> Self {
+        Self { tolerance, channels, margins, ..Self::default() }
     }
 
     /// Returns whether the sample starts a span.
     pub fn push(
         &mut self,
-        time: f64,
+        (number, time): (usize, f64),
         vertices: &Vertices,
         engine: &mut Engine,
         chunks: &mut ChunkWriter<impl Write>,
@@ -47,11 +53,13 @@ impl VertexTrack {
         }
         let mut span = match self.span.take() {
             Some(span) => span,
-            None => Span::new(&vertices.topology, self.channels, self.tolerance, self.samples, engine)?,
+            None => Span::new(&vertices.topology, self.channels, self.tolerance, number, engine)?,
         };
+        if let Some(before) = self.margins[0].take().filter(|_| number == 0) {
+            span.window.push_margin(before, engine);
+        }
         let bounds = Some(span.window.push(time, &vertices.values)).filter(|_| !vertices.values.is_empty());
         self.range = self.range.take().into_iter().chain(bounds).reduce(Bounds::union);
-        self.samples += 1;
         engine.clock.lap(Stage::Prepare);
         while span.window.is_full() {
             self.step(&mut span, true, engine, chunks)?;
@@ -64,8 +72,18 @@ impl VertexTrack {
         Ok(starts)
     }
 
+    /// Ends the track.
+    pub fn finish(&mut self, engine: &mut Engine, chunks: &mut ChunkWriter<impl Write>) -> Result<()> {
+        if let Some((span, after)) = self.span.as_mut().zip(self.margins[1].take()) {
+            span.window.push_margin(after, engine);
+        }
+        self.close(engine, chunks)?;
+        self.deviation = self.deviation.merge(std::mem::take(&mut self.awaiting));
+        Ok(())
+    }
+
     /// Ends the span.
-    pub fn close(&mut self, engine: &mut Engine, chunks: &mut ChunkWriter<impl Write>) -> Result<()> {
+    fn close(&mut self, engine: &mut Engine, chunks: &mut ChunkWriter<impl Write>) -> Result<()> {
         let Some(mut span) = self.span.take() else { return Ok(()) };
         while !span.window.is_empty() || span.is_waiting() {
             let drafts = !span.window.is_empty();
@@ -84,9 +102,10 @@ impl VertexTrack {
         let Some((entry, checked)) = span.step(drafts, engine, chunks)? else { return Ok(()) };
         self.segments.push(entry);
         self.deviation = self.deviation.merge(checked.deviation);
+        (self.awaiting, self.worst) = (checked.awaiting, self.worst.max(checked.worst));
         if self.has_normals {
             let sample = |values| Vertices { topology: Arc::clone(&span.topology), values };
-            self.decoded.extend((entry.first..).zip(checked.completed.into_iter().map(sample)));
+            self.decoded.extend((entry.first..).zip(checked.own.into_iter().map(sample)));
         }
         Ok(())
     }

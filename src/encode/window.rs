@@ -12,13 +12,13 @@ use super::reference::{Partition, Reference};
 use super::reuse::Heading;
 use super::scope::Scope;
 use super::segment::{Lossy, Unfinished};
+use super::surroundings::Margin;
 use super::{guess, outliers};
 use crate::backend::cpu::Frames;
 use crate::backend::{self, Backend};
-use crate::coding::blend::Cuts;
 use crate::coding::samples::Shape;
 use crate::error::Result;
-use crate::format::index::OVERLAP;
+use crate::format::cuts::{Cuts, OVERLAP};
 use crate::metrics::Bounds;
 use crate::scene::Topology;
 
@@ -28,9 +28,10 @@ pub struct Window {
     tolerance: f64,
     /// The most frames between two cuts.
     longest: usize,
-    /// The track's sample number of the first frame, and whether the segment before has that frame too.
+    /// The number of the next segment's first sample.
     first: usize,
-    overlaps: bool,
+    /// Whether the first frame is the last sample of the segment before, and the last frame the next part's first.
+    ends: Cuts,
     times: Vec<f64>,
     source: Vec<Arc<[f32]>>,
     /// The source with stand-ins for its outliers, and the bounds of each such frame.
@@ -61,7 +62,7 @@ impl Window {
             channels,
             tolerance,
             first,
-            overlaps: false,
+            ends: Cuts::default(),
             times: Vec::new(),
             source: Vec::new(),
             frames: Vec::new(),
@@ -85,13 +86,26 @@ impl Window {
         bounds
     }
 
-    /// Whether it holds the longest segment with its overlap on both sides.
-    pub fn is_full(&self) -> bool {
-        self.frames.len() > self.longest + usize::from(self.overlaps)
+    /// Takes a neighbouring part's frame, before all others or after them, if its segments overlap.
+    pub fn push_margin(&mut self, (time, vertices): Margin, engine: &Engine) {
+        if engine.settings.overlaps && self.is_lossy() && vertices.topology == self.topology {
+            *if self.frames.is_empty() { &mut self.ends.before } else { &mut self.ends.after } = true;
+            self.push(time, &vertices.values);
+        }
     }
 
+    fn is_lossy(&self) -> bool {
+        self.tolerance > 0.0 && self.topology.vertices() > 0
+    }
+
+    /// Whether it holds the longest segment with its overlap on both sides.
+    pub fn is_full(&self) -> bool {
+        self.frames.len() > self.longest + usize::from(self.ends.before)
+    }
+
+    /// Whether it has no sample of its own left.
     pub fn is_empty(&self) -> bool {
-        self.frames.is_empty()
+        self.frames.len() == self.ends.margins()
     }
 
     /// Drafts the first segment, and moves past it.
@@ -124,13 +138,12 @@ impl Window {
         self.planned.pop_front();
         let shuns_cloth = segment.lossy.as_ref().is_some_and(|lossy| lossy.draft.shuns_cloth);
         self.cloth_pause = if shuns_cloth { guess::CLOTH_PAUSE } else { self.cloth_pause.saturating_sub(1) };
-        self.overlaps = cuts.after;
+        (self.first, self.ends.before) = (self.first + shape.frames - cuts.margins(), cuts.after);
         self.advance(shape.frames - if cuts.after { OVERLAP } else { 0 });
         Ok(Some(segment))
     }
 
     fn advance(&mut self, count: usize) {
-        self.first += count;
         self.times.drain(..count);
         self.source.drain(..count);
         self.frames.drain(..count);
@@ -148,7 +161,7 @@ impl Window {
     /// It changes nothing that a second try on another back end could trip over.
     fn draft(&mut self, engine: &mut Engine) -> Result<(Shape, Cuts, Option<Lossy>)> {
         let window = self.shape(self.frames.len());
-        if self.tolerance == 0.0 || window.vertices == 0 {
+        if !self.is_lossy() {
             let longest = self.longest.min(engine.allowance().lossless_frames());
             return Ok((self.shape(window.frames.min(longest)), Cuts::default(), None));
         }
@@ -185,8 +198,8 @@ impl Window {
             }
         }
         let shape = self.planned.front().map_or(window, |planned| self.shape(planned.frames));
-        let goes_on = shape.frames < window.frames || self.is_full();
-        let cuts = Cuts { before: self.overlaps, after: goes_on && settings.overlaps };
+        let goes_on = shape.frames < window.frames || self.is_full() || self.ends.after;
+        let cuts = Cuts { before: self.ends.before, after: goes_on && settings.overlaps };
         let escapes = outliers::escapes(&self.source, Frames::new(&self.frames, shape));
         let lossy = self.planned.front().zip(scope(shape)).zip(escapes).map(|((planned, scope), escapes)| {
             let job = Job { scope, planned, previous: self.previous.as_ref() };

@@ -97,6 +97,15 @@ impl<'a> Reader<'a> {
         Ok(value)
     }
 
+    pub fn flag(&mut self) -> Result<bool> {
+        Ok(self.below("a flag", 2)? == 1)
+    }
+
+    /// A flag, then an item if it is set.
+    pub fn maybe<T>(&mut self, item: impl FnOnce(&mut Self) -> Result<T>) -> Result<Option<T>> {
+        self.flag()?.then(|| item(self)).transpose()
+    }
+
     /// The item of a table that a number picks.
     pub fn one_of<T: Copy>(&mut self, what: &str, all: &[T]) -> Result<T> {
         Ok(all[self.below(what, all.len())?])
@@ -123,6 +132,10 @@ impl<'a> Reader<'a> {
     pub fn blob(&mut self) -> Result<&'a [u8]> {
         let length = self.number()?;
         self.take(length)
+    }
+
+    pub fn text(&mut self) -> Result<String> {
+        Ok(String::from_utf8_lossy(self.blob()?).into())
     }
 
     pub fn packed(&mut self) -> Result<Vec<u8>> {

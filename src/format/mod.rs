@@ -2,6 +2,9 @@
 
 pub mod bytes;
 pub mod container;
+pub mod cuts;
+pub mod import;
 pub mod index;
 pub mod limits;
 mod scene;
+pub mod track;

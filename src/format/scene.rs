@@ -4,8 +4,6 @@ use super::bytes::{Put, Reader};
 use crate::error::{ErrorKind, Result};
 use crate::scene::{Action, Kind, Object, Operation, Property, Scene, Scope, Shape, Timing, Usage};
 
-const FLAG: [bool; 2] = [false, true];
-
 pub fn write(scene: &Scene, out: &mut Vec<u8>) {
     out.float(scene.fps.unwrap_or(0.0));
     out.float(scene.metres_per_unit.unwrap_or(0.0));
@@ -51,25 +49,25 @@ pub fn read(reader: &mut Reader) -> Result<Scene> {
         fps: Some(reader.float()?).filter(|&fps| fps != 0.0),
         metres_per_unit: Some(reader.float()?).filter(|&unit| unit != 0.0),
         up_axis: reader.below("the up axis", 4)?.checked_sub(1).map(|axis| axis as u8),
-        origin: text(reader)?,
+        origin: reader.text()?,
         native: reader.blob()?.into(),
         ..Scene::default()
     };
     let mut link = Links::default();
     for index in 0..reader.number()? {
         scene.objects.push(Object {
-            name: text(reader)?,
+            name: reader.text()?,
             parent: Some(index - reader.below("the way to a parent", index + 1)?).filter(|&parent| parent < index),
             instance_of: reader.optional()?,
-            prototype: reader.one_of("a flag", &FLAG)?,
+            prototype: reader.flag()?,
             shape: reader.one_of("an object's shape", &Shape::ALL)?,
-            clockwise: reader.one_of("a flag", &FLAG)?,
+            clockwise: reader.flag()?,
             operations: reader.list(|reader| {
                 Ok(Operation {
                     action: reader.one_of("an operation", &Action::ALL)?,
                     property: link.read(reader)?,
                     first: reader.number()?,
-                    inverse: reader.one_of("a flag", &FLAG)?,
+                    inverse: reader.flag()?,
                 })
             })?,
             stretch: reader.float()?,
@@ -81,7 +79,7 @@ pub fn read(reader: &mut Reader) -> Result<Scene> {
     for index in 0..reader.number()? {
         scene.properties.push(Property {
             object: link.read(reader)?,
-            name: text(reader)?,
+            name: reader.text()?,
             kind: reader.one_of("a property's kind", &Kind::ALL)?,
             channels: reader.number()?,
             usage: reader.one_of("a property's usage", &Usage::ALL)?,
@@ -93,10 +91,6 @@ pub fn read(reader: &mut Reader) -> Result<Scene> {
     }
     scene.validate().map_err(|error| ErrorKind::Corrupt.because(error))?;
     Ok(scene)
-}
-
-fn text(reader: &mut Reader) -> Result<String> {
-    Ok(String::from_utf8_lossy(reader.blob()?).into())
 }
 
 /// Numbers that are each stored as the difference from the one before.

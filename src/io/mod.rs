@@ -1,6 +1,7 @@
 //! Outside formats, chosen by extension. docs/formats.md says what each keeps.
 
 mod alembic;
+pub mod arrays;
 mod cache;
 pub mod chart;
 pub mod generated;
@@ -87,6 +88,11 @@ impl Format {
         matches!(self, Self::Pc2 | Self::Mdd | Self::Npy)
     }
 
+    /// Whether an open file of it is held in memory.
+    pub fn is_read_whole(self) -> bool {
+        self == Self::Usd
+    }
+
     /// Whether it holds a tree of objects. The others take a [`Merged`] scene.
     pub fn holds_scenes(self) -> bool {
         matches!(self, Self::Alembic | Self::Usd)
@@ -127,7 +133,7 @@ pub struct Input {
 /// Opens a file, a `####` pattern or a folder.
 pub fn open(path: &Path, options: &ReadOptions) -> Result<Input> {
     if !path.exists() && Pattern::of(path).is_none() {
-        bail!(Io, "{}: no such file or folder", path.display());
+        return Err(std::io::Error::new(std::io::ErrorKind::NotFound, "no such file or folder")).at(path.display());
     }
     let (format, name, mesh) = (Format::of(path)?, clip_name(path), options.mesh.as_deref());
     ensure!(

@@ -9,7 +9,7 @@ use super::losses::Losses;
 use super::{FrameRange, Progress, frames, open_decoder, tolerance};
 use crate::error::{Context, Result, ensure};
 use crate::io::{self, Format, Merged, Staging, Target};
-use crate::scene::view::{Retimed, Selection};
+use crate::scene::view::{Excerpt, Retimed, Selection};
 use crate::scene::{Source, filled};
 
 /// How to decompress.
@@ -72,8 +72,7 @@ pub fn run(input: &Path, output: &Path, request: &Request, progress: &dyn Progre
             output.display()
         );
     } else if !io::is_single_mesh(&scene) {
-        let merged = Merged::new(source).at(input.display())?;
-        ensure!(!merged.is_empty(), BadArgument, "{}: there is no geometry to write", input.display());
+        let merged = merge(source).at(input.display())?;
         merged.left_out().for_each(|property| losses.add_property(&scene, property));
         notes.push("the objects and their transforms are merged into one mesh, in world space".into());
         source = Box::new(merged);
@@ -82,7 +81,10 @@ pub fn run(input: &Path, output: &Path, request: &Request, progress: &dyn Progre
     // A cache's base mesh belongs to the whole clip, and may be its first frame. A sequence has no such thing.
     let has_rest = request.mesh.is_some() && written.find(0, io::REST_POSITIONS).is_some();
     let rest = has_rest.then(|| source.frame(0)).transpose().at(input.display())?;
-    let mut source = frames::excerpt(source, request.frames).at(input.display())?;
+    // Where an end falls between keys, it becomes a frame.
+    let mut source = Retimed::new(source, request.frames.into_iter().flat_map(|range| [range.first, range.last]));
+    let chosen = frames::select(source.times(), request.frames).at(input.display())?;
+    let mut source = Excerpt::new(&mut source, chosen);
     if let Some(path) = &request.mesh {
         let frame = rest.map_or_else(|| filled(&mut source, 0, &all), Ok).at(input.display())?;
         io::write_base_mesh(path, &written, &frame, &mut staging)?;
@@ -95,13 +97,28 @@ pub fn run(input: &Path, output: &Path, request: &Request, progress: &dyn Progre
         let frame = if is_own { source.frame(index) } else { filled(&mut source, index, &all) }.at(input.display())?;
         writer.push(&frame)?;
         losses.add_frame(&written, &frame, |property| writer.keeps(property));
-        progress.advance(index + 1, count);
+        progress.advance(index + 1, count)?;
     }
     losses.add_scene(&scene);
     notes.extend(writer.finish()?.into_iter().chain(losses.note()));
     let bytes = staging.commit()?;
     let [input, output] = [input, output].map(|path| path.display().to_string());
     Ok(Report { input, output, frames: count, bytes, seconds: start.elapsed().as_secs_f64(), notes })
+}
+
+/// A source as an array holds it: one mesh in world space, whose positions are property 0.
+///
+/// It has the objects that match any pattern, or all if there is none.
+pub fn single_mesh(source: Box<dyn Source + Send>, patterns: &[String]) -> Result<Box<dyn Source + Send>> {
+    let source = select(source, patterns)?;
+    let is_ready = io::is_single_mesh(source.scene()) && source.scene().positions() == [Some(0)];
+    Ok(if is_ready { source } else { Box::new(merge(source)?) })
+}
+
+fn merge(source: Box<dyn Source + Send>) -> Result<Merged> {
+    let merged = Merged::new(source)?;
+    ensure!(!merged.is_empty(), BadArgument, "there is no geometry to write");
+    Ok(merged)
 }
 
 /// The objects that match any pattern, or all if there is none.

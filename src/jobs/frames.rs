@@ -6,8 +6,7 @@ use std::str::FromStr;
 use crate::error::{Error, Result, bail, ensure};
 use crate::format::limits;
 use crate::io::{FRAME_SLACK, Format};
-use crate::scene::view::{Excerpt, Retimed};
-use crate::scene::{Action, Scene, Source, Timing};
+use crate::scene::{Action, Scene, Timing};
 
 /// Above this rate, frame numbers count ticks.
 const FASTEST: f64 = 120.0;
@@ -35,13 +34,6 @@ impl FromStr for FrameRange {
     }
 }
 
-/// The frames in a range, or all. Where an end falls between keys, it becomes a frame.
-pub fn excerpt(source: Box<dyn Source + Send>, range: Option<FrameRange>) -> Result<Excerpt> {
-    let source = Retimed::new(source, range.into_iter().flat_map(|range| [range.first, range.last]));
-    let chosen = select(source.times(), range)?;
-    Ok(Excerpt::new(Box::new(source), chosen))
-}
-
 /// The frames between a scene's keys that another format needs, to play as the scene does.
 ///
 /// Matrices do not interpolate as angles do, and a format without times of its own knows no gaps.
@@ -61,7 +53,7 @@ pub fn missing(scene: &Scene, times: &[f64], format: Format) -> Result<Vec<f64>>
 }
 
 /// The indices of the times in a range, or of all.
-fn select(times: &[f64], range: Option<FrameRange>) -> Result<Range<usize>> {
+pub fn select(times: &[f64], range: Option<FrameRange>) -> Result<Range<usize>> {
     let (Some(start), Some(end)) = (times.first(), times.last()) else { bail!(BadArgument, "the clip has no frames") };
     let Some(FrameRange { first, last }) = range else { return Ok(0..times.len()) };
     let chosen = times.partition_point(|&time| time < first - FRAME_SLACK)

@@ -21,6 +21,8 @@ pub struct Report {
     pub metres_per_unit: Option<f64>,
     pub up_axis: Option<char>,
     pub source_format: Option<String>,
+    pub source_digest: Option<String>,
+    pub options: Option<String>,
     pub objects: Vec<Object>,
     pub parts: Vec<Part>,
 }
@@ -113,6 +115,8 @@ pub fn run(input: &Path) -> Result<Report> {
         metres_per_unit: scene.metres_per_unit,
         up_axis: scene.up_axis.map(|axis| char::from(b'x' + axis)),
         source_format: Some(scene.origin.clone()).filter(|origin| !origin.is_empty()),
+        source_digest: decoder.recipe().map(|recipe| format!("{:016x}", recipe.source)),
+        options: decoder.recipe().map(|recipe| recipe.options.clone()),
         objects,
         parts: summary.parts.into_iter().map(|(name, bytes)| Part { name, bytes }).collect(),
     })

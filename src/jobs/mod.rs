@@ -1,6 +1,7 @@
 //! Whole tasks on files. Each takes a request and returns a report; none prints.
 
 mod adapter;
+pub mod batch;
 pub mod bench;
 pub mod compare;
 pub mod compress;
@@ -8,7 +9,9 @@ pub mod decompress;
 mod errors;
 mod frames;
 pub mod info;
+pub mod join;
 mod losses;
+mod parts;
 mod rigid;
 mod survey;
 mod tally;
@@ -23,15 +26,18 @@ use std::path::Path;
 pub use adapter::{Accelerator, AdapterChoice};
 pub use errors::ErrorReport;
 pub use frames::FrameRange;
+pub use parts::split;
 pub use tolerance::{Tolerance, Unit, resolve as resolve_tolerances};
 
 use crate::Decoder;
 use crate::error::{Context, Result};
 
 /// Hears how a job is going.
-pub trait Progress {
-    /// Called after each step, with the steps done and the steps in all.
-    fn advance(&self, _done: usize, _total: usize) {}
+pub trait Progress: Sync {
+    /// Called after each step, with the steps done and the steps in all. An error ends the job, and leaves no output.
+    fn advance(&self, _done: usize, _total: usize) -> Result<()> {
+        Ok(())
+    }
     /// Called when the job carries on in another way than was asked for.
     fn warn(&self, _message: &str) {}
 }
@@ -39,6 +45,7 @@ pub trait Progress {
 /// Ignores everything.
 impl Progress for () {}
 
-fn open_decoder(path: &Path) -> Result<Decoder<File>> {
+/// Opens the `.i3d` file at a path, which an error then names.
+pub fn open_decoder(path: &Path) -> Result<Decoder<File>> {
     Decoder::new(File::open(path).at(path.display())?).at(path.display())
 }

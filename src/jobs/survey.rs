@@ -1,12 +1,12 @@
 //! The sizes in a source, and how far its transforms enlarge them.
 
-use super::rigid;
+use super::{FrameRange, frames, rigid};
 use crate::error::Result;
 use crate::math::graph::Graph;
 use crate::math::kd_tree::KdTree;
 use crate::math::spread;
 use crate::metrics::{Bounds, distance};
-use crate::scene::{Affine, Kind, Place, Property, Source, Timing, Vertices, filled};
+use crate::scene::{Affine, Frame, Kind, Place, Property, Source, Timing, Vertices, filled};
 
 /// Frames looked at to find an object's size.
 const SURVEYED: usize = 16;
@@ -101,15 +101,14 @@ impl Survey {
         };
         survey.find_stretches(source)?;
 
-        let count = SURVEYED.min(frames);
-        survey.visit(source, (0..count).map(|step| step * (frames - 1) / (count - 1).max(1)), |_| true);
+        survey.visit(source, surveyed(frames), |_| true);
         // A spark or a splash can come and go between those frames.
         let is_missed = |(sights, positions): (&Vec<Sight>, &Option<usize>)| {
             positions.is_some_and(|it| scene.properties[it].timing != Timing::Constant)
                 && sights.iter().all(|sight| sight.largest.as_ref().is_none_or(|pose| pose.size == 0.0))
         };
         let missed: Vec<bool> = survey.sights.iter().zip(&positions).map(is_missed).collect();
-        if missed.contains(&true) && frames > count {
+        if missed.contains(&true) && frames > SURVEYED {
             survey.visit(source, 1..frames, |object| missed[object]);
         }
         let everything = survey.sights.iter().flatten().filter_map(|sight| sight.travel.clone()).reduce(Bounds::union);
@@ -161,6 +160,22 @@ impl Survey {
         }
         Ok(())
     }
+}
+
+fn surveyed(frames: usize) -> impl Iterator<Item = usize> {
+    let count = SURVEYED.min(frames);
+    (0..count).map(move |step| step * (frames - 1) / (count - 1).max(1))
+}
+
+/// A frame like those in a range, and their number. It has no values if it cannot be read.
+///
+/// It is one that a survey reads anyway, so that the rounding which that finds is the same for every range.
+pub fn typical_frame(source: &mut dyn Source, range: Option<FrameRange>) -> (Frame, usize) {
+    let (times, wanted) = (source.times(), vec![true; source.scene().properties.len()]);
+    let chosen = frames::select(times, range).unwrap_or_default();
+    let nearest = surveyed(times.len()).min_by_key(|index| index.abs_diff(chosen.start.midpoint(chosen.end)));
+    let frame = nearest.and_then(|index| filled(source, index, &wanted).ok());
+    (frame.unwrap_or(Frame { time: 0.0, values: Vec::new() }), chosen.len())
 }
 
 fn widen(all: &mut Option<Bounds>, bounds: Bounds) {

@@ -2,6 +2,7 @@
 
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
+use std::fmt::{self, Display};
 use std::str::FromStr;
 
 use wildmatch::WildMatch;
@@ -40,10 +41,19 @@ impl FromStr for Unit {
     }
 }
 
+impl Display for Unit {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match UNITS.iter().find(|unit| unit.1 == self.0) {
+            Some((name, _)) => out.write_str(name),
+            None => write!(out, "{}m", self.0),
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Amount {
     Absolute(f64),
-    Share(f64),
+    Percent(f64),
     Metres(f64),
     Degrees(f64),
 }
@@ -71,13 +81,25 @@ impl FromStr for Tolerance {
         };
         let amount = match &text[digits.len()..] {
             "" => Amount::Absolute(number),
-            "%" => Amount::Share(number / 100.0),
+            "%" => Amount::Percent(number),
             "deg" => Amount::Degrees(number),
             unit => Amount::Metres(number * unit.parse::<Unit>()?.0),
         };
         let amount =
             if number == 0.0 && !matches!(amount, Amount::Degrees(_)) { Amount::Absolute(0.0) } else { amount };
         Ok(Self { name, amount })
+    }
+}
+
+impl Display for Tolerance {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.name.iter().try_for_each(|name| write!(out, "{name}="))?;
+        match self.amount {
+            Amount::Absolute(number) => write!(out, "{number}"),
+            Amount::Percent(number) => write!(out, "{number}%"),
+            Amount::Metres(number) => write!(out, "{number}m"),
+            Amount::Degrees(number) => write!(out, "{number}deg"),
+        }
     }
 }
 
@@ -133,7 +155,7 @@ impl Asked<'_> {
             (Amount::Absolute(0.0), true, _) => 0.0,
             (_, true, _) => bail!(BadArgument, "{0} take an angle, as in {0}=2deg", property.name),
             (Amount::Degrees(_), ..) => bail!(BadArgument, "{} are not normals, and take no angle", property.name),
-            (Amount::Share(share), ..) => share * size,
+            (Amount::Percent(percent), ..) => percent / 100.0 * size,
             (Amount::Metres(metres), _, Some(unit)) => metres / unit,
             (Amount::Metres(_), _, None) => bail!(BadArgument, "the file does not say its unit; give it with --units"),
         }))

@@ -6,10 +6,11 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::rigid::{self, Meter};
-use super::{ErrorReport, FrameRange, Progress, frames, open_decoder};
+use super::{ErrorReport, Progress, open_decoder};
 use crate::error::{Context, Result, bail, ensure};
 use crate::io::{self, ReadOptions};
 use crate::metrics::Deviation;
+use crate::scene::view::Retimed;
 use crate::scene::{Frame, Kind, Object, Property, Scene, Source, Value, filled, find_frame};
 
 /// What was checked. A fault is an error, not a report.
@@ -30,9 +31,8 @@ pub fn run(input: &Path, source: Option<&Path>, read: &ReadOptions, progress: &d
     let options = ReadOptions { fps: scene.fps, ..read.clone() };
     let original = source.map(|path| io::open(path, &options)).transpose()?.map(|opened| opened.source);
     let all_frames = original.as_ref().map_or(0, |original| original.times().len());
-    // The same frames, with the samples that their ends got between keys.
-    let range = decoder.times().first().zip(decoder.times().last()).map(|(&first, &last)| FrameRange { first, last });
-    let mut original = original.map(|original| frames::excerpt(original, range)).transpose().at("the source")?;
+    // The ends of a part may lie between the source's keys.
+    let mut original = original.map(|original| Retimed::new(original, decoder.times().iter().copied()));
     let mut deviations = vec![Deviation::default(); scene.properties.len()];
     let pairs = original.as_ref().map(|original| pair(original.scene(), &scene)).transpose().at(input.display())?;
     let (mut meter, rounded) = (Meter::new(&scene).at(input.display())?, rigid::rounded(&scene));
@@ -42,7 +42,7 @@ pub fn run(input: &Path, source: Option<&Path>, read: &ReadOptions, progress: &d
             let place = format!("{}: frame {}", input.display(), frame.time);
             let found = find_frame(original.times(), frame.time);
             let Some(own) = found else { bail!(BadArgument, "{place}: the source has no such frame") };
-            let mut wanted = original.frame(own)?;
+            let mut wanted = with_keys_of(&frame, pairs, original, own)?;
             if !meter.is_idle() {
                 let all = vec![true; rounded.len()];
                 ensure!(wanted.values.len() == all.len(), Corrupt, "{place}: the properties are not the source's");
@@ -51,8 +51,10 @@ pub fn run(input: &Path, source: Option<&Path>, read: &ReadOptions, progress: &d
             }
             compare(original.scene(), pairs, [&wanted, &frame], index == 0, &mut deviations).at(place)?;
         }
-        progress.advance(index + 1, frames);
+        progress.advance(index + 1, frames)?;
     }
+    // It reads the chunks that no frame needs, too.
+    decoder.summary().at(input.display())?;
 
     let [input_name, source] = [Some(input), source].map(|path| path.map(|path| path.display().to_string()));
     let mut report =
@@ -71,6 +73,20 @@ pub fn run(input: &Path, source: Option<&Path>, read: &ReadOptions, progress: &d
         report.notes.push(format!("the file holds only {frames} of the source's {all_frames} frames"));
     }
     Ok(report)
+}
+
+/// A frame of the source, filled in wherever the file's frame has a key that it lacks.
+fn with_keys_of(ours: &Frame, pairs: &[Option<(usize, Kind)>], source: &mut dyn Source, index: usize) -> Result<Frame> {
+    let mut frame = source.frame(index)?;
+    let is_added = |(value, pair): (&Option<Value>, &Option<(usize, Kind)>)| {
+        value.is_none() && pair.is_some_and(|(property, _)| ours.values[property].is_some())
+    };
+    let added = Vec::from_iter(frame.values.iter().zip(pairs).map(is_added));
+    if added.contains(&true) {
+        let others = filled(source, index, &added)?.values;
+        frame.values.iter_mut().zip(others).for_each(|(value, other)| *value = value.take().or(other));
+    }
+    Ok(frame)
 }
 
 /// For each property of the source, the file's of that name and its kind. The scenes must be alike.

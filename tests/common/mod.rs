@@ -1,8 +1,10 @@
 //! Clips, back ends and a round trip whose checks use none of the crate's own measures.
 #![allow(dead_code, reason = "each test binary uses its own share")]
 
+pub mod caches;
 pub mod clips;
 pub mod folder;
+pub mod parts;
 pub mod stage;
 
 use std::io::{Cursor, Write};

@@ -10,6 +10,7 @@ use i3d_gpu::jobs::resolve_tolerances;
 use i3d_gpu::scene::{Clip, Source, Timing, Topology};
 
 use crate::common::clips::{cloth, flapping, shards};
+use crate::common::parts::{joined, parts};
 use crate::common::stage::{SIDE, Stage};
 use crate::common::{clip, encode, ripple, rippling, round_trip};
 
@@ -61,6 +62,7 @@ fn make() -> Vec<(&'static str, Vec<u8>)> {
     assert!(rigid.summary.properties[0].bodies[0] > 1);
     let paper = round_trip(&flapping(), 1e-4, Options { preset: Some(Preset::Paper), ..Options::default() });
     assert!(paper.summary.properties[0].regions[0] > 1 && paper.part("pulls") > 0);
+    let joined = joined(&parts(&edited(), &["0-9", "10", "11-12", "13-49"], &["0.0001"]));
     let edited = round_trip(&edited(), 1e-4, pca(18));
     assert!(edited.is_lossy() && ["holds", "welds", "escapes"].iter().all(|part| edited.part(part) > 30));
     let per_axis = round_trip(&cloth(), 1e-3, pca(60));
@@ -82,6 +84,7 @@ fn make() -> Vec<(&'static str, Vec<u8>)> {
         ("short", short.bytes),
         ("lossless", round_trip(&rippling(13, 20), 0.0, cut_every(8)).bytes),
         ("sewn", sewn()),
+        ("joined", joined),
         ("alembic", asset("scene.abc")),
         ("usd", asset("shot.usda")),
     ]

@@ -109,7 +109,7 @@ def write_cloth(rig: Any, times: int) -> Any:
         moved = array(imath.V2fArray, (imath.V2f(x + frame / 7, y) for x, y, _ in points))
         scrolled.set(AbcGeom.OV2fGeomParamSample(moved, SCOPE.kVertexScope))
         namesake.set(AbcGeom.OFloatGeomParamSample(floats(*QUADS), SCOPE.kUniformScope))
-        heights = [z for _, _, z in np.float32(points).tolist()]
+        heights = [z for _, _, z in np.array(points, np.float32).tolist()]
         around.setValue(imath.Box3d(imath.V3d(0, 0, min(heights)), imath.V3d(3, 3, max(heights))))
     schema.createFaceSet("hem").getSchema().set(AbcGeom.OFaceSetSchemaSample(integers(0, 1, 2)))
     return cloth

@@ -3,7 +3,7 @@
 use wgpu::DeviceType;
 
 /// What kind of device is behind an adapter, best first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum AdapterKind {
     Discrete,
     Integrated,

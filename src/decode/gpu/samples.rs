@@ -13,7 +13,7 @@ use crate::decode::resident::{Content, Loader};
 use crate::decode::shelf::Shelf;
 use crate::decode::values::Values;
 use crate::error::{Context, Result, ensure};
-use crate::format::index::SegmentEntry;
+use crate::format::track::SegmentEntry;
 
 /// Pages stay this small on any device, since each is built and staged whole.
 const PAGE_BYTES: usize = 64 << 20;

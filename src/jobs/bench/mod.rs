@@ -52,7 +52,7 @@ struct Device {
 
 impl Device {
     fn open(choice: &AdapterChoice) -> Result<Option<Self>> {
-        if *choice == AdapterChoice::Cpu {
+        if choice.is_cpu() {
             return Ok(None);
         }
         let start = Instant::now();
@@ -69,7 +69,7 @@ pub fn run(input: Option<&Path>, request: &Request, progress: &dyn Progress) -> 
         Some(path) => Clip::read(&mut *io::open(path, &request.read)?.source)?,
         None => Clip::read(&mut Sea::new(request.vertices.isqrt(), request.frames))?,
     };
-    progress.advance(0, 1);
+    progress.advance(0, 1)?;
     let mut report = measure(&clip, request, device.as_ref(), true)?;
     input.into_iter().for_each(|path| report.clip = path.display().to_string());
     Ok(report)
@@ -83,7 +83,7 @@ pub fn sweep(request: &Request, progress: &dyn Progress) -> Result<Vec<Report>> 
     for divisor in SWEEP {
         let clip = Clip::read(&mut Sea::new((request.vertices / divisor).isqrt().max(1), request.frames))?;
         for effort in [Effort::Fast, Effort::Default] {
-            progress.advance(reports.len(), 2 * SWEEP.len());
+            progress.advance(reports.len(), 2 * SWEEP.len())?;
             reports.push(measure(&clip, &Request { effort, ..request.clone() }, device.as_ref(), divisor == SWEEP[0])?);
             if reports.iter().flat_map(|report| &report.kernels).any(|check| !check.agrees) {
                 return Ok(reports);

@@ -12,8 +12,10 @@ use crate::metrics::Deviation;
 use crate::scene::{Action, Affine, Frame, Scene, Source, Value, filled};
 
 /// Rounds the transforms of the objects that have slack.
+#[derive(Clone)]
 pub struct Rounder(Vec<Carrier>);
 
+#[derive(Clone)]
 struct Carrier {
     object: usize,
     properties: Vec<usize>,
@@ -24,6 +26,8 @@ struct Carrier {
     /// For each number of the properties in turn: its lattice, and its value in the last sample.
     steps: Vec<f64>,
     before: Vec<f64>,
+    /// The numbers in the frames beside a part.
+    pinned: Vec<Vec<f64>>,
     /// The farthest that the hull has moved, and in which frame.
     worst: (f64, f64),
 }
@@ -50,6 +54,7 @@ impl Rounder {
                 room: f64::INFINITY,
                 steps: Vec::new(),
                 before: Vec::new(),
+                pinned: Vec::new(),
                 worst: (0.0, 0.0),
             });
             let between =
@@ -64,6 +69,11 @@ impl Rounder {
             entry.room = entry.room.min(0.999 * scene.objects[object].slack / outer.max(f64::MIN_POSITIVE));
         }
         Ok(Self(carriers.into_values().collect()))
+    }
+
+    /// Makes this frame's transforms round alike whatever came before, so that one at rest stays put at a joint.
+    pub fn pin(&mut self, frame: &Frame) {
+        self.0.iter_mut().for_each(|carrier| carrier.pinned.push(carrier.numbers(frame)));
     }
 
     pub fn round(&mut self, scene: &Scene, frame: &mut Frame) {
@@ -94,12 +104,19 @@ impl Carrier {
         scene.objects[self.object].transform(frame)
     }
 
-    fn round(&mut self, scene: &Scene, frame: &mut Frame) {
+    fn numbers(&self, frame: &Frame) -> Vec<f64> {
         let floats = self.properties.iter().filter_map(|&property| frame.values[property].as_ref());
         let floats = floats.filter(|value| matches!(value, Value::Floats(_) | Value::Doubles(_)));
-        let wanted: Vec<f64> = floats.flat_map(|value| (0..).map_while(|at| value.number(at))).collect();
+        floats.flat_map(|value| (0..).map_while(|at| value.number(at))).collect()
+    }
+
+    fn round(&mut self, scene: &Scene, frame: &mut Frame) {
+        let wanted = self.numbers(frame);
         if wanted.is_empty() || !wanted.iter().all(|number| number.is_finite()) {
             return;
+        }
+        if self.pinned.contains(&wanted) {
+            (self.steps, self.before) = Default::default();
         }
         let exact = scene.objects[self.object].transform(frame);
         for is_fresh in [false, true] {

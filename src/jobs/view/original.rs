@@ -4,13 +4,12 @@ use std::path::Path;
 
 use crate::error::{Context, Result, bail, ensure};
 use crate::io::{self, ReadOptions};
-use crate::jobs::{FrameRange, frames};
-use crate::scene::view::Excerpt;
+use crate::scene::view::Retimed;
 use crate::scene::{Affine, Frame, Place, Source, filled, find_frame};
 
 pub struct Original {
     pub name: String,
-    source: Excerpt,
+    source: Retimed,
     places: Vec<Place>,
     /// For each object.
     positions: Vec<Option<usize>>,
@@ -34,8 +33,7 @@ impl Original {
     }
 
     fn new(name: String, source: Box<dyn Source + Send>, file: &dyn Source) -> Result<Self> {
-        let range = file.times().first().zip(file.times().last()).map(|(&first, &last)| FrameRange { first, last });
-        let source = frames::excerpt(source, range)?;
+        let source = Retimed::new(source, file.times().iter().copied());
         let (scene, ours) = (source.scene(), file.scene());
         let (places, positions, mut wanted) = (scene.places()?, scene.positions(), scene.movers());
         let shown = |places: &[Place]| Vec::from_iter(places.iter().map(|place| (place.object, place.parent)));

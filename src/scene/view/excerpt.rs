@@ -6,15 +6,15 @@ use crate::error::{Result, ensure};
 use crate::scene::{Frame, Scene, Source, Timing, filled};
 
 /// A range of frames. A property with keys beyond an end gets a sample at that end, so it plays as it did.
-pub struct Excerpt {
-    source: Box<dyn Source + Send>,
+pub struct Excerpt<'a> {
+    source: &'a mut dyn Source,
     range: Range<usize>,
     keys: Vec<Vec<usize>>,
 }
 
-impl Excerpt {
+impl<'a> Excerpt<'a> {
     /// The frames at these indices, of which there must be one.
-    pub fn new(source: Box<dyn Source + Send>, range: Range<usize>) -> Self {
+    pub fn new(source: &'a mut dyn Source, range: Range<usize>) -> Self {
         let keys = source.scene().properties.iter().enumerate().map(|(index, property)| {
             let keys = if property.timing == Timing::Keys { source.keys(index) } else { &[] };
             let mut keys: Vec<_> =
@@ -26,7 +26,7 @@ impl Excerpt {
     }
 }
 
-impl Source for Excerpt {
+impl Source for Excerpt<'_> {
     fn scene(&self) -> &Scene {
         self.source.scene()
     }
@@ -46,7 +46,7 @@ impl Source for Excerpt {
         }
         let is_due = |(keys, &wanted): (&Vec<usize>, &bool)| wanted && (keys.is_empty() || keys.contains(&index));
         let due: Vec<bool> = self.keys.iter().zip(wanted).map(is_due).collect();
-        filled(&mut *self.source, self.range.start + index, &due)
+        filled(self.source, self.range.start + index, &due)
     }
 
     fn keys(&self, property: usize) -> &[usize] {

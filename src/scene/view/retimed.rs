@@ -1,18 +1,20 @@
 //! A source with more frames.
 
+use std::ops::DerefMut;
+
 use crate::error::{Result, ensure};
 use crate::scene::{Frame, Scene, Source, Timing, find_frame};
 
 /// Adds frames in which only constants have a value, so that [`filled`](crate::scene::filled) can stop there.
-pub struct Retimed {
-    source: Box<dyn Source + Send>,
+pub struct Retimed<S = Box<dyn Source + Send>> {
+    source: S,
     times: Vec<f64>,
     keys: Vec<Vec<usize>>,
 }
 
-impl Retimed {
+impl<S: DerefMut<Target: Source>> Retimed<S> {
     /// Takes those of the `extra` times that lie between two of the source's, if it has keys to interpolate.
-    pub fn new(source: Box<dyn Source + Send>, extra: impl IntoIterator<Item = f64>) -> Self {
+    pub fn new(source: S, extra: impl IntoIterator<Item = f64>) -> Self {
         let (own, properties) = (source.times(), &source.scene().properties);
         let has_keys = properties.iter().any(|property| property.timing == Timing::Keys);
         let is_new = |&time: &f64| {
@@ -32,7 +34,7 @@ impl Retimed {
     }
 }
 
-impl Source for Retimed {
+impl<S: DerefMut<Target: Source>> Source for Retimed<S> {
     fn scene(&self) -> &Scene {
         self.source.scene()
     }

@@ -1,0 +1,68 @@
+"""The commands as functions. Each returns the report that the command prints with `--json`."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, cast
+
+from . import _native
+from .options import FileOptions, Frames, StrPath, as_list, range_text, words
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+Report = dict[str, Any]
+
+
+def _report(text: str) -> Report:
+    return cast(Report, json.loads(text))
+
+
+def compress_file(source: StrPath, output: StrPath | None = None, **options: Unpack[FileOptions]) -> Report:
+    """Compresses a clip to a file, into a folder, or by default beside itself. It appears whole or not at all."""
+    return _report(_native.compress_file(source, output, words(options, FileOptions), options.get("threads")))
+
+
+def decompress_file(
+    file: StrPath,
+    output: StrPath,
+    *,
+    write_mesh: StrPath | None = None,
+    frames: Frames | None = None,
+    objects: str | Sequence[str] = (),
+    force: bool = False,
+) -> Report:
+    """Writes the frames in the format that `output` names. `objects` are patterns of their names or paths."""
+    chosen = None if frames is None else range_text(frames)
+    return _report(_native.decompress_file(file, output, write_mesh, chosen, as_list(objects), force))
+
+
+def verify(file: StrPath, source: StrPath | None = None, *, mesh: StrPath | None = None) -> Report:
+    """Checks every checksum and frame, and with the source every bound. A fault raises `CorruptError`."""
+    return _report(_native.verify(file, source, mesh))
+
+
+def info(file: StrPath) -> Report:
+    """What a file holds, and where its bytes went."""
+    return _report(_native.info(file))
+
+
+def is_current(source: StrPath, output: StrPath, **options: Unpack[FileOptions]) -> bool:
+    """Whether `output` is sound, and was made from this source with these options."""
+    return _native.is_current(source, output, words(options, FileOptions))
+
+
+def split(source: StrPath, part_frames: int | None = None, **options: Unpack[FileOptions]) -> list[tuple[float, float]]:
+    """Ranges for `frames` that cover a clip, of at most `part_frames` each. By default, only large clips divide."""
+    return _native.split(source, part_frames, words(options, FileOptions))
+
+
+def join(parts: Iterable[StrPath], output: StrPath, *, force: bool = False) -> Report:
+    """Joins parts that were compressed with `frames`, in any order, without recoding them."""
+    return _report(_native.join(list(parts), output, force))
+
+
+def adapters() -> list[Report]:
+    """The GPU adapters, best first."""
+    return cast(list[Report], json.loads(_native.adapters()))

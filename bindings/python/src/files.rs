@@ -1,0 +1,111 @@
+//! The jobs on files. A report is the command's JSON.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use i3d_gpu::cli::AdapterRow;
+use i3d_gpu::io::ReadOptions;
+use i3d_gpu::jobs::batch::{self, Entry};
+use i3d_gpu::jobs::{self, Progress, compress, decompress};
+use i3d_gpu::{Result, backend};
+use pyo3::prelude::*;
+use serde::Serialize;
+
+use crate::errors::exception;
+use crate::work;
+
+fn report<R: Serialize>(
+    py: Python,
+    threads: Option<usize>,
+    job: impl FnOnce(&dyn Progress) -> Result<R> + Send,
+) -> PyResult<String> {
+    work::run(py, threads, |progress| Ok(serde_json::to_string(&job(progress)?).map_err(std::io::Error::from)?))
+}
+
+#[pyfunction]
+pub fn compress_file(
+    py: Python,
+    input: PathBuf,
+    output: Option<PathBuf>,
+    words: Vec<String>,
+    threads: Option<usize>,
+) -> PyResult<String> {
+    let (request, accelerator) = work::settings(py, words)?;
+    report(py, threads, |progress| {
+        let clips = batch::list(&[input], output.as_deref())?;
+        match batch::run(&clips, &request, &accelerator, progress, &|_| ())?.clips.remove(0) {
+            Entry::Failed { error, .. } => Err(error),
+            entry => Ok(entry),
+        }
+    })
+}
+
+/// Each input with its output, once all outputs may be written.
+#[pyfunction]
+pub fn list_clips(
+    py: Python,
+    inputs: Vec<PathBuf>,
+    output: Option<PathBuf>,
+    words: Vec<String>,
+) -> PyResult<Vec<(PathBuf, PathBuf)>> {
+    let (request, _) = work::settings(py, words)?;
+    work::run(py, None, |_| {
+        let clips = batch::list(&batch::expand(&inputs), output.as_deref())?;
+        batch::prepare(&clips, &request)?;
+        Ok(clips.into_iter().map(|clip| (clip.input, clip.output)).collect())
+    })
+}
+
+#[pyfunction]
+pub fn is_current(py: Python, input: PathBuf, output: PathBuf, words: Vec<String>) -> PyResult<bool> {
+    let (request, _) = work::settings(py, words)?;
+    work::run(py, None, |_| compress::is_current(&input, &output, &request))
+}
+
+#[pyfunction]
+pub fn split(
+    py: Python,
+    input: PathBuf,
+    frames: Option<NonZeroUsize>,
+    words: Vec<String>,
+) -> PyResult<Vec<(f64, f64)>> {
+    let (request, _) = work::settings(py, words)?;
+    let ranges = work::run(py, None, |_| jobs::split(&input, &request.read, frames))?;
+    Ok(ranges.into_iter().map(|range| (range.first, range.last)).collect())
+}
+
+#[pyfunction]
+pub fn join(py: Python, parts: Vec<PathBuf>, output: PathBuf, force: bool) -> PyResult<String> {
+    report(py, None, |_| jobs::join::run(&parts, &output, force))
+}
+
+#[pyfunction]
+pub fn decompress_file(
+    py: Python,
+    input: PathBuf,
+    output: PathBuf,
+    mesh: Option<PathBuf>,
+    frames: Option<String>,
+    objects: Vec<String>,
+    force: bool,
+) -> PyResult<String> {
+    let frames = frames.map(|text| text.parse()).transpose().map_err(exception)?;
+    let request = decompress::Request { mesh, frames, objects, memory: None, force };
+    report(py, None, |progress| decompress::run(&input, &output, &request, progress))
+}
+
+#[pyfunction]
+pub fn verify(py: Python, input: PathBuf, source: Option<PathBuf>, mesh: Option<PathBuf>) -> PyResult<String> {
+    let read = ReadOptions { mesh, fps: None };
+    report(py, None, |progress| jobs::verify::run(&input, source.as_deref(), &read, progress))
+}
+
+#[pyfunction]
+pub fn info(py: Python, input: PathBuf) -> PyResult<String> {
+    report(py, None, |_| jobs::info::run(&input))
+}
+
+#[pyfunction]
+pub fn adapters(py: Python) -> PyResult<String> {
+    report(py, None, |_| Ok(Vec::from_iter(backend::gpu::adapters().iter().map(AdapterRow::from))))
+}

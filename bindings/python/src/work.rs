@@ -1,0 +1,97 @@
+//! Running a job without the GIL, in a way that Ctrl+C stops and that survives a fork.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use i3d_gpu::cli::Settings;
+use i3d_gpu::jobs::{Accelerator, AdapterChoice, Progress, batch};
+use i3d_gpu::{ErrorKind, Result};
+use pyo3::exceptions::PyRuntimeWarning;
+use pyo3::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::errors::exception;
+
+/// How often Python gets to run its signal handlers.
+const POLL: Duration = Duration::from_millis(50);
+
+/// Things that last as long as the process. A forked child has none of their threads, so it makes its own.
+type Kept<K, V> = LazyLock<Mutex<HashMap<(u32, K), Arc<V>>>>;
+
+static POOLS: Kept<usize, ThreadPool> = LazyLock::new(Mutex::default);
+static ACCELERATORS: Kept<(AdapterChoice, bool), Accelerator> = LazyLock::new(Mutex::default);
+
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// It takes the GIL, so that no fork happens while the map is locked.
+fn keep<K: Hash + Eq, V>(_: Python, all: &Kept<K, V>, key: K, make: impl FnOnce() -> Result<V>) -> PyResult<Arc<V>> {
+    let (mut all, key) = (lock(all), (std::process::id(), key));
+    let value = all.get(&key).cloned().map_or_else(|| make().map(Arc::new), Ok).map_err(exception)?;
+    Ok(Arc::clone(all.entry(key).or_insert(value)))
+}
+
+/// A pool of so many threads, or of one for each core.
+pub fn pool(py: Python, threads: Option<usize>) -> PyResult<Arc<ThreadPool>> {
+    let count = threads.unwrap_or(0);
+    let builder = ThreadPoolBuilder::new().num_threads(count).stack_size(batch::STACK);
+    keep(py, &POOLS, count, || builder.build().map_err(|error| ErrorKind::Io.because(error)))
+}
+
+/// The options of `compress`, and the device that all calls with that adapter share.
+pub fn settings(py: Python, words: Vec<String>) -> PyResult<(i3d_gpu::jobs::compress::Request, Arc<Accelerator>)> {
+    let (request, adapter, is_strict) = Settings::from_words(words).map_err(exception)?.into_parts();
+    Ok((request, keep(py, &ACCELERATORS, (adapter.clone(), is_strict), || Ok(Accelerator::new(adapter, is_strict)))?))
+}
+
+#[derive(Default)]
+struct Listener {
+    is_stopped: AtomicBool,
+    warnings: Mutex<Vec<String>>,
+}
+
+impl Progress for Listener {
+    fn advance(&self, _: usize, _: usize) -> Result<()> {
+        if self.is_stopped.load(Ordering::Relaxed) { Err(ErrorKind::Io.because("interrupted")) } else { Ok(()) }
+    }
+
+    fn warn(&self, message: &str) {
+        lock(&self.warnings).push(message.into());
+    }
+}
+
+/// Runs a job in a pool, while this thread watches for signals.
+pub fn run<T: Send>(
+    py: Python,
+    threads: Option<usize>,
+    job: impl FnOnce(&dyn Progress) -> Result<T> + Send,
+) -> PyResult<T> {
+    let (pool, listener, mut result) = (pool(py, threads)?, Listener::default(), None);
+    let watch = |scope_ended: mpsc::Receiver<()>| {
+        while scope_ended.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
+            Python::attach(|py| py.check_signals())
+                .inspect_err(|_| listener.is_stopped.store(true, Ordering::Relaxed))?;
+        }
+        PyResult::Ok(())
+    };
+    py.detach(|| {
+        let (sender, receiver) = mpsc::channel();
+        pool.in_place_scope(|scope| {
+            scope.spawn(|_| {
+                let _dropped_at_the_end = sender;
+                result = Some(job(&listener));
+            });
+            watch(receiver)
+        })
+    })?;
+    for message in lock(&listener.warnings).drain(..) {
+        // The caller of our Python function is two frames up.
+        py.import("warnings")?.call_method1("warn", (message, py.get_type::<PyRuntimeWarning>(), 2))?;
+    }
+    result.expect("the scope has waited for the job").map_err(exception)
+}

@@ -1,0 +1,66 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import i3d_gpu
+
+COMMAND = Path(sys.executable).with_name("i3d-gpu")
+
+
+def test_functions_and_the_command_make_the_same_file(folder, wave, worst):
+    report = i3d_gpu.compress_file(Path("a.npy"), tolerance=0.001, effort="fast", threads=1)
+    line = "compress a.npy -o out/ --tolerance 0.001 --effort fast --json"
+    printed = json.loads(subprocess.check_output([COMMAND, *line.split()]))["clips"][0]
+    assert printed.keys() == report.keys() and printed["errors"] == report["errors"]
+    assert Path("a.i3d").read_bytes() == Path("out/a.i3d").read_bytes()
+    assert i3d_gpu.verify("a.i3d", "a.npy")["frames"] == 20
+    assert i3d_gpu.decompress_file("a.i3d", "b.npy", frames=(5, 9))["frames"] == 5
+    assert worst(wave()[5:10], np.load("b.npy")) <= 0.001
+
+
+def test_the_command_has_its_exit_codes(folder):
+    lines = [[sys.executable, "-m", "i3d_gpu", *line.split()] for line in ("--version", "info a.npy", "compress")]
+    runs = [subprocess.run(line, capture_output=True, text=True) for line in lines]
+    assert [run.returncode for run in runs] == [0, 1, 2]
+    assert runs[0].stdout == f"i3d-gpu {i3d_gpu.__version__}\n"
+
+
+def test_files_raise_the_usual_os_errors(folder):
+    for call in i3d_gpu.compress_file, i3d_gpu.info, i3d_gpu.Clip:
+        with pytest.raises(FileNotFoundError, match="gone.abc"):
+            call("gone.abc")
+    i3d_gpu.compress_file("a.npy")
+    with pytest.raises(FileExistsError):
+        i3d_gpu.compress_file("a.npy")
+    assert i3d_gpu.compress_file("a.npy", update=True)["status"] == "skipped"
+    assert i3d_gpu.compress_file("a.npy", force=True)["status"] == "compressed"
+
+
+def test_a_clip_is_split_and_joined(folder):
+    ranges = i3d_gpu.split("a.npy", 8)
+    assert ranges == [(0, 5), (6, 12), (13, 19)] and i3d_gpu.split("a.npy") == [(0, 19)]
+    parts = [i3d_gpu.compress_file("a.npy", f"{frames[0]}.i3d", frames=frames)["output"] for frames in ranges]
+    with pytest.raises(i3d_gpu.ArgumentError, match="gap"):
+        i3d_gpu.join(parts[::2], "a.i3d")
+    assert not i3d_gpu.is_current("a.npy", "a.i3d")
+    assert i3d_gpu.join(reversed(parts), "a.i3d")["frames"] == 20
+    assert i3d_gpu.is_current("a.npy", "a.i3d") and not i3d_gpu.is_current("a.npy", "a.i3d", tolerance="1%")
+
+
+def test_a_changing_vertex_count_needs_a_clip(folder):
+    Path("f_1.obj").write_text("v 0 0 0\nv 1 0 0\n")
+    Path("f_2.obj").write_text("v 0 0 0\n")
+    i3d_gpu.compress_file("f_#.obj", "a.i3d")
+    assert [len(frame) for frame in i3d_gpu.Clip("a.i3d")] == [2, 1]
+    with pytest.raises(i3d_gpu.UnsupportedError, match="frame 2"):
+        i3d_gpu.decompress("a.i3d")
+
+
+def test_a_listed_adapter_runs(folder):
+    name = i3d_gpu.adapters()[0]["name"]
+    assert name in i3d_gpu.compress_file("a.npy", adapter=name, no_fallback=True)["adapter"]
+    i3d_gpu.verify("a.i3d", "a.npy")

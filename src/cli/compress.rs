@@ -1,0 +1,34 @@
+//! `compress`, for one clip or a batch.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use super::console::Console;
+use super::{Failure, args, text};
+use crate::io;
+use crate::jobs::Accelerator;
+use crate::jobs::batch::{self, Entry};
+
+pub fn run(args: args::Compress, console: &Console) -> Result<(), Failure> {
+    let clips = batch::list(&batch::expand(&args.inputs), args.output.as_deref()).map_err(Failure::Usage)?;
+    let (request, adapter, is_strict) = args.settings.into_parts();
+    let (count, ended) = (clips.len(), AtomicUsize::new(0));
+    let tell = |entry: &Entry| {
+        let number = ended.fetch_add(1, Ordering::Relaxed) + 1;
+        match entry {
+            Entry::Failed { error, .. } => console.error(error),
+            _ if count > 1 => console.say(&text::batch_entry(entry, [number, count])),
+            _ => {}
+        }
+    };
+    let report = batch::run(&clips, &request, &Accelerator::new(adapter, is_strict), console, &tell)?;
+    match &report.clips[..] {
+        // A script gets one shape of JSON, however many files its pattern matches.
+        [only] if args.output.is_some_and(|path| io::is_folder(&path)) => {
+            console.report(&report, |_| text::entry(only))?
+        }
+        [Entry::Failed { .. }] => {}
+        [only] => console.report(only, text::entry)?,
+        _ => console.report(&report, text::batch)?,
+    }
+    if report.failed == 0 { Ok(()) } else { Err(Failure::Reported) }
+}

@@ -1,0 +1,147 @@
+//! The `i3d-gpu` command: parses, runs a job, and is the only place where an error is printed.
+
+mod args;
+mod bench;
+mod compress;
+mod console;
+mod settings;
+mod text;
+
+use std::ffi::OsString;
+use std::io::IsTerminal;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use args::{Cli, Command};
+use clap::Parser;
+use console::Console;
+pub use settings::Settings;
+pub use text::AdapterRow;
+
+use crate::backend::gpu::adapters;
+use crate::io::ReadOptions;
+use crate::jobs::{self, Progress, batch, compare, decompress, info, join, verify, view};
+use crate::{Error, ErrorKind, Result};
+
+/// The exit code for wrong usage, as clap gives it too.
+const USAGE: u8 = 2;
+
+enum Failure {
+    Usage(Error),
+    Job(Error),
+    /// Each cause has been printed already.
+    Reported,
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Job(error)
+    }
+}
+
+/// Runs a command line, whose first word is the program's name, and gives the exit code.
+///
+/// It sets up the process's logger and rayon's global pool, so it is called once.
+pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
+    // Drivers that are installed but have no device log errors, which would bury our one line.
+    _ = env_logger::Builder::from_env(env_logger::Env::default().default_filter_or("off")).try_init();
+    let cli = match Cli::try_parse_from(words) {
+        Ok(cli) => cli,
+        Err(error) => {
+            _ = error.print();
+            return if error.use_stderr() { USAGE } else { 0 };
+        }
+    };
+    let console = Console::new(cli.json, cli.quiet);
+    let result = start_threads(cli.threads).and_then(|()| match cli.command {
+        Command::Compress(args) => compress::run(args, &console),
+        Command::Bench(args) => Ok(run_bench(args, &console)?),
+        // As one of the workers, a job need not wake another and wait for it at every step.
+        other => Ok(rayon::scope(|_| run_in_pool(other, &console))?),
+    });
+    let (error, code) = match result {
+        Ok(()) => return 0,
+        Err(Failure::Reported) => return 1,
+        Err(Failure::Job(error)) => (error, 1),
+        Err(Failure::Usage(error)) => (error, USAGE),
+    };
+    console.error(&error);
+    code
+}
+
+fn start_threads(count: Option<NonZeroUsize>) -> std::result::Result<(), Failure> {
+    // With more threads this one stays out of the pool, and reads frames while the pool codes them.
+    let threads = rayon::ThreadPoolBuilder::new().num_threads(count.map_or(0, usize::from)).stack_size(batch::STACK);
+    let threads = if count.is_some_and(|count| count.get() == 1) { threads.use_current_thread() } else { threads };
+    threads.build_global().map_err(|error| ErrorKind::Io.because(error).into())
+}
+
+fn run_in_pool(command: Command, console: &Console) -> Result<()> {
+    match command {
+        Command::Compress(_) | Command::Bench(_) => unreachable!("these feed the pool from outside"),
+        Command::Join { parts, output, force } => {
+            console.report(&join::run(&batch::expand(&parts), &output, force)?, text::join)
+        }
+        Command::Decompress(args::Decompress { input, output, write_mesh, frames, object, memory, force }) => {
+            let request = decompress::Request { mesh: write_mesh, frames, objects: object, memory, force };
+            console.report(&decompress::run(&input, &output, &request, console)?, text::decompress)
+        }
+        Command::Info { input } => console.report(&info::run(&input)?, text::info),
+        Command::Verify { input, source, mesh } => {
+            console.report(&verify::run(&input, source.as_deref(), &reading(mesh), console)?, text::verify)
+        }
+        Command::Compare(args) => run_compare(args, console),
+        Command::View(args) => run_view(args, console),
+        Command::Adapters => console
+            .report(&adapters().iter().map(text::AdapterRow::from).collect(), |rows: &Vec<_>| text::adapters(rows)),
+    }
+}
+
+fn reading(mesh: Option<PathBuf>) -> ReadOptions {
+    ReadOptions { mesh, fps: None }
+}
+
+fn run_compare(args: args::Compare, console: &Console) -> Result<()> {
+    let args::Compare { source, copy, mesh, tolerance, units, plot, force } = args;
+    let request = compare::Request { read: reading(mesh), tolerances: tolerance, unit: units, plot, force };
+    let report = compare::run(&source, &copy, &request, console)?;
+    console.report(&report, text::compare)?;
+    match report.breach {
+        Some(breach) => Err(ErrorKind::BadArgument.because(format_args!("{}: {breach}", report.copy))),
+        None => Ok(()),
+    }
+}
+
+fn run_view(args: args::View, console: &Console) -> Result<()> {
+    let request = view::Request { source: args.source, read: reading(args.mesh), port: args.port.unwrap_or(0) };
+    view::run(&args.input, &request, |report| {
+        console.report(report, |it| vec![format!("{} is at {} until Ctrl+C", it.input, it.url)])?;
+        if !args.no_open && std::io::stdout().is_terminal() && open::that_detached(&report.url).is_err() {
+            console.warn(&format!("no browser starts; open {} in one", report.url));
+        }
+        Ok(())
+    })
+}
+
+fn run_bench(args: args::Bench, console: &Console) -> Result<()> {
+    let args::Encoding { mesh, tolerance, effort, adapter } = args.encoding;
+    let (vertices, frames) = if args.sweep { (1_000_000, 500) } else { (40_000, 120) };
+    let (vertices, frames) = (args.vertices.unwrap_or(vertices) as usize, args.length.unwrap_or(frames) as usize);
+    let request =
+        jobs::bench::Request { adapter, read: reading(mesh), tolerances: tolerance, effort, vertices, frames };
+    let reports = match args.sweep {
+        true => jobs::bench::sweep(&request, console)?,
+        false => vec![jobs::bench::run(args.input.as_deref(), &request, console)?],
+    };
+    if args.sweep {
+        console.report(&reports, |all: &Vec<_>| bench::sweep(all))
+    } else {
+        console.report(&reports[0], bench::stages)
+    }?;
+    match reports.iter().flat_map(|report| &report.kernels).find(|check| !check.agrees) {
+        Some(check) => {
+            Err(ErrorKind::Device.because(format_args!("the {} kernel disagrees with its CPU twin", check.kernel)))
+        }
+        None => Ok(()),
+    }
+}

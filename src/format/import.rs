@@ -1,0 +1,30 @@
+//! Copying chunks from one file into another, without decoding them.
+
+use std::collections::HashMap;
+use std::io::{Read, Seek, Write};
+
+use super::container::{ChunkId, ChunkReader, ChunkWriter, Tag};
+use super::index::Index;
+use crate::error::{Context, Result};
+
+/// A file to copy from. Every chunk is checked against its checksum on the way.
+pub struct Import<R> {
+    pub chunks: ChunkReader<R>,
+    /// The number in the other file of each chunk that has been copied.
+    copied: HashMap<ChunkId, ChunkId>,
+}
+
+impl<R: Read + Seek> Import<R> {
+    pub fn open(input: R) -> Result<(Self, Index)> {
+        let (chunks, index) = ChunkReader::open(input)?;
+        Ok((Self { chunks, copied: HashMap::new() }, Index::read(&index).at("the index")?))
+    }
+
+    /// Gives the chunk's number in the other file.
+    pub fn copy(&mut self, tag: Tag, id: ChunkId, to: &mut ChunkWriter<impl Write>) -> Result<ChunkId> {
+        if !self.copied.contains_key(&id) {
+            self.copied.insert(id, to.write(tag, &self.chunks.read(tag, id)?)?);
+        }
+        Ok(self.copied[&id])
+    }
+}

@@ -1,0 +1,98 @@
+//! Meshes whose positions lie in the caller's memory.
+
+use std::sync::Arc;
+
+use crate::error::{Result, ensure};
+use crate::scene::{
+    Frame, Kind, Object, POSITIONS, Scene, Scope, Shape, Source, Timing, Topology, UVS, Value, Vertices,
+};
+
+/// Coordinates by frame, vertex and axis.
+#[derive(Clone, Copy)]
+pub enum Positions<'a> {
+    /// As they are coded.
+    Single(&'a [f32]),
+    /// These are rounded, and the tolerance allows for that.
+    Double(&'a [f64]),
+}
+
+/// One object of [`Arrays`].
+pub struct Mesh<'a> {
+    /// Any text.
+    pub name: String,
+    /// Its vertex count and faces, which never change.
+    pub topology: Arc<Topology>,
+    /// All of its frames.
+    pub positions: Positions<'a>,
+    /// A pair for each corner of its faces.
+    pub uvs: Option<Arc<[f32]>>,
+}
+
+/// A [`Source`] that copies each frame only when it is asked for.
+pub struct Arrays<'a> {
+    scene: Scene,
+    times: Vec<f64>,
+    meshes: Vec<Mesh<'a>>,
+    rounding: f64,
+}
+
+impl<'a> Arrays<'a> {
+    /// Each mesh must have a frame for each of the `times`. An up axis of 0 is x.
+    pub fn new(meshes: Vec<Mesh<'a>>, times: Vec<f64>, up_axis: Option<u8>) -> Result<Self> {
+        ensure!(!meshes.is_empty(), BadArgument, "there are no meshes");
+        let mut scene = Scene { up_axis, ..Scene::default() };
+        for (object, Mesh { name, topology, positions, uvs }) in meshes.iter().enumerate() {
+            let (frames, vertices, corners) = (times.len(), topology.vertices(), topology.corners().len());
+            let found = match positions {
+                Positions::Single(values) => values.len(),
+                Positions::Double(values) => values.len(),
+            };
+            ensure!(
+                found == 3 * frames * vertices,
+                BadArgument,
+                "{name:?} is not {frames} frames of {vertices} vertices"
+            );
+            scene.objects.push(Object::new(name, None, if corners == 0 { Shape::Points } else { Shape::Mesh }));
+            scene.add_property(object, POSITIONS, Kind::Vertex, 3);
+            if let Some(uvs) = uvs {
+                ensure!(uvs.len() == 2 * corners, BadArgument, "{name:?} needs a UV for each of its {corners} corners");
+                let property = scene.add_property(object, UVS, Kind::Float, 2);
+                (scene.properties[property].scope, scene.properties[property].timing) =
+                    (Scope::Corner, Timing::Constant);
+            }
+        }
+        Ok(Self { scene, times, meshes, rounding: 0.0 })
+    }
+}
+
+impl Source for Arrays<'_> {
+    fn scene(&self) -> &Scene {
+        &self.scene
+    }
+
+    fn times(&self) -> &[f64] {
+        &self.times
+    }
+
+    fn frame(&mut self, index: usize) -> Result<Frame> {
+        ensure!(index < self.times.len(), BadArgument, "there is no frame at index {index}");
+        let mut frame = Frame { time: self.times[index], values: Vec::new() };
+        for Mesh { topology, positions, uvs, .. } in &self.meshes {
+            let own = 3 * topology.vertices() * index..3 * topology.vertices() * (index + 1);
+            let values = match positions {
+                Positions::Single(values) => values[own].into(),
+                Positions::Double(values) => {
+                    self.rounding = self.rounding.max(super::rounding(&values[own.clone()]));
+                    values[own].iter().map(|&value| value as f32).collect()
+                }
+            };
+            frame.values.push(Some(Value::Vertices(Vertices { topology: Arc::clone(topology), values })));
+            frame.values.extend(uvs.clone().map(|uvs| Some(Value::Floats(uvs))));
+        }
+        Ok(frame)
+    }
+
+    fn rounding(&self) -> f64 {
+        self.rounding
+    }
+}

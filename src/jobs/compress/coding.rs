@@ -1,0 +1,192 @@
+//! From an open source to a file's bytes: its tolerances, then its frames through an encoder.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::ops::Range;
+
+use super::{Report, Request};
+use crate::Recipe;
+use crate::encode::{Encoder, Options, Outcome, Preset, Surroundings};
+use crate::error::{Context, Result, ensure};
+use crate::io::{self, REST_POSITIONS};
+use crate::jobs::parts::{self, Part};
+use crate::jobs::rigid::{self, Rounder};
+use crate::jobs::survey::{Survey, typical_frame};
+use crate::jobs::tally::{Tally, vertex_count};
+use crate::jobs::{Accelerator, ErrorReport, Progress, tolerance};
+use crate::scene::view::Excerpt;
+use crate::scene::{Frame, Kind, POSITIONS, Scene, Sink, Source, Timing, Value};
+
+pub struct Task<'a> {
+    /// What messages call the source, and the source with its output.
+    pub name: &'a str,
+    pub place: &'a str,
+    pub recipe: Option<Recipe>,
+    pub request: &'a Request,
+    pub accelerator: &'a Accelerator,
+    pub progress: &'a dyn Progress,
+}
+
+/// What any frames of one source are coded with, so that all its parts agree.
+struct Plan<'a> {
+    place: &'a str,
+    scene: Scene,
+    /// By lossy property.
+    tolerances: BTreeMap<usize, f64>,
+    /// The vertex attributes that are kept exactly, and the base positions if the first frame stands for them.
+    exact: Vec<usize>,
+    implied: Option<usize>,
+    rounder: Rounder,
+    options: Options,
+}
+
+struct Coded {
+    outcome: Outcome,
+    tally: Tally,
+    rounder: Rounder,
+}
+
+impl Task<'_> {
+    /// The report lacks what only files have, and the time.
+    pub fn run(self, source: &mut (dyn Source + Send), output: &mut dyn Write) -> Result<Report> {
+        let (&Self { name, place, request, progress, .. }, (mut plan, survey)) = (&self, self.plan(source)?);
+        let Part { mut source, own, bridge } = Part::new(source, request.frames).at(name)?;
+        let is_bounded = request.options.preset != Some(Preset::Paper);
+        plan.implied = implied_rest(&plan.scene, &source.frame(own.start)?).filter(|_| is_bounded);
+
+        // A fault in frames that were not asked for only leaves a gap, which joining names.
+        let mut bytes = Vec::new();
+        let has_bridge =
+            !bridge.is_empty() && plan.code(&mut source, bridge, Default::default(), &mut bytes, &()).is_ok();
+        let known = Surroundings { recipe: self.recipe, bridge: has_bridge.then_some(bytes), ..Default::default() };
+        let Coded { outcome, tally, rounder } = plan.code(&mut source, own, known, output, progress)?;
+        outcome.fallback.iter().for_each(|reason| warn_of_cpu(progress, reason));
+
+        let Plan { scene, tolerances, .. } = &plan;
+        // A scene of cameras or transforms is sound, but an empty mesh is a failed export.
+        let has_vertices = tally.vertices > 0 || survey.sights.iter().flatten().any(|sight| sight.travel.is_some());
+        ensure!(has_vertices || !io::is_single_mesh(scene), BadArgument, "{name}: no frame has any vertices");
+        // The tolerances left room for twice the rounding that the survey saw.
+        let (rounded, mut positions) = (source.rounding(), scene.positions().into_iter().flatten());
+        let holds = |it: usize| outcome.deviations[it].worst + rounded <= tolerances[&it] + 2.0 * survey.rounding;
+        ensure!(
+            rounded == 0.0 || !is_bounded || positions.all(holds),
+            BadArgument,
+            "{place}: 32-bit coordinates miss some of the source's by {rounded:.1e}, which breaks the bound; allow more"
+        );
+
+        let error = |(&property, &tolerance): (&usize, &f64)| {
+            let bound = (is_bounded || scene.properties[property].kind == Kind::Normal).then_some(tolerance);
+            ErrorReport::new(scene, property, bound, &outcome.deviations[property])
+        };
+        let sampled = tolerances.iter().filter(|&(&property, _)| tally.sampled[property]);
+        Ok(Report {
+            input: name.into(),
+            frames: tally.frames,
+            vertices: tally.vertices,
+            raw_bytes: outcome.raw_bytes,
+            bytes: outcome.bytes,
+            ratio: outcome.raw_bytes as f64 / outcome.bytes as f64,
+            bpvf: 8.0 * outcome.bytes as f64 / tally.samples as f64,
+            errors: sampled.map(error).chain(ErrorReport::of_transforms(scene, &rounder.deviations(scene))).collect(),
+            adapter: outcome.adapters.join(", then "),
+            notes: source.notes().into_iter().chain(tally.notes()).collect(),
+            ..Report::default()
+        })
+    }
+}
+
+impl<'a> Task<'a> {
+    /// All but the choice of a back end follows from the whole source, whichever frames are asked for.
+    fn plan(&self, source: &mut (dyn Source + Send)) -> Result<(Plan<'a>, Survey)> {
+        let (&Self { name, place, request, accelerator, .. }, mut scene) = (self, source.scene().clone());
+        scene.fps = request.read.fps.or(scene.fps);
+        scene.metres_per_unit = request.unit.map(|unit| unit.0).or(scene.metres_per_unit);
+
+        // The device starts while the source is surveyed.
+        let (frame, count) = typical_frame(source, request.frames);
+        let work = vertex_count(&frame, &scene) as u64 * count as u64;
+        let (backend, survey) = rayon::join(|| accelerator.backend(work), || Survey::new(source));
+        let survey = survey.at(name)?;
+        let tolerances = tolerance::from_survey(&survey, &mut scene, &request.tolerances).at(name)?;
+        let mut tolerances: BTreeMap<usize, f64> = scene.lossy().zip(tolerances).collect();
+        let exact = make_exact(&mut scene, &mut tolerances);
+        let rounder = Rounder::new(source, &scene, &survey.stretches, |positions| tolerances[&positions])?;
+        let (backend, refusal) = backend?;
+        refusal.iter().for_each(|reason| warn_of_cpu(self.progress, reason));
+        let options = Options { backend, fallback: accelerator.may_fall_back(), ..request.options.clone() };
+        Ok((Plan { place, scene, tolerances, exact, implied: None, rounder, options }, survey))
+    }
+}
+
+impl Plan<'_> {
+    /// Writes a file of the frames at some indices.
+    fn code(
+        &self,
+        source: &mut dyn Source,
+        frames: Range<usize>,
+        known: Surroundings,
+        output: &mut dyn Write,
+        progress: &dyn Progress,
+    ) -> Result<Coded> {
+        let (Self { place, scene, .. }, mut rounder, mut tally) = (self, self.rounder.clone(), Tally::default());
+        let beside = [frames.start.checked_sub(1), Some(frames.end).filter(|&end| end < source.times().len())];
+        let [before, after] = beside.map(|index| Some(self.neighbour(source, index?, frames.start, &mut rounder)));
+        let keyed = (0..scene.properties.len()).filter(|&property| scene.properties[property].timing == Timing::Keys);
+        let added = [frames.start, frames.end - 1]
+            .map(|end| keyed.clone().filter(|&property| source.keys(property).binary_search(&end).is_err()).collect());
+        let (surroundings, tolerances) =
+            (Surroundings { before, after, added, ..known }, Vec::from_iter(self.tolerances.values().copied()));
+        let mut encoder = Encoder::within(surroundings, output, scene, &tolerances, self.options.clone()).at(place)?;
+        let (count, mut source) = (frames.len(), Excerpt::new(source, frames));
+        for index in 0..count {
+            let mut frame = self.adapt(source.frame(index)?);
+            rounder.round(scene, &mut frame);
+            encoder.push(&frame).at(place)?;
+            tally.add(frame, scene);
+            progress.advance(tally.frames, count)?;
+        }
+        Ok(Coded { outcome: encoder.finish().at(place)?.1, tally, rounder })
+    }
+
+    /// A frame beside the part that has the frame `start`, with no values if it cannot be read.
+    fn neighbour(&self, source: &mut dyn Source, index: usize, start: usize, rounder: &mut Rounder) -> Frame {
+        let empty = Frame { time: source.times()[index], values: vec![None; self.scene.properties.len()] };
+        let mut frame = self.adapt(parts::neighbour(source, &self.scene, index, index < start).unwrap_or(empty));
+        rounder.pin(&frame);
+        // How the other part rounds these is not known here.
+        let rounded = frame.values.iter_mut().zip(rigid::rounded(&self.scene));
+        rounded.for_each(|(value, is_rounded)| _ = value.take_if(|_| is_rounded));
+        frame
+    }
+
+    /// Makes a frame of the source one of the plan's scene.
+    fn adapt(&self, mut frame: Frame) -> Frame {
+        self.implied.iter().for_each(|&rest| frame.values[rest] = None);
+        for &property in &self.exact {
+            frame.values[property] = frame.floats(property).cloned().map(Value::Floats);
+        }
+        frame
+    }
+}
+
+fn warn_of_cpu(progress: &dyn Progress, reason: &str) {
+    progress.warn(&format!("{reason}; using the CPU"));
+}
+
+/// Turns the attributes that have no tolerance into exact properties, which can hold NaN too. Returns them.
+fn make_exact(scene: &mut Scene, tolerances: &mut BTreeMap<usize, f64>) -> Vec<usize> {
+    let is_attribute = |it: &usize| scene.properties[*it].kind == Kind::Vertex && !scene.properties[*it].is_positions();
+    let exact: Vec<usize> = tolerances.keys().copied().filter(|it| is_attribute(it) && tolerances[it] == 0.0).collect();
+    for property in &exact {
+        scene.properties[*property].kind = Kind::Float;
+        tolerances.remove(property);
+    }
+    exact
+}
+
+/// The base mesh's positions, if they are the first frame's. That frame then stands for them, within the bound.
+fn implied_rest(scene: &Scene, first: &Frame) -> Option<usize> {
+    let (rest, positions) = (scene.find(0, REST_POSITIONS)?, first.vertices(scene.find(0, POSITIONS)?)?);
+    matches!(&first.values[rest], Some(Value::Floats(values)) if *values == positions.values).then_some(rest)
+}

@@ -1,0 +1,143 @@
+//! Compressing one clip into one file.
+
+mod coding;
+mod recipe;
+
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+
+use super::{Accelerator, ErrorReport, FrameRange, Progress, Tolerance, Unit, parts, survey};
+use crate::Recipe;
+use crate::encode::Options;
+use crate::error::{Context, Result};
+use crate::io::{self, Format, Input, ReadOptions, Staging};
+use crate::scene::Source;
+
+/// How to compress.
+#[derive(Clone, Default)]
+pub struct Request {
+    /// The base mesh and the frame rate.
+    pub read: ReadOptions,
+    /// The unit of the source's coordinates.
+    pub unit: Option<Unit>,
+    /// The bounds; none gives the default.
+    pub tolerances: Vec<Tolerance>,
+    /// The frames to keep, as a part that can be [joined](super::join) with others; none gives all.
+    pub frames: Option<FrameRange>,
+    /// The encoder's options. The job sets the back end and the fallback itself.
+    pub options: Options,
+    /// Whether an existing output may be replaced.
+    pub force: bool,
+    /// Whether an output that was made from the same input and options is left, and any other `.i3d` file replaced.
+    pub update: bool,
+}
+
+/// What was compressed, and how well.
+#[derive(Clone, Debug, Default, Serialize)]
+#[allow(missing_docs, reason = "docs/cli.md describes the fields")]
+pub struct Report {
+    pub input: String,
+    pub output: String,
+    pub frames: usize,
+    pub vertices: u64,
+    pub source_bytes: u64,
+    pub raw_bytes: u64,
+    pub bytes: u64,
+    pub ratio: f64,
+    pub bpvf: f64,
+    pub errors: Vec<ErrorReport>,
+    pub seconds: f64,
+    pub adapter: String,
+    pub notes: Vec<String>,
+}
+
+/// Compresses the clip at `input`. The output appears whole or not at all. `None` if an update finds it current.
+pub fn run(
+    input: &Path,
+    output: &Path,
+    request: &Request,
+    accelerator: &Accelerator,
+    progress: &dyn Progress,
+) -> Result<Option<Report>> {
+    Job::open(input, output, request)?.map(|job| job.run(accelerator, progress)).transpose()
+}
+
+/// Whether an update would leave `output` as it is. Fails where it would refuse to replace it.
+pub fn is_current(input: &Path, output: &Path, request: &Request) -> Result<bool> {
+    Ok(Job::open(input, output, &Request { update: true, ..request.clone() })?.is_none())
+}
+
+/// Compresses a source that is not in a file. `name` is what messages and the report call it.
+pub fn stream(
+    source: &mut (dyn Source + Send),
+    name: &str,
+    output: &mut dyn Write,
+    request: &Request,
+    accelerator: &Accelerator,
+    progress: &dyn Progress,
+) -> Result<Report> {
+    let start = Instant::now();
+    let task = coding::Task { name, place: name, recipe: None, request, accelerator, progress };
+    task.run(source, output).map(|report| Report { seconds: start.elapsed().as_secs_f64(), ..report })
+}
+
+/// A clip that is open, and has to be compressed.
+pub(super) struct Job<'a> {
+    input: &'a Path,
+    output: &'a Path,
+    request: &'a Request,
+    clip: Input,
+    recipe: Recipe,
+    /// The time that opening took. A wait for its turn does not count.
+    spent: Duration,
+}
+
+impl<'a> Job<'a> {
+    /// `None` if there is nothing to do.
+    pub fn open(input: &'a Path, output: &'a Path, request: &'a Request) -> Result<Option<Self>> {
+        let (start, mut clip) = (Instant::now(), io::open(input, &request.read)?);
+        Staging::new(request.force || request.update, &clip.files).check(output)?;
+        let recipe = recipe::of(&clip, request)?;
+        if request.update && output.exists() {
+            let part = parts::Part::new(&mut *clip.source, request.frames).at(input.display())?;
+            let times = &part.source.times()[part.own.clone()];
+            if recipe::is_in(output, &recipe, times, request.force)? && recipe::has_settled(&clip.files, output)? {
+                return Ok(None);
+            }
+        }
+        Ok(Some(Self { input, output, request, clip, recipe, spent: start.elapsed() }))
+    }
+
+    /// About the most bytes of memory that running it takes.
+    pub fn memory(&mut self) -> u64 {
+        let held = if Format::of(self.input).is_ok_and(Format::is_read_whole) { self.source_bytes() } else { 0 };
+        let (frame, count) = survey::typical_frame(&mut *self.clip.source, self.request.frames);
+        held + self.request.options.memory_for(self.clip.source.scene(), &frame, count)
+    }
+
+    fn source_bytes(&self) -> u64 {
+        self.clip.files.iter().filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum()
+    }
+
+    pub fn run(mut self, accelerator: &Accelerator, progress: &dyn Progress) -> Result<Report> {
+        let (start, request, source_bytes) = (Instant::now(), self.request, self.source_bytes());
+        let mut staging = Staging::new(request.force || request.update, &self.clip.files);
+        let [name, output] = [self.input, self.output].map(|path| path.display().to_string());
+        let place = &format!("{name} to {output}");
+        let task = coding::Task { name: &name, place, recipe: Some(self.recipe), request, accelerator, progress };
+        let report = task.run(&mut *self.clip.source, &mut BufWriter::new(staging.create(self.output)?))?;
+        // The last segments take a while, in which the job may have been called off.
+        progress.advance(1, 1)?;
+        staging.commit()?;
+        Ok(Report { output, source_bytes, seconds: (self.spent + start.elapsed()).as_secs_f64(), ..report })
+    }
+}
+
+/// Where a clip goes by default: in `folder`, or beside its input, under the clip's name.
+pub fn default_output(input: &Path, folder: Option<&Path>) -> PathBuf {
+    let beside = if input.file_name().is_some() { input.with_file_name("") } else { input.join("..") };
+    folder.unwrap_or(&beside).join(format!("{}.i3d", io::clip_name(input)))
+}

@@ -1,0 +1,26 @@
+//! Parts of a clip in memory.
+
+use std::io::Cursor;
+
+use i3d_gpu::jobs::{Accelerator, compress};
+use i3d_gpu::join::join;
+use i3d_gpu::scene::Clip;
+
+/// A file for each range.
+pub fn parts(clip: &Clip, ranges: &[&str], tolerances: &[&str]) -> Vec<Vec<u8>> {
+    let tolerances: Vec<_> = tolerances.iter().map(|text| text.parse().unwrap()).collect();
+    let part = |range: &&str| {
+        let frames = Some(range.parse().unwrap());
+        let (request, mut file) =
+            (compress::Request { tolerances: tolerances.clone(), frames, ..Default::default() }, Vec::new());
+        compress::stream(&mut clip.clone(), "clip", &mut file, &request, &Accelerator::default(), &()).unwrap();
+        file
+    };
+    ranges.iter().map(part).collect()
+}
+
+pub fn joined(parts: &[Vec<u8>]) -> Vec<u8> {
+    let mut file = Vec::new();
+    join(parts.iter().map(|part| ("a part".into(), Cursor::new(part))).collect(), &mut file).unwrap();
+    file
+}
