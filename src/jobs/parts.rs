@@ -8,7 +8,7 @@ use super::FrameRange;
 use super::frames::select;
 use super::survey::typical_frame;
 use super::tally::vertex_count;
-use crate::error::{Context, Result};
+use crate::error::{Context, Result, ensure};
 use crate::io::{self, FRAME_SLACK, ReadOptions};
 use crate::scene::view::Retimed;
 use crate::scene::{Frame, Kind, Scene, Source, Timing, filled};
@@ -28,6 +28,8 @@ pub(super) struct Part<S> {
 impl<'a> Part<&'a mut (dyn Source + Send)> {
     /// The frames in a range, or all. Between keys, its ends and the whole frames beside them become frames.
     pub fn new(source: &'a mut (dyn Source + Send), range: Option<FrameRange>) -> Result<Self> {
+        let is_ordered = source.times().iter().all(|it| it.is_finite()) && source.times().is_sorted_by(|a, b| a < b);
+        ensure!(is_ordered, BadArgument, "the frame numbers must increase");
         let ends = |FrameRange { first, last }| [first.ceil() - 1.0, first, last, last.floor() + 1.0];
         let source = Retimed::new(source, range.into_iter().flat_map(ends));
         let own = select(source.times(), range)?;

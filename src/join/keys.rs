@@ -18,7 +18,7 @@ pub fn restore(whole: &mut Index, added: &[Vec<usize>], seams: &[[usize; 2]]) {
         added.iter().for_each(|&sample| stays[sample] = is_at(0, sample) || is_at(1, sample));
         track.added = [0, 1].map(|end| added.iter().any(|&sample| is_at(end, sample)));
     }
-    let mut supports = supports(whole, seams);
+    let mut supports = supports(whole, &stays, seams);
     loop {
         supports.retain(|(_, other)| !stays[other.0][other.1]);
         let needed = Vec::from_iter(supports.iter().filter(|(own, _)| stays[own.0][own.1]).map(|&(_, other)| other));
@@ -43,17 +43,24 @@ pub fn restore(whole: &mut Index, added: &[Vec<usize>], seams: &[[usize; 2]]) {
 }
 
 /// Each sample with each other that it may be decoded from.
-fn supports(Index { scene, tracks, .. }: &Index, seams: &[[usize; 2]]) -> Vec<(Sample, Sample)> {
-    let (positions, mut all) = (scene.positions(), Vec::new());
+fn supports(whole: &Index, stays: &[Vec<bool>], seams: &[[usize; 2]]) -> Vec<(Sample, Sample)> {
+    let (Index { scene, tracks, .. }, positions, mut all) = (whole, whole.scene.positions(), Vec::new());
+    // A property holds after its last key. Unless that is a copy, it serves as well as what was added after it.
+    let last = |(track, stays): (&Track, &Vec<bool>)| {
+        stays.iter().rposition(|&stays| stays).filter(|&it| track.original_of(it).is_none()).unwrap_or(usize::MAX)
+    };
+    let lasts = Vec::from_iter(tracks.iter().zip(stays).map(last));
     for (property, (track, declared)) in tracks.iter().zip(&scene.properties).enumerate() {
-        let is_shaded = track.tag(declared.kind) == Tag::Normals;
-        let shape = [positions[declared.object], declared.indices].into_iter().flatten().filter(|_| is_shaded);
-        let others = Vec::from_iter(seams.iter().filter(|seam| seam[0] == property).map(|seam| seam[1]).chain(shape));
+        let leaders = Vec::from_iter(seams.iter().filter(|seam| seam[0] == property).map(|seam| seam[1]));
         for (sample, &frame) in track.frames.iter().enumerate() {
             let latest = |it: usize| Some((it, tracks[it].frames.partition_point(|&at| at <= frame).checked_sub(1)?));
-            let first = is_shaded.then(|| (property, track.stored.partition_point(|&it| it < track.stored[sample])));
-            let found = others.iter().copied().chain(track.original_of(sample)).filter_map(latest).chain(first);
-            all.extend(found.map(|other| ((property, sample), other)));
+            let followed = leaders.iter().copied().chain(track.original_of(sample)).filter_map(latest);
+            let mut others = Vec::from_iter(followed.filter(|&(it, number)| number <= lasts[it]));
+            if track.tag(declared.kind) == Tag::Normals {
+                others.push((property, track.stored.partition_point(|&it| it < track.stored[sample])));
+                others.extend([positions[declared.object], declared.indices].into_iter().flatten().filter_map(latest));
+            }
+            all.extend(others.into_iter().map(|other| ((property, sample), other)));
         }
     }
     all

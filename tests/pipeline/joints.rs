@@ -174,7 +174,7 @@ fn sparse_keys_play_as_they_did() {
 
 #[test]
 fn keys_of_any_spacing_survive_any_division_and_any_order_of_joins() {
-    for seed in 0..40 {
+    for seed in 0..120 {
         let (mut random, mut stage) = (Random(seed), Stage::default());
         let mut keys = || {
             let (sparsity, shared) = (1 + random.below(5), random.below(2) == 0);
