@@ -1,0 +1,63 @@
+//! A slow decoder, written from `docs/format.md` alone so that it checks the page. It panics on a bad file.
+
+mod adaptive;
+mod arithmetic;
+mod basis;
+mod bodies;
+mod cloth;
+mod coefficients;
+mod container;
+mod corrections;
+mod cuts;
+mod data;
+mod entropy;
+mod escapes;
+mod face;
+mod fields;
+mod history;
+mod holds;
+mod index;
+mod layout;
+mod lossless;
+mod norm;
+mod pca;
+mod pose;
+mod pulls;
+mod regn;
+mod seam;
+mod segm;
+mod tracks;
+mod walk;
+
+pub struct File {
+    pub times: Vec<f64>,
+    /// In the index's order.
+    pub properties: Vec<Property>,
+}
+
+pub struct Property {
+    pub name: String,
+    pub samples: Vec<Sample>,
+}
+
+pub struct Sample {
+    /// An index in the timeline. A constant has one sample.
+    pub frame: usize,
+    /// The numbers, little-endian, in the property's own type.
+    pub bytes: Vec<u8>,
+    /// For vertex properties only.
+    pub faces: Option<Faces>,
+}
+
+#[derive(Clone)]
+pub struct Faces {
+    pub vertices: usize,
+    pub sizes: Vec<u32>,
+    pub corners: Vec<u32>,
+}
+
+pub fn decode(file: &[u8]) -> File {
+    let chunks = container::Chunks::read(file);
+    let index = index::read(&chunks);
+    File { properties: tracks::decode(&index, &chunks), times: index.times }
+}
