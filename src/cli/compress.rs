@@ -26,7 +26,6 @@ pub fn run(args: args::Compress, console: &Console) -> Result<(), Failure> {
         [only] if args.output.is_some_and(|path| io::is_folder(&path)) => {
             console.report(&report, |_| text::entry(only))?
         }
-        [Entry::Failed { .. }] => {}
         [only] => console.report(only, text::entry)?,
         _ => console.report(&report, text::batch)?,
     }

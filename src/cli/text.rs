@@ -113,8 +113,9 @@ pub fn batch(report: &batch::Report) -> Vec<String> {
 
 pub fn join(report: &join::Report) -> Vec<String> {
     let join::Report { output, frames, first_frame, last_frame, .. } = report;
-    let (parts, bytes) = (report.inputs.len(), DecimalBytes(report.bytes));
-    let headline = format!("{parts} parts -> {output}: {frames} frames, {first_frame} to {last_frame}, {bytes}");
+    let parts = if let [only] = &report.inputs[..] { only.clone() } else { format!("{} parts", report.inputs.len()) };
+    let bytes = DecimalBytes(report.bytes);
+    let headline = format!("{parts} -> {output}: {frames} frames, {first_frame} to {last_frame}, {bytes}");
     [headline].into_iter().chain(notes(&report.notes)).collect()
 }
 

@@ -149,7 +149,10 @@ impl<R: Read + Seek> Source for Decoder<R> {
         ensure!(index < times.len(), BadArgument, "there is no frame at index {index} of {}", times.len());
         let mut values = vec![None; self.index.tracks.len()];
         for (property, value) in values.iter_mut().enumerate().filter(|&(property, _)| wanted[property]) {
-            *value = lend!(self).in_frame(property, index).at(format_args!("frame {}", times[index]))?;
+            *value = match lend!(self).in_frame(property, index) {
+                Ok(found) => found,
+                error => error.at(self.index.scene.describe(property)).at(format_args!("frame {}", times[index]))?,
+            };
         }
         Ok(Frame { time: times[index], values })
     }

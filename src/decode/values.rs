@@ -113,11 +113,13 @@ impl Values<'_> {
         }
         // Normals rest on the frame in which they first came.
         let frame = track.frames[track.stored.partition_point(|&other| other < stored)];
-        let positions = self.positions[declared.object].and_then(|it| Some((it, sample_in(self.index, it, frame)?)));
+        let outlasts = |other: &usize| self.index.is_added(property, frame) || !self.index.is_added(*other, frame);
+        let [positions, indices] = [self.positions[declared.object], declared.indices].map(|it| it.filter(outlasts));
+        let positions = positions.and_then(|it| Some((it, sample_in(self.index, it, frame)?)));
         let address = positions.map(|(property, sample)| Address::of(self.index, property, sample)).transpose()?;
         // Without the cross-fade, which at a joint their encoder could not know.
         let positions = address.map(|address| self.vertices(Address { fade: None, ..address })).transpose()?;
-        let indices = declared.indices.map(|indices| self.in_frame(indices, frame)).transpose()?.flatten();
+        let indices = indices.map(|indices| self.in_frame(indices, frame)).transpose()?.flatten();
         let indices = indices.as_ref().and_then(Value::integers);
         let slots =
             |elements| Slots::new(positions.as_ref().map(|it| &*it.topology), declared.scope, indices, elements);

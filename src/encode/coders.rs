@@ -175,23 +175,21 @@ impl Coders {
         if let Value::Vertices(vertices) = value {
             return self.push_vertices(property, frame, vertices);
         }
-        let repeats = self.latest[property].replace(value.clone()).is_some_and(|latest| latest.is_same(value));
-        let Track { stored, repeats: repeats_before, .. } = &mut self.index.tracks[property];
-        if number == 0 {
-            let before = self.surroundings.before.as_ref().and_then(|frame| frame.values.get(property)?.as_ref());
-            *repeats_before = before.is_some_and(|before| before.is_same(value));
-        }
-        stored.push(stored.last().map_or(0, |last| last + usize::from(!repeats)));
-        if repeats {
+        if self.note_sample(property, value, frame.time) {
             return Ok(());
         }
         self.raw_bytes += value.bytes().len() as u64;
-        let positions = self.positions[declared.object].filter(|&positions| frame.vertices(positions).is_some());
+        let declared = &self.index.scene.properties[property];
+        let serves = |&other: &usize| {
+            frame.values[other].is_some() && self.surroundings.may_rest_on(property, other, frame.time)
+        };
+        let [positions, indices] =
+            [self.positions[declared.object], declared.indices].map(|other| other.filter(serves));
         match (&mut self.coders[property], value) {
             (Coder::Normal(track), Value::Floats(normals)) => track.push(normals::Sample {
                 time: frame.time,
                 normals: normals.clone(),
-                indices: declared.indices.and_then(|indices| frame.integers(indices)).cloned(),
+                indices: indices.and_then(|indices| frame.integers(indices)).cloned(),
                 positions: None,
                 waits_for: positions.map(|positions| self.index.tracks[positions].frames.len() - 1),
             }),
@@ -200,10 +198,26 @@ impl Coders {
         }
     }
 
+    /// Gives a sample of normals or of an exact property its stored sample. Returns whether that exists already.
+    fn note_sample(&mut self, property: usize, value: &Value, time: f64) -> bool {
+        let Track { frames, stored, repeats, .. } = &mut self.index.tracks[property];
+        let follows_added = frames.len() == 2 && self.surroundings.is_added(property, self.index.times[frames[0]]);
+        if (frames.len() == 1 || follows_added) && !self.surroundings.is_added(property, time) {
+            let before = self.surroundings.before.as_ref().and_then(|frame| frame.values.get(property)?.as_ref());
+            *repeats = before.is_some_and(|before| before.is_same(value));
+        }
+        // Normals rest on the frame in which they first came, which must outlast a join.
+        let may_repeat = !follows_added || matches!(self.coders[property], Coder::Exact(_));
+        let is_repeat = self.latest[property].replace(value.clone()).is_some_and(|it| may_repeat && it.is_same(value));
+        stored.push(stored.last().map_or(0, |last| last + usize::from(!is_repeat)));
+        is_repeat
+    }
+
     fn push_vertices(&mut self, property: usize, frame: &Frame, vertices: &Vertices) -> Result<()> {
         self.raw_bytes += size_of_val(&*vertices.values) as u64;
         let samples = self.index.tracks[property].frames.len();
-        if let Some(original) = self.copies.original_of(&self.index, property, frame) {
+        let original = self.copies.original_of(&self.index, property, frame);
+        if let Some(original) = original.filter(|&other| self.surroundings.may_rest_on(property, other, frame.time)) {
             self.index.tracks[property].copies = vec![track::Copies { first: 0, samples, original }];
             return Ok(());
         }

@@ -9,21 +9,29 @@ use crate::error::{Context, Result};
 
 /// A file to copy from. Every chunk is checked against its checksum on the way.
 pub struct Import<R> {
-    pub chunks: ChunkReader<R>,
+    /// What messages call it.
+    pub name: String,
+    chunks: ChunkReader<R>,
     /// The number in the other file of each chunk that has been copied.
     copied: HashMap<ChunkId, ChunkId>,
 }
 
 impl<R: Read + Seek> Import<R> {
-    pub fn open(input: R) -> Result<(Self, Index)> {
-        let (chunks, index) = ChunkReader::open(input)?;
-        Ok((Self { chunks, copied: HashMap::new() }, Index::read(&index).at("the index")?))
+    pub fn open(name: String, input: R) -> Result<(Self, Index)> {
+        let (chunks, index) = ChunkReader::open(input).at(&name)?;
+        let index = Index::read(&index).at("the index").at(&name)?;
+        Ok((Self { name, chunks, copied: HashMap::new() }, index))
+    }
+
+    pub fn read(&mut self, tag: Tag, id: ChunkId) -> Result<Vec<u8>> {
+        self.chunks.read(tag, id).at(&self.name)
     }
 
     /// Gives the chunk's number in the other file.
     pub fn copy(&mut self, tag: Tag, id: ChunkId, to: &mut ChunkWriter<impl Write>) -> Result<ChunkId> {
         if !self.copied.contains_key(&id) {
-            self.copied.insert(id, to.write(tag, &self.chunks.read(tag, id)?)?);
+            let payload = self.read(tag, id)?;
+            self.copied.insert(id, to.write(tag, &payload)?);
         }
         Ok(self.copied[&id])
     }

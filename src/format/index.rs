@@ -68,6 +68,12 @@ impl Index {
         Ok(())
     }
 
+    /// Whether a property's sample in a frame is one that a part was given at its end.
+    pub fn is_added(&self, property: usize, frame: usize) -> bool {
+        let [first, last] = self.tracks[property].added;
+        (first && frame == 0) || (last && frame + 1 == self.times.len())
+    }
+
     /// Whether the frame numbers increase, from the one before the file to the one after it.
     pub fn is_in_order(&self) -> bool {
         let [before, after] = &self.beside;

@@ -22,7 +22,7 @@ pub struct Track {
     /// For normals and exact properties, the stored sample that each sample is. A repeat is stored once.
     pub stored: Vec<usize>,
     pub packs: Vec<Pack>,
-    /// Whether the first of those repeats the source's frame before this file.
+    /// Whether the first that is not added repeats the source's last before this file.
     pub repeats: bool,
     /// For a vertex property, the samples that are another's, in order.
     pub copies: Vec<Copies>,

@@ -123,6 +123,7 @@ pub fn open(
 
     let (origin, native) = header.native.take().unwrap_or_default();
     let mut scene = Scene { fps: header.fps, origin: origin.into(), native, ..Scene::single_mesh(name) };
+    let mut files = Vec::from_iter(std::iter::once(path.into()).chain(mesh_path.clone()));
     let (topology, constants) = match &mesh_path {
         Some(mesh_path) => {
             let mesh = Mesh::read(mesh_path)?;
@@ -134,6 +135,7 @@ pub fn open(
                 path.display(),
                 mesh_path.display()
             );
+            files.extend(mesh.libraries(mesh_path));
             header.notes.extend(sequence::external_note(&mesh.external().into_iter().collect()));
             (Arc::clone(&mesh.topology), mesh.into_base(&mut scene))
         }
@@ -147,7 +149,7 @@ pub fn open(
         file.read_to_end(&mut whole).at(path.display())?;
     }
     let cache = Cache { path: path.into(), start, file, header, scene, topology, constants, whole, rounding: 0.0 };
-    Ok(Input { source: Box::new(cache), files: std::iter::once(path.into()).chain(mesh_path).collect() })
+    Ok(Input { source: Box::new(cache), files })
 }
 
 impl Source for Cache {

@@ -14,6 +14,7 @@ mod pc2;
 mod ply;
 mod sequence;
 mod staging;
+mod temporary;
 mod usd;
 
 use std::path::{Path, PathBuf};
@@ -23,6 +24,7 @@ pub use merged::{Merged, is_single_mesh};
 pub use numbered::Pattern;
 pub use obj::{REST_POSITIONS, STATEMENTS as OBJ_STATEMENTS, base_mesh_keeps, write_base_mesh};
 pub use staging::Staging;
+pub use temporary::sweep;
 
 use crate::error::{Context, ErrorKind, Result, bail, ensure};
 pub use crate::scene::FRAME_SLACK;

@@ -120,6 +120,7 @@ impl<'a, E> Writer<'a, E> {
         let mut notes = Vec::new();
         let files = numbered::name_files(target, extension, &mut notes)?;
         files.iter().try_for_each(|path| staging.check(path))?;
+        super::sweep(files.iter().map(PathBuf::as_path));
         Ok(Self { encoding, files: files.into_iter(), staging, notes, external: BTreeSet::new() })
     }
 }

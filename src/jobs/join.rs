@@ -31,7 +31,8 @@ pub fn run(parts: &[PathBuf], output: &Path, force: bool) -> Result<Report> {
     let inputs = Vec::from_iter(parts.iter().map(|part| part.display().to_string()));
     let open = |(part, name): (&PathBuf, &String)| Ok((name.clone(), File::open(part).at(name)?));
     let files = parts.iter().zip(&inputs).map(open).collect::<Result<_>>()?;
-    let Joined { bytes, times, is_open } = join(files, BufWriter::new(staging.create(output)?))?;
+    let joined = join(files, BufWriter::new(staging.create(output)?));
+    let Joined { bytes, times, is_open } = joined.at(format_args!("joining {}", output.display()))?;
     staging.commit()?;
     let (first_frame, last_frame) = (times[0], times[times.len() - 1]);
     let sides = [("before", first_frame), ("after", last_frame)].into_iter().zip(is_open).filter(|side| side.1);

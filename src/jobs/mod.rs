@@ -5,6 +5,7 @@ pub mod batch;
 pub mod bench;
 pub mod compare;
 pub mod compress;
+mod damage;
 pub mod decompress;
 mod errors;
 mod frames;

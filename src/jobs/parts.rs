@@ -1,5 +1,6 @@
 //! Dividing a clip's frames into parts that can be compressed apart, and joined.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::path::Path;
@@ -11,7 +12,7 @@ use super::tally::vertex_count;
 use crate::error::{Context, Result, ensure};
 use crate::io::{self, FRAME_SLACK, ReadOptions};
 use crate::scene::view::Retimed;
-use crate::scene::{Frame, Kind, Scene, Source, Timing, filled};
+use crate::scene::{Frame, Source, Timing};
 
 /// Each part codes a reference pose and surveys the source, which so many frames and vertex-frames make up for.
 const LEAST_FRAMES: usize = 640;
@@ -40,35 +41,43 @@ impl<'a> Part<&'a mut (dyn Source + Send)> {
 }
 
 /// The frame just before or after a part, as [`Surroundings`](crate::encode::Surroundings) has it.
-pub(super) fn neighbour(source: &mut dyn Source, scene: &Scene, index: usize, is_before: bool) -> Result<Frame> {
-    let changes = Vec::from_iter(scene.properties.iter().map(|it| it.timing != Timing::Constant));
-    let mut frame = filled(source, index, &changes)?;
-    for (property, declared) in scene.properties.iter().enumerate() {
-        let keys =
-            if (declared.kind, declared.timing) == (Kind::Vertex, Timing::Keys) { source.keys(property) } else { &[] };
-        let nearest =
-            if is_before { keys.iter().rfind(|&&key| key <= index) } else { keys.iter().find(|&&key| key >= index) };
-        if let Some(&key) = nearest.filter(|&&key| key != index) {
-            let only = Vec::from_iter((0..changes.len()).map(|other| other == property));
-            frame.values[property] = source.part(key, &only)?.values.swap_remove(property);
-        }
+pub(super) fn neighbour(source: &mut dyn Source, index: usize, is_before: bool) -> Result<Frame> {
+    let mut by_frame = BTreeMap::<usize, Vec<usize>>::new();
+    for (property, declared) in source.scene().properties.iter().enumerate() {
+        let keys = if declared.timing == Timing::Keys { source.keys(property) } else { &[] };
+        // Beyond its keys, a property has the nearest one's value.
+        let nearest = match is_before {
+            true => keys.iter().rfind(|&&key| key <= index).or(keys.first()),
+            false => keys.iter().find(|&&key| key >= index).or(keys.last()),
+        };
+        by_frame.entry(*nearest.unwrap_or(&index)).or_default().push(property);
     }
-    Ok(frame)
+    let mut values = vec![None; source.scene().properties.len()];
+    for (frame, properties) in by_frame {
+        let mut wanted = vec![false; values.len()];
+        properties.iter().for_each(|&property| wanted[property] = true);
+        let mut found = source.part(frame, &wanted)?.values;
+        properties.into_iter().for_each(|property| values[property] = found[property].take());
+    }
+    Ok(Frame { time: source.times()[index], values })
 }
 
-/// Even ranges that cover the clip at `input`, each of at most `frames` frames and sub-frames.
+/// Even ranges that cover the clip at `input`, or a range of it, each of at most `frames` frames and sub-frames.
 ///
 /// Without that limit, a clip is divided only where each part is long and large enough to lose little by it.
-pub fn split(input: &Path, read: &ReadOptions, frames: Option<NonZeroUsize>) -> Result<Vec<FrameRange>> {
+pub fn split(
+    input: &Path,
+    read: &ReadOptions,
+    range: Option<FrameRange>,
+    frames: Option<NonZeroUsize>,
+) -> Result<Vec<FrameRange>> {
     let mut source = io::open(input, read)?.source;
-    let length = select(source.times(), None).at(input.display())?.len();
-    let count = frames.map(|frames| length.div_ceil(frames.get())).unwrap_or_else(|| {
-        let vertices = vertex_count(&typical_frame(&mut *source, None).0, source.scene());
-        (length / LEAST_FRAMES.max(LEAST_WORK / vertices.max(1))).max(1)
-    });
-    let times = source.times();
+    let vertices = vertex_count(&typical_frame(&mut *source, range).0, source.scene());
+    let Part { source, own, .. } = Part::new(&mut *source, range).at(input.display())?;
+    let (times, least) = (&source.times()[own], LEAST_FRAMES.max(LEAST_WORK / vertices.max(1)));
+    let count = frames.map_or((times.len() / least).max(1), |frames| times.len().div_ceil(frames.get()));
     let range = |part: usize| {
-        let [start, end] = [part, part + 1].map(|part| (part as u64 * length as u64 / count as u64) as usize);
+        let [start, end] = [part, part + 1].map(|part| (part as u64 * times.len() as u64 / count as u64) as usize);
         // Between sparse keys, a part runs on to the whole frame before the next.
         let last = times.get(end).map_or(times[end - 1], |next| times[end - 1].max(next.ceil() - 1.0));
         FrameRange { first: times[start], last }

@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::rigid::{self, Meter};
-use super::{ErrorReport, Progress, open_decoder};
+use super::{ErrorReport, Progress, damage, open_decoder};
 use crate::error::{Context, Result, bail, ensure};
 use crate::io::{self, ReadOptions};
 use crate::metrics::Deviation;
@@ -37,7 +37,8 @@ pub fn run(input: &Path, source: Option<&Path>, read: &ReadOptions, progress: &d
     let pairs = original.as_ref().map(|original| pair(original.scene(), &scene)).transpose().at(input.display())?;
     let (mut meter, rounded) = (Meter::new(&scene).at(input.display())?, rigid::rounded(&scene));
     for index in 0..frames {
-        let frame = decoder.frame(index).at(input.display())?;
+        let frame = decoder.frame(index).or_else(|error| Err(damage::survey(&mut decoder, index, error, progress)?));
+        let frame = frame.at(input.display())?;
         if let Some((original, pairs)) = original.as_mut().zip(pairs.as_ref()) {
             let place = format!("{}: frame {}", input.display(), frame.time);
             let found = find_frame(original.times(), frame.time);

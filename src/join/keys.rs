@@ -1,98 +1,66 @@
-//! Taking out the samples that parts were given at their ends, so that the whole has the source's own keys.
+//! Taking out the samples that a part was given at its ends, so that the whole has the source's own keys.
 
-use crate::format::container::Tag;
 use crate::format::index::Index;
-use crate::format::track::{Copies, SegmentEntry, Track};
+use crate::format::track::{SegmentEntry, Track};
 
-/// A property, and the number of one of its samples.
-type Sample = (usize, usize);
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum End {
+    First,
+    Last,
+}
 
-/// `added` has each property's samples that are no keys, and `seams` each follower with a leader.
+/// Takes out a part's added samples, and a frame that had no others. An end that `stays` open keeps its own.
 ///
-/// One stays if it is at an open end of the whole, or if a sample that stays is decoded from it.
-pub fn restore(whole: &mut Index, added: &[Vec<usize>], seams: &[[usize; 2]]) {
-    let ends = [0, whole.times.len() - 1];
-    let mut stays = Vec::from_iter(whole.tracks.iter().map(|track| vec![true; track.frames.len()]));
-    for ((track, stays), added) in whole.tracks.iter_mut().zip(&mut stays).zip(added) {
-        let is_at = |end: usize, sample: usize| whole.beside[end].is_some() && track.frames[sample] == ends[end];
-        added.iter().for_each(|&sample| stays[sample] = is_at(0, sample) || is_at(1, sample));
-        track.added = [0, 1].map(|end| added.iter().any(|&sample| is_at(end, sample)));
-    }
-    let mut supports = supports(whole, &stays, seams);
-    loop {
-        supports.retain(|(_, other)| !stays[other.0][other.1]);
-        let needed = Vec::from_iter(supports.iter().filter(|(own, _)| stays[own.0][own.1]).map(|&(_, other)| other));
-        if needed.is_empty() {
-            break;
-        }
-        needed.into_iter().for_each(|(property, sample)| stays[property][sample] = true);
-    }
-
-    // A frame goes with its last sample.
-    let mut has_sample = vec![None; whole.times.len()];
-    for (&frame, &stays) in whole.tracks.iter().zip(&stays).flat_map(|(track, stays)| track.frames.iter().zip(stays)) {
-        has_sample[frame] = has_sample[frame].max(Some(stays));
-    }
-    let remains = Vec::from_iter((0..).zip(has_sample).map(|(frame, has)| has != Some(false) || ends.contains(&frame)));
-    let numbers = numbers(&remains);
-    keep(&mut whole.times, &remains);
-    for (track, stays) in whole.tracks.iter_mut().zip(&stays) {
-        keep_samples(track, stays);
-        track.frames.iter_mut().for_each(|frame| *frame = numbers[*frame]);
-    }
-}
-
-/// Each sample with each other that it may be decoded from.
-fn supports(whole: &Index, stays: &[Vec<bool>], seams: &[[usize; 2]]) -> Vec<(Sample, Sample)> {
-    let (Index { scene, tracks, .. }, positions, mut all) = (whole, whole.scene.positions(), Vec::new());
-    // A property holds after its last key. Unless that is a copy, it serves as well as what was added after it.
-    let last = |(track, stays): (&Track, &Vec<bool>)| {
-        stays.iter().rposition(|&stays| stays).filter(|&it| track.original_of(it).is_none()).unwrap_or(usize::MAX)
-    };
-    let lasts = Vec::from_iter(tracks.iter().zip(stays).map(last));
-    for (property, (track, declared)) in tracks.iter().zip(&scene.properties).enumerate() {
-        let leaders = Vec::from_iter(seams.iter().filter(|seam| seam[0] == property).map(|seam| seam[1]));
-        for (sample, &frame) in track.frames.iter().enumerate() {
-            let latest = |it: usize| Some((it, tracks[it].frames.partition_point(|&at| at <= frame).checked_sub(1)?));
-            let followed = leaders.iter().copied().chain(track.original_of(sample)).filter_map(latest);
-            let mut others = Vec::from_iter(followed.filter(|&(it, number)| number <= lasts[it]));
-            if track.tag(declared.kind) == Tag::Normals {
-                others.push((property, track.stored.partition_point(|&it| it < track.stored[sample])));
-                others.extend([positions[declared.object], declared.indices].into_iter().flatten().filter_map(latest));
+/// Returns the property and the frame number of each.
+pub fn strip(part: &mut Index, stays: [bool; 2]) -> Vec<(usize, f64)> {
+    let (is_one_frame, mut dropped) = (part.times.len() == 1, Vec::new());
+    for (end, frame) in [(End::Last, part.times.len() - 1), (End::First, 0)] {
+        let is_kept = stays[end as usize] || (is_one_frame && stays.contains(&true));
+        // The source's first and last frames are its own, whatever they hold.
+        let is_own = part.beside[end as usize].is_none() || (is_one_frame && part.beside.contains(&None));
+        let before = dropped.len();
+        for (property, track) in part.tracks.iter_mut().enumerate().filter(|_| !stays[end as usize]) {
+            let was_added = std::mem::take(&mut track.added[end as usize]);
+            if let Some(sample) = track.frames.binary_search(&frame).ok().filter(|_| was_added && !is_kept) {
+                remove_sample(track, sample, end);
+                dropped.push((property, part.times[frame]));
             }
-            all.extend(others.into_iter().map(|other| ((property, sample), other)));
+        }
+        let is_empty = part.tracks.iter().all(|track| track.frames.binary_search(&frame).is_err());
+        if dropped.len() > before && is_empty && !is_own {
+            part.times.remove(frame);
+            let later = part.tracks.iter_mut().flat_map(|track| &mut track.frames).filter(|other| **other > frame);
+            later.for_each(|other| *other -= 1);
         }
     }
-    all
+    dropped
 }
 
-/// For each place and the one after the last, how many before it stay.
-fn numbers(stays: &[bool]) -> Vec<usize> {
-    let counts = stays.iter().scan(0, |count, &stays| {
-        *count += usize::from(stays);
-        Some(*count)
-    });
-    [0].into_iter().chain(counts).collect()
+fn remove_sample(track: &mut Track, sample: usize, end: End) {
+    track.frames.remove(sample);
+    if !track.stored.is_empty() {
+        track.stored.remove(sample);
+    }
+    for run in &mut track.copies {
+        run.samples -= usize::from((run.first..run.end()).contains(&sample));
+        run.first -= usize::from(run.first > sample);
+    }
+    track.copies.retain(|run| run.samples > 0);
+    for entry in &mut track.segments {
+        let is_own = (entry.first..entry.end()).contains(&sample);
+        let is_next_to_it = if end == End::First { entry.first == sample + 1 } else { entry.end() == sample };
+        // Such a margin would meet the next part's segment, whose sample it is not.
+        if is_own || is_next_to_it {
+            give_up_margin(entry, end);
+        }
+        entry.unused[end as usize] += usize::from(is_own);
+        entry.first -= usize::from(entry.first > sample);
+    }
+    track.segments.retain(|entry| entry.end() > entry.first);
 }
 
-fn keep<T>(items: &mut Vec<T>, stays: &[bool]) {
-    let mut stays = stays.iter();
-    items.retain(|_| stays.next() == Some(&true));
-}
-
-/// Only a segment's first or last sample can go, since it was at the end of a part.
-fn keep_samples(track: &mut Track, stays: &[bool]) {
-    let numbers = numbers(stays);
-    keep(&mut track.frames, stays);
-    keep(&mut track.stored, stays);
-    track.copies.retain_mut(|run| {
-        *run = Copies { first: numbers[run.first], samples: numbers[run.end()] - numbers[run.first], ..*run };
-        run.samples > 0
-    });
-    track.segments.retain_mut(|entry| {
-        let (first, end) = (entry.first, entry.end());
-        let unused = [entry.unused[0] + usize::from(!stays[first]), entry.unused[1] + usize::from(!stays[end - 1])];
-        *entry = SegmentEntry { first: numbers[first], unused, ..*entry };
-        numbers[end] > numbers[first]
-    });
+fn give_up_margin(entry: &mut SegmentEntry, end: End) {
+    let has_margin = if end == End::First { &mut entry.cuts.before } else { &mut entry.cuts.after };
+    entry.unused[end as usize] += usize::from(*has_margin);
+    *has_margin = false;
 }

@@ -12,8 +12,8 @@ use std::io::{Read, Seek, Write};
 
 use seams::Common;
 
-use crate::coding::seams::{pair, store};
-use crate::error::{Context, Result, bail};
+use crate::coding::seams::store;
+use crate::error::{Result, bail};
 use crate::format::container::ChunkWriter;
 use crate::format::import::Import;
 use crate::format::index::Index;
@@ -33,7 +33,6 @@ pub struct Joined {
 }
 
 struct Part<R> {
-    name: String,
     file: Import<R>,
     index: Index,
 }
@@ -42,7 +41,7 @@ struct Part<R> {
 ///
 /// Fails if they overlap, leave a gap, or differ in their source or their options.
 pub fn join<R: Read + Seek>(parts: Vec<(String, R)>, output: impl Write) -> Result<Joined> {
-    let open = |(name, input)| Import::open(input).at(&name).map(|(file, index)| Part { name, file, index });
+    let open = |(name, input)| Import::open(name, input).map(|(file, index)| Part { file, index });
     let mut parts = parts.into_iter().map(open).collect::<Result<Vec<_>>>()?;
     order::sort(&mut parts)?;
     let Some(Part { index: first, .. }) = parts.first() else { bail!(BadArgument, "there are no parts to join") };
@@ -50,42 +49,45 @@ pub fn join<R: Read + Seek>(parts: Vec<(String, R)>, output: impl Write) -> Resu
     let (scene, recipe) = (first.scene.clone(), first.recipe.clone());
     let mut whole = Index { scene, recipe, tracks, beside: first.beside, ..Index::default() };
 
-    let (mut common, mut added, count) = (Common::default(), vec![Vec::new(); whole.tracks.len()], parts.len());
-    for (number, Part { name, file, index }) in parts.iter_mut().enumerate() {
+    let (mut chunks, mut seams, count) = (ChunkWriter::new(output)?, Common::default(), parts.len());
+    for (number, Part { mut file, mut index }) in parts.into_iter().enumerate() {
+        let is_last = number + 1 == count;
         whole.bridge = index.bridge.take();
         // The last part's bridge leads to a part that is still to come.
-        let crossed = whole.bridge.take_if(|_| number + 1 < count).map(|bridge| *bridge);
-        for mut piece in [std::mem::take(index)].into_iter().chain(crossed) {
-            common.add(&piece, &mut file.chunks).at(&name)?;
-            // Until it is known which chunks are needed, their numbers name the part too.
-            piece.rename(|_, id| Ok(id * count + number))?;
-            append(&mut whole, piece, &mut added);
+        let crossed = whole.bridge.take_if(|_| !is_last).map(|bridge| *bridge);
+        for mut piece in [index].into_iter().chain(crossed) {
+            seams.add(&piece, &mut file)?;
+            seams.dropped.extend(trim(&whole, &mut piece, is_last));
+            piece.rename(|tag, id| file.copy(tag, id, &mut chunks))?;
+            append(&mut whole, piece);
+        }
+        if let Some(bridge) = &mut whole.bridge {
+            bridge.rename(|tag, id| file.copy(tag, id, &mut chunks))?;
         }
     }
-    let seams = pair(&common.groups(), &whole.tracks);
-    if added.iter().any(|samples| !samples.is_empty()) {
-        keys::restore(&mut whole, &added, &Vec::from_iter(seams.keys().copied()));
-    }
-    whole.tracks.iter_mut().for_each(tracks::drop_spare_packs);
     limits::check("frames", whole.times.len(), limits::FRAMES)?;
-
-    let mut chunks = ChunkWriter::new(output)?;
-    let mut copy = |Part { name, file, .. }: &mut Part<R>, tag, id| file.copy(tag, id, &mut chunks).at(name);
-    whole.rename(|tag, id| copy(&mut parts[id % count], tag, id / count))?;
-    whole.bridge.iter_mut().try_for_each(|bridge| bridge.rename(|tag, id| copy(&mut parts[count - 1], tag, id)))?;
-    store(seams, &mut whole.tracks, &mut chunks)?;
+    store(seams.pairs(&whole), &mut whole.tracks, &mut chunks)?;
     let (_, bytes) = chunks.finish(&whole.write())?;
     Ok(Joined { bytes, is_open: whole.beside.map(|time| time.is_some()), times: whole.times })
 }
 
-/// `added` gathers each property's samples that are no keys of the source.
-fn append(whole: &mut Index, piece: Index, added: &mut [Vec<usize>]) {
-    let start = whole.times.len();
-    for (property, track) in piece.tracks.into_iter().enumerate() {
-        if whole.scene.properties[property].timing != Timing::Constant || start == 0 {
-            tracks::append(&mut whole.tracks[property], &mut added[property], track, start, piece.times.len());
+/// Takes from a part what the whole has no use for. Returns the property and frame number of each added sample.
+fn trim(whole: &Index, part: &mut Index, is_last: bool) -> Vec<(usize, f64)> {
+    let is_first = whole.times.is_empty();
+    for (track, property) in part.tracks.iter_mut().zip(&whole.scene.properties) {
+        track.seams.clear();
+        if property.timing == Timing::Constant && !is_first {
+            *track = Track { range: std::mem::take(&mut track.range), ..Track::default() };
         }
     }
-    whole.times.extend(piece.times);
-    whole.beside[1] = piece.beside[1];
+    let dropped = keys::strip(part, [is_first && part.beside[0].is_some(), is_last && part.beside[1].is_some()]);
+    whole.tracks.iter().zip(&mut part.tracks).for_each(|(whole, part)| tracks::drop_repeats(whole, part));
+    dropped
+}
+
+fn append(whole: &mut Index, part: Index) {
+    let start = whole.times.len();
+    whole.tracks.iter_mut().zip(part.tracks).for_each(|(whole, part)| tracks::append(whole, part, start));
+    whole.times.extend(part.times);
+    whole.beside[1] = part.beside[1];
 }

@@ -3,26 +3,27 @@
 use std::io::{Read, Seek};
 
 use super::Part;
-use crate::error::{Context, Result, bail, ensure};
+use crate::error::{Result, bail, ensure};
 use crate::format::container::Tag;
 use crate::format::index::{Index, Recipe};
 use crate::scene::Timing;
 
 /// Sorts the parts and checks them. A bridge that does not lead to the next part is dropped.
 pub fn sort(parts: &mut [Part<impl Read + Seek>]) -> Result<()> {
-    if let Some(empty) = parts.iter().find(|part| part.index.times.is_empty()) {
-        bail!(BadArgument, "{} has no frames", empty.name);
+    let is_empty = |index: &Index| index.times.is_empty() || index.bridge.iter().any(|it| it.times.is_empty());
+    if let Some(empty) = parts.iter().find(|part| is_empty(&part.index)) {
+        bail!(BadArgument, "{} has no frames", empty.file.name);
     }
     parts.sort_by(|a, b| a.index.times[0].total_cmp(&b.index.times[0]));
     for number in 1..parts.len() {
         let [earlier, later] = &mut parts[number - 1..=number] else { unreachable!("the range has two") };
-        let names = format!("{} and {}", earlier.name, later.name);
+        let names = format!("{} and {}", earlier.file.name, later.file.name);
         check_alike(&earlier.index, &later.index, &names)?;
         check_joint(&mut earlier.index, &later.index, &names)?;
         ensure!(
             shaded_constants(earlier)? == shaded_constants(later)?,
             BadArgument,
-            "{names} coded a still mesh differently, and its normals rest on that; compress them on like adapters"
+            "{names} coded a still mesh differently, and its normals rest on that; delete them, and use one adapter"
         );
     }
     Ok(())
@@ -66,11 +67,11 @@ fn check_joint(earlier: &mut Index, later: &Index, names: &str) -> Result<()> {
 }
 
 /// The chunks of the constant positions that changing normals are coded against. Only the first part's are kept.
-fn shaded_constants(Part { name, file, index }: &mut Part<impl Read + Seek>) -> Result<Vec<Vec<u8>>> {
+fn shaded_constants(Part { file, index }: &mut Part<impl Read + Seek>) -> Result<Vec<Vec<u8>>> {
     let (properties, positions) = (&index.scene.properties, index.scene.positions());
     let normals = properties.iter().zip(&index.tracks).filter(|(it, track)| track.tag(it.kind) == Tag::Normals);
     let shaded = normals.filter(|(it, _)| it.timing != Timing::Constant).filter_map(|(it, _)| positions[it.object]);
     let segments =
         shaded.filter(|&it| properties[it].timing == Timing::Constant).flat_map(|it| &index.tracks[it].segments);
-    segments.flat_map(|segment| segment.chunks()).map(|(tag, id)| file.chunks.read(tag, id).at(&name)).collect()
+    segments.flat_map(|segment| segment.chunks()).map(|(tag, id)| file.read(tag, id)).collect()
 }

@@ -3,14 +3,21 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::{Read, Seek};
 
-use crate::coding::seams::{self, Member};
+use crate::coding::seams::{self, Member, Pairs};
 use crate::error::Result;
-use crate::format::container::{ChunkReader, Tag};
+use crate::format::container::Tag;
+use crate::format::import::Import;
 use crate::format::index::Index;
 
 /// The seams of each part so far.
 #[derive(Default)]
-pub struct Common(Vec<Sewn>);
+pub struct Common {
+    parts: Vec<Sewn>,
+    /// For each property on a seam, its faces as first met. `None` once they have changed, which moves its vertices.
+    faces: HashMap<usize, Option<Vec<u8>>>,
+    /// The property and the frame number of each sample that the whole leaves out.
+    pub dropped: Vec<(usize, f64)>,
+}
 
 struct Sewn {
     leaders: HashMap<Member, Member>,
@@ -26,23 +33,49 @@ impl Sewn {
 }
 
 impl Common {
-    pub fn add(&mut self, index: &Index, chunks: &mut ChunkReader<impl Read + Seek>) -> Result<()> {
+    pub fn add(&mut self, index: &Index, file: &mut Import<impl Read + Seek>) -> Result<()> {
         let mut leaders = HashMap::new();
         for (follower, track) in (0..).zip(&index.tracks) {
             for &(leader, chunk) in &track.seams {
-                let pairs = seams::read(&chunks.read(Tag::Seam, chunk)?)?;
+                let pairs = seams::read(&file.read(Tag::Seam, chunk)?)?;
                 leaders.extend(pairs.into_iter().map(|[own, other]| ((follower, own), (leader as u32, other))));
             }
         }
-        self.0.push(Sewn { leaders, is_present: index.tracks.iter().map(|track| !track.frames.is_empty()).collect() });
+        let followers = index.tracks.iter().enumerate();
+        let sewn = followers.flat_map(|(follower, track)| track.seams.iter().flat_map(move |seam| [follower, seam.0]));
+        for property in BTreeSet::from_iter(sewn) {
+            let first = index.tracks[property].segments.first();
+            let faces = first.map(|segment| file.read(Tag::Faces, segment.faces)).transpose()?;
+            self.faces.entry(property).or_insert(faces.clone()).take_if(|known| Some(&*known) != faces.as_ref());
+        }
+        self.parts
+            .push(Sewn { leaders, is_present: index.tracks.iter().map(|track| !track.frames.is_empty()).collect() });
         Ok(())
     }
 
+    /// The seams that hold throughout.
+    pub fn pairs(&self, whole: &Index) -> Pairs {
+        let mut dropped = vec![Vec::new(); whole.tracks.len()];
+        self.dropped.iter().for_each(|&(property, time)| dropped[property].push(time));
+        let next_sample = |property: usize, time: f64| {
+            let frames = &whole.tracks[property].frames;
+            frames.get(frames.partition_point(|&frame| whole.times[frame] < time))
+        };
+        // Up to the leader's next sample, the follower took one that is gone. After its last, the leader holds anyway.
+        let has_lost = |[follower, leader]: [usize; 2], time: f64| {
+            next_sample(follower, time).zip(next_sample(leader, time)).is_some_and(|(own, theirs)| own < theirs)
+        };
+        let mut pairs = seams::pair(&self.groups(), &whole.tracks);
+        pairs.retain(|&seam, _| !dropped[seam[1]].iter().any(|&time| has_lost(seam, time)));
+        pairs
+    }
+
     /// The vertices that share their place in every part.
-    pub fn groups(&self) -> Vec<Vec<Member>> {
-        let members = self.0.iter().flat_map(|part| &part.leaders).flat_map(|(&own, &other)| [own, other]);
+    fn groups(&self) -> Vec<Vec<Member>> {
+        let members = self.parts.iter().flat_map(|part| &part.leaders).flat_map(|(&own, &other)| [own, other]);
+        let members = members.filter(|member| self.faces[&(member.0 as usize)].is_some());
         let everything = vec![Vec::from_iter(BTreeSet::from_iter(members))];
-        self.0.iter().fold(everything, |groups, part| {
+        self.parts.iter().fold(everything, |groups, part| {
             let mut finer = BTreeMap::<_, Vec<_>>::new();
             for (number, group) in groups.into_iter().enumerate() {
                 group

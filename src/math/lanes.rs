@@ -1,7 +1,7 @@
 //! Values side by side: the choice of an instruction set, and the steps that several kernels share.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, f32x16, i32x8, i32x16, u32x16};
+use fearless_simd::{f32x16, i32x8, i32x16, u32x16};
 
 /// The values that are worked on together.
 pub const LANES: usize = 16;
@@ -61,11 +61,11 @@ pub(crate) use simd;
 #[inline]
 pub fn baseline() -> impl Simd {
     #[cfg(target_feature = "sse2")]
-    return Level::baseline().as_sse2().expect("the target has it");
+    return fearless_simd::Level::baseline().as_sse2().expect("the target has it");
     #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
-    return Level::baseline().as_neon().expect("the target has it");
+    return fearless_simd::Level::baseline().as_neon().expect("the target has it");
     #[cfg(target_feature = "simd128")]
-    return Level::baseline().as_wasm_simd128().expect("the target has it");
+    return fearless_simd::Level::baseline().as_wasm_simd128().expect("the target has it");
     #[cfg(not(any(
         target_feature = "sse2",
         all(target_arch = "aarch64", target_feature = "neon"),

@@ -48,6 +48,13 @@ impl Folder {
         self.command(line).output().unwrap()
     }
 
+    /// Runs a line after the shell has set some limits.
+    pub fn limited(&self, limits: &str, line: &str) -> Output {
+        let (mut shell, script) = (Command::new("sh"), format!("{limits}; exec \"$@\""));
+        shell.args(["-c", &script, "sh", env!("CARGO_BIN_EXE_i3d-gpu")]).args(line.split(' '));
+        shell.current_dir(self.path("")).output().unwrap()
+    }
+
     pub fn ok(&self, line: &str) -> String {
         let output = self.run(line);
         assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));

@@ -74,5 +74,9 @@ fn a_missing_adapter_is_named_once_and_a_folder_always_gets_a_summary() {
     let output = folder.run("compress shots/*.pc2 --adapter no-such-card");
     assert!(output.status.success() && String::from_utf8_lossy(&output.stderr).lines().count() == 1);
     assert_eq!(statuses(&folder.json("compress shots/*2.pc2 -o out/")), ["compressed"]);
+    folder.write("v[1]/a.pc2", pc2(1.0, 1.0, 3));
+    folder.ok("compress v[1]/*.pc2 shots/s_0.pc2 -o new");
+    assert_eq!(folder.list("new"), ["a.i3d", "s_0.i3d"]);
+    assert!(String::from_utf8_lossy(&folder.run("compress gone.abc --json").stdout).contains("\"failed\""));
     folder.fails(1, "compress shots/*.abc", &["*.abc: no such file"]);
 }

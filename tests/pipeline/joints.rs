@@ -8,7 +8,9 @@ use i3d_gpu::encode::Options;
 use i3d_gpu::io::generated::grid;
 use i3d_gpu::math::random::Random;
 use i3d_gpu::metrics::Deviation;
-use i3d_gpu::scene::{Action, Affine, Clip, Frame, IDS, Kind, NORMALS, Scene, Source, Timing, Value, filled};
+use i3d_gpu::scene::{
+    Action, Affine, Clip, Frame, IDS, Kind, NORMALS, Scene, Source, Timing, Topology, Value, Vertices, filled,
+};
 
 use crate::common::clips::sheet;
 use crate::common::parts::{joined, parts};
@@ -108,6 +110,26 @@ fn a_seam_stays_closed_unless_it_opens_in_any_part() {
     for frame in whole.frames() {
         assert_eq!(frame.floats(0).unwrap()[..12], frame.floats(1).unwrap()[..12], "frame {}", frame.time);
     }
+}
+
+#[test]
+fn a_still_vertex_does_not_follow_an_object_whose_faces_change_at_the_joint() {
+    let mut stage = Stage::default();
+    let at = |vertex: usize, frame: usize| ripple(SIDE, vertex, if vertex < SIDE { 0 } else { frame });
+    stage.mesh("remeshed", None, Timing::Keys, at);
+    stage.mesh("steady", None, Timing::Keys, move |vertex, frame| at(vertex, frame + 5));
+    let (whole, points) = (stage.1.remove(0), Arc::new(Topology::points(SIDE * SIDE)));
+    let remeshed = move |frame: usize| {
+        let values = Arc::clone(whole(frame)?.floats()?);
+        if frame < 10 {
+            whole(frame)
+        } else {
+            Some(Value::Vertices(Vertices { topology: Arc::clone(&points), values }))
+        }
+    };
+    stage.1.insert(0, Box::new(remeshed));
+    let whole = through_parts(&stage.clip(20), &["0-9", "10-19"]);
+    assert_eq!(whole.frames()[9].floats(1).unwrap()[..3 * SIDE], whole.frames()[10].floats(1).unwrap()[..3 * SIDE]);
 }
 
 #[test]
@@ -215,10 +237,8 @@ fn keys_of_any_spacing_survive_any_division_and_any_order_of_joins() {
                 (filled(&mut source, time as usize, &[true; 4]).unwrap(), filled(&mut whole, 0, &[true; 4]).unwrap());
             for property in 0..4 {
                 let is_key = source.keys(property).contains(&(time as usize));
-                let Some(found) = ours.floats(property) else {
-                    assert!(!is_key, "seed {seed}: property {property} lacks frame {time}");
-                    continue;
-                };
+                assert_eq!(ours.values[property].is_some(), is_key, "seed {seed}: property {property} in frame {time}");
+                let Some(found) = ours.floats(property) else { continue };
                 let wanted = wanted.floats(property).unwrap();
                 let error = match property {
                     3 => Deviation::of_normals(wanted, found, time).worst / 2.0,

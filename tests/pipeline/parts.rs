@@ -98,7 +98,7 @@ fn scenes_split_into_any_number_of_parts_and_come_back() {
     }
     for (name, length) in ["scene.abc", "shot.usda", "sparse.usda"].into_iter().flat_map(|name| [(name, 1), (name, 3)])
     {
-        let ranges = split(&folder.path(name), &ReadOptions::default(), length.try_into().ok()).unwrap();
+        let ranges = split(&folder.path(name), &ReadOptions::default(), None, length.try_into().ok()).unwrap();
         let ranges = Vec::from_iter(ranges.iter().map(|range| format!("{}-{}", range.first, range.last)));
         assert!(ranges.len() > 1);
         folder.parts(name, &Vec::from_iter(ranges.iter().map(String::as_str)));
@@ -110,7 +110,7 @@ fn scenes_split_into_any_number_of_parts_and_come_back() {
         folder.ok(&format!("compress {name} -o whole.i3d -f"));
         assert_eq!(keys("a.i3d"), keys("whole.i3d"), "{name} in parts of {length}");
     }
-    assert_eq!(split(&folder.path("scene.abc"), &ReadOptions::default(), None).unwrap().len(), 1);
+    assert_eq!(split(&folder.path("scene.abc"), &ReadOptions::default(), None, None).unwrap().len(), 1);
 }
 
 #[test]

@@ -40,6 +40,14 @@ fn only_the_same_input_and_options_are_skipped() {
     assert!(is_skipped(&folder, "s"));
     std::fs::rename(folder.path("s/f_2.obj"), folder.path("s/f_3.obj")).unwrap();
     assert!(changes_once("s"));
+
+    for (mesh, library, input) in [("a.obj", "paint.mtl", "a.pc2"), ("s/f_0.obj", "s/paint.mtl", "s")] {
+        folder.write(mesh, obj(0) + "mtllib paint.mtl\n");
+        for colour in ["Kd 1 0 0", "Kd 0 1 0"] {
+            folder.write(library, colour);
+            assert!(changes_once(input), "{input} with {colour}");
+        }
+    }
 }
 
 #[test]
@@ -78,13 +86,16 @@ fn a_source_too_large_to_read_for_a_digest_goes_by_its_date_too() {
 fn a_killed_batch_resumes_and_leaves_nothing_over() {
     const SHOTS: usize = 60;
     let folder = Folder::with_shots(SHOTS);
-    folder.write("out/.i3d-00000000-others.part", "another job's");
     let count = |end: &str| folder.list("out").iter().filter(|name| name.ends_with(end)).count();
     let mut child = folder.command("compress shots/*.pc2 -o out/ --effort max").stdout(Stdio::null()).spawn().unwrap();
-    while count(".i3d") < 3 || count(".part") < 2 {
+    while !folder.path("out/s_2.i3d").exists() {
         assert!(child.try_wait().unwrap().is_none(), "the batch has ended");
     }
     child.kill().and_then(|()| child.wait()).unwrap();
+    // As a kill leaves them on a network file system.
+    for name in ["s_59.i3d", "another.i3d"] {
+        folder.write(&format!("out/.i3d-{:08x}-Ab12Cd.part", crc32fast::hash(name.as_bytes())), "in the making");
+    }
 
     let (done, summary) = (count(".i3d"), folder.json("compress shots/*.pc2 -o out/ --effort max --update"));
     assert!(

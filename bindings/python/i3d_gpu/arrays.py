@@ -70,8 +70,8 @@ def decompress(file: File, *, objects: str | Sequence[str] = ()) -> NDArray[np.f
 
 
 def _lay_out(name: str, mesh: Mesh) -> _native._Given:
-    if not isinstance(mesh, Mesh):
-        raise TypeError(f"{name!r} is a {type(mesh).__name__}, not a Mesh")
+    if not isinstance(name, str) or not isinstance(mesh, Mesh):
+        raise TypeError(f"a name and a Mesh are needed, not {name!r} and a {type(mesh).__name__}")
     positions = np.asarray(mesh.positions)
     if positions.ndim != 3 or positions.shape[2] != 3 or positions.dtype.kind not in "fiu":
         raise ArgumentError(f"{name!r} is {positions.shape} of {positions.dtype}, not (frames, vertices, 3) of floats")

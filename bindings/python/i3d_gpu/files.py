@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
 from . import _native
+from .errors import ArgumentError
 from .options import FileOptions, Frames, StrPath, as_list, range_text, words
 
 if TYPE_CHECKING:
@@ -55,12 +56,14 @@ def is_current(source: StrPath, output: StrPath, **options: Unpack[FileOptions])
 
 def split(source: StrPath, part_frames: int | None = None, **options: Unpack[FileOptions]) -> list[tuple[float, float]]:
     """Ranges for `frames` that cover a clip, of at most `part_frames` each. By default, only large clips divide."""
+    if part_frames is not None and part_frames < 1:
+        raise ArgumentError(f"a part has at least 1 frame, not {part_frames}")
     return _native.split(source, part_frames, words(options, FileOptions))
 
 
-def join(parts: Iterable[StrPath], output: StrPath, *, force: bool = False) -> Report:
+def join(parts: StrPath | Iterable[StrPath], output: StrPath, *, force: bool = False) -> Report:
     """Joins parts that were compressed with `frames`, in any order, without recoding them."""
-    return _report(_native.join(list(parts), output, force))
+    return _report(_native.join(as_list(parts), output, force))
 
 
 def adapters() -> list[Report]:

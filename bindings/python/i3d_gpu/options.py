@@ -1,11 +1,11 @@
 """The options of `i3d-gpu compress`, as keywords. The command's own parser reads them, so both take the same."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
 StrPath = str | os.PathLike[str]
-Frames = tuple[float, float] | str
+Frames = tuple[float, float] | float | str
 
 
 class Options(TypedDict, total=False):
@@ -35,10 +35,7 @@ class FileOptions(Options, total=False):
 
 
 def range_text(frames: Frames) -> str:
-    if isinstance(frames, str):
-        return frames
-    first, last = frames
-    return f"{first}-{last}"
+    return "-".join(map(str, as_list(frames)))
 
 
 def words(options: Mapping[str, Any], allowed: type) -> list[str]:
@@ -48,10 +45,10 @@ def words(options: Mapping[str, Any], allowed: type) -> list[str]:
         flag = "--" + name.replace("_", "-")
         if name not in allowed.__annotations__:
             raise TypeError(f"there is no option {name!r}; the options are {', '.join(allowed.__annotations__)}")
-        if value is None or value is False or name == "threads":
+        if value is None or name == "threads":
             continue
-        if value is True:
-            found.append(flag)
+        if allowed.__annotations__[name] is bool:
+            found += [flag] if value else []
         elif name == "frames":
             found.append(f"{flag}={range_text(value)}")
         else:
@@ -63,4 +60,4 @@ def as_list(value: Any) -> list[Any]:
     """Several things, or one that stands for a list of itself."""
     if isinstance(value, os.PathLike):
         return [os.fspath(value)]
-    return list(value) if isinstance(value, Sequence) and not isinstance(value, str) else [value]
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]

@@ -1,6 +1,9 @@
 //! From the library's errors to Python's exceptions.
 
+use std::io::ErrorKind as Io;
+
 use i3d_gpu::{Error, ErrorKind};
+use pyo3::exceptions::PyOSError;
 use pyo3::{PyErr, import_exception};
 
 import_exception!(i3d_gpu.errors, ArgumentError);
@@ -17,6 +20,14 @@ pub fn exception(error: Error) -> PyErr {
         ErrorKind::OverLimit => LimitError::new_err(message),
         ErrorKind::BadArgument => ArgumentError::new_err(message),
         ErrorKind::Device => DeviceError::new_err(message),
-        ErrorKind::Io => std::io::Error::new(error.io_kind().unwrap_or(std::io::ErrorKind::Other), message).into(),
+        // From its number, Python picks the subclass. These are the same on Linux, macOS and Windows.
+        ErrorKind::Io => match error.io_kind() {
+            Some(Io::NotFound) => PyOSError::new_err((2, message)),
+            Some(Io::PermissionDenied) => PyOSError::new_err((13, message)),
+            Some(Io::AlreadyExists) => PyOSError::new_err((17, message)),
+            Some(Io::IsADirectory) => PyOSError::new_err((21, message)),
+            Some(Io::StorageFull) => PyOSError::new_err((28, message)),
+            _ => PyOSError::new_err(message),
+        },
     }
 }

@@ -59,7 +59,10 @@ pub fn list_clips(
 #[pyfunction]
 pub fn is_current(py: Python, input: PathBuf, output: PathBuf, words: Vec<String>) -> PyResult<bool> {
     let (request, _) = work::settings(py, words)?;
-    work::run(py, None, |_| compress::is_current(&input, &output, &request))
+    work::run(py, None, |_| {
+        let clip = batch::list(&[input], Some(&output))?.remove(0);
+        compress::is_current(&clip.input, &clip.output, &request)
+    })
 }
 
 #[pyfunction]
@@ -70,13 +73,13 @@ pub fn split(
     words: Vec<String>,
 ) -> PyResult<Vec<(f64, f64)>> {
     let (request, _) = work::settings(py, words)?;
-    let ranges = work::run(py, None, |_| jobs::split(&input, &request.read, frames))?;
+    let ranges = work::run(py, None, |_| jobs::split(&input, &request.read, request.frames, frames))?;
     Ok(ranges.into_iter().map(|range| (range.first, range.last)).collect())
 }
 
 #[pyfunction]
 pub fn join(py: Python, parts: Vec<PathBuf>, output: PathBuf, force: bool) -> PyResult<String> {
-    report(py, None, |_| jobs::join::run(&parts, &output, force))
+    report(py, None, |_| jobs::join::run(&batch::expand(&parts), &output, force))
 }
 
 #[pyfunction]

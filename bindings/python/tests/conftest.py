@@ -1,3 +1,7 @@
+import os
+from contextlib import suppress
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -21,6 +25,20 @@ def worst():
         return np.linalg.norm(source.astype(np.float64) - copy, axis=-1).max()
 
     return measure
+
+
+@pytest.fixture(scope="session")
+def writing():
+    """Finds the folders in which a process has an output in the making, which on Linux has no name yet."""
+
+    def folders(pid="self"):
+        found = []
+        for handle in Path(f"/proc/{pid}/fd").iterdir():
+            with suppress(FileNotFoundError):
+                found.append(Path(os.readlink(handle)))
+        return [file.parent for file in found if file.name.startswith(("#", ".i3d-"))]
+
+    return folders
 
 
 @pytest.fixture

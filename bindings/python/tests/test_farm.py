@@ -26,23 +26,23 @@ def statuses(summary):
     return [clip["status"] for clip in summary["clips"]]
 
 
-def kill_a_writer(pids, killed):
+def kill_a_writer(pids, writing, killed):
     """Kills the first worker that is seen writing a part, once another part is done."""
     deadline = time.monotonic() + 120
     while not killed and time.monotonic() < deadline:
-        for worker in map(psutil.Process, pids if list(Path("out").glob(".*.parts/*.i3d")) else []):
-            if any(".parts/" in file.path for file in worker.open_files()):
-                worker.kill()
-                return killed.append(worker.pid)
+        for pid in pids if list(Path("out").glob(".*.parts/*.i3d")) else []:
+            if any(folder.suffix == ".parts" for folder in writing(pid)):
+                psutil.Process(pid).kill()
+                return killed.append(pid)
         time.sleep(0.002)
 
 
-def test_a_job_finishes_though_a_worker_is_killed_midway(folder, wave, worst, client):
+def test_a_job_finishes_though_a_worker_is_killed_midway(folder, wave, worst, writing, client):
     clips = {f"s{number}": wave(70, frames) + number for number, frames in enumerate([400, 30, 250, 50, 10])}
     for name, positions in clips.items():
         np.save(name, positions)
     killed, ended = [], []
-    killer = threading.Thread(target=kill_a_writer, args=(client.run(os.getpid).values(), killed))
+    killer = threading.Thread(target=kill_a_writer, args=(client.run(os.getpid).values(), writing, killed))
     killer.start()
     summary = farm.compress("s*.npy", "out/", cluster=client, part_frames=50, tolerance=1e-4, on_clip=ended.append)
     killer.join()
@@ -73,6 +73,17 @@ def test_a_bad_clip_fails_alone_and_an_update_goes_on_from_the_parts(folder, wav
     assert [part["status"] for part in summary["clips"][1]["parts"]] == ["skipped", "compressed", "compressed"]
     i3d_gpu.verify("out/b.i3d", "b.npy")
     assert sorted(os.listdir("out")) == ["a.i3d", "b.i3d"]
+
+
+def test_parts_replace_no_input_keep_to_a_range_and_pass_on_warnings(folder, client):
+    Path("a.obj").write_text("v 0 0 0\n" * 144)
+    with pytest.raises(farm.FarmError, match="is an input"):
+        farm.compress("a.npy", "a.obj", cluster=client, part_frames=8, force=True)
+    assert Path("a.obj").read_text() == "v 0 0 0\n" * 144
+    with pytest.warns(RuntimeWarning, match="no-such-card"):
+        options = {"part_frames": 4, "frames": (3, 10), "adapter": "no-such-card"}
+        summary = farm.compress("a.npy", Path("out"), cluster=client, **options)
+    assert len(summary["clips"][0]["parts"]) == 2 and i3d_gpu.Clip("out/a.i3d").frame_numbers == tuple(range(3, 11))
 
 
 def test_workers_on_one_machine_take_different_gpus_and_a_new_one_the_free_gpu(client):

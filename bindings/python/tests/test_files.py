@@ -1,3 +1,4 @@
+import errno
 import json
 import subprocess
 import sys
@@ -31,12 +32,13 @@ def test_the_command_has_its_exit_codes(folder):
 
 def test_files_raise_the_usual_os_errors(folder):
     for call in i3d_gpu.compress_file, i3d_gpu.info, i3d_gpu.Clip:
-        with pytest.raises(FileNotFoundError, match="gone.abc"):
+        with pytest.raises(FileNotFoundError, match="gone.abc") as caught:
             call("gone.abc")
+        assert caught.value.errno == errno.ENOENT
     i3d_gpu.compress_file("a.npy")
     with pytest.raises(FileExistsError):
         i3d_gpu.compress_file("a.npy")
-    assert i3d_gpu.compress_file("a.npy", update=True)["status"] == "skipped"
+    assert i3d_gpu.compress_file("a.npy", update=1, force=np.False_)["status"] == "skipped"
     assert i3d_gpu.compress_file("a.npy", force=True)["status"] == "compressed"
 
 
@@ -47,8 +49,8 @@ def test_a_clip_is_split_and_joined(folder):
     with pytest.raises(i3d_gpu.ArgumentError, match="gap"):
         i3d_gpu.join(parts[::2], "a.i3d")
     assert not i3d_gpu.is_current("a.npy", "a.i3d")
-    assert i3d_gpu.join(reversed(parts), "a.i3d")["frames"] == 20
-    assert i3d_gpu.is_current("a.npy", "a.i3d") and not i3d_gpu.is_current("a.npy", "a.i3d", tolerance="1%")
+    assert i3d_gpu.join("*.i3d", "out/a.i3d")["frames"] == i3d_gpu.join(reversed(parts), "a.i3d")["frames"] == 20
+    assert i3d_gpu.is_current("a.npy", "out") and not i3d_gpu.is_current("a.npy", "a.i3d", tolerance="1%")
 
 
 def test_a_changing_vertex_count_needs_a_clip(folder):

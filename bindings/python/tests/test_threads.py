@@ -10,22 +10,22 @@ import pytest
 import i3d_gpu
 
 
-def when_started(folder, act):
-    """Acts on another thread once an output is in the making, which that can see only if the GIL is free."""
+def when(is_due, act):
+    """Acts on another thread, which can look only while the GIL is free."""
     ended = threading.Event()
 
     def watch():
         while not ended.wait(0.001):
-            if list(folder.glob(".i3d-*.part")):
+            if is_due():
                 return act()
 
     threading.Thread(target=watch).start()
     return ended.set
 
 
-def test_ctrl_c_stops_a_job_and_leaves_nothing(folder, wave):
+def test_ctrl_c_stops_a_job_and_leaves_nothing(folder, wave, writing):
     np.save("a.npy", wave(100, 2000))
-    stop = when_started(folder, _thread.interrupt_main)
+    stop = when(lambda: folder in writing(), _thread.interrupt_main)
     try:
         with pytest.raises(KeyboardInterrupt):
             i3d_gpu.compress_file("a.npy", segment_frames=8)

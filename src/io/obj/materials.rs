@@ -1,7 +1,7 @@
 //! The material libraries beside an OBJ, which are kept byte for byte and written beside its copy.
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::error::{Context, Result, ensure};
 use crate::format::bytes::{Put, Reader};
@@ -35,6 +35,11 @@ pub fn gather<'a>(lists: impl Iterator<Item = &'a str>, folder: &Path) -> Result
 fn each(libraries: &[u8]) -> impl Iterator<Item = (&str, &[u8])> {
     let mut reader = Reader(libraries);
     std::iter::from_fn(move || Some((str::from_utf8(reader.blob().ok()?).ok()?, reader.blob().ok()?)))
+}
+
+/// The files in a folder that these libraries came from.
+pub fn paths(libraries: &[u8], folder: &Path) -> Vec<PathBuf> {
+    each(libraries).map(|(name, _)| folder.join(name)).collect()
 }
 
 /// The libraries that are named and not kept, and the textures of those that are.

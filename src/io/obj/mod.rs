@@ -119,6 +119,11 @@ impl Mesh {
         self.statements().filter_map(|(_, text)| Some(str::from_utf8(text.strip_prefix(b"mtllib")?).ok()?.trim()))
     }
 
+    /// The material libraries that were read with it, from beside `path`.
+    pub fn libraries(&self, path: &Path) -> Vec<PathBuf> {
+        materials::paths(self.bytes(Extra::Materials), &path.with_file_name(""))
+    }
+
     /// The files that it needs, and that are not kept.
     pub fn external(&self) -> Vec<String> {
         materials::external(self.library_lists(), self.bytes(Extra::Materials))
@@ -166,13 +171,18 @@ pub fn write_base_mesh(path: &Path, scene: &Scene, frame: &Frame, staging: &mut 
 
 /// Opens numbered files as one animation.
 pub fn open(frames: Vec<(i32, PathBuf)>, name: &str) -> Input {
-    let colours = |path: &Path| Mesh::read(path).ok()?.extras[Extra::Colours as usize].take();
-    let few: Vec<Value> = sequence::few(&frames).map_while(colours).collect();
+    // Exporters write a library for each frame or one for all, so few frames need be read to find them.
+    let own = frames.iter().map(|(_, path)| path.with_extension("mtl"));
+    let (mut libraries, mut few) = (BTreeSet::from_iter(own.filter(|path| path.is_file())), Vec::new());
+    for (path, mut mesh) in sequence::few(&frames).filter_map(|path| Some((path, Mesh::read(path).ok()?))) {
+        libraries.extend(mesh.libraries(path));
+        few.extend(mesh.extras[Extra::Colours as usize].take());
+    }
     let (mut scene, colours_move) = (Scene::single_mesh(name), few.windows(2).any(|pair| !pair[0].is_same(&pair[1])));
     let colours = scene.properties.len() + Extra::Colours as usize;
     add_extras(&mut scene, |_| true);
     scene.properties[colours].kind = if colours_move { Kind::Vertex } else { Kind::Float };
-    sequence::open(frames, scene, move |path| {
+    let mut input = sequence::open(frames, scene, move |path| {
         let mesh = Mesh::read(path)?;
         let (external, Mesh { topology, positions, extras }) = (mesh.external(), mesh);
         let over_vertices = |values: Arc<[f32]>| Value::Vertices(Vertices { topology: Arc::clone(&topology), values });
@@ -181,7 +191,9 @@ pub fn open(frames: Vec<(i32, PathBuf)>, name: &str) -> Input {
             values[colours] = values[colours].as_ref().and_then(Value::floats).cloned().map(over_vertices);
         }
         Ok(Contents { values, rounding: 0.0, external })
-    })
+    });
+    input.files.extend(libraries);
+    input
 }
 
 /// Writes frames as OBJ.

@@ -21,7 +21,8 @@ pub fn expand(paths: &[PathBuf]) -> Vec<PathBuf> {
     let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
     let matches = |path: &PathBuf| {
         let pattern = path.to_str().filter(|text| text.contains(['*', '?']) && !path.exists())?;
-        Some(Vec::from_iter(glob::glob_with(pattern, options).ok()?.flatten())).filter(|found| !found.is_empty())
+        Some(Vec::from_iter(glob::glob_with(&pattern.replace('[', "[[]"), options).ok()?.flatten()))
+            .filter(|found| !found.is_empty())
     };
     paths.iter().flat_map(|path| matches(path).unwrap_or_else(|| vec![path.clone()])).collect()
 }
@@ -35,10 +36,11 @@ pub fn list(inputs: &[PathBuf], output: Option<&Path>) -> Result<Vec<Clip>> {
         let whole = inputs[0].with_file_name(pattern.to_string());
         bail!(BadArgument, "these inputs are frames of one clip; name it as '{}'", whole.display());
     }
+    let is_folder = |path: &Path| io::is_folder(path) || (inputs.len() > 1 && path.extension().is_none());
     let (mut taken, mut clips) = (HashMap::new(), Vec::new());
     for input in inputs {
         let output =
-            output.filter(|path| !io::is_folder(path)).map_or_else(|| default_output(input, output), PathBuf::from);
+            output.filter(|path| !is_folder(path)).map_or_else(|| default_output(input, output), PathBuf::from);
         if let Some(other) = taken.insert(std::path::absolute(&output).unwrap_or(output.clone()), input) {
             let [other, input, output] = [other, input, &output].map(|path| path.display());
             bail!(BadArgument, "{other} and {input} would both be written to {output}; give each its own output");

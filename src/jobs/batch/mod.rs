@@ -18,7 +18,7 @@ use watch::Watch;
 use super::compress::{self, Job, Request};
 use super::{Accelerator, Progress};
 use crate::error::{Context, Error, ErrorKind, Result};
-use crate::io::{Format, Staging};
+use crate::io::{self, Format, Staging};
 
 /// The stack of each thread that reads a clip, as large as a main thread's.
 pub const STACK: usize = 8 << 20;
@@ -109,13 +109,11 @@ pub fn prepare(clips: &[Clip], request: &Request) -> Result<()> {
     let (staging, outputs) =
         (Staging::new(request.force || request.update, &inputs), clips.iter().map(|it| &*it.output));
     outputs.clone().try_for_each(|output| staging.check(output))?;
-    // Temporary files then lie beside their outputs, where a resumed run looks for them.
-    for folder in outputs.clone().filter_map(Path::parent).filter(|_| clips.len() > 1) {
+    // Temporary files then lie beside their outputs, where the next run looks for them.
+    for folder in outputs.clone().filter_map(Path::parent).filter(|_| clips.len() > 1 || request.update) {
         std::fs::create_dir_all(folder).at(folder.display())?;
     }
-    if request.update {
-        Staging::sweep(outputs);
-    }
+    io::sweep(outputs);
     Ok(())
 }
 

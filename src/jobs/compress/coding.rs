@@ -49,7 +49,8 @@ struct Coded {
 impl Task<'_> {
     /// The report lacks what only files have, and the time.
     pub fn run(self, source: &mut (dyn Source + Send), output: &mut dyn Write) -> Result<Report> {
-        let (&Self { name, place, request, progress, .. }, (mut plan, survey)) = (&self, self.plan(source)?);
+        let (mut plan, survey) = self.plan(source)?;
+        let Self { name, place, recipe, request, progress, .. } = self;
         let Part { mut source, own, bridge } = Part::new(source, request.frames).at(name)?;
         let is_bounded = request.options.preset != Some(Preset::Paper);
         plan.implied = implied_rest(&plan.scene, &source.frame(own.start)?).filter(|_| is_bounded);
@@ -58,7 +59,7 @@ impl Task<'_> {
         let mut bytes = Vec::new();
         let has_bridge =
             !bridge.is_empty() && plan.code(&mut source, bridge, Default::default(), &mut bytes, &()).is_ok();
-        let known = Surroundings { recipe: self.recipe, bridge: has_bridge.then_some(bytes), ..Default::default() };
+        let known = Surroundings { recipe, bridge: has_bridge.then_some(bytes), ..Default::default() };
         let Coded { outcome, tally, rounder } = plan.code(&mut source, own, known, output, progress)?;
         outcome.fallback.iter().for_each(|reason| warn_of_cpu(progress, reason));
 
@@ -112,7 +113,7 @@ impl<'a> Task<'a> {
         let mut tolerances: BTreeMap<usize, f64> = scene.lossy().zip(tolerances).collect();
         let exact = make_exact(&mut scene, &mut tolerances);
         let rounder = Rounder::new(source, &scene, &survey.stretches, |positions| tolerances[&positions])?;
-        let (backend, refusal) = backend?;
+        let (backend, refusal) = backend.at(name)?;
         refusal.iter().for_each(|reason| warn_of_cpu(self.progress, reason));
         let options = Options { backend, fallback: accelerator.may_fall_back(), ..request.options.clone() };
         Ok((Plan { place, scene, tolerances, exact, implied: None, rounder, options }, survey))
@@ -133,8 +134,8 @@ impl Plan<'_> {
         let beside = [frames.start.checked_sub(1), Some(frames.end).filter(|&end| end < source.times().len())];
         let [before, after] = beside.map(|index| Some(self.neighbour(source, index?, frames.start, &mut rounder)));
         let keyed = (0..scene.properties.len()).filter(|&property| scene.properties[property].timing == Timing::Keys);
-        let added = [frames.start, frames.end - 1]
-            .map(|end| keyed.clone().filter(|&property| source.keys(property).binary_search(&end).is_err()).collect());
+        let lacking = |end: usize| keyed.clone().filter(|&it| source.keys(it).binary_search(&end).is_err()).collect();
+        let added = [frames.start, frames.end - 1].map(|end| (source.times()[end], lacking(end)));
         let (surroundings, tolerances) =
             (Surroundings { before, after, added, ..known }, Vec::from_iter(self.tolerances.values().copied()));
         let mut encoder = Encoder::within(surroundings, output, scene, &tolerances, self.options.clone()).at(place)?;
@@ -152,7 +153,7 @@ impl Plan<'_> {
     /// A frame beside the part that has the frame `start`, with no values if it cannot be read.
     fn neighbour(&self, source: &mut dyn Source, index: usize, start: usize, rounder: &mut Rounder) -> Frame {
         let empty = Frame { time: source.times()[index], values: vec![None; self.scene.properties.len()] };
-        let mut frame = self.adapt(parts::neighbour(source, &self.scene, index, index < start).unwrap_or(empty));
+        let mut frame = self.adapt(parts::neighbour(source, index, index < start).unwrap_or(empty));
         rounder.pin(&frame);
         // How the other part rounds these is not known here.
         let rounded = frame.values.iter_mut().zip(rigid::rounded(&self.scene));

@@ -15,7 +15,7 @@ from distributed.deploy.cluster import Cluster
 from .. import _native
 from ..errors import Error
 from ..files import Report
-from ..options import FileOptions, StrPath, words
+from ..options import FileOptions, StrPath, as_list, words
 from . import tasks
 from .cluster import connect
 
@@ -54,9 +54,12 @@ def compress(
     `on_clip` gets each clip's report as it ends.
     """
     start = time.perf_counter()
-    given = [sources] if isinstance(sources, str | os.PathLike) else list(sources)
+    # A Path has lost the slash that marks a folder.
+    if output is not None and not Path(output).suffix:
+        output = os.path.join(output, "")
+    listed = _native.list_clips(as_list(sources), output, words(options, FileOptions))
     # Workers have working folders of their own.
-    clips = [(a.absolute(), b.absolute()) for a, b in _native.list_clips(given, output, words(options, FileOptions))]
+    clips = [(a.absolute(), b.absolute()) for a, b in listed]
     if mesh := options.get("mesh"):
         options["mesh"] = os.path.abspath(mesh)
     reports: dict[int, Report] = {}
@@ -110,7 +113,7 @@ class _Job:
         for number, frames in enumerate(ranges):
             options: FileOptions = {**self.options, "frames": frames, "update": True}
             parts.append(self.submit(tasks.compress, source, _parts_folder(output) / f"{number}.i3d", options))
-        return self.submit(tasks.join, source, output, parts)
+        return self.submit(tasks.join, source, output, parts, self.options)
 
     def submit(self, task: Callable[..., object], *arguments: object) -> Future[Any]:
         return self.client.submit(task, *arguments, pure=False, retries=self.retries)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import itertools
+import re
 import socket
 import threading
+import warnings
 from pathlib import Path
 
-from distributed import get_worker
+from distributed import get_worker, warn
 from filelock import FileLock, Timeout
 
 from .. import files
@@ -21,7 +22,8 @@ _choosing = threading.Lock()
 
 def plan(source: Path, output: Path, part_frames: int | None, options: FileOptions) -> list[tuple[float, float]]:
     """The ranges to compress apart, or none if the clip is one task."""
-    if options.get("frames") or (options.get("update") and files.is_current(source, output, **options)):
+    # It also refuses an output that is one of the source's files, which the join could not know.
+    if files.is_current(source, output, **options) and options.get("update"):
         return []
     ranges = files.split(source, part_frames, **options)
     return ranges if len(ranges) > 1 else []
@@ -30,30 +32,40 @@ def plan(source: Path, output: Path, part_frames: int | None, options: FileOptio
 def compress(source: Path, output: Path, options: FileOptions) -> Report:
     adapter = options.get("adapter") or "auto"
     own = options.copy()
-    own["adapter"] = adapter if adapter.rpartition(":")[2].isdigit() and ":" in adapter else f"{adapter}:{slot()}"
+    own["adapter"] = adapter if re.search(r":\d+$", adapter) else f"{adapter}:{slot()}"
     # The output was free when the job began, so one that is there now is an earlier try's.
     own["update"] = options.get("update") or not options.get("force")
-    return files.compress_file(source, output, **own)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        report = files.compress_file(source, output, **own)
+    for warning in caught:
+        # This one reaches the client.
+        warn(str(warning.message), warning.category)
+    return report
 
 
-def join(source: Path, output: Path, parts: list[Report]) -> Report:
-    joined = files.join([part["output"] for part in parts], output, force=True)
+def join(source: Path, output: Path, parts: list[Report], options: FileOptions) -> Report:
+    may_replace = options.get("force") or options.get("update") or files.is_current(source, output, **options)
+    joined = files.join([part["output"] for part in parts], output, force=may_replace)
     del joined["inputs"]
     return {"status": "compressed", "input": str(source), **joined, "parts": parts}
 
 
 def slot() -> int:
-    """The lowest number that no other worker on this machine has. It picks the worker's GPU."""
+    """The worker's number on its machine, which picks its GPU."""
     worker = get_worker()
     with _choosing:
-        for number in itertools.count():
-            if worker.id in _slots:
-                break
-            name = f"i3d-gpu-{socket.gethostname()}-{number}.lock"
-            lock = FileLock(Path(worker.local_directory).parent / name, thread_local=False)
-            try:
-                lock.acquire(blocking=False)
-                _slots[worker.id] = number, lock
-            except Timeout:
-                continue
+        if worker.id not in _slots:
+            _slots[worker.id] = _take_lowest_free(Path(worker.local_directory).parent)
     return _slots[worker.id][0]
+
+
+def _take_lowest_free(folder: Path) -> tuple[int, FileLock]:
+    number = 0
+    while True:
+        lock = FileLock(folder / f"i3d-gpu-{socket.gethostname()}-{number}.lock", thread_local=False)
+        try:
+            lock.acquire(blocking=False)
+            return number, lock
+        except Timeout:
+            number += 1
