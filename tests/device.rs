@@ -3,6 +3,7 @@
 mod common;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicIsize, Ordering};
 
 use common::clips::sheet;
 use common::{encode, gpu, rippling, round_trip};
@@ -52,15 +53,27 @@ fn a_small_device_gets_shorter_segments_and_a_tiny_one_hands_over() {
 #[derive(Clone, Copy)]
 struct Liar(&'static str);
 
+/// A liar of this name runs out of memory after so many calls.
+const FULL: &str = "full";
+static CALLS_LEFT: AtomicIsize = AtomicIsize::new(0);
+
 struct Lying<T>(Liar, T);
 
 impl Liar {
+    fn allocate(self) -> Result<()> {
+        let is_full = self.0 == FULL && CALLS_LEFT.fetch_sub(1, Ordering::Relaxed) <= 0;
+        if is_full { Err(ErrorKind::Device.because("out of memory")) } else { Ok(()) }
+    }
+
     fn spoil<T: 'static>(
         self,
         kernel: &str,
         result: Pending<Vec<T>>,
         how: impl FnOnce(&mut Vec<T>) + 'static,
     ) -> Pending<Vec<T>> {
+        if let Err(error) = self.allocate() {
+            return Pending::ready(Err(error));
+        }
         let lies = self.0 == kernel;
         result.map(move |mut values| {
             if lies {
@@ -81,10 +94,12 @@ impl Backend for Liar {
     }
 
     fn clusters(&self, members: &[Member]) -> Result<Box<dyn Clusters>> {
+        self.allocate()?;
         Ok(Box::new(Lying(*self, Cpu.clusters(members)?)))
     }
 
     fn window(&self, shape: Shape) -> Result<Box<dyn Window>> {
+        self.allocate()?;
         Ok(Box::new(Lying(*self, Cpu.window(shape)?)))
     }
 }
@@ -101,7 +116,7 @@ impl Clusters for Lying<Box<dyn Clusters>> {
 
 impl Window for Lying<Box<dyn Window>> {
     fn push(&mut self, frames: &[Arc<[f32]>]) -> Result<()> {
-        self.1.push(frames)
+        self.0.allocate().and_then(|()| self.1.push(frames))
     }
 
     fn advance(&mut self, frames: usize) {
@@ -144,6 +159,19 @@ fn a_wrong_result_is_caught_and_the_cpu_redoes_the_work() {
             encode(&source, &[1e-4], Options { fallback: false, ..options }).unwrap_err().kind(),
             ErrorKind::Device
         );
+    }
+}
+
+#[test]
+fn the_cpu_takes_over_whichever_call_runs_out_of_memory() {
+    let options = Options { backend: Arc::new(Liar(FULL)), segment_frames: Some(12), ..Options::default() };
+    for calls in 0.. {
+        CALLS_LEFT.store(calls, Ordering::Relaxed);
+        let fallback = round_trip(&sheet(24, 30), 1e-4, options.clone()).outcome.fallback;
+        if CALLS_LEFT.load(Ordering::Relaxed) >= 0 {
+            return assert!(fallback.is_none() && calls > 12, "{calls} calls");
+        }
+        assert!(fallback.is_some_and(|reason| reason.contains("out of memory")), "call {calls}");
     }
 }
 

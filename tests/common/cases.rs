@@ -1,26 +1,32 @@
 //! A file for each way in which positions are stored.
 
+use std::io::Cursor;
 use std::path::Path;
 use std::sync::LazyLock;
 
+use i3d_gpu::Decoder;
 use i3d_gpu::encode::{Ablation, Effort, Options, Preset};
 use i3d_gpu::io::generated::grid;
 use i3d_gpu::io::{self, ReadOptions};
 use i3d_gpu::jobs::resolve_tolerances;
 use i3d_gpu::scene::{Clip, Source, Timing, Topology};
 
-use crate::common::clips::{cloth, flapping, shards};
-use crate::common::parts::{joined, parts};
-use crate::common::stage::{SIDE, Stage};
-use crate::common::{clip, encode, ripple, rippling, round_trip};
+use super::clips::{cloth, flapping, shards};
+use super::parts::{joined, parts};
+use super::stage::{SIDE, Stage};
+use super::{clip, encode, ripple, rippling, round_trip};
 
 pub fn cut_every(frames: usize) -> Options {
     Options { segment_frames: Some(frames), ..Options::default() }
 }
 
-pub fn asset(name: &str) -> Vec<u8> {
+pub fn read_asset(name: &str) -> Clip {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("assets").join(name);
-    let mut source = Clip::read(&mut *io::open(&path, &ReadOptions::default()).unwrap().source).unwrap();
+    Clip::read(&mut *io::open(&path, &ReadOptions::default()).unwrap().source).unwrap()
+}
+
+fn asset(name: &str) -> Vec<u8> {
+    let mut source = read_asset(name);
     let mut scene = source.scene().clone();
     let tolerances = resolve_tolerances(&mut source, &mut scene, &[]).unwrap();
     encode(&Clip::new(scene, source.frames().into()), &tolerances, Options::default()).unwrap().0
@@ -49,7 +55,7 @@ fn sewn() -> Vec<u8> {
         ripple(SIDE, vertex, if vertex < SIDE { frame.min(20) } else { frame + 5 })
     });
     let bytes = encode(&stage.clip(40), &[1e-3, 1e-3, 2e-3, 2e-3], cut_every(16)).unwrap().0;
-    let summary = crate::open(&bytes).summary().unwrap();
+    let summary = Decoder::new(Cursor::new(&bytes)).unwrap().summary().unwrap();
     assert!(summary.parts.iter().any(|part| part.0 == "seams") && summary.properties[1].copy_of == Some(0));
     bytes
 }

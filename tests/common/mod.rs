@@ -2,12 +2,14 @@
 #![allow(dead_code, reason = "each test binary uses its own share")]
 
 pub mod caches;
+pub mod cases;
 pub mod clips;
 pub mod folder;
 pub mod parts;
 pub mod stage;
 
 use std::io::{Cursor, Write};
+use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
 use i3d_gpu::backend::Backend;
@@ -86,6 +88,12 @@ pub fn encode(clip: &Clip, tolerances: &[f64], options: Options) -> Result<(Vec<
 
 pub fn decode(bytes: &[u8]) -> Result<Clip> {
     Clip::read(&mut Decoder::new(Cursor::new(bytes))?)
+}
+
+/// The bytes of each chunk, from its tag to the end of its payload.
+pub fn chunks(file: &[u8]) -> Vec<Range<usize>> {
+    let at = |start: usize| start..start + 8 + u32::from_le_bytes(file[start + 4..][..4].try_into().unwrap()) as usize;
+    std::iter::successors(Some(at(12)), |last| (last.end + 16 < file.len()).then(|| at(last.end + 4))).collect()
 }
 
 pub fn position(clip: &Clip, vertex: usize, frame: usize) -> [f32; 3] {

@@ -5,7 +5,7 @@ use i3d_gpu::gpu::{Player, Target, wgpu};
 use i3d_gpu::scene::Source;
 use wgpu::BufferUsages as Usages;
 
-use crate::cases::{ALL, named};
+use crate::common::cases::{ALL, named};
 use crate::meshes::cube;
 use crate::reading::{FIVE, assert_reads_ahead, spied};
 use crate::screen::Screen;

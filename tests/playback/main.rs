@@ -1,6 +1,5 @@
 //! Playing files: into buffers on the CPU and on a device, against what decoding whole frames gives.
 
-mod cases;
 #[path = "../common/mod.rs"]
 mod common;
 mod gpu;

@@ -6,7 +6,7 @@ use i3d_gpu::encode::Options;
 use i3d_gpu::scene::{Clip, Frame, Kind, NORMALS, Primitive, Scene, Scope, Source, Timing, Topology, UVS, Value};
 use nalgebra::Vector3;
 
-use crate::cases::named;
+use crate::common::cases::named;
 use crate::common::encode;
 use crate::common::folder::Folder;
 use crate::{open, show};

@@ -10,7 +10,7 @@ use std::time::Duration;
 use i3d_gpu::scene::{Action, Source, Timing};
 use i3d_gpu::{Decoder, ErrorKind};
 
-use crate::cases::{ALL, cut_every};
+use crate::common::cases::{ALL, cut_every};
 use crate::common::stage::{SIDE, Stage};
 use crate::common::{encode, ripple, rippling};
 use crate::heap::allocations;

@@ -6,7 +6,7 @@ use i3d_gpu::ErrorKind;
 use i3d_gpu::encode::Options;
 use i3d_gpu::scene::{Action, Affine, Clip, Frame, IDS, Kind, Scene, Source, Timing, Topology, VISIBLE, Value, filled};
 
-use crate::cases::{ALL, named};
+use crate::common::cases::{ALL, named};
 use crate::common::stage::{SIDE, Stage, always};
 use crate::common::{decode, encode, ripple};
 use crate::{bits, fill, open};

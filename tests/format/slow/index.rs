@@ -42,6 +42,8 @@ pub enum Scope {
 #[derive(Default)]
 pub struct Track {
     pub frames: Vec<usize>,
+    /// In the first frame, and in the last.
+    pub added: (bool, bool),
     pub tolerance: f64,
     pub stored: Vec<usize>,
     /// Stored samples, and their chunk.
@@ -134,7 +136,7 @@ fn tracks(fields: &mut Fields, properties: &[Property]) -> Vec<Track> {
     let mut links = 0;
     let read = |(number, property): (usize, &Property)| {
         let mut track = Track { frames: running_sums(fields), ..Track::default() };
-        let _added = (fields.flag(), fields.flag());
+        track.added = (fields.flag(), fields.flag());
         if matches!(property.kind, Kind::Vertex | Kind::Normal) {
             track.tolerance = fields.f64();
             let _worst_error = fields.f64();

@@ -128,6 +128,8 @@ impl Tracks<'_> {
         let index_samples = indices.map_or(Vec::new(), |indices| self.other(indices));
         let rest = |stored: usize| {
             let frame = track.frames[track.stored.iter().position(|&named| named == stored)?];
+            let counts = |&other: &usize| self.is_added(number, frame) || !self.is_added(other, frame);
+            let (positions, indices) = (positions.filter(counts), indices.filter(counts));
             let positions = positions.and_then(|p| self.own[p][self.sample_in(p, frame)?].as_ref());
             let indices = indices.and_then(|p| self.sample_in(p, frame)).map(|sample| &index_samples[sample].bytes);
             Some(norm::Rest {
@@ -144,6 +146,11 @@ impl Tracks<'_> {
             stored.extend(normals.iter().map(|sample| data::f32_bytes(sample)));
         }
         stored
+    }
+
+    fn is_added(&self, property: usize, frame: usize) -> bool {
+        let (first, last) = self.index.tracks[property].added;
+        (first && frame == 0) || (last && frame == self.index.times.len() - 1)
     }
 
     fn sample_in(&self, property: usize, frame: usize) -> Option<usize> {

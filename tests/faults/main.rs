@@ -1,0 +1,9 @@
+//! Whatever goes wrong, the bound holds, nothing is lost and nothing crashes.
+
+mod bound;
+#[path = "../common/mod.rs"]
+mod common;
+mod damage;
+mod limits;
+#[cfg(target_os = "linux")]
+mod outputs;

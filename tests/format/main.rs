@@ -1,0 +1,61 @@
+//! The decoder against a slow one that follows docs/format.md.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod slow;
+
+use std::io::Cursor;
+use std::sync::Arc;
+
+use common::cases::{ALL, read_asset};
+use common::parts::{joined, parts};
+use common::ripple;
+use common::stage::{SIDE, Stage};
+use i3d_gpu::Decoder;
+use i3d_gpu::scene::{Clip, Kind, NORMALS, Source, Timing, Value};
+
+fn assert_same(name: &str, file: &[u8]) {
+    let (slow, mut decoder) = (slow::decode(file), Decoder::new(Cursor::new(file)).unwrap());
+    let clip = Clip::read(&mut decoder).unwrap();
+    assert_eq!((&slow.times[..], slow.properties.len()), (clip.times(), clip.scene().properties.len()), "{name}");
+    for (number, property) in slow.properties.iter().enumerate() {
+        let place = format!("{name}: {}", clip.scene().describe(number));
+        assert_eq!(property.name, clip.scene().properties[number].name);
+        assert_eq!(Vec::from_iter(property.samples.iter().map(|it| it.frame)), decoder.keys(number), "{place}");
+        for sample in &property.samples {
+            let frame = &clip.frames()[sample.frame];
+            assert!(sample.bytes == frame.values[number].as_ref().unwrap().bytes(), "{place} in frame {}", frame.time);
+            let topology = frame.vertices(number).map(|it| &it.topology);
+            let faces = sample.faces.as_ref().map(|it| (it.vertices, &it.sizes[..], &it.corners[..]));
+            assert!(faces == topology.map(|it| (it.vertices(), it.sizes(), it.corners())), "{place}");
+        }
+    }
+}
+
+#[test]
+fn every_form_decodes_to_the_bits_that_the_page_gives() {
+    ALL.iter().for_each(|(name, file)| assert_same(name, file));
+}
+
+#[test]
+fn so_do_parts_and_what_they_join_to() {
+    // Positions have a key in every third frame, and normals in every second.
+    let mut stage = Stage::default();
+    let cloth = stage.cloth("cloth", None);
+    let dense = stage.1.remove(0);
+    stage.1.push(Box::new(move |frame| dense(frame).filter(|_| frame % 3 == 0)));
+    stage.property(cloth, NORMALS, (Kind::Normal, 3, Timing::Keys), |frame| {
+        let normals = (0..SIDE * SIDE).flat_map(|vertex| [ripple(SIDE, vertex, frame.min(12))[2] as f32, 0.0, 1.0]);
+        (frame % 2 == 0).then(|| Value::Floats(Arc::from_iter(normals)))
+    });
+    let clips = [
+        (stage.clip(25), ["0-4", "5-13", "14-24"]),
+        (read_asset("shot.usda"), ["1-1001", "1002-1002", "1003-1006"]),
+        (read_asset("scene.abc"), ["1001-1002", "1003-1005", "1006-1008"]),
+    ];
+    for (clip, ranges) in clips {
+        let files = parts(&clip, &ranges, &[]);
+        files.iter().zip(ranges).for_each(|(file, range)| assert_same(range, file));
+        [&files[1..], &files[..]].iter().for_each(|files| assert_same(&ranges.join(" "), &joined(files)));
+    }
+}
