@@ -14,18 +14,22 @@ enum End {
 /// Returns the property and the frame number of each.
 pub fn strip(part: &mut Index, stays: [bool; 2]) -> Vec<(usize, f64)> {
     let (is_one_frame, mut dropped) = (part.times.len() == 1, Vec::new());
-    for (end, frame) in [(End::Last, part.times.len() - 1), (End::First, 0)] {
-        let is_kept = stays[end as usize] || (is_one_frame && stays.contains(&true));
-        // The source's first and last frames are its own, whatever they hold.
-        let is_own = part.beside[end as usize].is_none() || (is_one_frame && part.beside.contains(&None));
+    let ends = [(End::Last, part.times.len() - 1), (End::First, 0)];
+    for (end, frame) in ends.into_iter().filter(|&(end, _)| !stays[end as usize]) {
         let before = dropped.len();
-        for (property, track) in part.tracks.iter_mut().enumerate().filter(|_| !stays[end as usize]) {
+        for (property, track) in part.tracks.iter_mut().enumerate() {
             let was_added = std::mem::take(&mut track.added[end as usize]);
-            if let Some(sample) = track.frames.binary_search(&frame).ok().filter(|_| was_added && !is_kept) {
+            let Some(sample) = track.frames.binary_search(&frame).ok().filter(|_| was_added) else { continue };
+            if is_one_frame && stays.contains(&true) {
+                // The other end needs it, but it is not the key that the next part has for a margin.
+                track.segments.iter_mut().for_each(|entry| give_up_margin(entry, end));
+            } else {
                 remove_sample(track, sample, end);
                 dropped.push((property, part.times[frame]));
             }
         }
+        // The source's first and last frames are its own, whatever they hold.
+        let is_own = part.beside[end as usize].is_none() || (is_one_frame && part.beside.contains(&None));
         let is_empty = part.tracks.iter().all(|track| track.frames.binary_search(&frame).is_err());
         if dropped.len() > before && is_empty && !is_own {
             part.times.remove(frame);

@@ -227,28 +227,31 @@ fn keys_of_any_spacing_survive_any_division_and_any_order_of_joins() {
             let first = random.below(files.len() - 1);
             let group = first..files.len().min(first + 2 + random.below(3));
             let file = joined(&files[group.clone()]);
+            assert_plays_alike(&mut source, &mut decode(&file).unwrap(), seed);
             files.splice(group, [file]);
         }
+        let whole = open(&files[0]);
+        for property in 0..4 {
+            let keys = Vec::from_iter(whole.keys(property).iter().map(|&key| whole.times()[key] as usize));
+            assert_eq!(keys, source.keys(property), "seed {seed}");
+        }
+    }
+}
 
-        let mut whole = decode(&files[0]).unwrap();
-        for index in 0..whole.times().len() {
-            let (ours, time) = (whole.frames()[index].clone(), whole.times()[index]);
-            let (wanted, first) =
-                (filled(&mut source, time as usize, &[true; 4]).unwrap(), filled(&mut whole, 0, &[true; 4]).unwrap());
-            for property in 0..4 {
-                let is_key = source.keys(property).contains(&(time as usize));
-                assert_eq!(ours.values[property].is_some(), is_key, "seed {seed}: property {property} in frame {time}");
-                let Some(found) = ours.floats(property) else { continue };
-                let wanted = wanted.floats(property).unwrap();
-                let error = match property {
-                    3 => Deviation::of_normals(wanted, found, time).worst / 2.0,
-                    _ => Deviation::of(wanted, found, 3, time).worst / TOLERANCE,
-                };
-                assert!(error <= 1.0, "seed {seed}: property {property} is {error} tolerances off in frame {time}");
-                // Only positions promise it: an attribute may stop being a copy.
-                let stays = found[..60] == first.floats(property).unwrap()[..60];
-                assert!(stays || property % 2 == 1, "seed {seed}: property {property} moves in frame {time}");
-            }
+/// Properties 0 and 2 are positions whose first 20 vertices rest, and 3 is normals.
+fn assert_plays_alike(source: &mut Clip, file: &mut Clip, seed: u64) {
+    let first = filled(file, 0, &[true; 4]).unwrap();
+    for frame in file.frames() {
+        let wanted = filled(source, frame.time as usize, &[true; 4]).unwrap();
+        for (property, found) in (0..4).filter_map(|property| Some((property, frame.floats(property)?))) {
+            let (wanted, place) = (wanted.floats(property).unwrap(), format!("seed {seed}, frame {}", frame.time));
+            let error = match property {
+                3 => Deviation::of_normals(wanted, found, 0.0).worst / 2.0,
+                _ => Deviation::of(wanted, found, 3, 0.0).worst / TOLERANCE,
+            };
+            assert!(error <= 1.0, "{place}: property {property} is {error} tolerances off");
+            let stays = found[..60] == first.floats(property).unwrap()[..60];
+            assert!(stays || property % 2 == 1, "{place}: property {property} moves");
         }
     }
 }
