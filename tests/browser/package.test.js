@@ -104,12 +104,14 @@ test("three.js draws a clip that a mixer plays", async () => {
 test("a scene has instances, curves, points and faces that change", async () => {
   const found = await page.evaluate(async () => {
     const animation = await new (await import("i3d-gpu/three")).I3DLoader().loadAsync("web-scene.i3d");
-    const [cloth, copy, hair, spray] = ["rig/cloth", "copies/first", "hair", "spray"].map((it) => animation.getObjectByName(it));
+    const [cloth, copy, hair] = ["rig/cloth", "copies/first", "hair"].map((it) => animation.getObjectByName(it));
     hair.visible = false;
     const counts = Array.from(animation.clip.times, (time) => {
       animation.time = (time - animation.clip.times[0]) / animation.fps;
-      return spray.geometry.attributes.position.count;
+      // It is a child only from its first points on.
+      return animation.getObjectByName("spray")?.geometry.attributes.position.count ?? 0;
     });
+    const spray = animation.getObjectByName("spray");
     const colours = new Float32Array(999).fill(-1);
     animation.clip.fillAttribute(animation.clip.places.findIndex((it) => it.path === "rig/cloth"), 1001, "colours", 3, colours);
     return {
