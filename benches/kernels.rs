@@ -6,13 +6,14 @@ use std::time::Duration;
 use criterion::{BatchSize, Criterion, Throughput, criterion_group, criterion_main};
 use i3d_gpu::backend::cpu::{self, Cpu, Frames};
 use i3d_gpu::backend::{Axis, Backend, CLUSTER, Cloud, Member, Projection, Search};
+use i3d_gpu::coding::Version;
 use i3d_gpu::coding::layout::Layout;
 use i3d_gpu::coding::pose::Pose;
 use i3d_gpu::coding::predict::{Predictor, Rule, restore};
 use i3d_gpu::coding::regions::Regions;
 use i3d_gpu::coding::samples::Shape;
 use i3d_gpu::coding::survey::Survey;
-use i3d_gpu::coding::symbols::{Groups, Matrices};
+use i3d_gpu::coding::symbols::{self, Coded, Groups, Matrices};
 use i3d_gpu::format::bytes::Reader;
 use i3d_gpu::io::generated::{Sea, grid};
 use i3d_gpu::math::random::Random;
@@ -89,13 +90,16 @@ fn others(criterion: &mut Criterion) {
         (cpu::predict::predict(&layout, &predictor(0), targets).0, Matrices::new(&layout, [components]));
     let write = || {
         let (groups, mut bytes) = (Groups { labels: vec![0; components], fills: vec![None] }, Vec::new());
-        matrices.write(&symbols, &Survey::new(&matrices, &symbols), &groups, &mut bytes);
+        let survey = Survey::new(&matrices, &symbols);
+        let tables = groups.tables(&survey.counts);
+        symbols::write(&groups, &tables, &[], &survey.encode(&matrices, &symbols, &groups, &tables), &mut bytes);
         bytes
     };
     let (bytes, restore) = (write(), |symbols: &mut Vec<i32>| restore(&layout, &predictor(0), symbols));
-    assert_eq!(matrices.read(&mut Reader(&bytes)).unwrap(), symbols);
+    let read = || Coded::read(&matrices, &mut Reader(&bytes), Version::Two)?.decode();
+    assert_eq!(read().unwrap(), symbols);
     group.bench_function("write symbols", |bencher| bencher.iter(write));
-    group.bench_function("read symbols", |bencher| bencher.iter(|| matrices.read(&mut Reader(&bytes))));
+    group.bench_function("read symbols", |bencher| bencher.iter(read));
     group.bench_function("restore", |bencher| {
         bencher.iter_batched_ref(|| symbols.clone(), restore, BatchSize::LargeInput)
     });

@@ -7,18 +7,25 @@ use fearless_simd::{u8x16, u16x16};
 
 use super::layout::Row;
 use crate::math::lanes;
-use crate::math::lanes::{Floats, Ints, LANES, Lanes, Words, to_columns};
+use crate::math::lanes::{Floats, Ints, LANES, Lanes, to_columns};
 
 /// Tables per group.
 pub const CONTEXTS: usize = 22;
 /// The context of a lane that has no row. Its symbols are 0, and take no bits.
 pub const IDLE: u32 = CONTEXTS as u32;
 /// How many of a row's nearest neighbours inform its contexts.
-const INFORMANTS: usize = 6;
+pub const INFORMANTS: usize = 6;
 /// Magnitudes count up to this.
-const CEILING: u32 = 255;
-/// Added to every magnitude in a running mean, so that a few zeros prove little.
-const FLOOR: f32 = 0.0625;
+pub const CEILING: u32 = 255;
+/// A running mean counts in 4096ths, and forgets an eighth at each component.
+pub const MEAN_BITS: u32 = 12;
+pub const DECAY_BITS: u32 = 3;
+/// A sixteenth is added to every magnitude in a running mean, so that a few zeros prove little.
+pub const FLOOR: i32 = 1 << (MEAN_BITS - 4);
+/// About 4096 over the root of [`INFORMANTS`].
+pub const GAIN: f32 = 1664.0;
+/// The least expected size that has the last context.
+pub const LARGEST: i32 = (3 * FLOOR) << (CONTEXTS / 2 - 2);
 
 /// What contexts need of symbols.
 #[inline(always)]
@@ -37,15 +44,6 @@ pub struct Neighbourhood {
     nearby: Vec<Lanes>,
 }
 
-/// The contexts of a tile, from one component to the next.
-pub struct Contexts<S: Simd> {
-    /// Running means over the earlier components: the row's own, and its informants'.
-    own: Floats<S>,
-    theirs: Floats<S>,
-    /// The lowest context of each lane.
-    least: Ints<S>,
-}
-
 impl Neighbourhood {
     pub fn new(components: usize) -> Self {
         let zeros = vec![[0; LANES]; components.next_multiple_of(LANES)];
@@ -54,12 +52,7 @@ impl Neighbourhood {
 
     /// Moves to a tile, and gives each component's sums. `line` gives the [`magnitudes`] of a row of an earlier level.
     #[inline(always)]
-    pub fn start<'a, S: Simd>(
-        &mut self,
-        simd: S,
-        rows: &[Row],
-        line: impl Fn(usize) -> &'a [u8],
-    ) -> (Contexts<S>, &[Lanes]) {
+    pub fn start<'a, S: Simd>(&mut self, simd: S, rows: &[Row], line: impl Fn(usize) -> &'a [u8]) -> &[Lanes] {
         let strips = self.sums.len() / LANES;
         for (row, sums) in rows.iter().zip(self.sums.chunks_mut(strips)) {
             let lines: [&[Lanes<u8>]; INFORMANTS] =
@@ -75,32 +68,58 @@ impl Neighbourhood {
             }
         }
         to_columns(&lanes(|row| self.sums[row * strips..].as_flattened()), &mut self.nearby);
-        let least = Ints::from_fn(simd, |lane| if lane < rows.len() { 0 } else { IDLE as i32 });
-        (Contexts { own: FLOOR.simd_into(simd), theirs: FLOOR.simd_into(simd), least }, &self.nearby)
+        &self.nearby
     }
 }
 
-impl<S: Simd> Contexts<S> {
-    /// The informants' mean.
-    #[inline(always)]
-    fn mean(&self, nearby: &Lanes) -> Floats<S> {
-        Ints::simd_from(self.own.token(), *nearby).to_float::<Floats<S>>() * (1.0 / INFORMANTS as f32)
-    }
+/// The lowest context of each lane of a tile with so many rows.
+#[inline(always)]
+pub fn least_contexts<S: Simd>(simd: S, rows: usize) -> Ints<S> {
+    Ints::from_fn(simd, |lane| if lane < rows { 0 } else { IDLE as i32 })
+}
 
+/// What the rows of a tile remember from one component to the next. `nearby` is the sum over each row's informants.
+pub trait ContextModel<S: Simd> {
+    fn new(simd: S) -> Self;
     /// The informants' size, scaled by how this row has compared with them so far, plus its own. Two to the octave.
+    fn context(&self, nearby: &Lanes) -> Ints<S>;
+    fn update(&mut self, nearby: &Lanes, symbols: Ints<S>);
+}
+
+/// Running means over the earlier components: of the row's own magnitudes, and of its informants' sums.
+///
+/// Floats serve only as logarithms. Every integer that becomes one is below 2^23, so no step rounds.
+pub struct Means<S: Simd> {
+    own: Ints<S>,
+    theirs: Ints<S>,
+}
+
+#[inline(always)]
+fn float_bits<S: Simd>(values: Ints<S>) -> Ints<S> {
+    values.to_float::<Floats<S>>().bitcast()
+}
+
+impl<S: Simd> ContextModel<S> for Means<S> {
     #[inline(always)]
-    pub fn get(&self, nearby: &Lanes) -> Words<S> {
-        // Bits are nearly a logarithm, so this is nearly the root of the ratio.
-        let half = (self.own.bitcast::<Ints<S>>() - self.theirs.bitcast::<Ints<S>>()) >> 1;
-        let expected = self.mean(nearby) * (half + 1.0f32.to_bits() as i32).bitcast::<Floats<S>>() + self.own;
-        let half_octaves = (expected.bitcast::<Ints<S>>() >> 22) - (FLOOR.to_bits() >> 22) as i32;
-        half_octaves.min(CONTEXTS as i32 - 1).max(self.least).bitcast()
+    fn new(simd: S) -> Self {
+        Self { own: FLOOR.simd_into(simd), theirs: (INFORMANTS as i32 * FLOOR).simd_into(simd) }
     }
 
     #[inline(always)]
-    pub fn update(&mut self, nearby: &Lanes, symbols: Ints<S>) {
-        let size: Floats<S> = symbols.unsigned_abs().min(CEILING).bitcast::<Ints<S>>().to_float();
-        self.own = self.own * 0.875 + (size + FLOOR) * 0.125;
-        self.theirs = self.theirs * 0.875 + (self.mean(nearby) + FLOOR) * 0.125;
+    fn context(&self, nearby: &Lanes) -> Ints<S> {
+        // Bits are nearly a logarithm, so this is nearly the root of the ratio. It stays below 2^16.
+        let half = (float_bits(self.own) - float_bits(self.theirs)) >> 1;
+        let ratio: Ints<S> = (half + GAIN.to_bits() as i32).bitcast::<Floats<S>>().to_int();
+        let expected = Ints::simd_from(self.own.token(), *nearby) * ratio + self.own;
+        (float_bits(expected.min(LARGEST)) >> 22) - ((FLOOR as f32).to_bits() >> 22) as i32
+    }
+
+    #[inline(always)]
+    fn update(&mut self, nearby: &Lanes, symbols: Ints<S>) {
+        let size: Ints<S> = symbols.unsigned_abs().min(CEILING).bitcast();
+        let nearby = Ints::simd_from(self.own.token(), *nearby);
+        self.own += (size << (MEAN_BITS - DECAY_BITS)) + (FLOOR >> DECAY_BITS) - (self.own >> DECAY_BITS);
+        self.theirs += (nearby << (MEAN_BITS - DECAY_BITS)) + INFORMANTS as i32 * (FLOOR >> DECAY_BITS)
+            - (self.theirs >> DECAY_BITS);
     }
 }

@@ -38,4 +38,12 @@ pub mod stencil;
 pub mod survey;
 pub mod symbols;
 pub mod tables;
+pub mod v1;
 pub mod welds;
+
+/// The format that a segment is in. A file of format 2 may hold segments of both.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Version {
+    One,
+    Two,
+}

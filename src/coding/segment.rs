@@ -16,8 +16,8 @@ use super::patches::Patches;
 use super::pose::Pose;
 use super::reconstruct::{Motion, Source};
 use super::samples::{PART, Plane, Samples, Shape};
-use super::symbols::Matrices;
-use super::{bodies, predict, pulls, welds};
+use super::symbols::{Coded, Matrices};
+use super::{Version, bodies, predict, pulls, welds};
 use crate::error::{Context, Result, ensure};
 use crate::format::bytes::{Put, Reader};
 
@@ -43,7 +43,7 @@ impl Form {
     }
 
     pub fn write(&self, channels: usize, out: &mut Vec<u8>) {
-        out.push(u8::from(matches!(self, Self::Cloth(_))));
+        out.push(2 + u8::from(matches!(self, Self::Cloth(_))));
         match self {
             Self::Pca(bases) => basis::write(bases, channels, out),
             Self::Cloth(cloth) => cloth.write(out),
@@ -51,12 +51,14 @@ impl Form {
     }
 
     /// The bases have no curves yet, and come with what does have them.
-    fn read<'a>(reader: &mut Reader<'a>, shape: Shape, blocks: usize) -> Result<(Self, Option<Outlines<'a>>)> {
-        match reader.below("a segment's form", 2)? {
-            0 => Outlines::read(reader, shape, blocks)
-                .map(|outlines| (Self::Pca(outlines.bases.clone()), Some(outlines))),
-            _ => Ok((Self::Cloth(Cloth::read(reader, shape)?), None)),
+    fn read<'a>(reader: &mut Reader<'a>, shape: Shape, blocks: usize) -> Result<(Self, Version, Option<Outlines<'a>>)> {
+        let mode = reader.below("a segment's form", 4)?;
+        let version = if mode < 2 { Version::One } else { Version::Two };
+        if mode % 2 == 1 {
+            return Ok((Self::Cloth(Cloth::read(reader, shape)?), version, None));
         }
+        let outlines = Outlines::read(reader, shape, blocks)?;
+        Ok((Self::Pca(outlines.bases.clone()), version, Some(outlines)))
     }
 
     /// Replaces symbols by what they stand for.
@@ -90,7 +92,7 @@ pub fn read_section<'a, T>(bytes: &'a [u8], name: &str, read: impl FnOnce(&mut R
 pub fn form_name(bytes: &[u8]) -> Result<&'static str> {
     let mut section = Reader(Reader(bytes).blob()?);
     Grid::read(&mut section)?;
-    Ok(["pca", "cloth"][section.below("a segment's form", 2)?])
+    Ok(["pca", "cloth"][section.below("a segment's form", 4)? % 2])
 }
 
 /// Decodes the first three sections. `inspect` sees the rows' coefficients.
@@ -102,11 +104,11 @@ pub fn read_motion(
     inspect: impl FnOnce(&[i32]) -> Result<()>,
 ) -> Result<Motion> {
     let blocks = layout.blocks.len();
-    let (grid, (form, outlines)) =
+    let (grid, (form, version, outlines)) =
         read_section(sections[0], "basis", |it| Ok((Grid::read(it)?, Form::read(it, shape, blocks)?)))?;
     let matrices = form.matrices(layout, shape);
     let rows = || -> Result<_> {
-        let mut rows = read_section(sections[1], "coefficients", |section| matrices.read(section))?;
+        let mut rows = read_section(sections[1], "coefficients", |it| Coded::read(&matrices, it, version)?.decode())?;
         form.restore(&mut rows, shape, pose, layout);
         Ok(rows)
     };

@@ -1,15 +1,15 @@
-//! What the encoder learns of a segment's symbols before it groups them: their contexts, and their counts.
+//! What the encoder makes of a segment's symbols on the CPU: their contexts, their counts and their entropy codes.
 
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
 use rayon::prelude::*;
 
-use super::column::{self, BINS, Entry};
-use super::contexts::{self, CONTEXTS, Neighbourhood};
+use super::column::{self, BINS, Codebook, Encoder, Entry};
+use super::contexts::{self, CONTEXTS, ContextModel, Means, Neighbourhood, least_contexts};
 use super::layout::Row;
-use super::symbols::{Matrices, Run};
-use super::tables::{Histogram, TOKENS};
+use super::symbols::{Groups, Matrices, Run, SymbolBlock};
+use super::tables::{Histogram, TOKENS, Table};
 use crate::math::lanes::{LANES, Lanes, to_columns};
 use crate::math::{lanes, simd};
 
@@ -19,21 +19,25 @@ pub type Counts = Vec<[u32; BINS]>;
 /// Symbols that one task turns into magnitudes.
 const BATCH: usize = 1 << 16;
 
+/// A run, and its columns in the order of coding: by tile, then by component.
+type Columns = (Run, Vec<Lanes<Entry>>);
+
 pub struct Survey {
-    /// For each block and each of its runs, the columns in the order of coding: by tile, then by component.
-    pub runs: Vec<Vec<(Run, Vec<Lanes<Entry>>)>>,
+    /// The runs of each symbol block.
+    runs: Vec<Vec<Columns>>,
     /// One for each matrix.
     pub counts: Vec<Counts>,
 }
 
 impl Survey {
     pub fn new(matrices: &Matrices, symbols: &[i32]) -> Self {
-        let (stride, sizes) = (matrices.stride(), magnitudes(symbols));
-        let blocks = matrices.blocks().into_par_iter().map(|(block, numbers)| {
-            let (first, components) = (block.rows.start * stride, numbers.len());
-            let rows = &matrices.layout().rows[block.rows.clone()];
-            let surveyed = Surveyed { rows, symbols: &symbols[first..], sizes: &sizes[first..], components, stride };
-            let runs = Run::waves(block, components).into_par_iter().flatten();
+        let stride = matrices.stride();
+        let blocks = matrices.blocks().par_iter().map(|block| {
+            let rows = matrices.rows(block);
+            let components = block.matrices.len();
+            let symbols = &symbols[block.offset..][..rows.len() * stride];
+            let surveyed = Surveyed { rows, symbols, sizes: &magnitudes(symbols), components, stride };
+            let runs = Run::waves(block.block, components).into_par_iter().flatten();
             let runs: Vec<_> = runs.map(|run| (run.clone(), entries(&surveyed, &run.tiles))).collect();
             let columns: Vec<_> = runs.iter().map(|(_, columns)| &columns[..]).collect();
             let strips = (0..components).into_par_iter().step_by(LANES);
@@ -43,6 +47,42 @@ impl Survey {
         });
         let (counts, runs): (Vec<_>, _) = blocks.unzip();
         Self { runs, counts: counts.into_iter().flatten().collect() }
+    }
+
+    /// The entropy code of each run, in the file's order. The matrices and symbols are those that were surveyed.
+    pub fn encode(&self, matrices: &Matrices, symbols: &[i32], groups: &Groups, tables: &[Table]) -> Vec<Vec<u8>> {
+        let codebooks: Vec<_> = tables.chunks(CONTEXTS).map(Codebook::for_writing).collect();
+        let of_block = |(block, runs): (&SymbolBlock, &Vec<Columns>)| {
+            let codebook = |matrix| groups.with_tables(matrix).map(|group| &codebooks[group]);
+            let codebooks: Vec<_> = block.matrices.clone().map(codebook).collect();
+            let symbols = &symbols[block.offset..];
+            let code = |(run, columns): &Columns| encode_run(run, columns, &codebooks, symbols, matrices.stride());
+            runs.par_iter().map(code).collect::<Vec<_>>()
+        };
+        let blocks = matrices.blocks().par_iter().zip(&self.runs);
+        blocks.filter(|(block, _)| groups.has_codes(block)).flat_map_iter(of_block).collect()
+    }
+}
+
+simd! {
+    fn encode_run(
+        simd,
+        run: &Run,
+        columns: &[Lanes<Entry>],
+        codebooks: &[Option<&Codebook>],
+        symbols: &[i32],
+        stride: usize,
+    ) -> Vec<u8> {
+        let mut encoder = Encoder::new(simd);
+        for (tile, columns) in run.tiles.iter().zip(columns.chunks(codebooks.len())).rev() {
+            for (component, (codebook, column)) in codebooks.iter().zip(columns).enumerate().rev() {
+                let symbol = |lane: usize| symbols[(tile.start + lane).min(tile.end - 1) * stride + component];
+                if let Some(codebook) = codebook {
+                    encoder.write(codebook, column, || lanes(symbol));
+                }
+            }
+        }
+        encoder.finish()
     }
 }
 
@@ -77,10 +117,12 @@ simd! {
             to_columns(&lanes(line), &mut columns);
             // The first level has no neighbours, and reads zeros in their place.
             let sizes = if tile.start == 0 { bytemuck::cast_slice(&zeros) } else { sizes };
-            let (mut contexts, nearby) = around.start(simd, &rows[tile.clone()], |row| &sizes[row * stride..]);
+            let nearby = around.start(simd, &rows[tile.clone()], |row| &sizes[row * stride..]);
+            let least = least_contexts(simd, tile.len());
+            let mut model = Means::new(simd);
             for ((out, column), nearby) in out.iter_mut().zip(&columns).zip(nearby) {
-                *out = column::entries((*column).simd_into(simd), contexts.get(nearby));
-                contexts.update(nearby, (*column).simd_into(simd));
+                *out = column::entries((*column).simd_into(simd), model.context(nearby).max(least).bitcast());
+                model.update(nearby, (*column).simd_into(simd));
             }
         }
         out

@@ -6,7 +6,7 @@ use super::options::{Grouping, Settings, Zlib};
 use crate::coding::contexts::CONTEXTS;
 use crate::coding::fill::Fill;
 use crate::coding::survey::{Counts, Survey, pool};
-use crate::coding::symbols::{Groups, Matrices};
+use crate::coding::symbols::{self, Groups, Matrices};
 use crate::coding::tables::{Histogram, Table, token_range};
 use crate::math::cheapest;
 use crate::math::grouping::{Spectral, cumulative, k_means};
@@ -14,7 +14,10 @@ use crate::math::grouping::{Spectral, cumulative, k_means};
 /// Groups a segment's symbols and writes them.
 pub fn write(matrices: &Matrices, symbols: Vec<i32>, settings: &Settings, out: &mut Vec<u8>) {
     let survey = Survey::new(matrices, &symbols);
-    matrices.write(&symbols, &survey, &groups(matrices, &symbols, &survey.counts, settings), out);
+    let groups = groups(matrices, &symbols, &survey.counts, settings);
+    let tables = groups.tables(&survey.counts);
+    let codes = survey.encode(matrices, &symbols, &groups, &tables);
+    symbols::write(&groups, &tables, &matrices.streams(&symbols, &groups), &codes, out);
 }
 
 fn groups(matrices: &Matrices, symbols: &[i32], counts: &[Counts], settings: &Settings) -> Groups {

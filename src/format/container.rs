@@ -10,7 +10,7 @@ use crate::error::{Context, Result, bail, ensure};
 
 const MAGIC: [u8; 8] = *b"\x89I3D\r\n\x1a\n";
 /// Any change to what a file means needs a new one, and a reader for each earlier one.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 const END: [u8; 4] = *b"I3D.";
 const HEADER_BYTES: u64 = 12;
 const TRAILER_BYTES: u64 = 12;
@@ -107,6 +107,7 @@ impl<W: Write> ChunkWriter<W> {
 /// Fetches single chunks of a file.
 pub struct ChunkReader<R> {
     input: R,
+    version: u32,
     /// Where each chunk starts, then where the trailer does.
     offsets: Vec<u64>,
 }
@@ -114,6 +115,7 @@ pub struct ChunkReader<R> {
 impl<R: Read + Seek> ChunkReader<R> {
     /// Checks both ends of the file, and returns the index's bytes too, of which there may be so many.
     pub fn open(mut input: R, most: usize) -> Result<(Self, Vec<u8>)> {
+        let version = read_version(&mut input)?;
         let (index_start, index_end) = find_index(&mut input)?;
         let table = Reader(&read_chunk(&mut input, Tag::Index, index_start, index_end)?).packed_bytes(most)?;
         let mut reader = Reader(&table);
@@ -123,7 +125,7 @@ impl<R: Read + Seek> ChunkReader<R> {
         }
         ensure!(offsets.last() == Some(&index_start), Corrupt, "the chunk table does not match the file");
         offsets.push(index_end);
-        Ok((Self { input, offsets }, reader.0.to_vec()))
+        Ok((Self { input, version, offsets }, reader.0.to_vec()))
     }
 
     /// A chunk's payload, once its checksum holds.
@@ -134,13 +136,18 @@ impl<R: Read + Seek> ChunkReader<R> {
         read_chunk(&mut self.input, tag, start, end)
     }
 
+    /// The format version in the file's header.
+    pub fn version(&self) -> u32 {
+        self.version
+    }
+
     /// The file's length.
     pub fn bytes(&self) -> u64 {
         self.offsets[self.offsets.len() - 1] + TRAILER_BYTES
     }
 }
 
-fn find_index(input: &mut (impl Read + Seek)) -> Result<(u64, u64)> {
+fn read_version(input: &mut (impl Read + Seek)) -> Result<u32> {
     let length = input.seek(SeekFrom::End(0))?;
     input.rewind()?;
     let mut header = Vec::new();
@@ -150,8 +157,12 @@ fn find_index(input: &mut (impl Read + Seek)) -> Result<(u64, u64)> {
     let version = u32::from_le_bytes(bytemuck::pod_read_unaligned(&header[MAGIC.len()..]));
     ensure!(version <= VERSION, Unsupported, "format version {version} is newer than {VERSION}; update i3d-gpu");
     ensure!(version > 0, Unsupported, "format version 0 was never released; compress the source again");
+    Ok(version)
+}
 
-    let end = input.seek(SeekFrom::Start(length - TRAILER_BYTES))?;
+fn find_index(input: &mut (impl Read + Seek)) -> Result<(u64, u64)> {
+    let length = input.seek(SeekFrom::End(0))?;
+    let end = input.seek(SeekFrom::Start(length.saturating_sub(TRAILER_BYTES)))?;
     let mut trailer = [0; TRAILER_BYTES as usize];
     input.read_exact(&mut trailer)?;
     ensure!(trailer.ends_with(&END), Truncated, "the file has no end mark: it is cut short, or has bytes appended");

@@ -106,7 +106,7 @@ fn a_newer_version_is_unsupported_and_not_corrupt() {
     let mut file = round_trip(&rippling(3, 2), 0.1, Options::default()).bytes;
     file[8] += 1;
     let error = decode(&file).unwrap_err();
-    assert!(error.kind() == ErrorKind::Unsupported && error.to_string().contains("version 2 is newer"), "{error}");
+    assert!(error.kind() == ErrorKind::Unsupported && error.to_string().contains("version 3 is newer"), "{error}");
 }
 
 #[test]
