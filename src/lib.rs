@@ -49,6 +49,8 @@ mod decode;
 #[cfg(feature = "encode")]
 pub mod encode;
 mod error;
+#[cfg(feature = "gpu")]
+pub mod gpu;
 #[cfg(feature = "io")]
 pub mod io;
 #[cfg(all(feature = "encode", feature = "gpu", feature = "io"))]
@@ -66,8 +68,6 @@ pub mod format;
 #[doc(hidden)]
 pub mod math;
 
-#[cfg(feature = "gpu")]
-pub use decode::gpu;
 pub use decode::{Decoder, PropertySummary, Summary};
 pub use error::{Error, ErrorKind, Result};
 pub use format::index::Recipe;

@@ -176,4 +176,8 @@ pub struct Traffic {
     pub downloading: Duration,
     pub dispatches: u64,
     pub waits: u64,
+    /// The times that an upload had to wait for a staging buffer.
+    pub stalls: u64,
+    /// The buffers that were made on the device.
+    pub allocations: u64,
 }

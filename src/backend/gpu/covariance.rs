@@ -6,12 +6,12 @@ use nalgebra::{DMatrix, DMatrixView};
 use rayon::prelude::*;
 
 use super::deflation::{assemble, strong_directions};
-use super::device::{Device, Groups};
-use super::kernels::{DEPTH, Kernel, Params, RUN};
+use super::kernels::{self, DEPTH, Params, RUN};
 use super::project::Gathered;
 use super::tables::tiles;
 use super::window::Frames;
 use crate::backend::{Cloud, Pending, cpu};
+use crate::gpu::{Device, Groups};
 
 /// The most partial sums per block: enough workgroups to fill a card, and little to download.
 const PARTS: usize = 32;
@@ -34,17 +34,17 @@ pub fn covariance(
     let parts = tiles(blocks.iter().map(|block| block.vertices.len()), |rows| rows.div_ceil(PARTS).max(PART_ROWS));
     let groups = Groups { count: parts.len() * squares.len(), work: tile * tile * RUN };
 
-    let totals = device.run(|batch| {
+    let totals = super::run(device, |batch| {
         let gathered =
             Gathered::new(batch, frames, &Vec::from_iter(blocks.iter().map(|it| (&it.vertices[..], &it.mean[..]))))?;
         let strong_parts = gathered.project(batch, &directions, strong)?;
         gathered.deflate(batch, &directions, &strong_parts, strong)?;
         let (totals, tables) =
-            (device.zeroed::<f32>(groups.count * tile * tile)?, [batch.upload(&parts)?, batch.upload(&squares)?]);
+            (batch.zeroed::<f32>(groups.count * tile * tile)?, [batch.table(&parts)?, batch.table(&squares)?]);
         for offset in (0..parts.iter().map(|part| part.rows).max().unwrap_or(0)).step_by(RUN) {
             let params = Params { offset, count: squares.len() as u32, inner: strong as u32, ..frames.params };
             batch.dispatch(
-                Kernel::COVARIANCE,
+                &kernels::COVARIANCE,
                 params,
                 &[&tables[0], &tables[1], &strong_parts, &gathered.trajectories, &totals],
                 groups,
@@ -52,11 +52,11 @@ pub fn covariance(
         }
         let (rows, size) =
             (parts.iter().map(|part| f64::from(part.rows)).sum::<f64>(), (strong + frames.shape.dimensions()) as f64);
-        batch.count(Kernel::COVARIANCE, rows * size * (size + 1.0), rows * size * size_of::<f32>() as f64);
+        batch.count(&kernels::COVARIANCE, rows * size * (size + 1.0), rows * size * size_of::<f32>() as f64);
         Ok(totals)
     });
 
-    device.pending::<f32>(totals, groups.count * tile * tile).map(move |totals| {
+    super::pending::<f32>(device, totals, groups.count * tile * tile).map(move |totals| {
         let mut sums = vec![DMatrix::<f64>::zeros(across * tile, across * tile); directions.len()];
         let places = parts.iter().flat_map(|part| squares.iter().map(move |square| (part.block as usize, square)));
         for ((block, &[row, column]), values) in places.zip(totals.chunks(tile * tile)) {

@@ -1,12 +1,11 @@
 //! The shaders' sources, with the constants and the parameters that Rust defines for them.
 
-use bytemuck::{Pod, Zeroable};
-
 use crate::backend::cpu::mmd::LAGS;
 use crate::backend::{CLUSTER, REACH};
 use crate::coding::layout::WEIGHT_BITS;
 use crate::coding::learn::{FRACTION_BITS, INPUT_BITS, NOISE, QUIET_BITS};
 use crate::coding::predict::{FINEST_STEP, STEP};
+use crate::gpu::{Constant, Kernel, constants, params, shaders};
 use crate::math::kriging::NEIGHBOURS;
 use crate::math::lanes::{self, ROUND_LIMIT};
 
@@ -15,22 +14,8 @@ pub const DEPTH: usize = lanes::LANES;
 /// Rows that one dispatch adds to a covariance.
 pub const RUN: usize = 1024;
 
-/// Declares the parameters once, for both languages.
-macro_rules! params {
-    ($($(#[$doc:meta])* $field:ident: $type:ty,)+) => {
-        /// What a dispatch is told. Each kernel reads the fields that it needs.
-        #[derive(Clone, Copy, Default, Pod, Zeroable)]
-        #[repr(C)]
-        pub struct Params {
-            $($(#[$doc])* pub $field: $type,)+
-        }
-
-        const PARAMS: &str = concat!("struct Params { ", $(stringify!($field), ": ", stringify!($type), ", ",)+ "}\n");
-    };
-}
-
 params! {
-    first_group: u32,
+pub struct Params {
     vertices: u32,
     frames: u32,
     channels: u32,
@@ -49,111 +34,37 @@ params! {
     /// Those of the [`Search`](crate::backend::Search).
     bandwidth: f32,
     floor: f32,
-}
+}}
 
-/// A compute shader. Its bindings are the parameters, then its buffers in order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Kernel {
-    pub name: &'static str,
-    body: &'static str,
-}
-
-macro_rules! kernels {
-    ($($constant:ident: $name:literal $(with $($helper:literal)+)?,)+) => {
-        impl Kernel {
-            $(pub const $constant: Self = Self {
-                name: $name,
-                body: concat!(
-                    include_str!("../../../shaders/common.wgsl"),
-                    $($(include_str!(concat!("../../../shaders/", $helper, ".wgsl")),)+)?
-                    include_str!(concat!("../../../shaders/", $name, ".wgsl")),
-                ),
-            };)+
-            #[cfg(test)]
-            const ALL: &[Self] = &[$(Self::$constant),+];
-        }
-    };
-}
-
-kernels! {
-    ASSIGN: "assign",
-    DISTANCES: "distances" with "frames" "reduce",
-    MMD: "mmd" with "reduce",
-    STRETCH: "stretch" with "frames",
-    GATHER: "gather" with "frames",
-    COVARIANCE: "covariance",
-    PROJECT: "project",
-    LEARN: "learn" with "level",
-    PREDICT: "predict" with "level",
-    ROOFLINE: "roofline",
-}
-
-impl Kernel {
-    /// The whole source, for workgroups of `side` x `side`.
-    pub fn source(&self, side: usize) -> String {
-        let (lanes, tile) = (side * side, 4 * side);
-        format!(
-            "const SIDE = {side}u; const LANES = {lanes}u; const TILE = {tile}u; const DEPTH = {DEPTH}u;
-            const RUN = {RUN}u; const CLUSTER = {CLUSTER}u; const REACH = {REACH}u; const LAGS = {LAGS}u;
-            const NEIGHBOURS = {NEIGHBOURS}u; const WEIGHT_BITS = {WEIGHT_BITS}u;
-            const STEP = {STEP}i; const FINEST_STEP = {FINEST_STEP}i; const ROUND_LIMIT = {ROUND_LIMIT}f;
-            const FRACTION_BITS = {FRACTION_BITS}i; const INPUT_BITS = {INPUT_BITS}i;
-            const QUIET_BITS = {QUIET_BITS}i; const NOISE = {NOISE}i;
-            {PARAMS}{}",
-            self.body
-        )
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::mem::offset_of;
-
-    use naga::back::{hlsl, msl};
-    use naga::valid::{Capabilities, ValidationFlags, Validator};
-
-    use super::*;
-    use crate::backend::Member;
-    use crate::backend::gpu::tables::{Block, Level, Tile};
-    use crate::coding::layout::Row;
-
-    fn parse(kernel: &Kernel) -> naga::Module {
-        let source = kernel.source(16);
-        naga::front::wgsl::parse_str(&source).unwrap_or_else(|error| panic!("{}", error.emit_to_string(&source)))
-    }
-
-    #[test]
-    fn every_shader_translates_to_hlsl_and_msl() {
-        for kernel in Kernel::ALL {
-            let module = parse(kernel);
-            let info =
-                Validator::new(ValidationFlags::all(), Capabilities::empty()).validate(&module).expect(kernel.name);
-            let (mut text, options, pipeline) = (String::new(), hlsl::Options::default(), Default::default());
-            let written =
-                hlsl::Writer::new(&mut text, &options, &pipeline).write(&module, &info, None).expect(kernel.name);
-            assert!(written.entry_point_names[0].is_ok() && text.contains("numthreads"), "{}", kernel.name);
-            let (text, written) =
-                msl::write_string(&module, &info, &Default::default(), &Default::default()).expect(kernel.name);
-            assert!(written.entry_point_names[0].is_ok() && text.contains("kernel"), "{}", kernel.name);
-        }
-    }
-
-    #[test]
-    fn shared_structs_have_one_layout_in_both_languages() {
-        macro_rules! check {
-            ($kernel:ident, $type:ident: $($field:ident)+) => {
-                let (module, name) = (parse(&Kernel::$kernel), stringify!($type));
-                let (_, found) = module.types.iter().find(|(_, found)| found.name.as_deref() == Some(name)).unwrap();
-                let naga::TypeInner::Struct { members, span } = &found.inner else { panic!("{name} is no struct") };
-                let fields = members.iter().map(|field| (field.name.as_deref().unwrap(), field.offset as usize));
-                assert_eq!(fields.collect::<Vec<_>>(), [$((stringify!($field), offset_of!($type, $field))),+]);
-                assert_eq!(*span as usize, size_of::<$type>());
-            };
-        }
-        check!(ASSIGN, Member: point vertex);
-        check!(PROJECT, Tile: block first rows);
-        check!(PREDICT, Block: first components wide learned rounding);
-        check!(PREDICT, Row: neighbours weights influence);
-        check!(PREDICT, Level: end row_end);
-    }
-}
+const CONSTANTS: &[Constant] = constants![
+    DEPTH: u32, RUN: u32, CLUSTER: u32, REACH: u32, LAGS: u32, NEIGHBOURS: u32, WEIGHT_BITS: u32, STEP: i32,
+    FINEST_STEP: i32, ROUND_LIMIT: f32, FRACTION_BITS: i32, INPUT_BITS: i32, QUIET_BITS: i32, NOISE: i32,
+];
+pub static ASSIGN: Kernel =
+    Kernel { name: "assign", params: Params::WGSL, constants: CONSTANTS, sources: shaders!["assign"] };
+pub static DISTANCES: Kernel = Kernel {
+    name: "distances",
+    params: Params::WGSL,
+    constants: CONSTANTS,
+    sources: shaders!["frames", "reduce", "distances"],
+};
+pub static MMD: Kernel =
+    Kernel { name: "mmd", params: Params::WGSL, constants: CONSTANTS, sources: shaders!["reduce", "mmd"] };
+pub static STRETCH: Kernel =
+    Kernel { name: "stretch", params: Params::WGSL, constants: CONSTANTS, sources: shaders!["frames", "stretch"] };
+pub static GATHER: Kernel = Kernel {
+    name: "gather",
+    params: Params::WGSL,
+    constants: CONSTANTS,
+    sources: shaders!["frames", "tile", "gather"],
+};
+pub static COVARIANCE: Kernel =
+    Kernel { name: "covariance", params: Params::WGSL, constants: CONSTANTS, sources: shaders!["tile", "covariance"] };
+pub static PROJECT: Kernel =
+    Kernel { name: "project", params: Params::WGSL, constants: CONSTANTS, sources: shaders!["tile", "project"] };
+pub static LEARN: Kernel =
+    Kernel { name: "learn", params: Params::WGSL, constants: CONSTANTS, sources: shaders!["level", "learn"] };
+pub static PREDICT: Kernel =
+    Kernel { name: "predict", params: Params::WGSL, constants: CONSTANTS, sources: shaders!["level", "predict"] };
+pub static ROOFLINE: Kernel =
+    Kernel { name: "roofline", params: Params::WGSL, constants: CONSTANTS, sources: shaders!["roofline"] };

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::time::Instant;
 
 use super::Gpu;
-use super::device::Groups;
-use super::kernels::{Kernel, Params};
-use super::stopwatch::ShaderTime;
+use super::kernels::{self, Params};
 use crate::error::Result;
+use crate::gpu::Groups;
+use crate::gpu::stopwatch::ShaderTime;
 
 /// The bytes that are copied, which is more than a cache holds, and those that are computed on.
 const COPIED: usize = 256 << 20;
@@ -33,7 +33,7 @@ impl Roofline {
 impl Gpu {
     /// Each shader's time since the last call. It is empty unless the tuning is timed and the adapter has timestamps.
     pub fn shader_times(&self) -> Result<BTreeMap<&'static str, ShaderTime>> {
-        self.device.take_stopwatch().map_or(Ok(BTreeMap::new()), |stopwatch| stopwatch.read(&self.device))
+        self.device.shader_times()
     }
 
     /// The best of three runs. It forgets the shader times so far, and is `None` without them.
@@ -42,13 +42,15 @@ impl Gpu {
             let lanes = self.device.tuning.lanes();
             let count = bytes.min(self.device.tuning.buffer_bytes) / size_of::<[f32; 4]>() / lanes;
             let (source, copy) =
-                (self.device.zeroed::<[f32; 4]>(count * lanes)?, self.device.zeroed::<[f32; 4]>(count * lanes)?);
+                (self.device.buffer::<[f32; 4]>(count * lanes)?, self.device.buffer::<[f32; 4]>(count * lanes)?);
             let (params, mut best) = (Params { count: rounds as u32, ..Params::default() }, 0.0f64);
             for _ in 0..3 {
                 let groups = Groups { count, work: lanes * (8 + rounds * OPERATIONS / 2) };
-                self.device.run(|batch| batch.dispatch(Kernel::ROOFLINE, params, &[&source, &copy], groups))?;
+                super::run(&self.device, |batch| {
+                    batch.dispatch(&kernels::ROOFLINE, params, &[&source, &copy], groups)
+                })?;
                 // A pair of timestamps may be equal, or even run backwards.
-                let time = self.shader_times()?.remove(Kernel::ROOFLINE.name).filter(|time| time.seconds > 0.0);
+                let time = self.shader_times()?.remove(kernels::ROOFLINE.name).filter(|time| time.seconds > 0.0);
                 best = time.map_or(best, |time| best.max((count * lanes) as f64 / time.seconds));
             }
             Ok(best)
@@ -60,9 +62,14 @@ impl Gpu {
 
     /// The seconds that it takes to upload these frames, and to do nothing else.
     pub fn upload_seconds(&self, frames: &[&[f32]]) -> Result<f64> {
-        let buffer = self.device.zeroed::<f32>(frames.iter().map(|frame| frame.len()).max().unwrap_or(0))?;
+        let largest = frames.iter().map(|frame| size_of_val(*frame)).fold(1, usize::max);
+        let limit = self.device.tuning.buffer_bytes;
+        let parts: Vec<&[f32]> = frames.iter().flat_map(|frame| frame.chunks(limit / size_of::<f32>())).collect();
         let start = Instant::now();
-        self.device.run(|batch| frames.iter().try_for_each(|frame| batch.write(&buffer, 0, frame)))?;
-        self.device.download::<f32>(&buffer, 1).map(|_| start.elapsed().as_secs_f64())
+        for parts in parts.chunks((limit / largest).max(1)) {
+            self.device.upload_all(parts)?;
+        }
+        self.device.batch().wait()?;
+        Ok(start.elapsed().as_secs_f64())
     }
 }

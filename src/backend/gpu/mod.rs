@@ -1,59 +1,54 @@
 //! The encoder's kernels on a GPU, through wgpu.
 
-mod adapters;
 mod assign;
 mod covariance;
 mod deflation;
-mod device;
 mod kernels;
 mod measure;
 mod mmd;
 mod predict;
 mod project;
-mod stopwatch;
 mod stretch;
 mod tables;
 mod window;
 
 use std::sync::Arc;
 
-pub use adapters::{Adapter, AdapterKind, adapters};
-use device::Device;
+pub use crate::gpu::adapters::{Adapter, AdapterKind, adapters};
+pub use crate::gpu::device::Tuning;
+pub use crate::gpu::stopwatch::ShaderTime;
+use crate::gpu::{Batch, Buffer, Device, Kernel};
 pub use measure::Roofline;
-pub use stopwatch::ShaderTime;
 
-use super::{Backend, Clusters, Member, Traffic, Window};
+use super::{Backend, Clusters, Member, Pending, Traffic, Window};
 use crate::coding::samples::Shape;
-use crate::error::{Result, ensure};
+use crate::error::Result;
 
-/// How work is sized for a device. Tests shrink these to reach every edge with little data.
-#[derive(Clone, Copy, Debug)]
-pub struct Tuning {
-    /// A workgroup is a square of this side: 4, 8 or 16.
-    pub side: usize,
-    /// The largest buffer. A segment needs up to four, so the default suits a card of 6 GB.
-    pub buffer_bytes: usize,
-    /// The most workgroups in one dispatch.
-    pub groups: usize,
-    /// Whether the device times its shaders, where it can.
-    pub is_timed: bool,
+/// Every kernel of the encoder.
+pub(crate) const KERNELS: &[&Kernel] = &[
+    &kernels::ASSIGN,
+    &kernels::DISTANCES,
+    &kernels::MMD,
+    &kernels::STRETCH,
+    &kernels::GATHER,
+    &kernels::COVARIANCE,
+    &kernels::PROJECT,
+    &kernels::LEARN,
+    &kernels::PREDICT,
+    &kernels::ROOFLINE,
+];
+
+/// Records some work and submits it, without waiting.
+fn run<T>(device: &Device, record: impl FnOnce(&mut Batch) -> Result<T>) -> Result<T> {
+    let mut batch = device.batch();
+    let result = record(&mut batch)?;
+    batch.submit().map(|()| result)
 }
 
-impl Default for Tuning {
-    fn default() -> Self {
-        Self { side: 16, buffer_bytes: 1 << 30, groups: usize::MAX, is_timed: false }
-    }
-}
-
-impl Tuning {
-    fn lanes(&self) -> usize {
-        self.side * self.side
-    }
-
-    /// The side of the square of results that one workgroup computes.
-    fn tile(&self) -> usize {
-        4 * self.side
-    }
+/// A kernel's output, to download on request.
+fn pending<T: bytemuck::Pod>(device: &Arc<Device>, output: Result<Buffer>, count: usize) -> Pending<Vec<T>> {
+    let device = Arc::clone(device);
+    Pending::new(move || device.batch().read(&output?, count))
 }
 
 /// An open GPU. Encoders may share it.
@@ -67,7 +62,6 @@ impl Gpu {
     ///
     /// Fails unless a shader may bind 8 storage buffers, and have `side` squared and at least 128 invocations.
     pub fn open(adapter: &Adapter, tuning: Tuning) -> Result<Self> {
-        ensure!(matches!(tuning.side, 4 | 8 | 16) && tuning.groups > 0, BadArgument, "{tuning:?} is not usable");
         let name = format!("{} ({}, {})", adapter.name, adapter.kind.name(), adapter.api);
         Ok(Self { name, device: Arc::new(Device::open(adapter, tuning)?) })
     }
@@ -97,24 +91,14 @@ impl Backend for Gpu {
 
 #[cfg(test)]
 mod tests {
-    use std::io::Write;
-
     use super::*;
     use crate::encode::{Encoder, Options};
     use crate::scene::{Frame, Scene, Sink, Topology};
 
-    pub fn open() -> Option<Gpu> {
-        let gpu = adapters().first().map(|adapter| Gpu::open(adapter, Tuning::default()).unwrap());
-        if gpu.is_none() {
-            assert!(std::env::var_os("CI").is_none(), "CI needs a GPU adapter");
-            writeln!(std::io::stderr(), "SKIPPED a test of the device: no GPU adapter").unwrap();
-        }
-        gpu
-    }
-
     #[test]
     fn the_cpu_finishes_after_the_device_is_lost() {
-        let Some(gpu) = open().map(Arc::new) else { return };
+        let Some(adapter) = crate::gpu::device::tests::adapter() else { return };
+        let gpu = Arc::new(Gpu::open(&adapter, Tuning::default()).unwrap());
         let options = Options { backend: gpu.clone(), segment_frames: Some(10), ..Options::default() };
         let mut encoder = Encoder::new(Vec::new(), &Scene::single_mesh("line"), &[0.01], options).unwrap();
         let points = Arc::new(Topology::points(200));

@@ -3,15 +3,13 @@
 use std::iter::repeat;
 use std::sync::Arc;
 
-use wgpu::Buffer;
-
-use super::device::{Batch, Groups};
-use super::kernels::{Kernel, Params};
+use super::kernels::{self, Params};
 use super::tables::{Block, Level};
 use crate::coding::layout::Layout;
 use crate::coding::predict::{Predictor, Rule};
 use crate::coding::samples::stride;
 use crate::error::Result;
+use crate::gpu::{Batch, Buffer, Groups};
 use crate::math::kriging::NEIGHBOURS;
 
 /// A layout's rows on the device.
@@ -35,12 +33,7 @@ impl Rows {
             }
             counts.push(end);
         }
-        Ok(Self {
-            layout: Arc::clone(layout),
-            rows: batch.upload(&layout.rows)?,
-            levels: batch.upload(&levels)?,
-            counts,
-        })
+        Ok(Self { layout: Arc::clone(layout), rows: batch.table(&layout.rows)?, levels: batch.table(&levels)?, counts })
     }
 
     /// The symbols of the targets.
@@ -49,12 +42,12 @@ impl Rows {
         let entries: Vec<_> = self.layout.blocks.iter().zip(predictors).map(Block::new).collect();
         let padded =
             predictors.iter().flat_map(|own| own.rules.iter().copied().chain(repeat(Rule::default())).take(stride));
-        let (blocks, rules) = (batch.upload(&entries)?, batch.upload(&padded.collect::<Vec<_>>())?);
+        let (blocks, rules) = (batch.table(&entries)?, batch.table(&padded.collect::<Vec<_>>())?);
         let learned = predictors.iter().map(|predictor| predictor.learned).max().unwrap_or(0);
         let widest = self.counts.iter().copied().max().filter(|_| learned > 0).unwrap_or(0);
-        let learnt = batch.device.zeroed::<[i32; NEIGHBOURS]>(widest)?;
-        let coefficients = batch.device.zeroed::<i32>(self.layout.rows.len() * stride)?;
-        let symbols = batch.device.zeroed::<i32>(self.layout.rows.len() * stride)?;
+        let learnt = batch.zeroed::<[i32; NEIGHBOURS]>(widest)?;
+        let coefficients = batch.zeroed::<i32>(self.layout.rows.len() * stride)?;
+        let symbols = batch.zeroed::<i32>(self.layout.rows.len() * stride)?;
 
         let buffers = [&self.levels, &self.rows, &blocks, &rules, targets, &coefficients, &symbols, &learnt];
         for (depth, &count) in self.counts.iter().enumerate() {
@@ -63,14 +56,14 @@ impl Rows {
             if learned > 0 {
                 let work = 8 * tuning.lanes() * learned * NEIGHBOURS * NEIGHBOURS;
                 batch.dispatch(
-                    Kernel::LEARN,
+                    &kernels::LEARN,
                     params,
                     &buffers,
                     Groups { count: count.div_ceil(tuning.lanes()), work },
                 )?;
             }
             let groups = Groups { count: count.div_ceil(tuning.side), work: 16 * tuning.side * stride * NEIGHBOURS };
-            batch.dispatch(Kernel::PREDICT, params, &buffers, groups)?;
+            batch.dispatch(&kernels::PREDICT, params, &buffers, groups)?;
         }
         Ok(symbols)
     }

@@ -1,14 +1,13 @@
 //! Runs `gather.wgsl` and `project.wgsl`.
 
 use nalgebra::DMatrix;
-use wgpu::Buffer;
 
-use super::device::{Batch, Groups};
-use super::kernels::{DEPTH, Kernel, Params};
+use super::kernels::{self, DEPTH, Params};
 use super::tables::tiles;
 use super::window::Frames;
 use crate::backend::Projection;
 use crate::error::Result;
+use crate::gpu::{Batch, Buffer, Groups};
 
 /// The centred trajectories of all blocks.
 pub struct Gathered {
@@ -35,12 +34,12 @@ impl Gathered {
         let table = tiles(blocks.iter().map(|block| block.0.len()), |_| tile);
         let vertices: Vec<u32> = blocks.iter().flat_map(|block| block.0).copied().collect();
         let padded = blocks.iter().flat_map(|block| block.1.iter().copied().chain(std::iter::repeat(0.0)).take(pitch));
-        let (rows, means) = (vertices.len(), batch.upload(&padded.collect::<Vec<_>>())?);
-        let (tiles, vertices) = (batch.upload(&table)?, batch.upload(&vertices)?);
-        let trajectories = batch.device.zeroed::<f32>(rows * pitch)?;
+        let (rows, means) = (vertices.len(), batch.table(&padded.collect::<Vec<_>>())?);
+        let (tiles, vertices) = (batch.table(&table)?, batch.table(&vertices)?);
+        let trajectories = batch.zeroed::<f32>(rows * pitch)?;
         let groups = Groups { count: table.len() * pitch / DEPTH, work: 64 * tile * DEPTH };
         batch.dispatch(
-            Kernel::GATHER,
+            &kernels::GATHER,
             frames.params,
             &[&frames.buffer, &tiles, &vertices, &means, &trajectories],
             groups,
@@ -50,7 +49,7 @@ impl Gathered {
 
     /// Each trajectory's products with its block's vectors, `width` to a row.
     pub fn project(&self, batch: &mut Batch, vectors: &[DMatrix<f32>], width: usize) -> Result<Buffer> {
-        let products = batch.device.zeroed::<f32>(self.rows * width)?;
+        let products = batch.zeroed::<f32>(self.rows * width)?;
         let matrices = vectors.iter().map(DMatrix::transpose);
         self.add_product(batch, (&self.trajectories, self.pitch), matrices, (&products, width)).map(|()| products)
     }
@@ -74,9 +73,9 @@ impl Gathered {
         (output, width): (&Buffer, usize),
     ) -> Result<()> {
         let padded = matrices.flat_map(|matrix| Vec::from(matrix.resize(width, inner, 0.0).data));
-        let (matrices, tile) = (batch.upload(&padded.collect::<Vec<_>>())?, batch.device.tuning.tile());
+        let (matrices, tile) = (batch.table(&padded.collect::<Vec<_>>())?, batch.device.tuning.tile());
         let params = Params { inner: inner as u32, width: width as u32, ..Params::default() };
         let groups = Groups { count: self.tile_count * width.div_ceil(tile), work: tile * tile * inner };
-        batch.dispatch(Kernel::PROJECT, params, &[&self.tiles, input, &matrices, output], groups)
+        batch.dispatch(&kernels::PROJECT, params, &[&self.tiles, input, &matrices, output], groups)
     }
 }

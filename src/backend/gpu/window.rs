@@ -3,9 +3,7 @@
 use std::sync::Arc;
 
 use nalgebra::DMatrix;
-use wgpu::Buffer;
 
-use super::device::Device;
 use super::kernels::Params;
 use super::predict::Rows;
 use super::{covariance, mmd, project, stretch};
@@ -14,6 +12,7 @@ use crate::coding::layout::Layout;
 use crate::coding::predict::Predictor;
 use crate::coding::samples::{Shape, stride};
 use crate::error::{ErrorKind, Result, ensure};
+use crate::gpu::{Buffer, Device};
 
 pub struct GpuWindow {
     device: Arc<Device>,
@@ -41,7 +40,7 @@ fn missing() -> Result<Buffer> {
 
 impl GpuWindow {
     pub fn new(device: &Arc<Device>, shape: Shape) -> Result<Self> {
-        let (ring, device) = (device.zeroed::<f32>(shape.values())?, Arc::clone(device));
+        let (ring, device) = (device.buffer::<f32>(shape.values())?, Arc::clone(device));
         Ok(Self { device, ring, slots: shape.frames, head: 0, held: Vec::new(), targets: missing(), rows: None })
     }
 
@@ -70,8 +69,12 @@ impl Window for GpuWindow {
         );
         let slots = (self.head + self.held.len()..).map(|place| place % self.slots);
         self.held.extend_from_slice(frames);
-        self.device.run(|batch| {
-            frames.iter().zip(slots).try_for_each(|(frame, slot)| batch.write(&self.ring, slot * frame.len(), frame))
+        super::run(&self.device, |batch| {
+            frames.iter().zip(slots).try_for_each(|(frame, slot)| {
+                let source = self.device.upload(frame)?;
+                batch.copy(&source, &self.ring.slice::<f32>(slot * frame.len()..(slot + 1) * frame.len()));
+                Ok(())
+            })
         })
     }
 
@@ -81,13 +84,13 @@ impl Window for GpuWindow {
     }
 
     fn mmd(&mut self, shape: Shape, scale: f32, search: &Search) -> Pending<Vec<f32>> {
-        let scores = self.device.run(|batch| mmd::mmd(batch, &self.frames(shape, scale), search));
-        self.device.pending(scores, shape.frames)
+        let scores = super::run(&self.device, |batch| mmd::mmd(batch, &self.frames(shape, scale), search));
+        super::pending(&self.device, scores, shape.frames)
     }
 
     fn stretch(&mut self, shape: Shape, scale: f32, edges: &[[u32; 2]]) -> Pending<Vec<f32>> {
-        let stretches = self.device.run(|batch| stretch::stretch(batch, &self.frames(shape, scale), edges));
-        self.device.pending(stretches, edges.len())
+        let stretches = super::run(&self.device, |batch| stretch::stretch(batch, &self.frames(shape, scale), edges));
+        super::pending(&self.device, stretches, edges.len())
     }
 
     fn covariance(&mut self, shape: Shape, scale: f32, blocks: &[Cloud]) -> Pending<Vec<DMatrix<f64>>> {
@@ -95,19 +98,24 @@ impl Window for GpuWindow {
     }
 
     fn project(&mut self, shape: Shape, scale: f32, blocks: &[Projection], stride: usize) -> Pending<Vec<f32>> {
-        self.targets = self.device.run(|batch| project::project(batch, &self.frames(shape, scale), blocks, stride));
-        self.device.pending(self.targets.clone(), blocks.iter().map(|block| block.vertices.len() * stride).sum())
+        self.targets =
+            super::run(&self.device, |batch| project::project(batch, &self.frames(shape, scale), blocks, stride));
+        super::pending(
+            &self.device,
+            self.targets.clone(),
+            blocks.iter().map(|block| block.vertices.len() * stride).sum(),
+        )
     }
 
     fn predict(&mut self, layout: &Arc<Layout>, predictors: &[Predictor]) -> Pending<Vec<i32>> {
         let count = layout.rows.len() * stride(predictors.iter().map(|predictor| predictor.components));
         let targets = std::mem::replace(&mut self.targets, missing());
         let known = self.rows.take().filter(|rows| Arc::ptr_eq(&rows.layout, layout));
-        let symbols = self.device.run(|batch| {
+        let symbols = super::run(&self.device, |batch| {
             let rows = known.map_or_else(|| Rows::upload(batch, layout), Ok)?;
             self.rows.insert(rows).predict(batch, predictors, &targets?)
         });
-        self.device.count_symbols(count * size_of::<i32>());
-        self.device.pending(symbols, count)
+        self.device.tally(|traffic| traffic.symbol_bytes += (count * size_of::<i32>()) as u64);
+        super::pending(&self.device, symbols, count)
     }
 }

@@ -14,8 +14,6 @@ use std::sync::Arc;
 pub use kernels::Shaders;
 use kernels::{Kernel, Params};
 use samples::{Frames, Recorder, Slot, Track};
-/// The version of wgpu that the device must come from.
-pub use wgpu;
 use wgpu::{Buffer, BufferUsages, CommandEncoder, ComputePass};
 
 use super::moment::{Between, Heading};

@@ -2,10 +2,15 @@
 
 use wgpu::DeviceType;
 
+/// The share of the memory that the system grants a device, beyond which no buffer is made.
+const MEMORY_PERCENT: u8 = 95;
+
 /// What kind of device is behind an adapter, best first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum AdapterKind {
+    /// A card with its own memory.
     Discrete,
+    /// A GPU that shares the CPU's memory.
     Integrated,
     /// A virtual GPU, or one that does not say.
     Other,
@@ -14,6 +19,7 @@ pub enum AdapterKind {
 }
 
 impl AdapterKind {
+    /// The word that reports and `--adapter` use.
     pub fn name(self) -> &'static str {
         match self {
             Self::Discrete => "discrete",
@@ -27,16 +33,25 @@ impl AdapterKind {
 /// A device as one graphics API sees it.
 #[derive(Clone, Debug)]
 pub struct Adapter {
+    /// As its driver gives it.
     pub name: String,
+    /// What is behind it.
     pub kind: AdapterKind,
+    /// Vulkan, Dx12 or Metal.
     pub api: String,
+    /// The driver's name and version.
     pub driver: String,
     pub(super) handle: wgpu::Adapter,
 }
 
 /// Every adapter that can run compute shaders, best first.
 pub fn adapters() -> Vec<Adapter> {
-    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+    let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle_from_env();
+    // Past its budget Windows pages a card's memory over the bus. An error is better, as the CPU then takes over.
+    descriptor.memory_budget_thresholds.for_resource_creation = Some(MEMORY_PERCENT);
+    // No dispatch is indirect, and this check would compile shaders of its own.
+    descriptor.flags.remove(wgpu::InstanceFlags::VALIDATION_INDIRECT_CALL);
+    let instance = wgpu::Instance::new(descriptor);
     let mut handles = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all()));
     handles.retain(|handle| handle.get_downlevel_capabilities().flags.contains(wgpu::DownlevelFlags::COMPUTE_SHADERS));
     let describe = |handle: wgpu::Adapter| {

@@ -1,0 +1,237 @@
+//! Work that one thread records and submits: tables, dispatches and downloads.
+
+use std::marker::PhantomData;
+
+use bytemuck::Pod;
+use wgpu::{BufferUsages, CommandEncoder, ComputePass, SubmissionIndex};
+
+use super::buffer::{ALIGNMENT, padded};
+use super::download::{Downloads, Ticket};
+use super::pipelines::{BindGroups, Dispatch, Grid};
+use super::staging::SMALL_BYTES;
+use super::{Buffer, Device, Kernel, Parameters, lock};
+use crate::error::Result;
+
+/// Operations per submission: a few milliseconds of a discrete card, far from any watchdog.
+const SUBMISSION_WORK: usize = 1 << 33;
+/// Passes per submission. On Metal, wgpu gives the device up once about 2,000 wait.
+const SUBMISSION_PASSES: usize = 256;
+const ARENA: BufferUsages = BufferUsages::STORAGE.union(BufferUsages::UNIFORM).union(BufferUsages::COPY_DST);
+
+/// How many workgroups a kernel needs, and about how many operations each takes.
+#[derive(Clone, Copy)]
+pub struct Groups {
+    pub count: usize,
+    pub work: usize,
+}
+
+/// Commands that run in the order in which they are recorded. End it with `submit`, `wait` or `read`.
+pub struct Batch<'a> {
+    pub device: &'a Device,
+    recording: Recording,
+    arena: Option<Arena>,
+    bind_groups: BindGroups,
+    downloads: Vec<Buffer>,
+}
+
+/// What the next submission will hold.
+#[derive(Default)]
+struct Recording {
+    /// Before the encoder, so that it ends first.
+    pass: Option<ComputePass<'static>>,
+    encoder: Option<CommandEncoder>,
+    /// New buffers are cleared ahead of the other commands, so that they end no pass.
+    clears: Option<CommandEncoder>,
+    /// If one of these went back to the pool now, another thread could fill it before these commands run.
+    used: Vec<Buffer>,
+    /// Each timed pass's kernel and queries.
+    timed: Vec<(&'static str, usize)>,
+    passes: usize,
+    dispatches: u64,
+    work: usize,
+}
+
+/// Parameters and small tables, which go up together.
+struct Arena {
+    buffer: Buffer,
+    /// The bytes that are on the device, and those that follow them.
+    sent: usize,
+    unsent: Vec<u8>,
+}
+
+impl Arena {
+    fn room(&self) -> usize {
+        self.buffer.bytes() - self.sent - self.unsent.len()
+    }
+
+    fn push(&mut self, bytes: &[u8]) -> Buffer {
+        let start = self.unsent.len();
+        self.unsent.extend_from_slice(bytes);
+        self.unsent.resize(start + padded(bytes.len()).next_multiple_of(ALIGNMENT), 0);
+        self.buffer.slice::<u8>(self.sent + start..self.sent + start + bytes.len())
+    }
+
+    fn send(&mut self, device: &Device) -> Result<()> {
+        let end = self.sent + self.unsent.len();
+        device.write(&self.buffer.slice::<u8>(self.sent..end), &[&self.unsent])?;
+        self.sent = end;
+        self.unsent.clear();
+        Ok(())
+    }
+}
+
+fn clear(encoder: &mut CommandEncoder, buffer: &Buffer) {
+    encoder.clear_buffer(buffer.raw(), buffer.offset(), Some(buffer.bytes() as u64));
+}
+
+impl<'a> Batch<'a> {
+    pub(super) fn new(device: &'a Device) -> Self {
+        let recording = Recording::default();
+        Self { device, recording, arena: None, bind_groups: BindGroups::default(), downloads: Vec::new() }
+    }
+
+    /// Values for this batch's kernels to read, and for those of later ones. No kernel may write them.
+    pub fn table<T: Pod>(&mut self, values: &[T]) -> Result<Buffer> {
+        let bytes: &[u8] = bytemuck::cast_slice(values);
+        let capacity = SMALL_BYTES.min(self.device.tuning.buffer_bytes) / ALIGNMENT * ALIGNMENT;
+        if bytes.len() > (capacity / 2).max(ALIGNMENT) {
+            return self.device.upload(values);
+        }
+        if let Some(mut full) = self.arena.take_if(|arena| arena.room() < padded(bytes.len())) {
+            full.send(self.device)?;
+        }
+        let arena = match &mut self.arena {
+            Some(arena) => arena,
+            none => {
+                let buffer = self.device.pool.take(capacity.max(ALIGNMENT), ARENA)?;
+                none.insert(Arena { buffer, sent: 0, unsent: Vec::new() })
+            }
+        };
+        Ok(arena.push(bytes))
+    }
+
+    /// A storage buffer of `count` elements that are zero.
+    pub fn zeroed<T: Pod>(&mut self, count: usize) -> Result<Buffer> {
+        let buffer = self.device.buffer::<T>(count)?;
+        clear(self.recording.clears.get_or_insert_with(|| self.device.encoder()), &buffer);
+        self.recording.used.push(buffer.clone());
+        Ok(buffer)
+    }
+
+    /// Ends the compute pass, for a command that uses these buffers.
+    pub(super) fn encoder(&mut self, buffers: &[&Buffer]) -> &mut CommandEncoder {
+        self.recording.used.extend(buffers.iter().copied().cloned());
+        self.recording.pass = None;
+        self.recording.encoder.get_or_insert_with(|| self.device.encoder())
+    }
+
+    /// Zeroes a buffer that earlier commands have used.
+    pub fn clear(&mut self, buffer: &Buffer) {
+        clear(self.encoder(&[buffer]), buffer);
+    }
+
+    /// Copies all of one buffer to the start of another.
+    pub fn copy(&mut self, from: &Buffer, to: &Buffer) {
+        let bytes = from.bytes() as u64;
+        self.encoder(&[from, to]).copy_buffer_to_buffer(from.raw(), from.offset(), to.raw(), to.offset(), bytes);
+    }
+
+    /// Runs a kernel, in slices that keep each submission short. The buffers are in the order of their bindings.
+    pub fn dispatch(
+        &mut self,
+        kernel: &Kernel,
+        params: impl Parameters,
+        buffers: &[&Buffer],
+        groups: Groups,
+    ) -> Result<()> {
+        if groups.count == 0 {
+            return Ok(());
+        }
+        let device = self.device;
+        let pipeline = &device.pipelines.compile(kernel)?;
+        let slice = (SUBMISSION_WORK / groups.work.max(1)).max(1);
+        for first in (0..groups.count).step_by(slice) {
+            let slice = first..groups.count.min(first + slice);
+            for grid in Grid::cover(slice.clone(), device.tuning.groups) {
+                let uniform = &self.table(&grid.uniform(kernel, params))?;
+                self.record(kernel, Dispatch { pipeline, uniform, buffers, grid });
+            }
+            self.recording.work += slice.len() * groups.work;
+            if self.recording.work >= SUBMISSION_WORK / 2 || self.recording.passes >= SUBMISSION_PASSES {
+                self.flush()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn record(&mut self, kernel: &Kernel, dispatch: Dispatch) {
+        let device = self.device;
+        let recording = &mut self.recording;
+        // Timestamps are taken at the ends of a pass, so a timed dispatch has its own.
+        let queries = device.stopwatch.as_ref().map(|stopwatch| lock(stopwatch).queries(&device.raw));
+        if let Some(queries) = &queries {
+            recording.timed.push((kernel.name, queries.number));
+            recording.pass = None;
+        }
+        let encoder = recording.encoder.get_or_insert_with(|| device.encoder());
+        let pass = recording.pass.get_or_insert_with(|| {
+            recording.passes += 1;
+            let timestamp_writes = queries.as_ref().map(|queries| queries.writes());
+            encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes }).forget_lifetime()
+        });
+        dispatch.record(&device.raw, &mut self.bind_groups, pass);
+        recording.used.push(dispatch.uniform.clone());
+        recording.used.extend(dispatch.buffers.iter().copied().cloned());
+        recording.dispatches += 1;
+    }
+
+    /// Tells the stopwatch the operations and the bytes that a kernel's results need at least.
+    pub fn count(&mut self, kernel: &Kernel, operations: f64, bytes: f64) {
+        if let Some(stopwatch) = &self.device.stopwatch {
+            lock(stopwatch).count(kernel.name, operations, bytes);
+        }
+    }
+
+    /// Asks for a buffer's first elements, as the commands so far leave them.
+    pub fn download<T: Pod>(&mut self, buffer: &Buffer, count: usize) -> Result<Ticket<T>> {
+        let bytes = (count * size_of::<T>()).next_multiple_of(4);
+        let readback = self.device.pool.take(bytes, BufferUsages::MAP_READ | BufferUsages::COPY_DST)?;
+        self.copy(&buffer.slice::<u8>(0..bytes), &readback);
+        self.downloads.push(readback);
+        Ok(Ticket { index: self.downloads.len() - 1, count, element: PhantomData })
+    }
+
+    fn flush(&mut self) -> Result<Option<SubmissionIndex>> {
+        let device = self.device;
+        let mut recording = std::mem::take(&mut self.recording);
+        recording.pass = None;
+        if let Some(arena) = &mut self.arena {
+            arena.send(device)?;
+        }
+        let submission = device.submit([recording.clears, recording.encoder].into_iter().flatten())?;
+        device.tally(|traffic| traffic.dispatches += recording.dispatches);
+        if let Some(stopwatch) = &device.stopwatch {
+            lock(stopwatch).submitted(recording.timed);
+        }
+        Ok(submission)
+    }
+
+    /// Submits the work, without waiting for it.
+    pub fn submit(mut self) -> Result<()> {
+        self.flush().map(drop)
+    }
+
+    /// Submits the work, and waits for it and its downloads.
+    pub fn wait(mut self) -> Result<Downloads<'a>> {
+        let submission = self.flush()?;
+        // The arena is free for the next batch while this one waits.
+        self.arena = None;
+        Downloads::wait(self.device, self.downloads, submission)
+    }
+
+    /// Submits the work, and waits for one buffer's first elements.
+    pub fn read<T: Pod>(mut self, buffer: &Buffer, count: usize) -> Result<Vec<T>> {
+        let ticket = self.download(buffer, count)?;
+        self.wait()?.get(ticket)
+    }
+}

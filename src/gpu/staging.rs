@@ -1,0 +1,127 @@
+//! Uploads, through rings of mapped buffers that are made once.
+//!
+//! On a card, the copy into a staging buffer is often the transfer over the bus itself. So each byte is copied once,
+//! and several threads share a large upload.
+
+use std::collections::VecDeque;
+use std::sync::{Condvar, Mutex, PoisonError};
+
+use rayon::prelude::*;
+use wgpu::BufferUsages;
+
+use super::buffer::{create, write_mapped};
+use super::device::Mapping;
+use super::{Buffer, Device, lock};
+use crate::error::Result;
+
+/// Every submission takes a small buffer for its parameters and tables, so there are many of those.
+pub const SMALL_BYTES: usize = 256 << 10;
+const SMALL_BUFFERS: usize = 32;
+const LARGE_BYTES: usize = 8 << 20;
+const LARGE_BUFFERS: usize = 8;
+
+pub struct Staging {
+    small: Ring,
+    large: Ring,
+}
+
+struct Ring {
+    /// The slots that no thread is filling, the longest submitted first.
+    slots: Mutex<VecDeque<Slot>>,
+    returned: Condvar,
+}
+
+struct Slot {
+    buffer: wgpu::Buffer,
+    /// None while it is mapped.
+    mapping: Option<Mapping>,
+}
+
+impl Staging {
+    pub fn new(device: &wgpu::Device) -> Result<Self> {
+        let small = Ring::new(device, SMALL_BYTES, SMALL_BUFFERS)?;
+        Ok(Self { small, large: Ring::new(device, LARGE_BYTES, LARGE_BUFFERS)? })
+    }
+
+    pub fn buffers(&self) -> usize {
+        SMALL_BUFFERS + LARGE_BUFFERS
+    }
+
+    /// Submits copies of the parts, one after the other, to the start of the target.
+    pub fn write(&self, device: &Device, target: &Buffer, parts: &[&[u8]]) -> Result<()> {
+        let send = |(index, piece): (usize, &Vec<&[u8]>)| {
+            let bytes: usize = piece.iter().map(|part| part.len()).sum();
+            let ring = if bytes <= SMALL_BYTES { &self.small } else { &self.large };
+            let start = index * LARGE_BYTES;
+            let mut slot = ring.take();
+            let sent = slot.send(device, piece, &target.slice::<u8>(start..start + bytes));
+            ring.put_back(slot);
+            sent
+        };
+        match &pieces(parts)[..] {
+            [piece] => send((0, piece)),
+            pieces => pieces.par_iter().enumerate().try_for_each(send),
+        }
+    }
+}
+
+/// Regroups parts into pieces that each fill a large buffer, but for the last. All have whole words.
+fn pieces<'a>(parts: &[&'a [u8]]) -> Vec<Vec<&'a [u8]>> {
+    let total: usize = parts.iter().map(|part| part.len()).sum();
+    let padding: &[u8] = &[0; 4][..total.next_multiple_of(4) - total];
+    let mut pieces: Vec<Vec<&[u8]>> = vec![Vec::new(); total.div_ceil(LARGE_BYTES)];
+    let mut offset = 0;
+    for mut part in parts.iter().copied().chain([padding]) {
+        while !part.is_empty() {
+            let (fitting, rest) = part.split_at(part.len().min(LARGE_BYTES - offset % LARGE_BYTES));
+            pieces[offset / LARGE_BYTES].push(fitting);
+            offset += fitting.len();
+            part = rest;
+        }
+    }
+    pieces
+}
+
+impl Ring {
+    fn new(device: &wgpu::Device, bytes: usize, count: usize) -> Result<Self> {
+        let usage = BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC;
+        let slot = |_| Ok(Slot { buffer: create(device, bytes, usage, true)?, mapping: None });
+        Ok(Self { slots: Mutex::new((0..count).map(slot).collect::<Result<_>>()?), returned: Condvar::new() })
+    }
+
+    /// A thread holds one slot at most, and does nothing else meanwhile, so one always comes back.
+    fn take(&self) -> Slot {
+        let mut slots = lock(&self.slots);
+        loop {
+            if let Some(slot) = slots.pop_front() {
+                return slot;
+            }
+            slots = self.returned.wait(slots).unwrap_or_else(PoisonError::into_inner);
+        }
+    }
+
+    fn put_back(&self, slot: Slot) {
+        lock(&self.slots).push_back(slot);
+        self.returned.notify_one();
+    }
+}
+
+impl Slot {
+    fn send(&mut self, device: &Device, piece: &[&[u8]], target: &Buffer) -> Result<()> {
+        device.check()?;
+        let has_stalled = self.mapping.take().map_or(Ok(false), |mapping| mapping.wait(device))?;
+        write_mapped(&self.buffer, piece, 0)?;
+        self.buffer.unmap();
+
+        let bytes = target.bytes() as u64;
+        let mut encoder = device.encoder();
+        encoder.copy_buffer_to_buffer(&self.buffer, 0, target.raw(), target.offset(), bytes);
+        let submission = device.submit([encoder])?;
+        self.mapping = Some(Mapping::new(self.buffer.slice(..), wgpu::MapMode::Write, submission));
+        device.tally(|traffic| {
+            traffic.bytes_up += bytes;
+            traffic.stalls += u64::from(has_stalled);
+        });
+        Ok(())
+    }
+}
