@@ -5,10 +5,8 @@ struct Params {
     // The invocations that have work, and those in one row of the dispatch.
     count: u32,
     row: u32,
-    // The page's first vertex, the frame within its segment, and the exponent of the segment's grid.
-    first: u32,
+    // The frame within its segment.
     frame: u32,
-    exponent: i32,
     // How far from `near` to `far`, in parts of 2 to the power MIX_BITS.
     share: i32,
     // The layout of the vertex buffer, in words.

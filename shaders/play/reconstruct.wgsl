@@ -11,6 +11,8 @@ struct Vertex {
     own: Row,
     guest: Row,
     share: i32,
+    // Its own number in the whole mesh, and that of its weld.
+    number: u32,
     weld: u32,
     corrections: u32,
     holds: u32,
@@ -29,6 +31,8 @@ struct Axis {
 
 struct Source {
     form: u32,
+    // That of its submesh's grid.
+    exponent: i32,
     mean: u32,
     rotation: u32,
     axes: array<Axis, 3>,
@@ -131,7 +135,7 @@ fn position(vertex: Vertex) -> Point {
     if correction != NO_RUN {
         value += triple(correction, 1u);
     }
-    let exponent = params.exponent;
+    let exponent = sources[vertex.own.source].exponent;
     return Point(to_float(value.x, exponent), to_float(value.y, exponent), to_float(value.z, exponent));
 }
 
@@ -139,7 +143,7 @@ fn position(vertex: Vertex) -> Point {
 fn reconstruct(@builtin(global_invocation_id) id: vec3u) {
     let i = number(id);
     if i < params.count {
-        out[params.first + i] = position(vertices[i]);
+        out[vertices[i].number] = position(vertices[i]);
     }
 }
 
@@ -152,8 +156,8 @@ fn settle(@builtin(global_invocation_id) id: vec3u) {
     }
     let escape = find(vertices[i].escapes, vertices[i].end);
     if escape == NO_RUN {
-        out[params.first + i] = near[vertices[i].weld];
+        out[vertices[i].number] = near[vertices[i].weld];
     } else {
-        out[params.first + i] = as_point(triple(escape, 1u));
+        out[vertices[i].number] = as_point(triple(escape, 1u));
     }
 }

@@ -195,9 +195,11 @@ pub fn info(report: &info::Report) -> Vec<String> {
             let mut forms = found.forms.clone();
             forms.sort_unstable();
             let forms: Vec<_> = forms.chunk_by(|a, b| a == b).map(|run| format!("{} {}", run.len(), run[0])).collect();
-            let [regions, bodies] = [&found.regions, &found.bodies].map(|counts| counts.iter().max().unwrap_or(&0));
+            let [submeshes, regions, bodies] =
+                [&found.submeshes, &found.regions, &found.bodies].map(|counts| *counts.iter().max().unwrap_or(&0));
+            let submeshes = if submeshes > 1 { format!("most submeshes {submeshes}, ") } else { String::new() };
             let layout = format!(
-                "{} vertices; spans {}; segments {}; most regions {regions}, most bodies {bodies}",
+                "{} vertices; spans {}; segments {}; {submeshes}most regions {regions}, most bodies {bodies}",
                 HumanCount(found.vertices as u64),
                 found.spans,
                 forms.join(", "),
@@ -209,6 +211,9 @@ pub fn info(report: &info::Report) -> Vec<String> {
             };
             lines.push(field(&found.name.escape_debug().to_string(), layout));
             lines.push(field("error", against(found.worst_error, found.tolerance, found.is_angle)));
+            if found.is_sampled {
+                lines.push(field("check", "sample: the CPU checked a share of the samples"));
+            }
         }
         lines.extend((!object.exact.is_empty()).then(|| field("exact", object.exact.join(", ").escape_debug())));
     }

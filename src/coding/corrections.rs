@@ -168,6 +168,11 @@ impl Corrections {
         Self { all, starts, strips }
     }
 
+    /// The memory that they hold.
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.all[..]) + size_of_val(&self.starts[..])
+    }
+
     /// Those of the part that starts at a vertex, in the strips of some frames.
     pub fn of(&self, vertex: usize, frames: Range<usize>) -> &[Correction] {
         let (starts, end) = (&self.starts[vertex / PART * self.strips..], frames.end.div_ceil(STRIP));

@@ -35,6 +35,7 @@ pub mod samples;
 pub mod seams;
 pub mod segment;
 pub mod stencil;
+pub mod submeshes;
 pub mod survey;
 pub mod symbols;
 pub mod tables;

@@ -77,6 +77,12 @@ impl Model {
         self.axes.iter().map(Axis::words).sum()
     }
 
+    /// The memory of its mean and its vectors.
+    pub fn bytes(&self) -> usize {
+        let entries = |axis: &Axis| size_of_val(&axis.wide_entries[..]) + size_of_val(&axis.weak_entries[..]);
+        size_of_val(&self.mean[..]) + self.axes.iter().map(entries).sum::<usize>()
+    }
+
     /// Appends a group's coefficients, given by component, in the order and the pairs of the entries.
     #[inline(always)]
     pub fn pack<S: Simd>(&self, simd: S, coefficients: &[Lanes], out: &mut Vec<Lanes>) {

@@ -27,6 +27,13 @@ impl Patches {
         self.runs.is_empty()
     }
 
+    /// The memory that they hold.
+    pub fn bytes(&self) -> usize {
+        self.runs.capacity() * size_of::<Hold>()
+            + self.values.capacity() * size_of::<Sample>()
+            + self.starts.capacity() * size_of::<u32>()
+    }
+
     /// The runs of one vertex, and their values.
     pub fn of(&self, vertex: usize) -> (&[Hold], &[Sample]) {
         let Some(&[start, end, ..]) = self.starts.get(vertex..) else { return (&[], &[]) };

@@ -55,6 +55,16 @@ impl Motion {
         Self { shape, grid, words: words.collect(), sources }
     }
 
+    /// The memory that it holds.
+    pub fn bytes(&self) -> usize {
+        let source = |source: &Source| match source {
+            Source::Model(model) => model.bytes(),
+            Source::Given(places) => size_of_val(&places[..]),
+        };
+        let words: usize = self.words.iter().map(|words| size_of_val(&words[..])).sum();
+        words + self.sources.iter().map(source).sum::<usize>()
+    }
+
     /// Some frames, from a multiple of [`STRIP`].
     ///
     /// `correct` gets each part's first vertex, and its values on the grid by frame and channel.

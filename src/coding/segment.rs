@@ -11,7 +11,6 @@ use super::escapes::Escapes;
 use super::grid::Grid;
 use super::holds::{Hold, Holds};
 use super::layout::Layout;
-use super::model::STRIP;
 use super::patches::Patches;
 use super::pose::Pose;
 use super::reconstruct::{Motion, Source};
@@ -206,12 +205,17 @@ impl Segment {
         samples
     }
 
-    /// Makes `samples` the strip that has a frame: on this thread, and in their own memory if it fits.
-    pub fn strip(&self, layout: &Layout, frame: usize, samples: &mut Samples) {
-        let (shape, first) = (self.motion.shape, frame / STRIP * STRIP);
-        let frames = &mut samples.reuse(shape, first)[..STRIP.min(shape.frames - first)];
+    /// Fills the `frames` of the strip that starts at `first`: on this thread, and with no allocation.
+    pub fn strip(&self, layout: &Layout, first: usize, frames: &mut [&mut [f32]]) {
+        let channels = self.motion.shape.channels;
         self.motion.strip(layout, first, |vertex, planes| self.correct([vertex, first], planes), frames);
-        self.overrides.holds.apply([0, first], shape.channels, frames);
-        self.overrides.apply_after_holds(first, shape.channels, frames);
+        self.overrides.holds.apply([0, first], channels, frames);
+        self.overrides.apply_after_holds(first, channels, frames);
+    }
+
+    /// The memory that it holds.
+    pub fn bytes(&self) -> usize {
+        let Overrides { holds, twins, escapes } = &self.overrides;
+        self.motion.bytes() + self.corrections.bytes() + holds.bytes() + size_of_val(&twins[..]) + escapes.bytes()
     }
 }

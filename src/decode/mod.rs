@@ -5,7 +5,8 @@ mod chunks;
 #[cfg(feature = "gpu")]
 pub mod gpu;
 mod latest;
-mod memory;
+mod loader;
+pub(crate) mod memory;
 mod meshes;
 mod moment;
 mod placement;
@@ -87,27 +88,26 @@ impl<R: Read + Seek> Decoder<R> {
 
     /// The same, but refuses a file if decoding all of it may need more than so many bytes of memory.
     ///
-    /// For their counts it also reads the chunks of faces, normals and exact properties. It decodes none.
+    /// For their counts it also reads the chunks of faces, submeshes, normals and exact properties. It decodes none.
+    ///
+    /// Where two segments of each property would not fit, it keeps one. The frames are the same, but none is
+    /// [prepared ahead](Self::prepare_ahead).
     pub fn within(input: R, memory: u64) -> Result<Self> {
-        let (decoder, index_bytes) = Self::open(input, memory::room(memory))?;
-        let needed = decoder.memory(index_bytes, memory)?;
-        ensure!(
-            needed <= memory,
-            OverLimit,
-            "decoding may need {} MiB of memory, and has {}",
-            needed.div_ceil(1 << 20),
-            memory >> 20
-        );
+        let (mut decoder, index_bytes) = Self::open(input, memory::room(memory))?;
+        if let Some(lean) = decoder.needs(index_bytes, memory)?.fit(memory)? {
+            let properties = &decoder.index.scene.properties;
+            decoder.caches = properties.iter().map(|property| Cache::new(property, Some(lean))).collect();
+        }
         Ok(decoder)
     }
 
     /// Also gives the length of the index.
     fn open(input: R, room: Room) -> Result<(Self, usize)> {
         let (chunks, bytes) = ChunkReader::open(input, room.bytes)?;
-        let index = Index::read(&bytes, room).at("the index")?;
+        let index = Index::read(&bytes, chunks.version(), room).at("the index")?;
         let decoder = Self {
             chunks: Arc::new(Mutex::new(chunks)),
-            caches: index.scene.properties.iter().map(Cache::new).collect(),
+            caches: index.scene.properties.iter().map(|property| Cache::new(property, None)).collect(),
             positions: index.scene.positions(),
             playback: Playback::new(&index.scene),
             worker: None,

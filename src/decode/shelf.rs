@@ -36,15 +36,23 @@ impl<T: Send + Sync + 'static> Shelf<T> {
         found.clone()
     }
 
+    /// Makes a piece the last to go, if it is there.
+    pub fn favour(&mut self, number: usize) {
+        self.0.favour(&number);
+    }
+
     /// Has the worker load the `next` piece, in place of any but the `current` one.
-    pub fn prepare(
+    ///
+    /// `job` makes what the worker runs. That may allocate, so it is called only if the piece is missing.
+    pub fn prepare<L: FnOnce(&dyn Chunks) -> Result<T> + Send + 'static>(
         &mut self,
         [current, next]: [usize; 2],
         worker: &Worker,
-        load: impl FnOnce(&dyn Chunks) -> Result<T> + Send + 'static,
+        job: impl FnOnce() -> L,
     ) {
-        self.0.favour(&current);
+        self.favour(current);
         self.0.offer(next, |old| {
+            let load = job();
             let slot = Slot::default();
             let wanted = Arc::downgrade(&slot);
             worker.spawn(move |chunks| {

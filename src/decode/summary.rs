@@ -1,15 +1,16 @@
 //! What a file holds, and where its bytes went.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::io::{Read, Seek};
 
 use crate::coding::regions::Regions;
+use crate::coding::submeshes::Submeshes;
 use crate::coding::{faces, segment};
-use crate::error::Result;
+use crate::error::{Result, ensure};
 use crate::format::bytes::Reader;
 use crate::format::container::{ChunkId, ChunkReader, Tag};
 use crate::format::index::Index;
-use crate::format::track::Track;
+use crate::format::track::{SegmentEntry, SubmeshEntry, Track};
 use crate::scene::Kind;
 
 /// An account of a file.
@@ -34,11 +35,13 @@ pub struct PropertySummary {
     pub spans: usize,
     /// The frame number at which each segment after the first takes over.
     pub cuts: Vec<f64>,
-    /// How each segment is coded: `pca`, `cloth`, `bodies` if it has no regions, or `lossless`.
+    /// The number of submeshes in each segment.
+    pub submeshes: Vec<usize>,
+    /// How most vertices of each segment are coded: `pca`, `cloth`, `bodies` where there are no regions, or `lossless`.
     pub forms: Vec<&'static str>,
-    /// The number of regions in each segment.
+    /// The number of regions in each segment, over all its submeshes.
     pub regions: Vec<usize>,
-    /// The number of rigid bodies in each segment.
+    /// The number of rigid bodies in each segment, over all its submeshes.
     pub bodies: Vec<usize>,
     /// The property whose values some of its samples share.
     pub copy_of: Option<usize>,
@@ -46,6 +49,16 @@ pub struct PropertySummary {
     pub tolerance: Option<f64>,
     /// The worst error that the encoder measured.
     pub worst_error: f64,
+    /// Whether the encoder checked only a share of the samples on the CPU, and left the bound on the rest to a device.
+    pub is_sampled: bool,
+}
+
+/// How one submesh of a segment is coded.
+struct Coding {
+    form: &'static str,
+    vertices: usize,
+    regions: usize,
+    bodies: usize,
 }
 
 struct Ledger<'a, R> {
@@ -89,8 +102,9 @@ impl<R: Read + Seek> Ledger<'_, R> {
     }
 
     fn track(&mut self, track: &Track, kind: Kind, times: &[f64]) -> Result<PropertySummary> {
-        let Track { tolerance, worst_error, .. } = *track;
-        let mut summary = PropertySummary { samples: track.frames.len(), tolerance, worst_error, ..Default::default() };
+        let Track { tolerance, worst_error, is_sampled, .. } = *track;
+        let mut summary =
+            PropertySummary { samples: track.frames.len(), tolerance, worst_error, is_sampled, ..Default::default() };
         for pack in &track.packs {
             self.chunk(if kind == Kind::Normal { "normals" } else { "exact properties" }, track.tag(kind), pack.chunk)?;
         }
@@ -103,27 +117,52 @@ impl<R: Read + Seek> Ledger<'_, R> {
             let [vertices, ..] = faces::read_counts(&mut Reader(&self.chunk("faces", Tag::Faces, span[0].faces)?))?;
             (summary.vertices, summary.spans) = (summary.vertices.max(vertices), summary.spans + 1);
             for entry in span {
-                let Some([pose, regions]) = entry.layout else {
-                    self.chunk("lossless segments", Tag::Segment, entry.chunk)?;
-                    summary.regions.push(0);
-                    summary.bodies.push(0);
-                    summary.forms.push("lossless");
-                    continue;
-                };
-                self.chunk("reference pose", Tag::Pose, pose)?;
-                let [regions, bodies] =
-                    Regions::read_counts(&mut Reader(&self.chunk("regions", Tag::Regions, regions)?), vertices)?;
-                summary.regions.push(regions);
-                summary.bodies.push(bodies);
-                let payload = self.chunks.read(Tag::Segment, entry.chunk)?;
-                summary.forms.push(if regions == 0 { "bodies" } else { segment::form_name(&payload)? });
-                let mut reader = Reader(&payload);
-                let is_new = self.counted.insert(entry.chunk);
-                for name in segment::SECTIONS.into_iter().filter(|_| is_new) {
-                    self.add(name, reader.blob()?.len());
-                }
+                let codings = self.segment(entry, vertices)?;
+                summary.submeshes.push(codings.len());
+                summary.forms.push(commonest_form(&codings));
+                summary.regions.push(codings.iter().map(|coding| coding.regions).sum());
+                summary.bodies.push(codings.iter().map(|coding| coding.bodies).sum());
             }
         }
         Ok(summary)
     }
+
+    fn segment(&mut self, entry: &SegmentEntry, vertices: usize) -> Result<Vec<Coding>> {
+        let sizes = match entry.submeshes {
+            Some(id) => Submeshes::read_sizes(&mut Reader(&self.chunk("submeshes", Tag::Submeshes, id)?))?,
+            None => vec![vertices],
+        };
+        let fits =
+            sizes.len() == entry.coded.len() && sizes.iter().map(|&size| size as u64).sum::<u64>() == vertices as u64;
+        ensure!(fits, Corrupt, "a segment's submeshes do not match the index or the faces");
+        entry.coded.iter().zip(sizes).map(|(&submesh, vertices)| self.submesh(submesh, vertices)).collect()
+    }
+
+    fn submesh(&mut self, entry: SubmeshEntry, vertices: usize) -> Result<Coding> {
+        let Some([pose, regions]) = entry.layout else {
+            self.chunk("lossless segments", Tag::Segment, entry.chunk)?;
+            return Ok(Coding { form: "lossless", vertices, regions: 0, bodies: 0 });
+        };
+        self.chunk("reference pose", Tag::Pose, pose)?;
+        let [regions, bodies] =
+            Regions::read_counts(&mut Reader(&self.chunk("regions", Tag::Regions, regions)?), vertices)?;
+        let payload = self.chunks.read(Tag::Segment, entry.chunk)?;
+        let form = if regions == 0 { "bodies" } else { segment::form_name(&payload)? };
+        if self.counted.insert(entry.chunk) {
+            let mut reader = Reader(&payload);
+            for name in segment::SECTIONS {
+                self.add(name, reader.blob()?.len());
+            }
+        }
+        Ok(Coding { form, vertices, regions, bodies })
+    }
+}
+
+/// The form of the most vertices.
+fn commonest_form(codings: &[Coding]) -> &'static str {
+    let mut vertices = BTreeMap::<&str, usize>::new();
+    for coding in codings {
+        *vertices.entry(coding.form).or_default() += coding.vertices;
+    }
+    vertices.into_iter().max_by_key(|&(_, vertices)| vertices).map_or("lossless", |(form, _)| form)
 }

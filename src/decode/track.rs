@@ -5,13 +5,16 @@ use std::sync::Arc;
 
 use super::address::{Address, Spot};
 use super::chunks::Chunks;
-use super::resident::{Content, Loader, Resident};
+use super::loader::Loader;
+use super::memory::Lean;
+use super::resident::Resident;
 use super::shelf::Shelf;
 use super::worker::Worker;
 use crate::coding::blend::fade;
 use crate::coding::model::STRIP;
 use crate::coding::samples::{Samples, Shape};
 use crate::error::{Context, Result};
+use crate::format::cuts::OVERLAP;
 use crate::format::track::{SegmentEntry, Track};
 use crate::scene::Vertices;
 
@@ -32,8 +35,12 @@ enum Pace {
 pub struct TrackDecoder {
     pub loader: Arc<Loader>,
     shelf: Shelf<Resident>,
+    /// In the lean mode, the only segment in memory, with its number. The shelf then stays empty.
+    only: Option<(usize, Arc<Resident>)>,
     /// With its segment's number. One is for even segments and one for odd, since a cut needs one of each.
     batches: [(usize, Samples); 2],
+    /// One submesh's strip, on its way into a batch.
+    scratch: Vec<f32>,
 }
 
 /// The batch that has a frame.
@@ -43,23 +50,59 @@ fn batch(shape: Shape, frame: usize) -> Range<usize> {
 }
 
 impl TrackDecoder {
-    pub fn new(channels: usize) -> Self {
-        Self { loader: Arc::new(Loader::new(channels)), shelf: Shelf::default(), batches: Default::default() }
+    pub fn new(channels: usize, lean: Option<Lean>) -> Self {
+        Self {
+            loader: Arc::new(Loader::new(channels, lean)),
+            shelf: Shelf::default(),
+            only: None,
+            batches: Default::default(),
+            scratch: Vec::new(),
+        }
     }
 
     pub fn resident(&mut self, chunks: &dyn Chunks, segments: &[SegmentEntry], number: usize) -> Result<Arc<Resident>> {
-        self.shelf.get(number, || self.loader.load(chunks, segments[number])).at(format_args!("segment {number}"))
+        let found = match self.loader.lean {
+            None => self.shelf.get(number, || self.loader.load(chunks, &segments[number])),
+            Some(_) => self.replace_only(chunks, segments, number),
+        };
+        found.at(format_args!("segment {number}"))
     }
 
-    /// Has the worker read the second of two segments.
+    /// Makes a segment the only one in memory.
+    fn replace_only(&mut self, chunks: &dyn Chunks, segments: &[SegmentEntry], number: usize) -> Result<Arc<Resident>> {
+        if let Some((_, resident)) = self.only.as_ref().filter(|(held, _)| *held == number) {
+            return Ok(Arc::clone(resident));
+        }
+        self.batches = Default::default();
+        // A neighbour leaves behind the frames that the cross-fade between the two needs.
+        if let Some((held, resident)) = self.only.take().filter(|(held, _)| held.abs_diff(number) == 1) {
+            let frames = resident.shape.frames;
+            let edge = match held < number {
+                true => frames.saturating_sub(OVERLAP + 1) / STRIP * STRIP..frames,
+                false => 0..frames.min((OVERLAP + 1).next_multiple_of(STRIP)),
+            };
+            self.batches[held % 2] = (held, resident.samples(edge));
+        }
+        let resident = Arc::new(self.loader.load(chunks, &segments[number])?);
+        self.only = Some((number, Arc::clone(&resident)));
+        Ok(resident)
+    }
+
+    /// Has the worker read the second of two segments, if there is room for both.
     pub fn prepare(&mut self, worker: &Worker, segments: &[SegmentEntry], numbers: [usize; 2]) {
-        let (loader, entry) = (Arc::clone(&self.loader), segments[numbers[1]]);
-        self.shelf.prepare(numbers, worker, move |chunks| loader.load(chunks, entry));
+        if self.loader.lean.is_none() {
+            self.shelf.prepare(numbers, worker, || {
+                let loader = Arc::clone(&self.loader);
+                let entry = segments[numbers[1]].clone();
+                move |chunks: &dyn Chunks| loader.load(chunks, &entry)
+            });
+        }
     }
 
     /// A sample for the caller to keep.
     pub fn sample(&mut self, chunks: &dyn Chunks, track: &Track, address: Address) -> Result<Vertices> {
-        let topology = Arc::clone(&self.resident(chunks, address.segments, address.near.segment)?.topology);
+        let number = address.near.segment;
+        let topology = self.loader.topology(chunks, address.faces()).at(format_args!("segment {number}"))?;
         if address.fade.is_none() && track.range.is_empty() {
             return Ok(Vertices { topology, values: self.frame(chunks, address.segments, address.near, Pace::Bulk)? });
         }
@@ -81,7 +124,7 @@ impl TrackDecoder {
         pace: Pace,
         out: &mut Vec<f32>,
     ) -> Result<()> {
-        let channels = self.resident(chunks, segments, near.segment)?.shape.channels;
+        let channels = self.loader.channels;
         let mut frame = |spot| self.frame(chunks, segments, spot, pace);
         out.clear();
         out.extend_from_slice(&frame(others.map_or(near, |[inwards, _]| inwards))?);
@@ -94,23 +137,27 @@ impl TrackDecoder {
     }
 
     fn frame(&mut self, chunks: &dyn Chunks, segments: &[SegmentEntry], spot: Spot, pace: Pace) -> Result<Arc<[f32]>> {
-        let resident = self.resident(chunks, segments, spot.segment)?;
-        let (layout, segment) = match &resident.content {
-            Content::Lossless(samples) => return Ok(Arc::clone(&samples.frames[spot.frame])),
-            Content::Lossy(layout, segment) => (layout, segment),
-        };
-        let (number, samples) = &mut self.batches[spot.segment % 2];
-        if *number != spot.segment || !samples.range.contains(&spot.frame) {
+        let (number, samples) = &self.batches[spot.segment % 2];
+        let is_made = *number == spot.segment && samples.range.contains(&spot.frame);
+        if is_made {
+            self.shelf.favour(spot.segment);
+        } else {
+            let resident = self.resident(chunks, segments, spot.segment)?;
+            if let Some(frame) = resident.ready(spot.frame) {
+                return Ok(Arc::clone(frame));
+            }
+            let (number, samples) = &mut self.batches[spot.segment % 2];
             match pace {
-                Pace::Steady => segment.strip(layout, spot.frame, samples),
+                Pace::Steady => resident.strip(spot.frame, samples, &mut self.scratch),
                 Pace::Bulk => {
                     // The old batch goes first, so that the new one can have its memory.
                     drop(std::mem::take(samples));
-                    *samples = segment.samples(layout, batch(resident.shape, spot.frame));
+                    *samples = resident.samples(batch(resident.shape, spot.frame));
                 }
             }
             *number = spot.segment;
         }
+        let (_, samples) = &self.batches[spot.segment % 2];
         Ok(Arc::clone(&samples.frames[spot.frame - samples.range.start]))
     }
 }

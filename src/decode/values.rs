@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::address::{Address, latest_sample, sample_in};
 use super::chunks::Chunks;
 use super::latest::Latest;
+use super::memory::Lean;
 use super::shelf::Shelf;
 use super::track::TrackDecoder;
 use super::worker::Worker;
@@ -33,9 +34,9 @@ pub struct Cache {
 }
 
 impl Cache {
-    pub fn new(property: &Property) -> Self {
+    pub fn new(property: &Property, lean: Option<Lean>) -> Self {
         let (value, vertices, seams, data, normals) = Default::default();
-        Self { value, vertices, segments: TrackDecoder::new(property.channels), seams, data, normals }
+        Self { value, vertices, segments: TrackDecoder::new(property.channels, lean), seams, data, normals }
     }
 }
 
@@ -80,7 +81,9 @@ impl Values<'_> {
     pub fn prepare_pack(&mut self, worker: &Worker, property: usize, numbers: [usize; 2]) {
         let Property { kind, channels, .. } = self.index.scene.properties[property];
         let pack = self.index.tracks[property].packs[numbers[1]];
-        self.caches[property].data.prepare(numbers, worker, move |chunks| read_pack(chunks, pack, kind, channels));
+        self.caches[property]
+            .data
+            .prepare(numbers, worker, || move |chunks: &dyn Chunks| read_pack(chunks, pack, kind, channels));
     }
 
     /// A vertex property's sample, as its own segments or its original's give it.

@@ -58,6 +58,10 @@ mod sample;
 mod trial;
 
 #[doc(hidden)]
+#[path = "analyse/submeshes.rs"]
+pub mod submeshes;
+
+#[doc(hidden)]
 pub use ablation::Ablation;
 pub use clock::{Stage, Timings};
 pub use coders::Outcome;

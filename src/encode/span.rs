@@ -13,7 +13,7 @@ use crate::coding::faces;
 use crate::error::Result;
 use crate::format::container::{ChunkId, ChunkWriter, Tag};
 use crate::format::limits;
-use crate::format::track::SegmentEntry;
+use crate::format::track::{SegmentEntry, SubmeshEntry};
 use crate::scene::Topology;
 
 pub struct Span {
@@ -86,6 +86,7 @@ impl Span {
         let worst = checked.deviation.worst;
         log::info!("segment from sample {first}: {shape:?}, {} bytes, worst error {worst}", bytes.len());
         self.tail.clone_from(&checked.tail);
-        Ok((SegmentEntry { first, frames: shape.frames, cuts, unused: [0; 2], chunk, faces, layout }, checked))
+        let coded = vec![SubmeshEntry { chunk, layout }];
+        Ok((SegmentEntry { first, frames: shape.frames, cuts, unused: [0; 2], faces, submeshes: None, coded }, checked))
     }
 }

@@ -100,7 +100,7 @@ impl VertexTrack {
         chunks: &mut ChunkWriter<impl Write>,
     ) -> Result<()> {
         let Some((entry, checked)) = span.step(drafts, engine, chunks)? else { return Ok(()) };
-        self.segments.push(entry);
+        self.segments.push(entry.clone());
         self.deviation = self.deviation.merge(checked.deviation);
         (self.awaiting, self.worst) = (checked.awaiting, self.worst.max(checked.worst));
         if self.has_normals {

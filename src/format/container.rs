@@ -21,6 +21,7 @@ const FRAMING_BYTES: u64 = 12;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Tag {
     Faces,
+    Submeshes,
     Pose,
     Regions,
     Segment,
@@ -31,12 +32,22 @@ pub enum Tag {
 }
 
 impl Tag {
-    pub const ALL: [Self; 8] =
-        [Self::Faces, Self::Pose, Self::Regions, Self::Segment, Self::Data, Self::Normals, Self::Seam, Self::Index];
+    pub const ALL: [Self; 9] = [
+        Self::Faces,
+        Self::Submeshes,
+        Self::Pose,
+        Self::Regions,
+        Self::Segment,
+        Self::Data,
+        Self::Normals,
+        Self::Seam,
+        Self::Index,
+    ];
 
     fn code(self) -> &'static str {
         match self {
             Self::Faces => "FACE",
+            Self::Submeshes => "SUBM",
             Self::Pose => "POSE",
             Self::Regions => "REGN",
             Self::Segment => "SEGM",

@@ -19,7 +19,7 @@ pub struct Import<R> {
 impl<R: Read + Seek> Import<R> {
     pub fn open(name: String, input: R) -> Result<(Self, Index)> {
         let (chunks, index) = ChunkReader::open(input, Room::MOST.bytes).at(&name)?;
-        let index = Index::read(&index, Room::MOST).at("the index").at(&name)?;
+        let index = Index::read(&index, chunks.version(), Room::MOST).at("the index").at(&name)?;
         Ok((Self { name, chunks, copied: HashMap::new() }, index))
     }
 

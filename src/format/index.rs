@@ -62,13 +62,14 @@ impl Index {
         out
     }
 
-    pub fn read(bytes: &[u8], room: Room) -> Result<Self> {
+    /// `version` is the file's.
+    pub fn read(bytes: &[u8], version: u32, room: Room) -> Result<Self> {
         let reader = &mut Reader(bytes);
         let scene = scene::read(reader, room.items)?;
         let recipe =
             reader.maybe(|reader| Ok(Recipe { source: reader.float()?.to_bits(), options: reader.text()? }))?;
-        let index = Self::read_frames(reader, scene)?;
-        let bridge = reader.maybe(|reader| Self::read_frames(reader, index.scene.clone()).map(Box::new))?;
+        let index = Self::read_frames(reader, scene, version)?;
+        let bridge = reader.maybe(|reader| Self::read_frames(reader, index.scene.clone(), version).map(Box::new))?;
         reader.end()?;
         Ok(Self { recipe, bridge, ..index })
     }
@@ -112,7 +113,7 @@ impl Index {
         }
     }
 
-    fn read_frames(reader: &mut Reader, scene: Scene) -> Result<Self> {
+    fn read_frames(reader: &mut Reader, scene: Scene, version: u32) -> Result<Self> {
         let mut bits = 0u64;
         let times = (0..reader.count("frames", limits::FRAMES)?).map(|_| {
             bits = bits.wrapping_add(reader.float()?.to_bits());
@@ -120,7 +121,8 @@ impl Index {
         });
         let times = times.collect::<Result<Vec<_>>>()?;
         let (beside, mut chunks) = ([reader.maybe(Reader::float)?, reader.maybe(Reader::float)?], Links::default());
-        let tracks = scene.properties.iter().map(|property| Track::read(reader, property, &mut chunks, times.len()));
+        let tracks =
+            scene.properties.iter().map(|property| Track::read(reader, property, &mut chunks, times.len(), version));
         let index = Self { tracks: tracks.collect::<Result<_>>()?, scene, times, beside, ..Self::default() };
         ensure!(index.is_in_order(), Corrupt, "the frame numbers do not increase");
         ensure!(index.is_well_linked(), Corrupt, "a property follows one that it cannot");

@@ -12,7 +12,9 @@ pub const ITEMS: usize = 1 << 24;
 pub const FRAMES: usize = 1 << 24;
 /// Frames in one segment, those shared with its neighbours included.
 pub const SEGMENT_FRAMES: usize = 512;
-/// Vertices x frames x channels in one segment.
+/// Submeshes in one span.
+pub const SUBMESHES: usize = 1 << 16;
+/// Vertices x frames x channels in one submesh of a segment.
 pub const SEGMENT_VALUES: usize = 1 << 30;
 /// Samples in one chunk of normals or of exact values.
 pub const PACK_SAMPLES: usize = 512;

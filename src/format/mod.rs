@@ -8,3 +8,4 @@ pub mod index;
 pub mod limits;
 mod scene;
 pub mod track;
+mod v1;

@@ -3,8 +3,8 @@
 use super::bytes::{Put, Reader};
 use super::container::{ChunkId, Tag};
 use super::cuts::Cuts;
-use super::limits;
 use super::scene::Links;
+use super::{limits, v1};
 use crate::error::{Result, ensure};
 use crate::scene::{Kind, Property};
 
@@ -19,6 +19,8 @@ pub struct Track {
     pub tolerance: Option<f64>,
     /// For a lossy property, the worst error that the encoder measured.
     pub worst_error: f64,
+    /// For a vertex property, whether the encoder checked only some of its samples on the CPU.
+    pub is_sampled: bool,
     /// For normals and exact properties, the stored sample that each sample is. A repeat is stored once.
     pub stored: Vec<usize>,
     pub packs: Vec<Pack>,
@@ -63,7 +65,7 @@ impl Copies {
 }
 
 /// Where a segment lies in time and in the file. Segments that name the same faces form a span.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SegmentEntry {
     /// The first of its own samples.
     pub first: usize,
@@ -72,10 +74,38 @@ pub struct SegmentEntry {
     pub cuts: Cuts,
     /// At an end without a margin, the frames that only a part needed.
     pub unused: [usize; 2],
-    pub chunk: ChunkId,
     pub faces: ChunkId,
-    /// The pose and the regions, which a segment stored without loss does not need.
+    /// The chunk that says which vertices form each submesh, if there are several.
+    pub submeshes: Option<ChunkId>,
+    /// One for each submesh.
+    pub coded: Vec<SubmeshEntry>,
+}
+
+/// The chunks of one submesh of a segment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SubmeshEntry {
+    pub chunk: ChunkId,
+    /// The pose and the regions, which a submesh stored without loss does not need.
     pub layout: Option<[ChunkId; 2]>,
+}
+
+impl SubmeshEntry {
+    fn chunks_mut(&mut self) -> impl Iterator<Item = (Tag, &mut ChunkId)> {
+        let layout = [Tag::Pose, Tag::Regions].into_iter().zip(self.layout.iter_mut().flatten());
+        layout.chain([(Tag::Segment, &mut self.chunk)])
+    }
+
+    fn write(&self, chunks: &mut Links, out: &mut Vec<u8>) {
+        out.number(self.layout.is_some().into());
+        self.layout.into_iter().flatten().for_each(|chunk| chunks.write(chunk, out));
+        chunks.write(self.chunk, out);
+    }
+
+    /// Reads the links that follow its flag.
+    pub(super) fn read(reader: &mut Reader, has_layout: bool, chunks: &mut Links) -> Result<Self> {
+        let layout = if has_layout { Some([chunks.read(reader)?, chunks.read(reader)?]) } else { None };
+        Ok(Self { layout, chunk: chunks.read(reader)? })
+    }
 }
 
 impl SegmentEntry {
@@ -95,9 +125,48 @@ impl SegmentEntry {
     }
 
     /// Every chunk that it names.
-    pub fn chunks(&self) -> impl Iterator<Item = (Tag, ChunkId)> + use<> {
-        let layout = [Tag::Pose, Tag::Regions].into_iter().zip(self.layout.into_iter().flatten());
-        [(Tag::Faces, self.faces)].into_iter().chain(layout).chain([(Tag::Segment, self.chunk)])
+    pub fn chunks(&self) -> Vec<(Tag, ChunkId)> {
+        self.clone().chunks_mut().map(|(tag, id)| (tag, *id)).collect()
+    }
+
+    fn chunks_mut(&mut self) -> impl Iterator<Item = (Tag, &mut ChunkId)> {
+        let submeshes = self.submeshes.iter_mut().map(|id| (Tag::Submeshes, id));
+        let coded = self.coded.iter_mut().flat_map(SubmeshEntry::chunks_mut);
+        [(Tag::Faces, &mut self.faces)].into_iter().chain(submeshes).chain(coded)
+    }
+
+    fn write(&self, chunks: &mut Links, out: &mut Vec<u8>) {
+        debug_assert_eq!(self.submeshes.is_some(), self.coded.len() > 1);
+        self.cuts.write(out);
+        self.unused.into_iter().for_each(|frames| out.number(frames));
+        out.number(self.frames);
+        chunks.write(self.faces, out);
+        out.number(self.coded.len());
+        self.submeshes.into_iter().for_each(|chunk| chunks.write(chunk, out));
+        self.coded.iter().for_each(|submesh| submesh.write(chunks, out));
+    }
+
+    fn read(reader: &mut Reader, first: usize, chunks: &mut Links, version: u32) -> Result<Self> {
+        let cuts = Cuts::read(reader)?;
+        let mut unused = |has_margin| reader.below("a segment's unused frames", if has_margin { 1 } else { 3 });
+        let unused = [unused(cuts.before)?, unused(cuts.after)?];
+        let frames = reader.count("frames in a segment", limits::SEGMENT_FRAMES)?;
+        ensure!(frames > cuts.margins() + unused[0] + unused[1], Corrupt, "a segment has no sample of its own");
+        if version == v1::VERSION {
+            let (faces, whole) = v1::read_segment_chunks(reader, chunks)?;
+            return Ok(Self { first, frames, cuts, unused, faces, submeshes: None, coded: vec![whole] });
+        }
+        let faces = chunks.read(reader)?;
+        let count = reader.count("submeshes", limits::SUBMESHES)?;
+        ensure!(count > 0, Corrupt, "a segment has no submesh");
+        let submeshes = if count > 1 { Some(chunks.read(reader)?) } else { None };
+        let mut coded = Vec::new();
+        for _ in 0..count {
+            let has_layout = reader.flag()?;
+            coded.push(SubmeshEntry::read(reader, has_layout, chunks)?);
+        }
+        coded.shrink_to_fit();
+        Ok(Self { first, frames, cuts, unused, faces, submeshes, coded })
     }
 }
 
@@ -120,10 +189,7 @@ impl Track {
 
     pub(super) fn chunks_mut(&mut self, kind: Kind) -> impl Iterator<Item = (Tag, &mut ChunkId)> {
         let tag = self.tag(kind);
-        let segments = self.segments.iter_mut().flat_map(|SegmentEntry { faces, layout, chunk, .. }| {
-            let layout = [Tag::Pose, Tag::Regions].into_iter().zip(layout.iter_mut().flatten());
-            [(Tag::Faces, faces)].into_iter().chain(layout).chain([(Tag::Segment, chunk)])
-        });
+        let segments = self.segments.iter_mut().flat_map(SegmentEntry::chunks_mut);
         let packs = self.packs.iter_mut().map(move |pack| (tag, &mut pack.chunk));
         packs.chain(segments).chain(self.seams.iter_mut().map(|(_, chunk)| (Tag::Seam, chunk)))
     }
@@ -141,7 +207,13 @@ impl Track {
         }
     }
 
-    pub(super) fn read(reader: &mut Reader, property: &Property, chunks: &mut Links, timeline: usize) -> Result<Self> {
+    pub(super) fn read(
+        reader: &mut Reader,
+        property: &Property,
+        chunks: &mut Links,
+        timeline: usize,
+        version: u32,
+    ) -> Result<Self> {
         let mut track =
             Self { frames: read_differences(reader)?, added: [reader.flag()?, reader.flag()?], ..Self::default() };
         let frames = &track.frames;
@@ -152,7 +224,7 @@ impl Track {
             track.worst_error = reader.float()?;
         }
         match property.kind {
-            Kind::Vertex => track.read_segments(reader, property, chunks)?,
+            Kind::Vertex => track.read_segments(reader, property, chunks, version)?,
             _ => track.read_packs(reader, chunks)?,
         }
         Ok(track)
@@ -182,15 +254,11 @@ impl Track {
     }
 
     fn write_segments(&self, chunks: &mut Links, out: &mut Vec<u8>) {
+        out.number(self.is_sampled.into());
         out.number(self.copies.len());
         self.copies.iter().flat_map(|run| [run.first, run.samples, run.original]).for_each(|n| out.number(n));
         out.number(self.segments.len());
-        for segment in &self.segments {
-            segment.cuts.write(out);
-            let [before, after] = segment.unused;
-            [before, after, segment.frames, segment.layout.is_some().into()].into_iter().for_each(|n| out.number(n));
-            segment.chunks().for_each(|(_, chunk)| chunks.write(chunk, out));
-        }
+        self.segments.iter().for_each(|segment| segment.write(chunks, out));
         out.number(self.seams.len());
         for &(other, chunk) in &self.seams {
             out.number(other);
@@ -199,7 +267,14 @@ impl Track {
         out.extend(self.range.iter().flat_map(|(low, high)| [low, high]).flat_map(|end| end.to_le_bytes()));
     }
 
-    fn read_segments(&mut self, reader: &mut Reader, property: &Property, chunks: &mut Links) -> Result<()> {
+    fn read_segments(
+        &mut self,
+        reader: &mut Reader,
+        property: &Property,
+        chunks: &mut Links,
+        version: u32,
+    ) -> Result<()> {
+        self.is_sampled = version != v1::VERSION && reader.flag()?;
         let count = self.frames.len();
         self.copies = reader.list(|reader| {
             let first = reader.below("the first of some copies", count)?;
@@ -213,23 +288,8 @@ impl Track {
             sample
         };
         self.segments = reader.list(|reader| {
-            let cuts = Cuts::read(reader)?;
-            let mut unused = |has_margin| reader.below("a segment's unused frames", if has_margin { 1 } else { 3 });
-            let unused = [unused(cuts.before)?, unused(cuts.after)?];
-            let frames = reader.count("frames in a segment", limits::SEGMENT_FRAMES)?;
-            let has_own = frames > cuts.margins() + unused[0] + unused[1] && end < count;
-            ensure!(has_own, Corrupt, "a segment has no sample of its own");
-            let (has_layout, faces) = (reader.flag()?, chunks.read(reader)?);
-            let layout = if has_layout { Some([chunks.read(reader)?, chunks.read(reader)?]) } else { None };
-            let entry = SegmentEntry {
-                first: past_copies(end),
-                frames,
-                cuts,
-                unused,
-                faces,
-                layout,
-                chunk: chunks.read(reader)?,
-            };
+            ensure!(end < count, Corrupt, "a segment has no sample of its own");
+            let entry = SegmentEntry::read(reader, past_copies(end), chunks, version)?;
             end = entry.end();
             Ok(entry)
         })?;

@@ -53,11 +53,13 @@ pub struct Compressed {
     pub vertices: usize,
     pub spans: usize,
     pub cuts: Vec<f64>,
+    pub submeshes: Vec<usize>,
     pub forms: Vec<&'static str>,
     pub regions: Vec<usize>,
     pub bodies: Vec<usize>,
     pub tolerance: Option<f64>,
     pub worst_error: f64,
+    pub is_sampled: bool,
 }
 
 /// The bytes of one kind of content.
@@ -92,17 +94,19 @@ pub fn run(input: &Path) -> Result<Report> {
             object.exact.extend((!rounded[index]).then_some(name));
             continue;
         }
-        let crate::PropertySummary { samples, vertices, spans, cuts, forms, regions, bodies, .. } = found;
+        let crate::PropertySummary { samples, vertices, spans, cuts, submeshes, forms, regions, bodies, .. } = found;
         object.compressed.push(Compressed {
             is_angle: property.kind == Kind::Normal,
             copy_of: found.copy_of.map(|other| scene.properties[other].name.clone()),
             tolerance: found.tolerance.map(|tolerance| tolerance * stretch),
             worst_error: found.worst_error * stretch,
+            is_sampled: found.is_sampled,
             name,
             samples,
             vertices,
             spans,
             cuts,
+            submeshes,
             forms,
             regions,
             bodies,

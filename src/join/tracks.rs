@@ -39,8 +39,11 @@ pub fn append(whole: &mut Track, part: Track, start: usize) {
         ranges.for_each(|(ends, (low, high))| *ends = (ends.0.min(low), ends.1.max(high)));
     }
     whole.copies.extend(part.copies.iter().map(|&run| Copies { first: samples + run.first, ..run }));
-    whole.segments.extend(part.segments.iter().map(|&entry| SegmentEntry { first: samples + entry.first, ..entry }));
+    whole
+        .segments
+        .extend(part.segments.into_iter().map(|entry| SegmentEntry { first: samples + entry.first, ..entry }));
     whole.frames.extend(part.frames.iter().map(|frame| start + frame));
     whole.added = [whole.added[0] || part.added[0], part.added[1]];
     whole.worst_error = whole.worst_error.max(part.worst_error);
+    whole.is_sampled |= part.is_sampled;
 }

@@ -9,7 +9,7 @@ use i3d_gpu::format::bytes::{Put, Reader};
 use i3d_gpu::format::container::{ChunkWriter, Tag};
 use i3d_gpu::format::cuts::Cuts;
 use i3d_gpu::format::index::Index;
-use i3d_gpu::format::track::{SegmentEntry, Track};
+use i3d_gpu::format::track::{SegmentEntry, SubmeshEntry, Track};
 use i3d_gpu::scene::{Clip, Frame, Kind, Object, Scene, Shape, Topology, Value, Vertices};
 use i3d_gpu::{Decoder, ErrorKind};
 
@@ -21,7 +21,9 @@ fn claiming(counts: [usize; 3], frames: usize) -> Vec<u8> {
     counts.into_iter().for_each(|count| payload.number(count));
     payload.extend(&faces::write(&Topology::points(0))[3..]);
     let [faces, chunk] = [(Tag::Faces, &payload[..]), (Tag::Segment, &[])].map(|it| chunks.write(it.0, it.1).unwrap());
-    let segment = SegmentEntry { first: 0, frames, cuts: Cuts::default(), unused: [0; 2], chunk, faces, layout: None };
+    let coded = vec![SubmeshEntry { chunk, layout: None }];
+    let segment =
+        SegmentEntry { first: 0, frames, cuts: Cuts::default(), unused: [0; 2], faces, submeshes: None, coded };
     let track = Track { frames: (0..frames).collect(), segments: vec![segment], ..Track::default() };
     let times = (0..frames).map(|frame| frame as f64).collect();
     let index = Index { scene: Scene::single_mesh("a"), times, tracks: vec![track], ..Index::default() };

@@ -22,9 +22,7 @@ const SMALLEST: usize = 256;
 pub struct Params {
     pub count: u32,
     pub row: u32,
-    pub first: u32,
     pub frame: u32,
-    pub exponent: i32,
     pub share: i32,
     pub stride: u32,
     pub position: u32,
@@ -220,11 +218,11 @@ mod tests {
                 assert_eq!(*span as usize, size_of::<$type>());
             };
         }
-        check!(Params: count row first frame exponent share stride position normal winding);
+        check!(Params: count row frame share stride position normal winding);
         check!(Row: source words);
-        check!(Vertex: own guest share weld corrections holds escapes end);
+        check!(Vertex: own guest share number weld corrections holds escapes end);
         check!(Axis: first_word wide weak wide_entries weak_entries);
-        check!(Source: form mean rotation axes);
+        check!(Source: form exponent mean rotation axes);
         check!(Link: origin first end);
         for (_, variable) in module.global_variables.iter() {
             assert_eq!(variable.name.as_deref(), Some(BINDINGS[variable.binding.unwrap().binding as usize]));

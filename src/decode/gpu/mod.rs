@@ -16,6 +16,7 @@ use kernels::{Kernel, Params};
 use samples::{Frames, Recorder, Slot, Track};
 use wgpu::{Buffer, BufferUsages, CommandEncoder, ComputePass};
 
+use super::chunks::Chunks;
 use super::moment::{Between, Heading};
 use super::{Decoder, lend, playhead};
 use crate::error::{Context, Result, ensure};
@@ -150,9 +151,16 @@ impl<R: Read + Seek> Player<R> {
     fn prepare(&mut self, property: usize, at: Between, heading: Heading) -> Result<()> {
         let Decoder { index, caches, worker: Some(worker), .. } = &self.decoder else { return Ok(()) };
         playhead::look_ahead(index, property, at, heading, |address, numbers| {
-            let (device, loader) = (self.shaders.device.clone(), Arc::clone(&caches[address.property].segments.loader));
-            let (shelf, entry) = (&mut self.tracks[address.property].shelf, address.segments[numbers[1]]);
-            shelf.prepare(numbers, worker, move |chunks| samples::upload(&device, &loader, chunks, entry));
+            let loader = &caches[address.property].segments.loader;
+            if loader.lean.is_some() {
+                return;
+            }
+            self.tracks[address.property].shelf.prepare(numbers, worker, || {
+                let device = self.shaders.device.clone();
+                let loader = Arc::clone(loader);
+                let entry = address.segments[numbers[1]].clone();
+                move |chunks: &dyn Chunks| samples::upload(&device, &loader, chunks, &entry)
+            });
         })
     }
 }

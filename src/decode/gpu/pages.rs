@@ -11,7 +11,7 @@ use crate::coding::patches::Patches;
 use crate::coding::reconstruct;
 use crate::coding::samples::{PART, Samples};
 use crate::coding::segment::Segment;
-use crate::decode::resident::{Content, Resident};
+use crate::decode::resident::{Content, Resident, Submesh};
 use crate::error::Result;
 use crate::math::lanes;
 use crate::math::lanes::{LANES, Lanes};
@@ -39,6 +39,7 @@ pub struct Vertex {
     pub own: Row,
     pub guest: Row,
     pub share: i32,
+    pub number: u32,
     pub weld: u32,
     pub corrections: u32,
     pub holds: u32,
@@ -60,54 +61,60 @@ pub struct Axis {
 #[repr(C)]
 pub struct Source {
     pub form: u32,
+    pub exponent: i32,
     pub mean: u32,
     pub rotation: u32,
     pub axes: [Axis; 3],
 }
 
-/// Consecutive vertices, with all that they need.
+/// Some vertices, submesh after submesh, with all that they need.
 #[derive(Default)]
 pub struct Page {
-    pub first: usize,
     pub vertices: Vec<Vertex>,
     pub sources: Vec<Source>,
     pub data: Vec<i32>,
-    /// The place in `sources` of each block or body so far.
+    /// The place in `sources` of each block or body of the submesh in hand.
     known: HashMap<usize, u32>,
 }
 
 /// Passes each page to `take`. Only a page of a single part can have an array of more than `limit` bytes.
 pub fn split(resident: &Resident, limit: usize, mut take: impl FnMut(&Page) -> Result<()>) -> Result<()> {
     let mut page = Page::default();
-    for first in (0..resident.shape.vertices).step_by(PART) {
-        let (vertices, sources, data) = (page.vertices.len(), page.sources.len(), page.data.len());
-        page.add(resident, first);
-        let sizes = [size_of_val(&*page.vertices), size_of_val(&*page.sources), size_of_val(&*page.data)];
-        if vertices > 0 && sizes.iter().any(|&bytes| bytes > limit) {
-            page.vertices.truncate(vertices);
-            page.sources.truncate(sources);
-            page.data.truncate(data);
-            take(&page)?;
-            page = Page { first, ..Page::default() };
-            page.add(resident, first);
+    for (submesh, own) in resident.submeshes.iter().enumerate() {
+        page.known.clear();
+        for first in (0..own.shape.vertices).step_by(PART) {
+            let [vertices, sources, data] = [page.vertices.len(), page.sources.len(), page.data.len()];
+            page.add(resident, submesh, first);
+            let sizes = [size_of_val(&*page.vertices), size_of_val(&*page.sources), size_of_val(&*page.data)];
+            if vertices > 0 && sizes.iter().any(|&bytes| bytes > limit) {
+                page.vertices.truncate(vertices);
+                page.sources.truncate(sources);
+                page.data.truncate(data);
+                take(&page)?;
+                page = Page::default();
+                page.add(resident, submesh, first);
+            }
         }
     }
     take(&page)
 }
 
 impl Page {
-    /// Adds the part that starts at a vertex.
-    fn add(&mut self, resident: &Resident, first: usize) {
-        let own = first..resident.shape.vertices.min(first + PART);
-        let mut part = Vec::from_iter(own.map(|vertex| Vertex { weld: vertex as u32, ..Vertex::default() }));
-        match &resident.content {
-            Content::Lossless(samples) => self.add_exact(samples, first, &mut part),
-            Content::Lossy(layout, segment) => {
+    /// Adds the part of a submesh that starts at one of its vertices.
+    fn add(&mut self, resident: &Resident, submesh: usize, first: usize) {
+        let Submesh { shape, content } = &resident.submeshes[submesh];
+        let own = first as u32..shape.vertices.min(first + PART) as u32;
+        let mut part = Vec::from_iter(own.map(|number| Vertex { number, weld: number, ..Vertex::default() }));
+        match content {
+            Content::Rendered(_, samples) => self.add_exact(samples, first, &mut part),
+            Content::Coded(layout, segment) => {
                 self.add_rows(layout, segment, first, &mut part);
                 self.add_runs(segment, first, &mut part);
             }
         }
-        self.vertices.extend(part);
+        let in_mesh = |vertex: u32| resident.vertex(submesh, vertex as usize) as u32;
+        let renumber = |vertex: Vertex| Vertex { number: in_mesh(vertex.number), weld: in_mesh(vertex.weld), ..vertex };
+        self.vertices.extend(part.into_iter().map(renumber));
     }
 
     /// Appends words, and gives their place.
@@ -137,7 +144,7 @@ impl Page {
         }
     }
 
-    fn add_model(&mut self, model: &Model) -> Source {
+    fn add_model(&mut self, model: &Model, exponent: i32) -> Source {
         let (mut axes, mut first_word) = (Vec::new(), 0);
         for axis in &model.axes {
             let [wide_entries, weak_entries] =
@@ -148,6 +155,7 @@ impl Page {
         }
         Source {
             form: if model.rotation.is_empty() { Form::Joint } else { Form::PerAxis } as u32,
+            exponent,
             mean: self.push(&model.mean),
             rotation: self.push(model.rotation.as_flattened()),
             // Joint PCA's one axis gives all three channels.
@@ -156,11 +164,12 @@ impl Page {
     }
 
     fn add_rows(&mut self, layout: &Layout, Segment { motion, .. }: &Segment, first: usize, part: &mut [Vertex]) {
+        let exponent = motion.grid.exponent;
         let mut words = self.push(motion.words[first / PART].as_flattened());
         for group in &layout.parts[first / PART] {
             let source = self.source(group.source, |page| match &motion.sources[group.source] {
-                reconstruct::Source::Model(model) => page.add_model(model),
-                reconstruct::Source::Given(_) => Source { form: Form::Given as u32, ..Source::default() },
+                reconstruct::Source::Model(model) => page.add_model(model, exponent),
+                reconstruct::Source::Given(_) => Source { form: Form::Given as u32, exponent, ..Source::default() },
             });
             for (lane, place) in (0..group.count()).map(|lane| (lane as u32, group.place(lane))) {
                 let (vertex, row) = (&mut part[place], Row { source, words: words + lane });

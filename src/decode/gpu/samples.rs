@@ -9,7 +9,7 @@ use super::pages;
 use crate::decode::address::{Address, Spot, latest_sample};
 use crate::decode::chunks::Chunks;
 use crate::decode::latest::Latest;
-use crate::decode::resident::{Content, Loader};
+use crate::decode::loader::Loader;
 use crate::decode::shelf::Shelf;
 use crate::decode::values::Values;
 use crate::error::{Context, Result, ensure};
@@ -25,12 +25,10 @@ pub struct Uploaded {
     pages: Vec<(Params, [Buffer; 3])>,
 }
 
-pub fn upload(device: &Device, loader: &Loader, chunks: &dyn Chunks, entry: SegmentEntry) -> Result<Uploaded> {
+pub fn upload(device: &Device, loader: &Loader, chunks: &dyn Chunks, entry: &SegmentEntry) -> Result<Uploaded> {
     let (resident, mut pages) = (loader.load(chunks, entry)?, Vec::new());
-    let exponent = if let Content::Lossy(_, segment) = &resident.content { segment.motion.grid.exponent } else { 0 };
     pages::split(&resident, kernels::buffer_limit(device).min(PAGE_BYTES), |page| {
-        let params =
-            Params { first: page.first as u32, count: page.vertices.len() as u32, exponent, ..Params::default() };
+        let params = Params { count: page.vertices.len() as u32, ..Params::default() };
         let (vertices, sources) = (kernels::upload(device, &page.vertices)?, kernels::upload(device, &page.sources)?);
         pages.push((params, [vertices, sources, kernels::upload(device, &page.data)?]));
         Ok(())
@@ -116,7 +114,7 @@ impl Recorder<'_, '_> {
 
     fn frame(&mut self, address: Address, Spot { segment, frame }: Spot, slot: Slot) -> Result<(Buffer, u32)> {
         let loader = &self.values.caches[address.property].segments.loader;
-        let load = || upload(&self.shaders.device, loader, self.values.chunks, address.segments[segment]);
+        let load = || upload(&self.shaders.device, loader, self.values.chunks, &address.segments[segment]);
         let uploaded = self.tracks[address.property].shelf.get(segment, load).at(format_args!("segment {segment}"))?;
         let (unsettled, out) =
             (self.buffer(Slot::Unsettled, uploaded.vertices)?, self.buffer(slot, uploaded.vertices)?);
