@@ -6,12 +6,13 @@ use bytemuck::{Pod, Zeroable};
 use rayon::prelude::*;
 
 use super::bodies::Body;
-use super::cloth::Stencils;
+use super::cloth::fit::FitCache;
+use super::cloth::stencil::Stencil;
 use super::groups::{self, Group};
-use super::hierarchy;
 use super::pose::Pose;
 use super::regions::Regions;
 use super::samples::PART;
+use super::{hierarchy, v1};
 use crate::math::graph::Graph;
 use crate::math::kriging::NEIGHBOURS;
 use crate::math::lanes;
@@ -67,7 +68,9 @@ pub struct Layout {
     pub mixes: Vec<Mix>,
     /// The groups of each part.
     pub parts: Vec<Vec<Group>>,
-    pub stencils: Stencils,
+    /// What the cloth mode derives from it, in each format.
+    pub stencils: FitCache<Stencil>,
+    pub float_stencils: FitCache<v1::cloth::Stencil>,
 }
 
 impl Layout {

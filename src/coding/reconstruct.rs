@@ -15,7 +15,7 @@ use super::model::{Model, STRIP};
 use super::patches::Sample;
 use super::regions::SHARE_BITS;
 use super::samples::{PART, Plane, Samples, Shape};
-use crate::math::lanes::{Ints, LANES, Lanes, to_columns};
+use crate::math::lanes::{Ints, LANES, Lanes, prefetch, to_columns};
 use crate::math::{lanes, simd};
 use crate::scene::{MAX_CHANNELS, by_channels};
 
@@ -25,8 +25,8 @@ const PLANES: usize = STRIP * MAX_CHANNELS;
 /// How a block's or a body's rows become trajectories.
 pub enum Source {
     Model(Model),
-    /// They are trajectories already. This gives the place of each value, frame by frame and channel by channel.
-    Given(Vec<usize>),
+    /// They are trajectories already, of so many values. [`Motion::give`] fills them in.
+    Given(usize),
 }
 
 /// A segment's motion, before its corrections. Weak coefficients take two bytes each here.
@@ -43,13 +43,13 @@ impl Source {
     pub fn words(&self) -> usize {
         match self {
             Self::Model(model) => model.words(),
-            Self::Given(places) => places.len(),
+            Self::Given(values) => *values,
         }
     }
 }
 
 impl Motion {
-    /// `rows` are those of the blocks, `stride` to a row.
+    /// `rows` are the coefficients of the blocks that have a model, `stride` to a row.
     pub fn new(shape: Shape, grid: Grid, sources: Vec<Source>, layout: &Layout, rows: &[i32], stride: usize) -> Self {
         let words = (0..layout.parts.len()).into_par_iter().map(|part| pack(&sources, layout, part, rows, stride));
         Self { shape, grid, words: words.collect(), sources }
@@ -59,10 +59,22 @@ impl Motion {
     pub fn bytes(&self) -> usize {
         let source = |source: &Source| match source {
             Source::Model(model) => model.bytes(),
-            Source::Given(places) => size_of_val(&places[..]),
+            Source::Given(_) => 0,
         };
         let words: usize = self.words.iter().map(|words| size_of_val(&words[..])).sum();
         words + self.sources.iter().map(source).sum::<usize>()
+    }
+
+    /// Fills in the given trajectories from the `first` frame on.
+    ///
+    /// `places` say where each of the `rows` has its values, frame by frame and channel by channel.
+    pub fn give(&mut self, layout: &Layout, first: usize, places: &[usize], rows: &[i32], stride: usize) {
+        let given = Given { sources: &self.sources, first: first * self.shape.channels, places, rows, stride };
+        let parts = self.words.par_iter_mut().enumerate().with_min_len(4);
+        parts.for_each_init(
+            || vec![[0; LANES]; stride],
+            |columns, (part, words)| given.fill(layout, part, columns, words),
+        );
     }
 
     /// Some frames, from a multiple of [`STRIP`].
@@ -127,17 +139,50 @@ simd! {
         let mut out = Vec::with_capacity(groups.iter().map(|group| sources[group.source].words()).sum());
         let mut columns = vec![[0; LANES]; stride];
         for group in groups {
+            let Source::Model(model) = &sources[group.source] else {
+                out.resize(out.len() + sources[group.source].words(), [0; LANES]);
+                continue;
+            };
             let own: Lanes<usize> = lanes(|lane| group.row(&layout.mixes[part * PART..], lane));
             match group.source.checked_sub(layout.blocks.len()) {
                 Some(body) => columns[..3].copy_from_slice(&layout.bodies[body].coefficients(&own)),
                 None => to_columns(&lanes(|lane| &rows[own[lane] * stride..]), &mut columns),
             }
-            match &sources[group.source] {
-                Source::Model(model) => model.pack(simd, &columns, &mut out),
-                Source::Given(places) => out.extend(places.iter().map(|&place| columns[place])),
-            }
+            model.pack(simd, &columns, &mut out);
         }
         out
+    }
+}
+
+/// Some values of the given trajectories, from the `first` on.
+struct Given<'a> {
+    sources: &'a [Source],
+    first: usize,
+    places: &'a [usize],
+    rows: &'a [i32],
+    stride: usize,
+}
+
+impl Given<'_> {
+    /// `columns` is room for one group's rows.
+    fn fill(&self, layout: &Layout, part: usize, columns: &mut [Lanes], mut words: &mut [Lanes]) {
+        let mixes = &layout.mixes[part * PART..];
+        let is_given = |group: &Group| matches!(self.sources[group.source], Source::Given(_));
+        let rows = |group: &Group| -> Lanes<&[i32]> {
+            lanes(|lane| &self.rows[group.row(mixes, lane) * self.stride..][..self.stride])
+        };
+        let groups = &layout.parts[part];
+        for (index, group) in groups.iter().enumerate() {
+            // The rows lie in many levels, so the processor cannot foresee them.
+            if let Some(next) = groups.get(index + 1).filter(|next| is_given(next)) {
+                rows(next).into_iter().for_each(prefetch);
+            }
+            let own = words.split_off_mut(..self.sources[group.source].words()).unwrap_or_default();
+            if is_given(group) {
+                to_columns(&rows(group), columns);
+                own[self.first..].iter_mut().zip(self.places).for_each(|(values, &place)| *values = columns[place]);
+            }
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::basis::{self, Basis, Outlines};
-use super::cloth::{self, Cloth};
+use super::cloth::{self, ClosedLoop, Cloth, Strip};
 use super::corrections::{self, Corrections};
 use super::escapes::Escapes;
 use super::grid::Grid;
@@ -15,10 +15,11 @@ use super::patches::Patches;
 use super::pose::Pose;
 use super::reconstruct::{Motion, Source};
 use super::samples::{PART, Plane, Samples, Shape};
-use super::symbols::{Coded, Matrices};
-use super::{Version, bodies, predict, pulls, welds};
+use super::symbols::{BlockBuffer, Coded, Matrices};
+use super::{Version, bodies, predict, pulls, v1, welds};
 use crate::error::{Context, Result, ensure};
 use crate::format::bytes::{Put, Reader};
+use crate::math::lanes::LANES;
 
 /// The sections of a segment, in the order in which they are stored and applied.
 pub const SECTIONS: [&str; 8] =
@@ -37,7 +38,7 @@ impl Form {
     pub fn matrices<'a>(&self, layout: &'a Layout, shape: Shape) -> Matrices<'a> {
         match self {
             Self::Pca(bases) => Matrices::new(layout, bases.iter().map(|basis| basis.components.len())),
-            Self::Cloth(_) => Matrices::new(layout, layout.blocks.iter().map(|_| shape.dimensions())),
+            Self::Cloth(_) => cloth::matrices(layout, shape.frames),
         }
     }
 
@@ -48,24 +49,22 @@ impl Form {
             Self::Cloth(cloth) => cloth.write(out),
         }
     }
+}
 
-    /// The bases have no curves yet, and come with what does have them.
-    fn read<'a>(reader: &mut Reader<'a>, shape: Shape, blocks: usize) -> Result<(Self, Version, Option<Outlines<'a>>)> {
-        let mode = reader.below("a segment's form", 4)?;
-        let version = if mode < 2 { Version::One } else { Version::Two };
-        if mode % 2 == 1 {
-            return Ok((Self::Cloth(Cloth::read(reader, shape)?), version, None));
-        }
-        let outlines = Outlines::read(reader, shape, blocks)?;
-        Ok((Self::Pca(outlines.bases.clone()), version, Some(outlines)))
-    }
+/// A segment's form as a file has it. The bases have no curves yet.
+enum Stored<'a> {
+    Pca(Version, Outlines<'a>),
+    Cloth(Version, Cloth),
+}
 
-    /// Replaces symbols by what they stand for.
-    fn restore(&self, symbols: &mut [i32], shape: Shape, pose: &Pose, layout: &Layout) {
-        match self {
-            Self::Pca(bases) => predict::restore(layout, &Vec::from_iter(bases.iter().map(Basis::predictor)), symbols),
-            Self::Cloth(cloth) => cloth.restore(layout, &pose.points, shape, symbols),
-        }
+impl<'a> Stored<'a> {
+    fn read(reader: &mut Reader<'a>, shape: Shape, blocks: usize) -> Result<Self> {
+        Ok(match reader.below("a segment's form", 4)? {
+            0 => Self::Pca(Version::One, Outlines::read(reader, shape, blocks)?),
+            1 => Self::Cloth(Version::One, v1::cloth::read(reader, shape)?),
+            2 => Self::Pca(Version::Two, Outlines::read(reader, shape, blocks)?),
+            _ => Self::Cloth(Version::Two, Cloth::read(reader, shape, blocks)?),
+        })
     }
 }
 
@@ -94,36 +93,71 @@ pub fn form_name(bytes: &[u8]) -> Result<&'static str> {
     Ok(["pca", "cloth"][section.below("a segment's form", 4)? % 2])
 }
 
-/// Decodes the first three sections. `inspect` sees the rows' coefficients.
+/// Decodes the first three sections. `inspect` sees the rows' coefficients, if the form has any.
 pub fn read_motion(
-    sections: [&[u8]; 3],
+    [basis, coefficients, bodies]: [&[u8]; 3],
     shape: Shape,
     pose: &Pose,
     layout: &Layout,
     inspect: impl FnOnce(&[i32]) -> Result<()>,
 ) -> Result<Motion> {
     let blocks = layout.blocks.len();
-    let (grid, (form, version, outlines)) =
-        read_section(sections[0], "basis", |it| Ok((Grid::read(it)?, Form::read(it, shape, blocks)?)))?;
-    let matrices = form.matrices(layout, shape);
-    let rows = || -> Result<_> {
-        let mut rows = read_section(sections[1], "coefficients", |it| Coded::read(&matrices, it, version)?.decode())?;
-        form.restore(&mut rows, shape, pose, layout);
-        Ok(rows)
-    };
-    let sources = || -> Result<_> {
-        let mut sources: Vec<Source> = match &outlines {
-            Some(it) => it.fill(shape).at("basis")?.par_iter().map(|basis| Source::Model(basis.model(shape))).collect(),
-            None => (0..blocks).map(|_| Source::Given(cloth::places(shape.frames))).collect(),
-        };
-        let bodies = read_section(sections[2], "bodies", |section| bodies::read(section, &layout.bodies, shape))?;
+    let (grid, form) = read_section(basis, "basis", |it| Ok((Grid::read(it)?, Stored::read(it, shape, blocks)?)))?;
+    let with_bodies = |mut sources: Vec<Source>| -> Result<_> {
+        let bodies = read_section(bodies, "bodies", |section| bodies::read(section, &layout.bodies, shape))?;
         sources.extend(bodies.into_iter().map(Source::Model));
         Ok(sources)
     };
-    let (rows, sources) = rayon::join(rows, sources);
-    let rows = rows?;
-    inspect(&rows)?;
-    Ok(Motion::new(shape, grid, sources?, layout, &rows, matrices.stride()))
+    let decode = |matrices: &Matrices, version| {
+        read_section(coefficients, "coefficients", |it| Coded::read(matrices, it, version)?.decode())
+    };
+    match form {
+        Stored::Pca(version, outlines) => {
+            let matrices = Matrices::new(layout, outlines.bases.iter().map(|basis| basis.components.len()));
+            let rows = || -> Result<_> {
+                let mut rows = decode(&matrices, version)?;
+                predict::restore(layout, &Vec::from_iter(outlines.bases.iter().map(Basis::predictor)), &mut rows);
+                Ok(rows)
+            };
+            let sources = || {
+                let bases = outlines.fill(shape).at("basis")?;
+                with_bodies(bases.par_iter().map(|basis| Source::Model(basis.model(shape))).collect())
+            };
+            let (rows, sources) = rayon::join(rows, sources);
+            let rows = rows?;
+            inspect(&rows)?;
+            Ok(Motion::new(shape, grid, sources?, layout, &rows, matrices.stride()))
+        }
+        Stored::Cloth(version, cloth) => {
+            let sources = with_bodies((0..blocks).map(|_| Source::Given(shape.dimensions())).collect())?;
+            let mut motion = Motion::new(shape, grid, sources, layout, &[], LANES);
+            if version == Version::One {
+                let mut rows = decode(&v1::cloth::matrices(layout, shape), version)?;
+                v1::cloth::restore(cloth, layout, &pose.points, shape, &mut rows);
+                motion.give(layout, 0, &v1::cloth::places(shape.frames), &rows, shape.pitch());
+            } else {
+                read_section(coefficients, "coefficients", |it| read_cloth(it, cloth, pose, layout, &mut motion))?;
+            }
+            Ok(motion)
+        }
+    }
+}
+
+/// Gives the motion its trajectories. One run's symbols and paths take the memory of those before them.
+fn read_cloth(reader: &mut Reader, cloth: Cloth, pose: &Pose, layout: &Layout, motion: &mut Motion) -> Result<()> {
+    let matrices = cloth::matrices(layout, motion.shape.frames);
+    let coded = Coded::read(&matrices, reader, Version::Two)?;
+    let closed_loop = ClosedLoop::new(&cloth, layout, &pose.points);
+    let mut buffer = BlockBuffer::default();
+    let mut paths = Vec::new();
+    for (index, run) in cloth::runs(motion.shape.frames).enumerate() {
+        let strips = Strip::count(run.len());
+        paths.resize(layout.rows.len() * strips, Strip([[0; LANES]; 3]));
+        let symbols = coded.decode_block(index, layout.rows.len(), &mut buffer)?;
+        closed_loop.restore(run.len(), symbols, matrices.stride(), &mut paths);
+        motion.give(layout, run.start, &Strip::places(run.len()), bytemuck::cast_slice(&paths), strips * Strip::WORDS);
+    }
+    Ok(())
 }
 
 /// The last three sections: holds copy along time, welds between vertices, and escapes from the file.

@@ -35,7 +35,8 @@ pub struct Probe {
     pub measured: Vec<usize>,
     /// The rows again, with neighbours in the rim replaced, since the rim's symbols say nothing about theirs.
     informed: Vec<Row>,
-    rim: usize,
+    /// How many of the first rows form the rim.
+    pub rim: usize,
     /// Whether there are enough rows here to tune on.
     pub is_telling: bool,
 }

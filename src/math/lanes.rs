@@ -74,6 +74,34 @@ pub fn baseline() -> impl Simd {
     fearless_simd::Fallback::new()
 }
 
+/// Starts to fetch some values into the cache, where the target has an instruction for that.
+#[inline(always)]
+pub fn prefetch<T: ?Sized>(values: &T) {
+    const LINE: usize = 64;
+    let start = std::ptr::from_ref(values).cast::<i8>();
+    for offset in (0..size_of_val(values)).step_by(LINE) {
+        prefetch_line(start.wrapping_add(offset));
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn prefetch_line(line: *const i8) {
+    use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+    fearless_simd::kernel!(
+        #[inline(always)]
+        fn hint(_token: Sse2, line: *const i8) {
+            _mm_prefetch::<_MM_HINT_T0>(line);
+        }
+    );
+    if let Some(token) = fearless_simd::Level::baseline().as_sse2() {
+        hint(token, line);
+    }
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn prefetch_line(_: *const i8) {}
+
 /// The nearest integers, ties to even, within the [`ROUND_LIMIT`]. NaN gives the lowest.
 #[inline(always)]
 pub fn round<S: Simd, F: SimdFloat<S, Element = f32>, I: SimdCvtTruncate<F>>(values: F) -> I {

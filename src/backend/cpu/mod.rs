@@ -3,6 +3,7 @@
 //! Work is split by fixed sizes and summed in a fixed order, so no result depends on the thread count.
 
 pub mod assign;
+pub mod cloth_runs;
 pub mod covariance;
 pub mod gather;
 pub mod mmd;

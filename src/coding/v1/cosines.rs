@@ -1,30 +1,28 @@
-//! The orthonormal cosine transform (DCT-II) of a stretch of frames, in `f32` operations of fixed order.
+//! Format 1's inverse cosine transform of a run of frames, in `f32` operations of fixed order.
 
 use std::sync::OnceLock;
 
 use fearless_simd::i32x8;
 use fearless_simd::prelude::*;
 
+use crate::coding::cloth::RUN_FRAMES;
 use crate::math::lanes;
-use crate::math::lanes::{HALF, round};
+use crate::math::lanes::HALF;
 use crate::math::vector::Scalar;
 
-/// The most frames in a stretch.
-pub const FRAMES: usize = 32;
-pub const STRIPS: usize = FRAMES / HALF;
+pub const STRIPS: usize = RUN_FRAMES / HALF;
 
 /// A value for each frame, or for each frequency.
 pub type Line<S> = [Scalar<S>; STRIPS];
 
 #[repr(align(64))]
 pub struct Cosines {
-    by_frequency: [[f32; FRAMES]; FRAMES],
-    by_frame: [[f32; FRAMES]; FRAMES],
+    by_frequency: [[f32; RUN_FRAMES]; RUN_FRAMES],
 }
 
 impl Cosines {
     pub fn of(frames: usize) -> &'static Self {
-        static ALL: [OnceLock<Box<Cosines>>; FRAMES + 1] = [const { OnceLock::new() }; FRAMES + 1];
+        static ALL: [OnceLock<Box<Cosines>>; RUN_FRAMES + 1] = [const { OnceLock::new() }; RUN_FRAMES + 1];
         ALL[frames].get_or_init(|| Box::new(Self::new(frames)))
     }
 
@@ -40,26 +38,11 @@ impl Cosines {
             let scale = (if frequency == 0 { 1.0 } else { 2.0 } / frames as f64).sqrt();
             (scale * circle[frequency * (2 * frame.min(frames - 1) + 1) % circle.len()]) as f32
         };
-        Self {
-            by_frequency: lanes(|frequency| lanes(|frame| entry(frequency, frame))),
-            by_frame: lanes(|frame| lanes(|frequency| entry(frequency, frame))),
-        }
-    }
-
-    /// Gives each frequency a symbol: its amplitude in steps, plus `rounding`, cut towards zero.
-    #[inline(always)]
-    pub fn quantise<S: Simd>(&self, values: &Line<S>, frames: usize, step: f32, rounding: f32) -> [i32; FRAMES] {
-        let mut symbols = [0; FRAMES];
-        for (out, amplitudes) in symbols.as_chunks_mut().0.iter_mut().zip(weighted_sum(&self.by_frame, values, frames))
-        {
-            let steps = amplitudes * step.recip();
-            *out = *round::<S, _, i32x8<S>>((steps.abs() + rounding).trunc().copysign(steps));
-        }
-        symbols
+        Self { by_frequency: lanes(|frequency| lanes(|frame| entry(frequency, frame))) }
     }
 
     #[inline(always)]
-    pub fn synthesise<S: Simd>(&self, simd: S, symbols: &[i32; FRAMES], frames: usize, step: f32) -> Line<S> {
+    pub fn synthesise<S: Simd>(&self, simd: S, symbols: &[i32; RUN_FRAMES], frames: usize, step: f32) -> Line<S> {
         let mut amplitudes = [Scalar::splat(simd, 0.0); STRIPS];
         for (amplitudes, symbols) in amplitudes.iter_mut().zip(symbols.as_chunks::<HALF>().0) {
             *amplitudes = i32x8::simd_from(simd, *symbols).to_float::<Scalar<S>>() * step;
@@ -70,7 +53,7 @@ impl Cosines {
 
 /// The sum of the first so many lines.
 #[inline(always)]
-fn weighted_sum<S: Simd>(lines: &[[f32; FRAMES]], weights: &Line<S>, count: usize) -> Line<S> {
+fn weighted_sum<S: Simd>(lines: &[[f32; RUN_FRAMES]], weights: &Line<S>, count: usize) -> Line<S> {
     let (simd, weights) = (weights[0].token(), [*weights[0], *weights[1], *weights[2], *weights[3]]);
     let mut sum = [Scalar::splat(simd, 0.0); STRIPS];
     for (line, &weight) in lines.iter().zip(&weights.as_flattened()[..count]) {
