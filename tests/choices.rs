@@ -131,7 +131,7 @@ fn a_cut_is_made_where_it_saves_bytes() {
 
 #[test]
 fn blocks_gain_by_their_own_knobs_and_by_learning() {
-    let gains = [Ablation::Knobs, Ablation::Learning].map(|stage| gain(&tentacle(30, 90), 1e-4, stage));
+    let gains = [Ablation::Parameters, Ablation::Learning].map(|stage| gain(&tentacle(30, 90), 1e-4, stage));
     assert!(gains[0] < 0.99 && gains[1] < 0.95, "{gains:?}");
 }
 
@@ -157,7 +157,8 @@ fn parked_vertices_are_exact_and_cost_the_rest_little() {
 #[test]
 fn the_bound_holds_without_any_one_stage() {
     use Ablation::*;
-    let stages = [Clustering, Mmd, CutSearch, Regions, Reuse, PerAxis, Prediction, Boosts, Blending, Recombination];
+    let stages =
+        [Clustering, Mmd, CutSearch, Regions, Reuse, PerAxis, Prediction, StepOffsets, Blending, Recombination];
     let (source, options) = (tentacle(24, 70), Options { segment_frames: Some(30), ..Options::default() });
     let size = |without| round_trip(&source, 1e-4, Options { without, ..options.clone() }).bytes.len();
     for stage in stages.into_iter().chain(Fill::ALL.map(Tables)) {

@@ -2,23 +2,39 @@
 //!
 //! `cpu/NAME.rs` and `gpu/NAME.rs` are twins of `shaders/NAME.wgsl`. Integer kernels give the same bits on both.
 //! Float kernels only inform choices, so a difference there costs bytes and never the bound.
+//!
+//! Every call takes a batch, may come from several threads at once, and waits for its own result only.
 
 pub mod cpu;
 #[cfg(feature = "gpu")]
 pub mod gpu;
+mod moments;
+pub mod probe;
 pub mod twin;
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytemuck::{Pod, Zeroable};
+use cpu::Frames;
+pub use moments::Moments;
 use nalgebra::DMatrix;
+use probe::Probe;
 
+use crate::coding::cloth::Cloth;
+use crate::coding::corrections::Correction;
+use crate::coding::grid::Grid;
 use crate::coding::layout::Layout;
+use crate::coding::model::Model;
+use crate::coding::pose::Pose;
 use crate::coding::predict::Predictor;
-use crate::coding::samples::Shape;
+use crate::coding::survey::Counts;
+use crate::coding::symbols::Groups;
+use crate::coding::tables::Table;
 use crate::error::Result;
 use crate::math::Point;
+use crate::scene::MAX_CHANNELS;
 
 /// The most vertices in a cluster.
 pub const CLUSTER: usize = 64;
@@ -31,12 +47,23 @@ pub const REACH: usize = 8;
 pub trait Backend: Send + Sync {
     /// What a report calls it.
     fn name(&self) -> String;
-    /// The most values that one buffer may hold.
-    fn capacity(&self) -> usize;
+
+    /// The most values in one job, as its rows times their padded length.
+    fn capacity(&self) -> usize {
+        usize::MAX
+    }
+
+    /// How many jobs of so many values fit its memory at once.
+    fn concurrent_jobs(&self, _values: usize) -> usize {
+        usize::MAX
+    }
+
     /// Takes clusters to improve: [`CLUSTER`] members each, the absent ones last.
     fn clusters(&self, members: &[Member]) -> Result<Box<dyn Clusters>>;
-    /// Makes room for a window of at most this shape.
-    fn window(&self, shape: Shape) -> Result<Box<dyn Window>>;
+
+    /// Takes the frames of one job.
+    fn load(&self, frames: Frames) -> Result<Box<dyn Loaded>>;
+
     /// What has crossed to a device so far.
     fn traffic(&self) -> Traffic {
         Traffic::default()
@@ -47,55 +74,134 @@ pub trait Backend: Send + Sync {
 pub trait Clusters {
     /// For each pair of each pass, shares the members of both clusters out to the nearer centre, within the cap.
     /// No cluster occurs twice in a pass. Gives every cluster's centre.
-    fn assign(&mut self, passes: &[Vec<[u32; 2]>]) -> Pending<Vec<Member>>;
+    fn assign(&mut self, passes: &[Vec<[u32; 2]>]) -> Result<Vec<Member>>;
+
     /// The members now, in no particular order within a cluster.
-    fn members(&mut self) -> Pending<Vec<Member>>;
+    fn members(&mut self) -> Result<Vec<Member>>;
 }
 
-/// Frames that are uploaded once and stay until they are coded. Each call covers all blocks, and none waits.
-///
-/// A kernel works on the first `shape.frames` frames, and multiplies them by `scale` to keep sums within `f32`.
-pub trait Window: Send {
-    /// Adds frames at the end.
-    fn push(&mut self, frames: &[Arc<[f32]>]) -> Result<()>;
-    /// Forgets the first frames.
-    fn advance(&mut self, frames: usize);
+/// Frames that are uploaded once, and stay until they are coded.
+pub trait Loaded: Send + Sync {
     /// For each frame, how much the motion after it differs from the motion before it; 0 within [`REACH`] of an end.
-    fn mmd(&mut self, shape: Shape, scale: f32, search: &Search) -> Pending<Vec<f32>>;
-    /// Each edge's longest length minus its shortest.
-    fn stretch(&mut self, shape: Shape, scale: f32, edges: &[[u32; 2]]) -> Pending<Vec<f32>>;
-    /// Each block's sum of outer products about its mean.
-    fn covariance(&mut self, shape: Shape, scale: f32, blocks: &[Cloud]) -> Pending<Vec<DMatrix<f64>>>;
-    /// Each trajectory's products with its block's vectors, `stride` to a row. They stay as the next targets.
-    fn project(&mut self, shape: Shape, scale: f32, blocks: &[Projection], stride: usize) -> Pending<Vec<f32>>;
-    /// The symbols of the targets. The layout stays too, for as long as the next call has the same.
-    fn predict(&mut self, layout: &Arc<Layout>, predictors: &[Predictor]) -> Pending<Vec<i32>>;
+    fn mmd(&self, view: &View, search: &Search) -> Result<Vec<f32>>;
+
+    /// How much the edges change in length.
+    fn stretch(&self, view: &View, edges: &[[u32; 2]]) -> Result<Stretches>;
+
+    /// The moments of the trajectories of each list of vertices. A list is ascending, and not empty.
+    fn moments(&self, view: &View, clouds: &[Vec<u32>]) -> Result<Vec<Moments>>;
+
+    /// Projects probes on their exact components, ready for trials. All views have one scale.
+    fn probe(&self, probes: &[PcaProbe]) -> Result<Box<dyn PcaTrials>>;
+
+    /// The bits that each trial's real block would take in the cloth mode: its symbols and its corrections.
+    fn cloth_bits(&self, trials: &[ClothTrial]) -> Result<Vec<f64>>;
+
+    /// Turns trajectories into symbols, which stay with the back end. The result may outlive the loaded frames.
+    fn quantise(&self, view: &View, layout: &Arc<Layout>, quantiser: &Quantiser) -> Result<Box<dyn Quantised>>;
 }
 
-/// The result of a kernel. It is waited for and downloaded only on request, and any failure surfaces then.
-#[must_use]
-pub struct Pending<T>(Box<dyn FnOnce() -> Result<T>>);
+/// Probes that have been projected.
+pub trait PcaTrials: Send + Sync {
+    /// For each probe and component, the mean magnitude of its coefficients, and of what prediction leaves of them.
+    fn sizes(&self) -> &[Vec<[f32; 2]>];
 
-impl<T: 'static> Pending<T> {
-    /// A result that `fetch` gives once it is waited for.
-    pub fn new(fetch: impl FnOnce() -> Result<T> + 'static) -> Self {
-        Self(Box::new(fetch))
-    }
+    /// The bits that each trial's real block would take: its symbols and its corrections, without its basis.
+    fn bits(&self, trials: &[PcaTrial]) -> Result<Vec<f64>>;
+}
 
-    /// A result that is there already.
-    pub fn ready(result: Result<T>) -> Self {
-        Self::new(|| result)
-    }
+/// The symbols of one segment.
+pub trait Quantised: Send {
+    /// Each matrix's symbols, counted by token and context.
+    fn counts(&mut self) -> Result<Vec<Counts>>;
 
-    /// Waits for the kernel, and downloads its result.
-    pub fn wait(self) -> Result<T> {
-        self.0()
-    }
+    /// The symbols themselves. Only zlib streams need them on the host.
+    fn symbols(&mut self) -> Result<Vec<i32>>;
 
-    /// Changes the result, without waiting for it.
-    pub fn map<U: 'static>(self, change: impl FnOnce(T) -> U + 'static) -> Pending<U> {
-        Pending::new(|| self.wait().map(change))
-    }
+    /// The rANS code of each run, in the file's order. `tables` has one for each context of each group.
+    fn encode(&mut self, groups: &Groups, tables: &[Table]) -> Result<Vec<Vec<u8>>>;
+
+    /// Reconstructs every sample as a decoder will, and corrects those beyond the bound. The layout has no bodies.
+    ///
+    /// `models` has one for each block, and none in the cloth mode. `taps` are `[vertex, frame]`, ascending.
+    fn correct(&mut self, models: &[&Model], bound: Bound, taps: &[[u32; 2]]) -> Result<Corrected>;
+}
+
+/// Some of the loaded frames, and the factor that takes their values to a kernel's units.
+#[derive(Clone, Debug, PartialEq)]
+pub struct View {
+    pub frames: Range<usize>,
+    pub scale: f32,
+}
+
+/// An edge's *stretch* is its longest length minus its shortest.
+pub struct Stretches {
+    /// For each vertex, the greatest among its edges.
+    pub greatest: Vec<f32>,
+    /// The mean over all edges, or 0 if there are none.
+    pub mean: f64,
+}
+
+/// A probe in one form of PCA.
+#[derive(Clone)]
+pub struct PcaProbe {
+    pub view: View,
+    pub probe: Arc<Probe>,
+    /// Of the probe's rows, on orthonormal vectors.
+    pub projection: Projection,
+}
+
+/// One way to quantise a [`PcaProbe`].
+#[derive(Clone)]
+pub struct PcaTrial {
+    /// The probe's number.
+    pub probe: usize,
+    /// The full step, in grid units.
+    pub step: f32,
+    /// It codes the first of the probe's components.
+    pub predictor: Predictor,
+    /// For each axis, the half-width of uniform noise that stands in for the rounding of the basis.
+    pub noise: [f32; MAX_CHANNELS],
+    /// That of the [`Bound`]. Without one there are no corrections.
+    pub radius: Option<i32>,
+}
+
+/// One way to code a probe in the cloth mode.
+#[derive(Clone)]
+pub struct ClothTrial {
+    pub view: View,
+    pub probe: Arc<Probe>,
+    pub pose: Arc<Pose>,
+    pub cloth: Cloth,
+    /// Eighths of a step that are added to a residual before it is rounded towards zero.
+    pub rounding: i32,
+    /// That of the [`Bound`].
+    pub radius: i32,
+}
+
+/// How a segment's trajectories become symbols.
+#[derive(Clone)]
+pub enum Quantiser {
+    /// One of each for every block.
+    Pca { projections: Vec<Projection>, predictors: Vec<Predictor> },
+    /// The fields are those of a [`ClothTrial`].
+    Cloth { cloth: Cloth, rounding: i32, pose: Arc<Pose> },
+}
+
+/// How far a sample may lie from its source, both on the grid.
+#[derive(Clone, Copy, Debug)]
+pub struct Bound {
+    pub grid: Grid,
+    pub radius: i32,
+}
+
+/// What reconstruction found.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Corrected {
+    /// By vertex, then by frame.
+    pub corrections: Vec<Correction>,
+    /// The sample at each tap on the grid, before its correction. Spare channels are 0.
+    pub taps: Vec<[i32; MAX_CHANNELS]>,
 }
 
 /// A vertex in a cluster. A centre has the same form, with the cluster's size for its `vertex`.
@@ -126,13 +232,8 @@ pub struct Search {
     pub floor: f32,
 }
 
-/// Some trajectories about their mean, which is in the source's units.
-pub struct Cloud {
-    pub vertices: Vec<u32>,
-    pub mean: Vec<f32>,
-}
-
 /// The trajectories of one block, and vectors to measure them along.
+#[derive(Clone)]
 pub struct Projection {
     pub vertices: Vec<u32>,
     /// Subtracted from each trajectory, in the source's units.
@@ -151,9 +252,14 @@ pub struct Axis {
 }
 
 impl Projection {
+    /// The number of components, over all axes.
+    pub fn components(&self) -> usize {
+        self.axes.iter().map(|axis| axis.components.len()).sum()
+    }
+
     /// The same as joint PCA: a column for each component.
     pub fn vectors(&self) -> DMatrix<f32> {
-        let mut joint = DMatrix::zeros(self.mean.len(), self.axes.iter().map(|axis| axis.components.len()).sum());
+        let mut joint = DMatrix::zeros(self.mean.len(), self.components());
         for Axis { direction, components, vectors } in &self.axes {
             let direction = if direction.is_empty() { &[1.0] } else { &direction[..] };
             for (&component, vector) in components.iter().zip(vectors.column_iter()) {

@@ -3,17 +3,27 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use nalgebra::DMatrix;
-
-use super::cpu::{self, Cpu, Frames};
-use super::{Backend, CLUSTER, Cloud, Clusters, Member, Pending, Projection, Search, Window};
+use super::cpu::quantised::CpuQuantised;
+use super::cpu::{Cpu, CpuLoaded, Frames};
+use super::{
+    Backend, Bound, CLUSTER, ClothTrial, Clusters, Corrected, Loaded, Member, Moments, PcaProbe, PcaTrial, PcaTrials,
+    Quantised, Quantiser, Search, Stretches, View,
+};
 use crate::coding::layout::Layout;
-use crate::coding::predict::Predictor;
-use crate::coding::samples::Shape;
-use crate::error::Result;
+use crate::coding::model::Model;
+use crate::coding::predict::STEP;
+use crate::coding::survey::Counts;
+use crate::coding::symbols::Groups;
+use crate::coding::tables::Table;
+use crate::error::{Result, ensure};
 
 /// How far a float kernel may differ from its twin, as a share of the scale of its input or result.
 const FLOAT_ALLOWANCE: f64 = 1e-4;
+/// The same for an estimate, in which one rounding can change all later symbols; and the bits that are too few to tell.
+const ESTIMATE_ALLOWANCE: f64 = 0.1;
+const FEW_BITS: f64 = 1e4;
+/// The errors of all cosines of a run, each within a step, add up to no more than so many steps in one frame.
+const CLOTH_STEPS: f64 = 10.0;
 
 /// How one kernel compared over all its calls.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -46,6 +56,15 @@ impl Record {
         };
     }
 
+    fn holds(&self, kernel: &'static str) -> bool {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).get(kernel).is_none_or(Agreement::holds)
+    }
+
+    fn estimates(&self, kernel: &'static str, found: &[f64], twin: &[f64]) {
+        let gaps = found.iter().zip(twin).map(|(a, b)| ((a - b).abs() / b.max(FEW_BITS)).min(f64::INFINITY));
+        self.add(kernel, gaps.fold(0.0, f64::max), ESTIMATE_ALLOWANCE);
+    }
+
     fn integers<T: PartialEq>(&self, kernel: &'static str, found: &[T], twin: &[T]) {
         let (equal, count) = (found.iter().zip(twin).filter(|(a, b)| a == b).count(), found.len().max(twin.len()));
         self.add(kernel, (count - equal) as f64 / count.max(1) as f64, 0.0);
@@ -60,7 +79,7 @@ impl Record {
     }
 }
 
-/// Wraps a back end. It waits for every kernel, so its times mean nothing.
+/// Wraps a back end. It does all the work twice, so its times mean nothing.
 pub struct Twin {
     inner: Arc<dyn Backend>,
     record: Record,
@@ -77,6 +96,13 @@ impl Twin {
     }
 }
 
+/// Something of the inner back end's, beside the same of the CPU's.
+struct Pair<Inner, Own> {
+    inner: Inner,
+    twin: Own,
+    record: Record,
+}
+
 impl Backend for Twin {
     fn name(&self) -> String {
         self.inner.name()
@@ -86,93 +112,151 @@ impl Backend for Twin {
         self.inner.capacity()
     }
 
+    fn concurrent_jobs(&self, values: usize) -> usize {
+        self.inner.concurrent_jobs(values)
+    }
+
     fn clusters(&self, members: &[Member]) -> Result<Box<dyn Clusters>> {
-        Ok(Box::new(TwinClusters {
+        Ok(Box::new(Pair {
             inner: self.inner.clusters(members)?,
             twin: Cpu.clusters(members)?,
             record: self.record.clone(),
         }))
     }
 
-    fn window(&self, shape: Shape) -> Result<Box<dyn Window>> {
-        let (inner, record) = (self.inner.window(shape)?, self.record.clone());
-        Ok(Box::new(TwinWindow { inner, record, frames: Vec::new(), targets: Vec::new() }))
+    fn load(&self, frames: Frames) -> Result<Box<dyn Loaded>> {
+        Ok(Box::new(Pair {
+            inner: self.inner.load(frames)?,
+            twin: CpuLoaded::new(frames),
+            record: self.record.clone(),
+        }))
     }
 }
 
-fn inspect<T: 'static>(pending: Pending<T>, check: impl FnOnce(&T)) -> Pending<T> {
-    Pending::ready(pending.wait().inspect(check))
-}
-
-struct TwinClusters {
-    inner: Box<dyn Clusters>,
-    twin: Box<dyn Clusters>,
-    record: Record,
-}
-
-impl Clusters for TwinClusters {
-    fn assign(&mut self, passes: &[Vec<[u32; 2]>]) -> Pending<Vec<Member>> {
-        let twin = self.twin.assign(passes).wait().unwrap_or_default();
-        inspect(self.inner.assign(passes), |found| self.record.integers("assign", found, &twin))
+impl Clusters for Pair<Box<dyn Clusters>, Box<dyn Clusters>> {
+    fn assign(&mut self, passes: &[Vec<[u32; 2]>]) -> Result<Vec<Member>> {
+        let found = self.inner.assign(passes)?;
+        self.record.integers("assign", &found, &self.twin.assign(passes)?);
+        Ok(found)
     }
 
-    fn members(&mut self) -> Pending<Vec<Member>> {
+    fn members(&mut self) -> Result<Vec<Member>> {
         let sorted = |mut members: Vec<Member>| {
             members.chunks_mut(CLUSTER).for_each(<[Member]>::sort_unstable);
             members
         };
-        let twin = sorted(self.twin.members().wait().unwrap_or_default());
-        inspect(self.inner.members(), |found| self.record.integers("assign", &sorted(found.clone()), &twin))
+        let found = self.inner.members()?;
+        self.record.integers("assign", &sorted(found.clone()), &sorted(self.twin.members()?));
+        Ok(found)
     }
 }
 
-/// Each twin gets the inner back end's own earlier results, so that integer kernels can be held to equality.
-struct TwinWindow {
-    inner: Box<dyn Window>,
-    record: Record,
-    frames: Vec<Arc<[f32]>>,
-    targets: Vec<f32>,
+impl Loaded for Pair<Box<dyn Loaded>, CpuLoaded> {
+    fn mmd(&self, view: &View, search: &Search) -> Result<Vec<f32>> {
+        let found = self.inner.mmd(view, search)?;
+        self.record.floats("mmd", &found, &self.twin.mmd(view, search)?, 1.0);
+        Ok(found)
+    }
+
+    fn stretch(&self, view: &View, edges: &[[u32; 2]]) -> Result<Stretches> {
+        let found = self.inner.stretch(view, edges)?;
+        let twin = self.twin.stretch(view, edges)?;
+        self.record.floats("stretch", &found.greatest, &twin.greatest, 0.01);
+        self.record.floats("stretch", &[found.mean], &[twin.mean], 0.01);
+        Ok(found)
+    }
+
+    fn moments(&self, view: &View, clouds: &[Vec<u32>]) -> Result<Vec<Moments>> {
+        let found = self.inner.moments(view, clouds)?;
+        for (found, twin) in found.iter().zip(self.twin.moments(view, clouds)?) {
+            // A device may round each value to the grid first, which the floors allow for.
+            let rounding = twin.rows as f64 * (1.0 + twin.scatter.amax() / twin.rows as f64).sqrt();
+            self.record.floats(
+                "covariance",
+                found.scatter.as_slice(),
+                twin.scatter.as_slice(),
+                rounding / FLOAT_ALLOWANCE,
+            );
+            self.record.floats("covariance", found.mean.as_slice(), twin.mean.as_slice(), 1.0 / FLOAT_ALLOWANCE);
+        }
+        Ok(found)
+    }
+
+    fn probe(&self, probes: &[PcaProbe]) -> Result<Box<dyn PcaTrials>> {
+        Ok(Box::new(Pair {
+            inner: self.inner.probe(probes)?,
+            twin: self.twin.probe(probes)?,
+            record: self.record.clone(),
+        }))
+    }
+
+    fn cloth_bits(&self, trials: &[ClothTrial]) -> Result<Vec<f64>> {
+        let found = self.inner.cloth_bits(trials)?;
+        self.record.estimates("cloth trials", &found, &self.twin.cloth_bits(trials)?);
+        Ok(found)
+    }
+
+    /// Floats choose the symbols, so a few may differ by one. All later kernels get the inner back end's own.
+    fn quantise(&self, view: &View, layout: &Arc<Layout>, quantiser: &Quantiser) -> Result<Box<dyn Quantised>> {
+        let mut inner = self.inner.quantise(view, layout, quantiser)?;
+        let mut own = CpuQuantised::new(&self.twin, view, layout, quantiser);
+        let symbols = inner.symbols()?;
+        ensure!(symbols.len() == own.symbols()?.len(), Device, "the symbols do not fill their rows");
+        let twin = CpuQuantised::with_symbols(&self.twin, view, layout, quantiser, symbols);
+
+        // Both lie within a step of the same targets, so they lie within two of each other.
+        let (kernel, step) = match quantiser {
+            Quantiser::Pca { .. } => ("predict", f64::from(STEP + 1)),
+            Quantiser::Cloth { cloth, .. } => ("cloth", CLOTH_STEPS * f64::from(cloth.step)),
+        };
+        let (found, wanted) = (twin.restored(), own.restored());
+        let largest = wanted.iter().map(|value| value.unsigned_abs()).max().unwrap_or(0);
+        let gap = found.iter().zip(&wanted).map(|(a, b)| a.abs_diff(*b)).max().unwrap_or(0);
+        self.record.add(kernel, f64::from(gap) / (2.0 * step + FLOAT_ALLOWANCE * f64::from(largest)), 1.0);
+        Ok(Box::new(Pair { inner, twin, record: self.record.clone() }))
+    }
 }
 
-impl Window for TwinWindow {
-    fn push(&mut self, frames: &[Arc<[f32]>]) -> Result<()> {
-        self.frames.extend_from_slice(frames);
-        self.inner.push(frames)
+impl PcaTrials for Pair<Box<dyn PcaTrials>, Box<dyn PcaTrials>> {
+    fn sizes(&self) -> &[Vec<[f32; 2]>] {
+        for (found, twin) in self.inner.sizes().iter().zip(self.twin.sizes()) {
+            self.record.floats("project", found.as_flattened(), twin.as_flattened(), 1.0);
+        }
+        self.inner.sizes()
     }
 
-    fn advance(&mut self, frames: usize) {
-        self.frames.drain(..frames);
-        self.inner.advance(frames);
+    fn bits(&self, trials: &[PcaTrial]) -> Result<Vec<f64>> {
+        let found = self.inner.bits(trials)?;
+        self.record.estimates("trials", &found, &self.twin.bits(trials)?);
+        Ok(found)
+    }
+}
+
+impl Quantised for Pair<Box<dyn Quantised>, CpuQuantised> {
+    fn counts(&mut self) -> Result<Vec<Counts>> {
+        let found = self.inner.counts()?;
+        self.record.integers("histogram", &found, &self.twin.counts()?);
+        Ok(found)
     }
 
-    fn mmd(&mut self, shape: Shape, scale: f32, search: &Search) -> Pending<Vec<f32>> {
-        let twin = cpu::mmd::mmd(Frames::new(&self.frames, shape), scale, search);
-        inspect(self.inner.mmd(shape, scale, search), |found| self.record.floats("mmd", found, &twin, 1.0))
+    fn symbols(&mut self) -> Result<Vec<i32>> {
+        self.inner.symbols()
     }
 
-    fn stretch(&mut self, shape: Shape, scale: f32, edges: &[[u32; 2]]) -> Pending<Vec<f32>> {
-        let twin = cpu::stretch::stretch(Frames::new(&self.frames, shape), scale, edges);
-        inspect(self.inner.stretch(shape, scale, edges), |found| self.record.floats("stretch", found, &twin, 0.01))
+    fn encode(&mut self, groups: &Groups, tables: &[Table]) -> Result<Vec<Vec<u8>>> {
+        let found = self.inner.encode(groups, tables)?;
+        // Tables from wrong counts may lack a symbol, which no coder can take.
+        if self.record.holds("histogram") {
+            self.record.integers("rans", &found, &self.twin.encode(groups, tables)?);
+        }
+        Ok(found)
     }
 
-    fn covariance(&mut self, shape: Shape, scale: f32, blocks: &[Cloud]) -> Pending<Vec<DMatrix<f64>>> {
-        let flat = |matrices: &[DMatrix<f64>]| matrices.iter().flatten().copied().collect::<Vec<_>>();
-        let twin = flat(&cpu::covariance::covariance(Frames::new(&self.frames, shape), scale, blocks));
-        inspect(self.inner.covariance(shape, scale, blocks), |found| {
-            self.record.floats("covariance", &flat(found), &twin, 1.0)
-        })
-    }
-
-    fn project(&mut self, shape: Shape, scale: f32, blocks: &[Projection], stride: usize) -> Pending<Vec<f32>> {
-        let twin = cpu::project::project(Frames::new(&self.frames, shape), scale, blocks, stride);
-        inspect(self.inner.project(shape, scale, blocks, stride), |found| {
-            self.record.floats("project", found, &twin, 1.0);
-            self.targets.clone_from(found);
-        })
-    }
-
-    fn predict(&mut self, layout: &Arc<Layout>, predictors: &[Predictor]) -> Pending<Vec<i32>> {
-        let (twin, _) = cpu::predict::predict(layout, predictors, std::mem::take(&mut self.targets));
-        inspect(self.inner.predict(layout, predictors), |found| self.record.integers("predict", found, &twin))
+    fn correct(&mut self, models: &[&Model], bound: Bound, taps: &[[u32; 2]]) -> Result<Corrected> {
+        let found = self.inner.correct(models, bound, taps)?;
+        let twin = self.twin.correct(models, bound, taps)?;
+        self.record.integers("correct", &found.corrections, &twin.corrections);
+        self.record.integers("correct", &found.taps, &twin.taps);
+        Ok(found)
     }
 }

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::entropy::{Encoder, Stream, read_series, write_series};
 use super::patches::{Patches, Sample};
-use super::samples::{PART, Samples, Shape};
+use super::samples::{PART, Shape};
 use crate::error::{Result, ensure};
 use crate::format::bytes::{Put, Reader};
 use crate::format::cuts::Cuts;
@@ -64,14 +64,14 @@ fn snapped(value: f32, spacing: f64, offset: i32) -> f32 {
     ((lattice_index(value, spacing) + f64::from(offset)) * spacing) as f32
 }
 
-/// Writes the holds, and each anchor as its difference from what is `decoded` so far.
+/// Writes the holds, and each anchor as its difference from its hold's first sample as decoded so far.
 pub fn write(
     holds: &[Hold],
     shape: Shape,
     cuts: Cuts,
     tolerance: f64,
     source: &[impl AsRef<[f32]>],
-    decoded: &Samples,
+    firsts: &[Sample],
     out: &mut Vec<u8>,
 ) {
     out.number(holds.len());
@@ -80,13 +80,13 @@ pub fn write(
     }
     write_runs(holds, shape, out);
     let (spacing, mut flags, mut offsets) = (anchor_spacing(tolerance, shape.channels), Vec::new(), Vec::new());
-    for hold in holds.iter().filter(|hold| hold.is_anchored(cuts, shape.frames)) {
+    for (hold, first) in holds.iter().zip(firsts).filter(|(hold, _)| hold.is_anchored(cuts, shape.frames)) {
         let (vertex, frame) = (hold.vertex as usize, usize::from(hold.first));
         let source = &source[frame].as_ref()[vertex * shape.channels..][..shape.channels];
         let own = spacing_for(source, tolerance);
         let steps = |(&to, &from): (&f32, &f32)| (lattice_index(to, own) - lattice_index(from, own)) as i32;
         flags.push(i32::from(own < spacing));
-        offsets.extend(source.iter().zip(decoded.get(vertex, frame)).map(steps));
+        offsets.extend(source.iter().zip(first).map(steps));
     }
     cuts.write(out);
     out.float(spacing);
@@ -120,10 +120,19 @@ impl Holds {
         Ok(Self { anchors: anchors.collect(), all })
     }
 
+    pub fn all(&self) -> &[Hold] {
+        &self.all
+    }
+
     /// Gives each its value, so that no frame needs another. `firsts` has the first samples of one part's holds.
     pub fn settle(self, firsts: impl Fn(&[Hold]) -> Vec<Sample> + Send + Sync) -> Result<Patches> {
         let parts = self.all.par_chunk_by(|a, b| a.vertex as usize / PART == b.vertex as usize / PART);
-        let mut values = parts.map(firsts).collect::<Vec<_>>().concat();
+        let firsts = parts.map(firsts).collect::<Vec<_>>().concat();
+        self.settle_from(firsts)
+    }
+
+    /// The same, given the first sample of each.
+    pub fn settle_from(self, mut values: Vec<Sample>) -> Result<Patches> {
         for (hold, spacing, offsets) in self.anchors {
             values[hold] = lanes(|c| snapped(values[hold][c], spacing, offsets[c]));
             ensure!(values[hold].iter().all(|value| value.is_finite()), Corrupt, "an anchor is {:?}", values[hold]);

@@ -10,7 +10,7 @@ use super::cloth::fit::FitCache;
 use super::cloth::stencil::Stencil;
 use super::groups::{self, Group};
 use super::pose::Pose;
-use super::regions::Regions;
+use super::regions::{Guest, Regions};
 use super::samples::PART;
 use super::{hierarchy, v1};
 use crate::math::graph::Graph;
@@ -109,6 +109,39 @@ impl Layout {
             first += members.len();
         }
         layout
+    }
+
+    /// The first of each block's rows, one in so many, and the vertices that need no others. It has no bodies.
+    ///
+    /// Its mixes and parts count only those vertices. Its rows keep their vertices' numbers in the pose.
+    pub fn coarsest(&self, one_in: usize) -> (Self, Vec<u32>) {
+        let mut coarse = Self::default();
+        let mut new_rows = vec![None; self.rows.len()];
+        for (region, block) in (0..).zip(&self.blocks) {
+            let count = block.rows.len().div_ceil(one_in);
+            let kept = block.rows.start..block.rows.start + count;
+            let first = coarse.rows.len();
+            (first as u32..).zip(&mut new_rows[kept.clone()]).for_each(|(row, new)| *new = Some((row, region)));
+            coarse.rows.extend_from_slice(&self.rows[kept.clone()]);
+            coarse.vertices.extend_from_slice(&self.vertices[kept]);
+            let levels = block.levels.iter().filter(|level| level.start < count);
+            let levels = levels.map(|level| level.start..level.end.min(count)).collect();
+            coarse.blocks.push(Block { rows: first..first + count, levels });
+        }
+
+        let mut vertices = Vec::new();
+        let mut labels = Vec::new();
+        let mut guests = Vec::new();
+        let new_row = |row: u32| new_rows.get(row as usize).copied().flatten();
+        for (vertex, mix) in (0..).zip(&self.mixes) {
+            let (Some((own, label)), Some((guest, region))) = (new_row(mix.own), new_row(mix.guest)) else { continue };
+            vertices.push(vertex);
+            labels.push(label);
+            guests.push((own != guest).then_some(Guest { region, share: mix.share }));
+            coarse.mixes.push(Mix { own, guest, share: mix.share });
+        }
+        coarse.parts = groups::parts(&labels, &guests);
+        (coarse, vertices)
     }
 
     /// Each vertex's block, or the number of blocks plus its body.

@@ -16,6 +16,7 @@ pub const STRIP: usize = 4;
 const _: () = assert!(MAX_CHANNELS <= STRIP, "a rotation is one strip");
 
 /// Trajectories are a mean plus coefficients times vectors.
+#[derive(Clone)]
 pub struct Model {
     /// In grid units, padded to whole strips of frames.
     pub mean: Vec<i32>,
@@ -25,6 +26,7 @@ pub struct Model {
 }
 
 /// The components of one axis, and their vectors by strip of values and then by component.
+#[derive(Clone)]
 pub struct Axis {
     pub wide: Vec<usize>,
     pub wide_entries: Vec<[i32; STRIP]>,

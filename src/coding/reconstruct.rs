@@ -100,7 +100,35 @@ impl Motion {
         (samples, found)
     }
 
-    /// The same for one strip, on this thread and with no allocation.
+    /// Shows `visit` all frames of each part, as [`samples`](Self::samples) does, but keeps only some runs of frames.
+    pub fn scan<T: Send>(
+        &self,
+        layout: &Layout,
+        kept: &[Range<usize>],
+        visit: impl Fn(usize, &mut [Plane]) -> T + Sync,
+    ) -> (Vec<Samples>, Vec<T>) {
+        let Shape { frames, channels, .. } = self.shape;
+        let mut samples: Vec<_> = kept.iter().map(|run| Samples::zeroed(self.shape, run.clone())).collect();
+        let mut outputs: Vec<Vec<Vec<&mut [f32]>>> = layout.parts.iter().map(|_| Vec::new()).collect();
+        for samples in &mut samples {
+            outputs.iter_mut().zip(samples.parts(PART)).for_each(|(runs, run)| runs.push(run));
+        }
+
+        let length = frames.next_multiple_of(STRIP) * channels;
+        let room = || (vec![[0; PART]; length], vec![[0; LANES]; length]);
+        let parts = outputs.into_par_iter().enumerate().map_init(room, |(planes, made), (part, mut runs)| {
+            render(self, layout, part, 0, planes, made);
+            let found = visit(part * PART, &mut planes[..frames * channels]);
+            for (out, run) in runs.iter_mut().zip(kept) {
+                to_floats(&planes[run.start * channels..], self.grid.unit(), channels, out);
+            }
+            found
+        });
+        let found = parts.collect();
+        (samples, found)
+    }
+
+    /// One strip, on this thread and with no allocation.
     pub fn strip(&self, layout: &Layout, first: usize, correct: impl Fn(usize, &mut [Plane]), out: &mut [&mut [f32]]) {
         let (channels, mut planes, mut made) = (self.shape.channels, [[0; PART]; PLANES], [[0; LANES]; PLANES]);
         let planes = &mut planes[..STRIP * channels];

@@ -94,11 +94,14 @@ pub fn form_name(bytes: &[u8]) -> Result<&'static str> {
 }
 
 /// Decodes the first three sections. `inspect` sees the rows' coefficients, if the form has any.
+///
+/// The motion is that of the `wanted` layout: the segment's own, or its [coarsest](Layout::coarsest) rows.
 pub fn read_motion(
     [basis, coefficients, bodies]: [&[u8]; 3],
     shape: Shape,
     pose: &Pose,
     layout: &Layout,
+    wanted: &Layout,
     inspect: impl FnOnce(&[i32]) -> Result<()>,
 ) -> Result<Motion> {
     let blocks = layout.blocks.len();
@@ -108,15 +111,16 @@ pub fn read_motion(
         sources.extend(bodies.into_iter().map(Source::Model));
         Ok(sources)
     };
+    let wanted_rows: Vec<usize> = wanted.blocks.iter().map(|block| block.rows.len()).collect();
     let decode = |matrices: &Matrices, version| {
-        read_section(coefficients, "coefficients", |it| Coded::read(matrices, it, version)?.decode())
+        read_section(coefficients, "coefficients", |it| Coded::read(matrices, it, version)?.decode_first(&wanted_rows))
     };
     match form {
         Stored::Pca(version, outlines) => {
             let matrices = Matrices::new(layout, outlines.bases.iter().map(|basis| basis.components.len()));
             let rows = || -> Result<_> {
                 let mut rows = decode(&matrices, version)?;
-                predict::restore(layout, &Vec::from_iter(outlines.bases.iter().map(Basis::predictor)), &mut rows);
+                predict::restore(wanted, &Vec::from_iter(outlines.bases.iter().map(Basis::predictor)), &mut rows);
                 Ok(rows)
             };
             let sources = || {
@@ -126,17 +130,19 @@ pub fn read_motion(
             let (rows, sources) = rayon::join(rows, sources);
             let rows = rows?;
             inspect(&rows)?;
-            Ok(Motion::new(shape, grid, sources?, layout, &rows, matrices.stride()))
+            Ok(Motion::new(shape, grid, sources?, wanted, &rows, matrices.stride()))
         }
         Stored::Cloth(version, cloth) => {
             let sources = with_bodies((0..blocks).map(|_| Source::Given(shape.dimensions())).collect())?;
-            let mut motion = Motion::new(shape, grid, sources, layout, &[], LANES);
+            let mut motion = Motion::new(shape, grid, sources, wanted, &[], LANES);
             if version == Version::One {
                 let mut rows = decode(&v1::cloth::matrices(layout, shape), version)?;
-                v1::cloth::restore(cloth, layout, &pose.points, shape, &mut rows);
-                motion.give(layout, 0, &v1::cloth::places(shape.frames), &rows, shape.pitch());
+                v1::cloth::restore(cloth, wanted, &pose.points, shape, &mut rows);
+                motion.give(wanted, 0, &v1::cloth::places(shape.frames), &rows, shape.pitch());
             } else {
-                read_section(coefficients, "coefficients", |it| read_cloth(it, cloth, pose, layout, &mut motion))?;
+                let matrices = cloth::matrices(layout, shape.frames);
+                let read = |it: &mut Reader| read_cloth(it, &matrices, cloth, pose, wanted, &mut motion);
+                read_section(coefficients, "coefficients", read)?;
             }
             Ok(motion)
         }
@@ -144,9 +150,15 @@ pub fn read_motion(
 }
 
 /// Gives the motion its trajectories. One run's symbols and paths take the memory of those before them.
-fn read_cloth(reader: &mut Reader, cloth: Cloth, pose: &Pose, layout: &Layout, motion: &mut Motion) -> Result<()> {
-    let matrices = cloth::matrices(layout, motion.shape.frames);
-    let coded = Coded::read(&matrices, reader, Version::Two)?;
+fn read_cloth(
+    reader: &mut Reader,
+    matrices: &Matrices,
+    cloth: Cloth,
+    pose: &Pose,
+    layout: &Layout,
+    motion: &mut Motion,
+) -> Result<()> {
+    let coded = Coded::read(matrices, reader, Version::Two)?;
     let closed_loop = ClosedLoop::new(&cloth, layout, &pose.points);
     let mut buffer = BlockBuffer::default();
     let mut paths = Vec::new();
@@ -214,7 +226,7 @@ impl Segment {
                 .extend(read_section(pulls, "pulls", |it| pulls::read(it, &pose.clusters, &layout.mixes, shape))?);
             Ok((Corrections::new(corrections, shape), Overrides::read([holds, welds, escapes], shape, pose)?))
         };
-        let motion = || read_motion([basis, coefficients, bodies], shape, pose, layout, |_| Ok(()));
+        let motion = || read_motion([basis, coefficients, bodies], shape, pose, layout, layout, |_| Ok(()));
         let (motion, rest) = rayon::join(motion, rest);
         let (motion, (corrections, (overrides, holds))) = (motion?, rest?);
         let mut segment = Self { motion, corrections, overrides };

@@ -1,6 +1,5 @@
 //! Switches that turn one stage off, so that a benchmark can measure what it earns.
 
-use super::knobs::Knob;
 use super::options::{Cutting, Settings, Zlib};
 use crate::coding::fill::Fill;
 
@@ -22,9 +21,9 @@ pub enum Ablation {
     /// No coefficient is predicted, and so there is no cloth form either.
     Prediction,
     Learning,
-    Boosts,
-    /// Every block has the usual knobs.
-    Knobs,
+    StepOffsets,
+    /// Every block has the usual parameters.
+    Parameters,
     /// Neither regions nor segments overlap.
     Blending,
     /// All matrices form one group.
@@ -45,9 +44,9 @@ impl Ablation {
             Self::Cloth => settings.cloth = false,
             Self::PerAxis => settings.per_axis = false,
             Self::Prediction => (settings.predicts, settings.cloth) = (false, false),
-            Self::Learning => settings.top = settings.top.with(Knob::Lessons, 0),
-            Self::Boosts => settings.top = settings.top.with(Knob::Boost, 0),
-            Self::Knobs => settings.sweeps = 0,
+            Self::Learning => settings.highest.training = 0,
+            Self::StepOffsets => settings.highest.step_offset = 0,
+            Self::Parameters => settings.sweeps = 0,
             Self::Blending => (settings.rings, settings.overlaps) = (0, false),
             Self::Recombination => settings.groups = 1,
             Self::Tables(fill) => (settings.zlib, settings.fills) = (Zlib::Always, &Fill::ALL[fill as usize..][..1]),

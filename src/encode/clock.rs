@@ -19,15 +19,15 @@ pub enum Stage {
     Region,
     /// The sums for PCA.
     Covariance,
-    /// The search for a segment's form, regions and knobs, with the eigen-decompositions.
+    /// The search for a segment's mode, regions and parameters, with the eigen-decompositions.
     Choose,
     /// From trajectories to symbols.
     Predict,
     /// Grouping the symbols and coding them, or coding a lossless segment.
     Recombine,
-    /// Reconstructing, and coding the corrections, holds, welds and escapes.
+    /// Reconstructing, correcting and measuring the samples, and coding the corrections, holds, welds and escapes.
     Correct,
-    /// Decoding the segment's bytes, and measuring every sample.
+    /// Decoding the segment's bytes, and checking its cross-fade.
     Check,
     /// Normals, exact properties and seams.
     Attributes,
@@ -51,7 +51,7 @@ impl Stage {
     ];
 }
 
-/// Wall time by stage. Beside a GPU two segments are in work at once, so the stages can add up to more than the whole.
+/// Wall time by stage, summed over the jobs. Several run at once, so the stages can add up to more than the whole.
 #[derive(Clone, Debug, Default)]
 pub struct Timings([Duration; Stage::ALL.len()]);
 
@@ -59,6 +59,10 @@ impl Timings {
     /// Each stage with its time, in pipeline order.
     pub fn stages(&self) -> impl Iterator<Item = (Stage, Duration)> {
         Stage::ALL.into_iter().zip(self.0)
+    }
+
+    pub(super) fn add(&mut self, other: &Self) {
+        self.0.iter_mut().zip(other.0).for_each(|(own, other)| *own += other);
     }
 }
 
@@ -80,12 +84,6 @@ impl Clock {
     /// Books the time since the last lap.
     pub fn lap(&mut self, stage: Stage) {
         self.timings.0[stage as usize] += self.mark.elapsed();
-        self.resume();
-    }
-
-    /// Takes over the laps of a clock that ran beside this one.
-    pub fn add(&mut self, other: &Self) {
-        self.timings.0.iter_mut().zip(other.timings.0).for_each(|(own, other)| *own += other);
         self.resume();
     }
 }

@@ -1,11 +1,11 @@
-//! The encoder as its caller sees it: it vets each frame at once, and writes what the coders have made.
+//! The encoder as its caller sees it: it vets each frame at once, and writes what the pipeline has made.
 
 use std::io::Write;
 
-use super::coders::{Coders, Outcome};
 use super::options::Options;
+use super::pipeline::coordinator::{Coordinator, Outcome};
+use super::pipeline::worker::Worker;
 use super::surroundings::Surroundings;
-use super::worker::Worker;
 use crate::error::{Context, Result, ensure};
 use crate::format::limits;
 use crate::scene::{Frame, Scene, Sink, Timing, Value};
@@ -13,7 +13,8 @@ use crate::scene::{Frame, Scene, Sink, Timing, Value};
 /// Writes an `.i3d` file from frames [pushed](Sink::push) one at a time.
 ///
 /// It holds one window of frames per vertex property, and writes each segment once it has closed, without seeking.
-/// Before that, the CPU decodes the segment's bytes and checks every sample. After an error the output is of no use.
+/// Before that, the CPU decodes the segment's bytes and checks every sample, unless the options ask for a
+/// [sample](super::Check::Sample). After an error the output is of no use.
 ///
 /// Segments are coded on rayon's global pool while further frames queue, so a push is short, and it may report the
 /// error of an earlier frame. On a thread of a pool, or with a pool of one thread, each push does its own work.
@@ -44,7 +45,7 @@ impl<W: Write> Encoder<W> {
     ) -> Result<Self> {
         scene.validate()?;
         limits::check("objects or properties", scene.objects.len().max(scene.properties.len()), limits::ITEMS)?;
-        let worker = Worker::new(Coders::new(scene, tolerances, options, surroundings)?);
+        let worker = Worker::new(Coordinator::new(scene, tolerances, &options, surroundings)?);
         let constants = vec![None; scene.properties.len()];
         Ok(Self { output, worker, scene: scene.clone(), constants, time: f64::NEG_INFINITY, frames: 0 })
     }
@@ -58,9 +59,9 @@ impl<W: Write> Encoder<W> {
 
     /// Codes the frames that are left, and writes the index.
     pub fn finish(mut self) -> Result<(W, Outcome)> {
-        self.flush()?;
-        let coders = self.worker.finish();
-        let (rest, outcome) = rayon::scope(|_| coders.finish())?;
+        let (coordinator, bytes) = self.worker.take()?;
+        self.output.write_all(&bytes)?;
+        let (rest, outcome) = coordinator.finish()?;
         self.output.write_all(&rest)?;
         self.output.flush()?;
         Ok((self.output, outcome))

@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use super::ablation::Ablation;
-use super::cluster;
-use super::knobs::{Knob, Knobs};
+use super::analyse::cluster;
+use super::pipeline::memory;
+use super::pipeline::scheduler::Scheduler;
+use super::search::params::Params;
 use crate::backend::Backend;
 use crate::backend::cpu::Cpu;
 use crate::coding::fill::Fill;
@@ -12,6 +14,11 @@ use crate::coding::symbols::GROUPS;
 use crate::error::{Result, ensure};
 use crate::format::cuts::OVERLAP;
 use crate::format::limits;
+
+/// The most values in one job. They fill the smallest binding that an adapter may have, so that all cut a mesh alike.
+const JOB_VALUES: usize = 1 << 25;
+/// A larger submesh would save next to no bytes, and its serial set-up would hold up the other threads.
+const SUBMESH_VERTICES: usize = 1 << 16;
 
 /// How hard the encoder works for a smaller file. The bound holds at every effort.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -34,6 +41,17 @@ pub enum Preset {
     Paper,
 }
 
+/// How much of a GPU's work the CPU checks. What the CPU codes itself is always checked in full.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+pub enum Check {
+    /// Decode the file's bytes and measure every sample, so that the bound rests on no driver
+    #[default]
+    All,
+    /// Let the GPU make the bound, and check a sixteenth of the vertices; keep your source
+    Sample,
+}
+
 /// The choices for an [`Encoder`](super::Encoder).
 #[derive(Clone)]
 pub struct Options {
@@ -43,12 +61,23 @@ pub struct Options {
     pub preset: Option<Preset>,
     /// The most frames between two cuts, from 2 to 510.
     pub segment_frames: Option<usize>,
-    /// Bytes to plan for. Large meshes get shorter segments to fit.
+    /// Bytes to plan for. Large meshes get smaller submeshes to fit, and then shorter segments.
     pub memory: u64,
     /// Where the kernels run.
     pub backend: Arc<dyn Backend>,
     /// Whether the CPU takes over if that back end fails.
     pub fallback: bool,
+    /// How much of that back end's work the CPU checks.
+    pub check: Check,
+    /// A job of fewer values stays on the CPU.
+    #[doc(hidden)]
+    pub smallest_device_job: usize,
+    /// The most vertices in a submesh, so that tests can cut small meshes.
+    #[doc(hidden)]
+    pub submesh_vertices: usize,
+    /// Encoders with clones of one share its budgets.
+    #[doc(hidden)]
+    pub scheduler: Scheduler,
     /// Stages to turn off, to measure what they earn.
     #[doc(hidden)]
     pub without: Vec<Ablation>,
@@ -63,6 +92,10 @@ impl Default for Options {
             memory: 4 << 30,
             backend: Arc::new(Cpu),
             fallback: true,
+            check: Check::All,
+            smallest_device_job: 0,
+            submesh_vertices: SUBMESH_VERTICES,
+            scheduler: Scheduler::default(),
             without: Vec::new(),
         }
     }
@@ -99,8 +132,11 @@ pub struct Settings {
     pub cluster_rounds: Option<usize>,
     /// The most frames between two cuts.
     pub segment_frames: usize,
-    /// Whether large scenes get fewer, so that they [open quickly](super::pace).
+    /// Whether large scenes get fewer, so that they [open quickly](super::search::pace).
     pub opens_quickly: bool,
+    /// The most values in one job, as its rows times their padded length.
+    pub job_values: usize,
+    pub submesh_vertices: usize,
     pub cutting: Cutting,
     /// The vertices whose motion MMD compares.
     pub compared_vertices: usize,
@@ -115,10 +151,10 @@ pub struct Settings {
     /// A search goes on past a candidate that is up to this many times larger than the best.
     pub patience: f64,
     /// A form or a partition is tuned if its first estimate is within this many times the best.
-    pub doubt: f64,
-    /// How often each knob is turned, and how high.
+    pub margin: f64,
+    /// The sweeps of the search for a block's parameters, and how high they may go.
     pub sweeps: usize,
-    pub top: Knobs,
+    pub highest: Params,
     /// The numbers of regions to try, ascending.
     pub regions: &'static [usize],
     pub reuse: bool,
@@ -146,6 +182,8 @@ impl Settings {
             cluster_rounds: Some(cluster::ROUNDS),
             segment_frames: 320,
             opens_quickly: false,
+            job_values: JOB_VALUES.min(options.backend.capacity()).min(memory::job_values(options.memory)),
+            submesh_vertices: options.submesh_vertices.max(1),
             cutting: Cutting::ByBytes,
             compared_vertices: 2048,
             bandwidth: 0.0,
@@ -153,10 +191,10 @@ impl Settings {
             sampled_every: 1,
             probed_clusters: 16,
             patience: 1.0,
-            doubt: 1.1,
+            margin: 1.1,
             sweeps: 1,
-            // The rung of four lessons, since more decode too slowly.
-            top: Knobs::TOP.with(Knob::Lessons, 3),
+            // Longer training decodes too slowly.
+            highest: Params { training: 3, ..Params::HIGHEST },
             regions: &[1, 3, 6],
             reuse: true,
             rigid_stretch: f64::INFINITY,
@@ -197,7 +235,7 @@ impl Settings {
                 probed_clusters: 2,
                 sweeps: 0,
                 // A finer step than usual takes as few bytes, and far fewer corrections.
-                top: Knobs::TOP.with(Knob::Lessons, 0).with(Knob::Step, 3),
+                highest: Params { step: 3, training: 0, ..Params::HIGHEST },
                 regions: &[1],
                 grouping: Grouping::KMeans,
                 groups: 4,
@@ -208,9 +246,9 @@ impl Settings {
                 segment_frames: limits::SEGMENT_FRAMES - OVERLAP,
                 probed_clusters: 128,
                 patience: 1.05,
-                doubt: 1.3,
+                margin: 1.3,
                 sweeps: 3,
-                top: Knobs::TOP,
+                highest: Params::HIGHEST,
                 regions: &[1, 2, 3, 4, 6, 9, 13],
                 zlib: Zlib::IfSmaller,
                 ..default

@@ -1,6 +1,6 @@
 //! The worst and the mean error, which every report and the encoder's check rest on.
 
-use super::{MIXED, distance_squared};
+use super::{Spread, distance_squared};
 use crate::math::{lanes, simd, unit};
 use crate::scene::by_channels;
 
@@ -24,10 +24,17 @@ pub struct Deviation {
 impl Deviation {
     /// Compares one frame with its source.
     pub fn of(source: &[f32], decoded: &[f32], channels: usize, time: f64) -> Self {
+        Self {
+            squared_spread: Spread::of(source, channels).squared,
+            ..Self::of_errors(source, decoded, channels, time)
+        }
+    }
+
+    /// The same without the source's spread, which the Karni-Gotsman error needs.
+    pub(crate) fn of_errors(source: &[f32], decoded: &[f32], channels: usize, time: f64) -> Self {
         assert_eq!(source.len(), decoded.len(), "the frames differ in length");
         let (squared_error, run) = errors(source, decoded, channels);
-        let (samples, squared_spread) = ((source.len() / channels) as u64, spread(source, channels));
-        let mut found = Self { time, samples, squared_error, squared_spread, ..Self::default() };
+        let mut found = Self { time, samples: (source.len() / channels) as u64, squared_error, ..Self::default() };
         let pairs = source.chunks(channels).zip(decoded.chunks(channels)).enumerate();
         for (vertex, (a, b)) in pairs.skip(run * RUN).take(RUN) {
             let squared = distance_squared(a, b).min(f64::INFINITY);
@@ -62,8 +69,26 @@ impl Deviation {
             samples: self.samples + other.samples,
             squared_error: self.squared_error + other.squared_error,
             squared_spread: self.squared_spread + other.squared_spread,
-            ..if other.worst > self.worst || self.samples == 0 { other } else { self }
+            ..if other.worst > self.worst || (self.samples == 0 && self.worst == 0.0) { other } else { self }
         }
+    }
+
+    /// With this error of one vertex as the worst, if it is worse. It counts for nothing else.
+    #[cfg(feature = "encode")]
+    pub(crate) fn worse(self, error: f64, time: f64, vertex: usize) -> Self {
+        self.merge(Self { worst: error, time, vertex, ..Self::default() })
+    }
+
+    /// With the number of samples and the sum of their squared errors.
+    #[cfg(feature = "encode")]
+    pub(crate) fn with_total(self, samples: u64, squared_error: f64) -> Self {
+        Self { samples, squared_error, ..self }
+    }
+
+    /// With the source's spread, which was summed over so many samples. Fewer may have been measured.
+    #[cfg(feature = "encode")]
+    pub(crate) fn with_spread(self, squared_spread: f64, samples: u64) -> Self {
+        Self { squared_spread: squared_spread * self.samples as f64 / samples.max(1) as f64, ..self }
     }
 
     /// The number of vertices measured, over all frames.
@@ -116,22 +141,6 @@ simd! {
             }
         });
         (total, worst.1)
-    }
-}
-
-simd! {
-    /// The sum of the squared distances from the centroid. It is taken about the first vertex, to keep its precision.
-    fn spread(values: &[f32], channels: usize) -> f64 {
-        let Some(first) = values.get(..channels) else { return 0.0 };
-        let (origin, (whole, rest)) = (lanes::<_, MIXED>(|i| f64::from(first[i % channels])), values.as_chunks::<MIXED>());
-        let (mut sums, mut squares) = ([0.0; MIXED], [0.0; MIXED / 2]);
-        for values in whole.iter().chain(&[lanes(|i| rest.get(i).copied().unwrap_or(first[i % channels]))]) {
-            let offsets: [f64; MIXED] = lanes(|i| f64::from(values[i]) - origin[i]);
-            sums = lanes(|i| sums[i] + offsets[i]);
-            squares = lanes(|i| squares[i] + (offsets[i].powi(2) + offsets[i + MIXED / 2].powi(2)));
-        }
-        let drift: f64 = (0..channels).map(|c| sums[c..].iter().step_by(channels).sum::<f64>().powi(2)).sum();
-        (squares.iter().sum::<f64>() - drift / (values.len() / channels) as f64).max(0.0)
     }
 }
 

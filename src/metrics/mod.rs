@@ -3,6 +3,7 @@
 mod bounds;
 mod deviation;
 mod percentile;
+mod spread;
 mod ssim;
 mod sted;
 
@@ -12,6 +13,7 @@ pub use bounds::{Bounds, spacing};
 pub use deviation::Deviation;
 pub use percentile::Histogram;
 use rayon::prelude::*;
+pub(crate) use spread::Spread;
 pub use ssim::Ssim;
 pub use sted::{Sted, StedParts};
 

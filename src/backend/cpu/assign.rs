@@ -5,7 +5,8 @@
 
 use rayon::prelude::*;
 
-use crate::backend::{CLUSTER, Clusters, Member, Pending};
+use crate::backend::{CLUSTER, Clusters, Member};
+use crate::error::Result;
 use crate::math::distance_squared;
 
 type Cluster = [Member; CLUSTER];
@@ -19,18 +20,18 @@ impl CpuClusters {
 }
 
 impl Clusters for CpuClusters {
-    fn assign(&mut self, passes: &[Vec<[u32; 2]>]) -> Pending<Vec<Member>> {
+    fn assign(&mut self, passes: &[Vec<[u32; 2]>]) -> Result<Vec<Member>> {
         for pairs in passes {
             let changed = |&pair: &[u32; 2]| Some((pair, exchange(pair.map(|cluster| &self.0[cluster as usize]))?));
             for ([a, b], [first, second]) in pairs.par_iter().with_min_len(16).filter_map(changed).collect::<Vec<_>>() {
                 (self.0[a as usize], self.0[b as usize]) = (first, second);
             }
         }
-        Pending::ready(Ok(self.0.iter().map(|cluster| centre(cluster)).collect()))
+        Ok(self.0.iter().map(|cluster| centre(cluster)).collect())
     }
 
-    fn members(&mut self) -> Pending<Vec<Member>> {
-        Pending::ready(Ok(self.0.concat()))
+    fn members(&mut self) -> Result<Vec<Member>> {
+        Ok(self.0.concat())
     }
 }
 

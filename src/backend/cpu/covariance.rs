@@ -1,10 +1,10 @@
 //! Sums of outer products of trajectories. They are taken in `f64`, which holds every eigenvalue that matters.
 
-use nalgebra::DMatrix;
+use nalgebra::DVector;
 use rayon::prelude::*;
 
 use super::Frames;
-use crate::backend::Cloud;
+use crate::backend::Moments;
 use crate::math::product::{Panel, Scatter, WIDTH};
 use crate::math::{lanes, simd};
 use crate::scene::by_channels;
@@ -15,14 +15,30 @@ const PART: usize = 2 * BATCH;
 /// Vertices that are added at a time, so that a panel stays in the fastest cache.
 const BATCH: usize = 96;
 
-/// See [`Window::covariance`](crate::backend::Window::covariance).
-pub fn covariance(frames: Frames, scale: f32, blocks: &[Cloud]) -> Vec<DMatrix<f64>> {
-    let of_block = |block: &Cloud| {
+/// See [`Loaded::moments`](crate::backend::Loaded::moments).
+pub fn moments(frames: Frames, scale: f32, clouds: &[Vec<u32>]) -> Vec<Moments> {
+    let of_cloud = |vertices: &Vec<u32>| {
+        let mean = mean(frames, vertices);
         // A long trajectory makes a partial sum as dear as many vertices.
-        let part = block.vertices.len().div_ceil(PARTS).max(PART).max(frames.shape.dimensions());
-        sum(frames, scale, &block.vertices, &block.mean, part).matrix()
+        let part = vertices.len().div_ceil(PARTS).max(PART).max(frames.shape.dimensions());
+        Moments {
+            rows: vertices.len(),
+            scatter: sum(frames, scale, vertices, &mean, part).matrix(),
+            mean: DVector::from_vec(mean.iter().map(|&value| f64::from(value * scale)).collect()),
+        }
     };
-    blocks.par_iter().map(of_block).collect()
+    clouds.par_iter().map(of_cloud).collect()
+}
+
+/// The mean trajectory, in the source's units.
+fn mean(frames: Frames, vertices: &[u32]) -> Vec<f32> {
+    by_channels!(frames.shape.channels, C => {
+        let of_frame = |frame: &[[f32; C]]| {
+            let add = |sum: [f64; C], &vertex: &u32| lanes(|c| sum[c] + f64::from(frame[vertex as usize][c]));
+            vertices.iter().fold([0.0; C], add).map(|sum| (sum / vertices.len() as f64) as f32)
+        };
+        frames.values.par_iter().with_min_len(16).flat_map_iter(|frame| of_frame(frame.as_chunks().0)).collect()
+    })
 }
 
 /// Halves the vertices down to a `part`, whatever the number of threads.

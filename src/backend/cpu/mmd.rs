@@ -17,7 +17,7 @@ use crate::scene::by_channels;
 /// Distances are needed between steps up to this far apart, exclusive.
 pub const LAGS: usize = 2 * REACH;
 
-/// See [`Window::mmd`](crate::backend::Window::mmd).
+/// See [`Loaded::mmd`](crate::backend::Loaded::mmd).
 pub fn mmd(frames: Frames, scale: f32, search: &Search) -> Vec<f32> {
     let sample = |frame: &Arc<[f32]>| -> Vec<f32> {
         by_channels!(frames.shape.channels, C => {

@@ -3,21 +3,25 @@
 //! Work is split by fixed sizes and summed in a fixed order, so no result depends on the thread count.
 
 pub mod assign;
-pub mod cloth_runs;
+pub mod cloth;
+pub mod correct;
 pub mod covariance;
 pub mod gather;
 pub mod mmd;
 pub mod predict;
 pub mod project;
+pub mod quantised;
 pub mod stretch;
+pub mod trials;
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use nalgebra::DMatrix;
-
-use super::{Backend, Cloud, Clusters, Member, Pending, Projection, Search, Window};
+use super::{
+    Backend, ClothTrial, Clusters, Loaded, Member, Moments, PcaProbe, PcaTrials, Quantised, Quantiser, Search,
+    Stretches, View,
+};
 use crate::coding::layout::Layout;
-use crate::coding::predict::Predictor;
 use crate::coding::samples::Shape;
 use crate::error::Result;
 
@@ -38,6 +42,11 @@ impl<'a> Frames<'a> {
         Self { values: &values[..shape.frames], shape }
     }
 
+    /// Some of the frames.
+    pub fn part(self, frames: Range<usize>) -> Self {
+        Self { shape: Shape { frames: frames.len(), ..self.shape }, values: &self.values[frames] }
+    }
+
     /// The channels of one vertex in one frame.
     #[inline]
     pub fn get(&self, vertex: u32, frame: usize) -> &'a [f32] {
@@ -50,54 +59,55 @@ impl Backend for Cpu {
         "CPU".into()
     }
 
-    fn capacity(&self) -> usize {
-        usize::MAX
-    }
-
     fn clusters(&self, members: &[Member]) -> Result<Box<dyn Clusters>> {
         Ok(Box::new(assign::CpuClusters::new(members)))
     }
 
-    fn window(&self, _: Shape) -> Result<Box<dyn Window>> {
-        Ok(Box::new(CpuWindow::default()))
+    fn load(&self, frames: Frames) -> Result<Box<dyn Loaded>> {
+        Ok(Box::new(CpuLoaded::new(frames)))
     }
 }
 
-#[derive(Default)]
-struct CpuWindow {
-    frames: Vec<Arc<[f32]>>,
-    targets: Arc<Vec<f32>>,
+/// Frames that stay where they are.
+#[derive(Clone)]
+pub struct CpuLoaded {
+    values: Arc<[Arc<[f32]>]>,
+    shape: Shape,
 }
 
-impl Window for CpuWindow {
-    fn push(&mut self, frames: &[Arc<[f32]>]) -> Result<()> {
-        self.frames.extend_from_slice(frames);
-        Ok(())
+impl CpuLoaded {
+    pub fn new(frames: Frames) -> Self {
+        Self { values: frames.values.into(), shape: frames.shape }
     }
 
-    fn advance(&mut self, frames: usize) {
-        self.frames.drain(..frames);
+    /// The frames of a view.
+    pub fn frames(&self, view: &View) -> Frames<'_> {
+        Frames::new(&self.values, self.shape).part(view.frames.clone())
+    }
+}
+
+impl Loaded for CpuLoaded {
+    fn mmd(&self, view: &View, search: &Search) -> Result<Vec<f32>> {
+        Ok(mmd::mmd(self.frames(view), view.scale, search))
     }
 
-    fn mmd(&mut self, shape: Shape, scale: f32, search: &Search) -> Pending<Vec<f32>> {
-        Pending::ready(Ok(mmd::mmd(Frames::new(&self.frames, shape), scale, search)))
+    fn stretch(&self, view: &View, edges: &[[u32; 2]]) -> Result<Stretches> {
+        Ok(stretch::stretch(self.frames(view), view.scale, edges))
     }
 
-    fn stretch(&mut self, shape: Shape, scale: f32, edges: &[[u32; 2]]) -> Pending<Vec<f32>> {
-        Pending::ready(Ok(stretch::stretch(Frames::new(&self.frames, shape), scale, edges)))
+    fn moments(&self, view: &View, clouds: &[Vec<u32>]) -> Result<Vec<Moments>> {
+        Ok(covariance::moments(self.frames(view), view.scale, clouds))
     }
 
-    fn covariance(&mut self, shape: Shape, scale: f32, blocks: &[Cloud]) -> Pending<Vec<DMatrix<f64>>> {
-        Pending::ready(Ok(covariance::covariance(Frames::new(&self.frames, shape), scale, blocks)))
+    fn probe(&self, probes: &[PcaProbe]) -> Result<Box<dyn PcaTrials>> {
+        Ok(Box::new(trials::CpuTrials::new(self, probes)))
     }
 
-    fn project(&mut self, shape: Shape, scale: f32, blocks: &[Projection], stride: usize) -> Pending<Vec<f32>> {
-        self.targets = Arc::new(project::project(Frames::new(&self.frames, shape), scale, blocks, stride));
-        Pending::ready(Ok(Arc::clone(&self.targets))).map(Arc::unwrap_or_clone)
+    fn cloth_bits(&self, trials: &[ClothTrial]) -> Result<Vec<f64>> {
+        Ok(cloth::bits(self, trials))
     }
 
-    fn predict(&mut self, layout: &Arc<Layout>, predictors: &[Predictor]) -> Pending<Vec<i32>> {
-        let targets = Arc::unwrap_or_clone(std::mem::take(&mut self.targets));
-        Pending::ready(Ok(predict::predict(layout, predictors, targets).0))
+    fn quantise(&self, view: &View, layout: &Arc<Layout>, quantiser: &Quantiser) -> Result<Box<dyn Quantised>> {
+        Ok(Box::new(quantised::CpuQuantised::new(self, view, layout, quantiser)))
     }
 }

@@ -10,7 +10,7 @@ use crate::math::lanes::{Floats, LANES, Lanes};
 use crate::math::product::Factor;
 use crate::math::simd;
 
-/// See [`Window::project`](crate::backend::Window::project).
+/// Each trajectory's products with its block's vectors, `stride` to a row.
 pub fn project(frames: Frames, scale: f32, blocks: &[Projection], stride: usize) -> Vec<f32> {
     let mut targets = vec![0.0; blocks.iter().map(|block| block.vertices.len() * stride).sum()];
     let mut rest = &mut targets[..];

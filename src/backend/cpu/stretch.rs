@@ -3,12 +3,13 @@
 use rayon::prelude::*;
 
 use super::Frames;
+use crate::backend::Stretches;
 use crate::scene::by_channels;
 
 const BATCH: usize = 1024;
 
-/// See [`Window::stretch`](crate::backend::Window::stretch).
-pub fn stretch(frames: Frames, scale: f32, edges: &[[u32; 2]]) -> Vec<f32> {
+/// See [`Loaded::stretch`](crate::backend::Loaded::stretch).
+pub fn stretch(frames: Frames, scale: f32, edges: &[[u32; 2]]) -> Stretches {
     let of_batch = |edges: &[[u32; 2]]| {
         let mut ranges = vec![(f32::MAX, 0.0f32); edges.len()];
         by_channels!(frames.shape.channels, C => {
@@ -22,5 +23,12 @@ pub fn stretch(frames: Frames, scale: f32, edges: &[[u32; 2]]) -> Vec<f32> {
         });
         ranges.into_iter().map(|(shortest, longest)| longest.sqrt() - shortest.sqrt())
     };
-    edges.par_chunks(BATCH).flat_map_iter(of_batch).collect()
+    let stretches: Vec<f32> = edges.par_chunks(BATCH).flat_map_iter(of_batch).collect();
+
+    let mut greatest = vec![0.0f32; frames.shape.vertices];
+    for (edge, &stretch) in edges.iter().zip(&stretches) {
+        edge.iter().for_each(|&vertex| greatest[vertex as usize] = greatest[vertex as usize].max(stretch));
+    }
+    let total: f64 = stretches.into_iter().map(f64::from).sum();
+    Stretches { greatest, mean: total / edges.len().max(1) as f64 }
 }

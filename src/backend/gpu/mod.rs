@@ -1,16 +1,8 @@
 //! The encoder's kernels on a GPU, through wgpu.
 
-mod assign;
-mod covariance;
-mod deflation;
 mod kernels;
 mod measure;
-mod mmd;
-mod predict;
-mod project;
-mod stretch;
 mod tables;
-mod window;
 
 use std::sync::Arc;
 
@@ -20,8 +12,8 @@ pub use crate::gpu::stopwatch::ShaderTime;
 use crate::gpu::{Batch, Buffer, Device, Kernel};
 pub use measure::Roofline;
 
-use super::{Backend, Clusters, Member, Pending, Traffic, Window};
-use crate::coding::samples::Shape;
+use super::cpu::{Cpu, Frames};
+use super::{Backend, Clusters, Loaded, Member, Traffic};
 use crate::error::Result;
 
 /// Every kernel of the encoder.
@@ -43,12 +35,6 @@ fn run<T>(device: &Device, record: impl FnOnce(&mut Batch) -> Result<T>) -> Resu
     let mut batch = device.batch();
     let result = record(&mut batch)?;
     batch.submit().map(|()| result)
-}
-
-/// A kernel's output, to download on request.
-fn pending<T: bytemuck::Pod>(device: &Arc<Device>, output: Result<Buffer>, count: usize) -> Pending<Vec<T>> {
-    let device = Arc::clone(device);
-    Pending::new(move || device.batch().read(&output?, count))
 }
 
 /// An open GPU. Encoders may share it.
@@ -77,11 +63,11 @@ impl Backend for Gpu {
     }
 
     fn clusters(&self, members: &[Member]) -> Result<Box<dyn Clusters>> {
-        Ok(Box::new(assign::GpuClusters::new(&self.device, members)?))
+        Cpu.clusters(members)
     }
 
-    fn window(&self, shape: Shape) -> Result<Box<dyn Window>> {
-        Ok(Box::new(window::GpuWindow::new(&self.device, shape)?))
+    fn load(&self, frames: Frames) -> Result<Box<dyn Loaded>> {
+        Cpu.load(frames)
     }
 
     fn traffic(&self) -> Traffic {

@@ -5,10 +5,10 @@
 
 use std::sync::Arc;
 
+use super::prepare::welds;
 use crate::backend::cpu::Frames;
 use crate::coding::samples::Shape;
 use crate::coding::submeshes::Submeshes;
-use crate::encode::prepare::welds;
 use crate::math::{cheapest, lanes};
 use crate::scene::Topology;
 

@@ -1,0 +1,330 @@
+//! Takes frames, starts the jobs of each window that they fill, and queues all that is to be written.
+
+use std::sync::Arc;
+
+use super::memory::{MemoryPlan, windowed_values};
+use super::window::Engine;
+use super::writer::{Chunks, Coder, Work, Writer};
+use crate::coding;
+use crate::encode::clock::{Clock, Stage, Timings};
+use crate::encode::options::{Check, Options};
+use crate::encode::surroundings::Surroundings;
+use crate::encode::track::copies::Copies;
+use crate::encode::track::exact::ExactTrack;
+use crate::encode::track::normals::{self, NormalTrack};
+use crate::encode::track::seams::Seams;
+use crate::encode::track::segments::SegmentTrack;
+use crate::encode::track::vertices::{Terms, Totals, VertexTrack};
+use crate::error::{Context, Result, ensure};
+use crate::format::index::Index;
+use crate::format::track::{self, Track};
+use crate::metrics::Deviation;
+use crate::scene::{Frame, Kind, Property, Scene, Timing, Value, Vertices};
+
+/// The state of a file in the making. Its frames have been vetted.
+pub struct Coordinator {
+    engine: Arc<Engine>,
+    writer: Writer,
+    index: Index,
+    /// For each property, if it is one of vertices.
+    tracks: Vec<Option<Box<VertexTrack>>>,
+    /// Each property's last sample, so that a repeat is stored once.
+    latest: Vec<Option<Value>>,
+    /// For each object.
+    positions: Vec<Option<usize>>,
+    copies: Copies,
+    seams: Seams,
+    surroundings: Surroundings,
+    /// For frames like the latest.
+    plan: MemoryPlan,
+    /// The bytes of all frames, and of the latest.
+    raw_bytes: u64,
+    latest_bytes: u64,
+    clock: Clock,
+}
+
+/// What an [`Encoder`](crate::encode::Encoder) did.
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    /// The file's length.
+    pub bytes: u64,
+    /// The length of the same content uncompressed, in the scene's own types. A constant or a repeat counts once.
+    pub raw_bytes: u64,
+    /// For each property, the measured error of what a decoder gets.
+    pub deviations: Vec<Deviation>,
+    /// [`Check::Sample`] if those errors are of a sample for any segment.
+    pub check: Check,
+    /// The back ends that coded something, in order.
+    pub adapters: Vec<String>,
+    /// Why the CPU took over, if it did.
+    pub fallback: Option<String>,
+    /// Where the time went.
+    pub timings: Timings,
+}
+
+impl Coordinator {
+    pub fn new(scene: &Scene, tolerances: &[f64], options: &Options, surroundings: Surroundings) -> Result<Self> {
+        let engine = Arc::new(Engine::new(options)?);
+        let lossy = scene.lossy().count();
+        ensure!(tolerances.len() == lossy, BadArgument, "{} tolerances for {lossy} lossy properties", tolerances.len());
+
+        let count = scene.properties.len();
+        let mut index = Index { scene: scene.clone(), tracks: vec![Track::default(); count], ..Index::default() };
+        let mut coders: Vec<_> = (0..count).map(|_| Coder::Exact(ExactTrack::default())).collect();
+        let mut has_normals = vec![false; scene.objects.len()];
+        for (property, &tolerance) in scene.lossy().zip(tolerances) {
+            ensure!(tolerance >= 0.0 && tolerance.is_finite(), BadArgument, "{tolerance} is not a tolerance");
+            let declared = &scene.properties[property];
+            index.tracks[property].tolerance = match declared.kind {
+                Kind::Normal if tolerance < normals::FINEST => Some(0.0),
+                Kind::Normal => {
+                    coders[property] = Coder::Normal(NormalTrack::new(tolerance, declared.scope));
+                    has_normals[declared.object] = true;
+                    Some(tolerance)
+                }
+                _ => engine.settings.is_bounded().then_some(tolerance),
+            };
+        }
+
+        let mut tracks: Vec<_> = (0..count).map(|_| None).collect();
+        for (property, &tolerance) in scene.lossy().zip(tolerances) {
+            let declared = &scene.properties[property];
+            if declared.kind == Kind::Vertex {
+                let keeps_decoded = declared.is_positions() && has_normals[declared.object];
+                let terms =
+                    Terms { engine: Arc::clone(&engine), channels: declared.channels, tolerance, keeps_decoded };
+                tracks[property] = Some(Box::new(VertexTrack::new(terms, surroundings.margins(property, declared))));
+                coders[property] = Coder::Segments(Box::new(SegmentTrack::new(declared.channels, keeps_decoded)));
+            }
+        }
+
+        Ok(Self {
+            writer: Writer::new(scene, coders)?,
+            latest: vec![None; count],
+            positions: scene.positions(),
+            copies: Copies::new(scene),
+            seams: Seams::new(scene),
+            plan: MemoryPlan::new(engine.memory, &engine.settings, 0)?,
+            raw_bytes: 0,
+            latest_bytes: 0,
+            clock: Clock::start(),
+            engine,
+            index,
+            tracks,
+            surroundings,
+        })
+    }
+
+    /// The file's bytes since the last call.
+    pub fn take_bytes(&mut self) -> Vec<u8> {
+        std::mem::take(self.writer.chunks.output())
+    }
+
+    /// How many frames like the latest may wait for their turn.
+    pub fn room(&self) -> usize {
+        self.plan.queued_frames(self.latest_bytes)
+    }
+
+    pub fn push(&mut self, frame: &Frame) -> Result<()> {
+        let scene = &self.index.scene;
+        self.plan = MemoryPlan::new(self.engine.memory, &self.engine.settings, windowed_values(scene, frame))?;
+        let earlier_bytes = self.raw_bytes;
+
+        // Positions go first, since normals wait for them.
+        let (moving, rest): (Vec<usize>, Vec<usize>) =
+            (0..self.tracks.len()).partition(|&it| frame.vertices(it).is_some());
+        self.clock.resume();
+        for property in moving.into_iter().chain(rest) {
+            if let Err(error) = self.push_value(property, frame) {
+                // If a window before has failed, the writer knows at which frame.
+                self.flush()?;
+                return Err(error).at(format_args!("frame {}, {}", frame.time, self.index.scene.describe(property)));
+            }
+        }
+        self.seams.push(&self.index.scene, frame);
+        self.clock.lap(Stage::Attributes);
+
+        self.index.times.push(frame.time);
+        self.latest_bytes = self.raw_bytes - earlier_bytes;
+        self.writer.advance(&self.index.scene, Some(self.plan.held_bytes(self.latest_bytes)))
+    }
+
+    /// Waits for the jobs that have started, and writes their segments.
+    pub fn flush(&mut self) -> Result<()> {
+        self.writer.advance(&self.index.scene, None)
+    }
+
+    /// Codes the frames that are left, and gives the rest of the file.
+    pub fn finish(mut self) -> Result<(Vec<u8>, Outcome)> {
+        let last_time = self.index.times.last().copied().unwrap_or(0.0);
+        for property in 0..self.tracks.len() {
+            let Some(track) = &mut self.tracks[property] else { continue };
+            let finished = track.finish(&self.plan);
+            self.queue_windows(property, last_time);
+            // The error of a window before is the writer's to tell, with its frame.
+            self.writer.advance(&self.index.scene, finished.is_ok().then_some(u64::MAX))?;
+            finished?;
+        }
+        self.flush()?;
+
+        let Self { engine, writer, mut index, tracks, seams, surroundings, raw_bytes, mut clock, .. } = self;
+        let Writer { mut chunks, coders, adapters, mut timings, .. } = writer;
+        clock.resume();
+        surroundings.store(&mut index, &mut chunks)?;
+        let mut own = Vec::new();
+        for (property, (coder, track)) in coders.into_iter().zip(tracks).enumerate() {
+            let totals = track.map(|track| track.totals).unwrap_or_default();
+            own.push(finish_track(
+                coder,
+                totals,
+                &index.scene.properties[property],
+                &mut index.tracks[property],
+                &mut chunks,
+            )?);
+        }
+        coding::seams::store(coding::seams::pair(&seams.finish(), &index.tracks), &mut index.tracks, &mut chunks)?;
+        let deviations = share_errors(&own, &mut index);
+        clock.lap(Stage::Attributes);
+        timings.add(&clock.timings);
+
+        let check = if index.tracks.iter().any(|track| track.is_sampled) { Check::Sample } else { Check::All };
+        let (output, bytes) = chunks.finish(&index.write())?;
+        Ok((
+            output,
+            Outcome { bytes, raw_bytes, deviations, check, adapters, fallback: engine.backends.failure(), timings },
+        ))
+    }
+
+    fn push_value(&mut self, property: usize, frame: &Frame) -> Result<()> {
+        let number = self.index.times.len();
+        let is_due = self.index.scene.properties[property].timing != Timing::Constant || number == 0;
+        let Some(value) = frame.values[property].as_ref().filter(|_| is_due) else { return Ok(()) };
+        self.index.tracks[property].frames.push(number);
+        if let Value::Vertices(vertices) = value {
+            self.clock.lap(Stage::Attributes);
+            return self.push_vertices(property, frame, vertices);
+        }
+        if self.note_sample(property, value, frame.time) {
+            return Ok(());
+        }
+        self.raw_bytes += value.bytes().len() as u64;
+
+        let declared = &self.index.scene.properties[property];
+        let serves = |&other: &usize| {
+            frame.values[other].is_some() && self.surroundings.may_rest_on(property, other, frame.time)
+        };
+        let work = match (&self.writer.coders[property], value) {
+            (Coder::Normal(_), Value::Floats(normals)) => {
+                let positions = self.positions[declared.object].filter(serves);
+                Work::Normals(normals::Sample {
+                    time: frame.time,
+                    normals: normals.clone(),
+                    indices: declared.indices.filter(serves).and_then(|indices| frame.integers(indices)).cloned(),
+                    positions: None,
+                    waits_for: positions.map(|positions| (positions, self.index.tracks[positions].frames.len() - 1)),
+                })
+            }
+            _ => Work::Exact(value.clone()),
+        };
+        self.writer.queue(property, frame.time, work);
+        Ok(())
+    }
+
+    /// Gives a sample of normals or of an exact property its stored sample. Returns whether that exists already.
+    fn note_sample(&mut self, property: usize, value: &Value, time: f64) -> bool {
+        let Track { frames, stored, repeats, .. } = &mut self.index.tracks[property];
+        let follows_added = frames.len() == 2 && self.surroundings.is_added(property, self.index.times[frames[0]]);
+        if (frames.len() == 1 || follows_added) && !self.surroundings.is_added(property, time) {
+            let before = self.surroundings.before.as_ref().and_then(|frame| frame.values.get(property)?.as_ref());
+            *repeats = before.is_some_and(|before| before.is_same(value));
+        }
+        // Normals rest on the frame in which they first came, which must outlast a join.
+        let may_repeat = !follows_added || matches!(self.writer.coders[property], Coder::Exact(_));
+        let is_repeat = self.latest[property].replace(value.clone()).is_some_and(|it| may_repeat && it.is_same(value));
+        stored.push(stored.last().map_or(0, |last| last + usize::from(!is_repeat)));
+        is_repeat
+    }
+
+    fn push_vertices(&mut self, property: usize, frame: &Frame, vertices: &Vertices) -> Result<()> {
+        let bytes = size_of_val(&*vertices.values) as u64;
+        self.raw_bytes += bytes;
+        let samples = self.index.tracks[property].frames.len();
+        let original = self.copies.original_of(&self.index, property, frame);
+        if let Some(original) = original.filter(|&other| self.surroundings.may_rest_on(property, other, frame.time)) {
+            self.index.tracks[property].copies = vec![track::Copies { first: 0, samples, original }];
+            return Ok(());
+        }
+
+        let declared = &self.index.scene.properties[property];
+        let track = self.tracks[property].as_mut().expect("the kinds have been compared");
+        let mut starts_span = track.push(samples - 1, frame.time, vertices, &self.plan);
+        if declared.timing == Timing::Constant {
+            starts_span = starts_span.and_then(|starts| track.finish(&self.plan).map(|()| starts));
+        }
+        if matches!(starts_span, Ok(true)) && declared.is_positions() {
+            self.raw_bytes += size_of_val(vertices.topology.corners()) as u64;
+        }
+        self.writer.held_bytes += bytes;
+        // On one thread the jobs have run meanwhile, and they book their own time.
+        if self.queue_windows(property, frame.time) {
+            self.clock.resume()
+        } else {
+            self.clock.lap(Stage::Prepare)
+        }
+        starts_span.map(drop)
+    }
+
+    /// Hands the windows that a track has started to the writer, and says whether there were any.
+    fn queue_windows(&mut self, property: usize, time: f64) -> bool {
+        let started =
+            self.tracks[property].as_mut().map(|track| std::mem::take(&mut track.started)).unwrap_or_default();
+        let has_any = !started.is_empty();
+        started.into_iter().for_each(|window| self.writer.queue(property, time, Work::window(window)));
+        has_any
+    }
+}
+
+/// Fills in a track of the index, and gives its error.
+fn finish_track(
+    coder: Coder,
+    totals: Totals,
+    property: &Property,
+    track: &mut Track,
+    chunks: &mut Chunks,
+) -> Result<Deviation> {
+    Ok(match coder {
+        Coder::Exact(mut exact) => {
+            exact.close(property.channels, chunks)?;
+            track.packs = exact.packs;
+            Deviation::default()
+        }
+        Coder::Normal(mut normals) => {
+            normals.close(chunks)?;
+            track.packs = normals.packs;
+            normals.deviation
+        }
+        Coder::Segments(written) => {
+            let deviation = written.deviation().with_spread(totals.spread, totals.samples);
+            if !property.is_positions() {
+                track.range = totals.range.map_or(vec![(0.0, 0.0); property.channels], |range| range.0);
+            }
+            track.worst_error = written.worst;
+            track.is_sampled = written.is_sampled;
+            track.segments = written.segments;
+            deviation
+        }
+    })
+}
+
+/// Each property's error, given its `own`. A value taken from another property may be as far off as that one's worst.
+fn share_errors(own: &[Deviation], index: &mut Index) -> Vec<Deviation> {
+    let is_part = index.beside != [None; 2];
+    let mut deviations = own.to_vec();
+    for (deviation, track) in deviations.iter_mut().zip(&mut index.tracks) {
+        *deviation = track.copies.iter().fold(*deviation, |all, run| all.merge(own[run.original]));
+        deviation.worst = track.seams.iter().fold(deviation.worst, |all, &(other, _)| all.max(own[other].worst));
+        // Once a part is joined, its margins count too.
+        track.worst_error = deviation.worst.max(if is_part { track.worst_error } else { 0.0 });
+    }
+    deviations
+}

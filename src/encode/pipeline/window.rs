@@ -1,0 +1,155 @@
+//! The frames of one span that are coded together, and what coding them gives back.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::backends::Backends;
+use super::job::{History, Job, Outcome};
+use super::planner;
+use super::promise::{Promise, promise};
+use super::scheduler::Scheduler;
+use crate::encode::analyse::outliers;
+use crate::encode::options::{Check, Options, Settings};
+use crate::encode::search::pace::Allowance;
+use crate::error::Result;
+use crate::format::cuts::Cuts;
+use crate::metrics::Bounds;
+use crate::scene::Topology;
+
+/// What all of an encoder's jobs share.
+pub struct Engine {
+    pub settings: Settings,
+    pub check: Check,
+    pub memory: u64,
+    pub backends: Backends,
+    pub scheduler: Scheduler,
+}
+
+impl Engine {
+    pub fn new(options: &Options) -> Result<Self> {
+        Ok(Self {
+            settings: Settings::new(options)?,
+            check: options.check,
+            memory: options.memory,
+            backends: Backends::new(options),
+            scheduler: options.scheduler.clone(),
+        })
+    }
+}
+
+/// What all submeshes of a window have in common.
+pub struct Window {
+    pub engine: Arc<Engine>,
+    /// Whether its jobs run on the thread that starts them.
+    pub is_inline: bool,
+    pub channels: usize,
+    pub tolerance: f64,
+    pub times: Vec<f64>,
+    /// Whether the first frame is the last sample of the segment before, and the last frame the next part's first.
+    pub ends: Cuts,
+    /// Whether the span ends with it, so that no frame may be left over.
+    pub is_last: bool,
+    /// The most frames between two cuts.
+    pub longest: usize,
+    pub allowance: Allowance,
+    /// Whether normals wait for the decoded frames.
+    pub keeps_decoded: bool,
+}
+
+/// One submesh's values in a run of frames.
+#[derive(Clone, Default)]
+pub struct Run {
+    pub source: Vec<Arc<[f32]>>,
+    /// The source with stand-ins for its outliers, and the bounds of each such frame.
+    pub tamed: Vec<Arc<[f32]>>,
+    pub bounds: Vec<Bounds>,
+}
+
+impl Run {
+    /// `latest` is the tamed frame before this one, and becomes this one.
+    pub fn push(&mut self, values: Arc<[f32]>, bounds: &Bounds, latest: &mut Option<Arc<[f32]>>, tolerance: f64) {
+        let tamed = outliers::tame(&values, bounds, latest.as_ref(), tolerance);
+        self.bounds.push(tamed.as_ref().map_or_else(|| bounds.clone(), |tamed| Bounds::of(tamed, bounds.0.len())));
+        self.tamed.push(Arc::clone(latest.insert(tamed.unwrap_or_else(|| Arc::clone(&values)))));
+        self.source.push(values);
+    }
+
+    pub fn append(&mut self, later: Self) {
+        self.source.extend(later.source);
+        self.tamed.extend(later.tamed);
+        self.bounds.extend(later.bounds);
+    }
+
+    /// Those from a frame on.
+    pub fn from(&self, first: usize) -> Self {
+        Self {
+            source: self.source[first..].into(),
+            tamed: self.tamed[first..].into(),
+            bounds: self.bounds[first..].into(),
+        }
+    }
+}
+
+/// Where a segment lies in its window.
+#[derive(Clone, Debug)]
+pub struct Extent {
+    pub frames: Range<usize>,
+    pub cuts: Cuts,
+}
+
+/// How a window is cut in time.
+#[derive(Clone)]
+pub struct Plan {
+    pub segments: Vec<Extent>,
+    /// The first frame that the next window needs.
+    pub kept_from: usize,
+}
+
+/// What the next window starts with.
+pub struct Remainder {
+    pub times: Vec<f64>,
+    /// Whether the first of those frames is the last sample of a segment.
+    pub has_margin: bool,
+    /// For each submesh.
+    pub runs: Vec<Run>,
+}
+
+/// What the span awaits of a window.
+pub struct Sequel {
+    pub remainder: Promise<Result<Remainder>>,
+    /// For each submesh. They come only if the remainder does.
+    pub histories: Vec<Promise<History>>,
+}
+
+/// What the writer awaits of a window.
+pub struct Results {
+    pub plan: Promise<Result<Plan>>,
+    /// For each submesh. They come only if the plan does.
+    pub jobs: Vec<Promise<Result<Outcome>>>,
+}
+
+impl Window {
+    /// The most frames that a window leaves to the next, which has to upload them again.
+    pub fn most_left_over(longest: usize) -> usize {
+        longest / 2 + crate::format::cuts::OVERLAP
+    }
+
+    /// Starts a job for each submesh.
+    pub fn start(self, submeshes: impl Iterator<Item = (Arc<Topology>, Run, History)>) -> (Sequel, Results) {
+        let window = Arc::new(self);
+        let (give_remainder, remainder) = promise();
+        let (give_plan, plan) = promise();
+        let mut sequel = Sequel { remainder, histories: Vec::new() };
+        let mut results = Results { plan, jobs: Vec::new() };
+        let mut jobs = Vec::new();
+        for (topology, run, history) in submeshes {
+            let (give_history, next_history) = promise();
+            let (give_outcome, outcome) = promise();
+            sequel.histories.push(next_history);
+            results.jobs.push(outcome);
+            jobs.push((Job { window: Arc::clone(&window), topology, run, history }, give_history, give_outcome));
+        }
+        planner::start(jobs, give_plan, give_remainder);
+        (sequel, results)
+    }
+}

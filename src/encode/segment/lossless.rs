@@ -1,0 +1,44 @@
+//! Lossless segments, and what one would take.
+
+use std::sync::Arc;
+
+use crate::backend::cpu::Frames;
+use crate::coding::holds::anchor;
+use crate::coding::lossless;
+use crate::coding::samples::Shape;
+use crate::encode::analyse::outliers::is_far;
+use crate::encode::analyse::prepare;
+use crate::format::cuts::Cuts;
+use crate::math::spread;
+
+/// The segment's bytes.
+pub fn write(frames: Frames, cuts: Cuts, tolerance: f64) -> Vec<u8> {
+    lossless::write(&anchored(frames, cuts, tolerance), frames.shape)
+}
+
+/// The frames with each hold across a cut moved to its anchor, where a lossy neighbour will have it.
+/// One that is far out stays, since such a neighbour has it as an escape.
+fn anchored(frames: Frames, cuts: Cuts, tolerance: f64) -> Vec<Arc<[f32]>> {
+    let (mut values, channels) = (frames.values.to_vec(), frames.shape.channels);
+    if cuts != Cuts::default() {
+        for hold in prepare::holds(frames).iter().filter(|hold| hold.is_anchored(cuts, frames.shape.frames)) {
+            let source = frames.get(hold.vertex, hold.first.into());
+            let value = if is_far(source, tolerance) { source.to_vec() } else { anchor(source, tolerance) };
+            for frame in &mut values[hold.first.into()..=hold.last.into()] {
+                Arc::make_mut(frame)[hold.vertex as usize * channels..][..channels].copy_from_slice(&value);
+            }
+        }
+    }
+    values
+}
+
+/// About what these frames would take without loss, from a few runs of their vertices.
+pub fn estimated_bytes(frames: Frames) -> f64 {
+    const RUNS: usize = 8;
+    const RUN: usize = 8;
+    let Frames { values, shape } = frames;
+    let sample = |frame: &Arc<[f32]>| spread(&Vec::from_iter(frame.chunks(RUN * shape.channels)), RUNS).concat().into();
+    let sample: Vec<Arc<[f32]>> = values.iter().map(sample).collect();
+    let vertices = sample[0].len() / shape.channels;
+    lossless::write(&sample, Shape { vertices, ..shape }).len() as f64 * shape.vertices as f64 / vertices as f64
+}

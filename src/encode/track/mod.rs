@@ -1,0 +1,9 @@
+//! Each property's samples on their way to a job or a chunk, and the values that one property takes from another.
+
+pub mod copies;
+pub mod exact;
+pub mod normals;
+pub mod seams;
+pub mod segments;
+mod span;
+pub mod vertices;

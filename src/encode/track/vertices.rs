@@ -1,0 +1,67 @@
+//! The samples of one vertex property, span after span.
+
+use super::span::Span;
+pub use super::span::{Started, Terms, Totals};
+use crate::encode::pipeline::memory::MemoryPlan;
+use crate::encode::surroundings::Margin;
+use crate::error::Result;
+use crate::metrics::Bounds;
+use crate::scene::Vertices;
+
+pub struct VertexTrack {
+    pub terms: Terms,
+    span: Option<Span>,
+    /// The samples of the neighbouring parts, until they are used.
+    margins: [Option<Margin>; 2],
+    /// Of the spans that have ended.
+    pub totals: Totals,
+    /// The windows that have started since the writer last took them.
+    pub started: Vec<Started>,
+}
+
+impl VertexTrack {
+    pub fn new(terms: Terms, margins: [Option<Margin>; 2]) -> Self {
+        Self { terms, margins, span: None, totals: Totals::default(), started: Vec::new() }
+    }
+
+    /// Takes the sample with this number. Returns whether it starts a span.
+    pub fn push(&mut self, number: usize, time: f64, vertices: &Vertices, plan: &MemoryPlan) -> Result<bool> {
+        let starts = self.span.as_ref().is_none_or(|span| span.topology != vertices.topology);
+        if starts {
+            self.close(plan)?;
+            self.span = Some(Span::new(&vertices.topology, self.terms.clone(), number, plan)?);
+        }
+        let before = self.margins[0].take().filter(|_| number == 0);
+        self.push_margin(before);
+        if let Some(span) = &mut self.span {
+            self.started.extend(span.push(time, &vertices.values, plan)?);
+        }
+        Ok(starts)
+    }
+
+    /// Ends the track.
+    pub fn finish(&mut self, plan: &MemoryPlan) -> Result<()> {
+        let after = self.margins[1].take();
+        self.push_margin(after);
+        self.close(plan)
+    }
+
+    fn push_margin(&mut self, margin: Option<Margin>) {
+        if let Some((span, (time, vertices))) = self.span.as_mut().zip(margin)
+            && vertices.topology == span.topology
+        {
+            span.push_margin(time, &vertices.values);
+        }
+    }
+
+    /// Ends the span.
+    fn close(&mut self, plan: &MemoryPlan) -> Result<()> {
+        let Some(mut span) = self.span.take() else { return Ok(()) };
+        self.started.extend(span.close(plan)?);
+        let Totals { range, samples, spread } = span.totals;
+        self.totals.range = self.totals.range.take().into_iter().chain(range).reduce(Bounds::union);
+        self.totals.samples += samples;
+        self.totals.spread += spread;
+        Ok(())
+    }
+}
