@@ -5,6 +5,7 @@ use super::Kernel;
 const LISTS: &[&[&Kernel]] = &[
     #[cfg(feature = "encode")]
     crate::backend::gpu::KERNELS,
+    crate::decode::gpu::KERNELS,
 ];
 
 /// Each kernel's name and whole source, for workgroups of the default size.

@@ -35,7 +35,7 @@ pub use catalogue::kernel_sources;
 #[cfg(feature = "encode")]
 pub(crate) use device::Device;
 pub(crate) use kernel::{Constant, Kernel, Parameters, constants, params, shaders};
-pub(crate) use pass::PassRecorder;
+pub(crate) use pass::{Call, Dispatches, Numbers};
 pub(crate) use pipelines::Pipelines;
 /// The version of wgpu that the device must come from.
 pub use wgpu;

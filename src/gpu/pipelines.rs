@@ -20,7 +20,7 @@ pub struct Pipelines {
 #[derive(Clone)]
 pub struct Pipeline {
     name: &'static str,
-    pipeline: wgpu::ComputePipeline,
+    pub(super) pipeline: wgpu::ComputePipeline,
     layout: wgpu::BindGroupLayout,
     /// The numbers of its bindings, ascending.
     bindings: Arc<[u32]>,
@@ -87,8 +87,8 @@ impl Pipeline {
 #[derive(Clone, Copy)]
 pub(super) struct Grid {
     first: u32,
-    columns: u32,
-    rows: u32,
+    pub columns: u32,
+    pub rows: u32,
 }
 
 impl Grid {
@@ -141,7 +141,7 @@ impl Dispatch<'_> {
         pass.dispatch_workgroups(self.grid.columns, self.grid.rows, 1);
     }
 
-    fn bind(&self, device: &wgpu::Device, bindings: &[Binding]) -> BindGroup {
+    pub fn bind(&self, device: &wgpu::Device, bindings: &[Binding]) -> BindGroup {
         let Pipeline { name, layout, bindings: numbers, .. } = self.pipeline;
         assert!(numbers.len() == bindings.len(), "`{name}` takes {} buffers", numbers.len() - 1);
         let entries = numbers.iter().zip(bindings).map(|(&binding, Binding { raw, offset, bytes })| {

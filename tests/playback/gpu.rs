@@ -7,7 +7,7 @@ use i3d_gpu::io::generated::grid;
 use i3d_gpu::scene::Source;
 use wgpu::BufferUsages as Usages;
 
-use crate::common::cases::{ALL, named};
+use crate::common::cases::{ALL, cut_every, named};
 use crate::meshes::cube;
 use crate::reading::{FIVE, assert_reads_ahead, spied};
 use crate::screen::Screen;
@@ -112,6 +112,27 @@ fn calls_share_an_encoder_a_pass_and_a_buffer_and_leave_the_rest_alone() {
     let frames = times.map(|time| crate::fill(&mut cpu, 0, time));
     let vertex = |it: usize| [7.0].into_iter().chain(frames.iter().flat_map(move |frame| frame.as_chunks::<3>().0[it]));
     assert!(screen.read(encoder, buffer) == Vec::from_iter((0..vertices).flat_map(vertex)));
+}
+
+#[test]
+fn playing_resident_segments_makes_no_buffer() {
+    let Some(screen) = screen(Default::default()) else { return };
+    let bytes = common::encode(&common::rippling(24, 40), &[1e-4], cut_every(20)).unwrap().0;
+    let mut player = Player::new(&screen.shaders, open(&bytes));
+    let buffers = [0; 3].map(|_| screen.buffer(1 << 16, Usages::STORAGE));
+    // Until it is submitted, the encoder keeps alive whatever was made for it.
+    let mut encoder = screen.device.create_command_encoder(&Default::default());
+    let mut lap = |step: f64, stride: u32| {
+        for tick in 0..160 {
+            let target = Target { buffer: &buffers[tick % 3], stride, position: 0, normal: Some(12) };
+            player.record(&mut encoder, 0, step * tick as f64, target).unwrap();
+        }
+        screen.device.generate_allocator_report().map(|report| report.allocations.len())
+    };
+    let warm = lap(0.25, 24);
+    assert!(warm.is_some() || cfg!(target_vendor = "apple"), "{} has no report of its memory", screen.name);
+    assert_eq!(lap(0.2371, 24), warm);
+    assert!(warm.is_none() || lap(0.25, 28) > warm, "the report misses the buffers for a new layout");
 }
 
 #[test]

@@ -1,215 +1,152 @@
-//! The playback shaders on the application's device, and their buffers.
+//! The playback kernels, and what they need on the application's device.
 
-use bytemuck::{Pod, Zeroable};
-use wgpu::{Buffer, BufferUsages, ComputePass, ComputePipeline, Device};
+use std::sync::Arc;
+
+use wgpu::{ComputePass, Device};
 
 use super::pages::Form;
 use crate::coding::blend::FAR_SHARE;
 use crate::coding::model::{STRIP, WEAK_BITS, WIDE_BITS};
 use crate::coding::regions::SHARE_BITS;
-use crate::error::{ErrorKind, Result, ensure};
+use crate::error::Result;
+use crate::format::limits;
+use crate::gpu::{Call, Dispatches, Kernel, Numbers, Parameters, Pipelines, constants, params, shaders};
 use crate::math::lanes::LANES;
 use crate::math::mix::{MIX_BITS, MIX_PLACES};
 
-const WORKGROUP: u32 = 64;
-const LABEL: Option<&str> = Some("i3d playback");
-/// The smallest buffer, which holds one element of any array that a shader binds.
-const SMALLEST: usize = 256;
+/// A workgroup has the square of this many invocations.
+const SIDE: usize = 8;
 
-/// What a dispatch is told. shaders/play/common.wgsl describes the fields.
-#[derive(Clone, Copy, Default, Pod, Zeroable)]
-#[repr(C)]
-pub struct Params {
-    pub count: u32,
-    pub row: u32,
-    pub frame: u32,
-    pub share: i32,
-    pub stride: u32,
-    pub position: u32,
-    pub normal: u32,
-    pub winding: f32,
-}
+const _: () = assert!(limits::SEGMENT_FRAMES <= 1 << Numbers::BITS, "a frame is one number");
+const _: () = assert!(MIX_BITS < 4 * Numbers::BITS, "a share is four numbers");
 
-#[derive(Clone, Copy)]
-pub enum Kernel {
-    Reconstruct,
-    Settle,
-    Fade,
-    Sew,
-    Emit,
-    Shade,
-}
-
-/// Each kernel's entry point, and the shaders' names of the buffers that it binds after the parameters.
-const KERNELS: [(&str, &[&str]); 6] = [
-    ("reconstruct", &["out", "vertices", "sources", "data"]),
-    ("settle", &["out", "near", "vertices", "data"]),
-    ("fade", &["out", "near", "far"]),
-    ("sew", &["out", "near", "pairs"]),
-    ("emit", &["vertex_buffer", "near", "far", "links"]),
-    ("shade", &["vertex_buffer", "links", "faces"]),
-];
-const BINDINGS: [&str; 11] =
-    ["params", "out", "near", "far", "vertices", "sources", "data", "pairs", "vertex_buffer", "links", "faces"];
-
-fn source() -> String {
-    let [joint, per_axis, given, exact] = [Form::Joint, Form::PerAxis, Form::Given, Form::Exact].map(|it| it as u32);
-    format!(
-        "const WORKGROUP = {WORKGROUP}u; const LANES = {LANES}u; const STRIP = {STRIP}u;
-        const WIDE_BITS = {WIDE_BITS}u; const WEAK_BITS = {WEAK_BITS}u; const SHARE_BITS = {SHARE_BITS}u;
-        const MIX_BITS = {MIX_BITS}u; const MIX_PLACES = {MIX_PLACES}u; const FAR_SHARE = {FAR_SHARE}i;
-        const JOINT = {joint}u; const PER_AXIS = {per_axis}u; const GIVEN = {given}u; const EXACT = {exact}u;
-        {}{}{}{}",
-        include_str!("../../../shaders/play/common.wgsl"),
-        include_str!("../../../shaders/play/reconstruct.wgsl"),
-        include_str!("../../../shaders/play/blend.wgsl"),
-        include_str!("../../../shaders/play/emit.wgsl"),
-    )
-}
-
-/// The most bytes that a shader can bind.
-pub fn buffer_limit(device: &Device) -> usize {
-    let limits = device.limits();
-    limits.max_storage_buffer_binding_size.min(limits.max_buffer_size).min(i32::MAX as u64) as usize
-}
-
-/// Refuses a buffer that the device would.
-pub fn check_size(device: &Device, bytes: usize) -> Result<()> {
-    let limit = buffer_limit(device);
-    ensure!(bytes <= limit, Device, "playback needs a buffer of {bytes} bytes; raise the device's limit of {limit}");
-    Ok(())
-}
-
-/// A lack of memory is returned. The device's own handler would panic, or leave an invalid buffer in use.
-fn create(device: &Device, bytes: usize, usage: BufferUsages, mapped_at_creation: bool) -> Result<Buffer> {
-    let scope = device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
-    let buffer =
-        device.create_buffer(&wgpu::BufferDescriptor { label: LABEL, size: bytes as u64, usage, mapped_at_creation });
-    ensure!(pollster::block_on(scope.pop()).is_none(), Device, "the device has no memory for {bytes} more bytes");
-    Ok(buffer)
-}
-
-/// In place of wgpu's `create_buffer_init`, which panics on a lost device.
-fn filled(device: &Device, contents: &[u8], usage: BufferUsages) -> Result<Buffer> {
-    let buffer = create(device, contents.len(), usage, true)?;
-    let lost = |error| ErrorKind::Device.because(format_args!("the device is lost: {error}"));
-    buffer.get_mapped_range_mut(..).map_err(lost)?.copy_from_slice(contents);
-    buffer.unmap();
-    Ok(buffer)
-}
-
-pub fn zeroed(device: &Device, bytes: usize) -> Result<Buffer> {
-    check_size(device, bytes)?;
-    create(device, bytes.max(SMALLEST), BufferUsages::STORAGE, false)
-}
-
-pub fn upload<T: Pod>(device: &Device, items: &[T]) -> Result<Buffer> {
-    if items.is_empty() {
-        return zeroed(device, 0);
+params! {
+    pub struct Count {
+        /// The invocations that have work.
+        count: u32,
     }
-    check_size(device, size_of_val(items))?;
-    filled(device, bytemuck::cast_slice(items), BufferUsages::STORAGE)
 }
+
+params! {
+    /// A mesh's place in the application's buffer, in words.
+    pub struct VertexLayout {
+        count: u32,
+        stride: u32,
+        position: u32,
+        normal: u32,
+        /// -1 if the faces wind clockwise.
+        winding: f32,
+    }
+}
+
+pub static RECONSTRUCT: Kernel = Kernel {
+    name: "play_reconstruct",
+    params: Count::WGSL,
+    constants: constants![
+        GROUP_VERTICES: u32 = LANES,
+        STRIP: u32,
+        WIDE_BITS: u32,
+        WEAK_BITS: u32,
+        SHARE_BITS: u32,
+        JOINT: u32 = Form::Joint as u32,
+        PER_AXIS: u32 = Form::PerAxis as u32,
+        GIVEN: u32 = Form::Given as u32,
+        EXACT: u32 = Form::Exact as u32,
+    ],
+    sources: shaders!["wide", "play/common", "play/page", "play/reconstruct"],
+};
+
+pub static SETTLE: Kernel = Kernel {
+    name: "play_settle",
+    params: Count::WGSL,
+    constants: constants![],
+    sources: shaders!["play/common", "play/page", "play/settle"],
+};
+
+pub static FADE: Kernel = Kernel {
+    name: "play_fade",
+    params: Count::WGSL,
+    constants: constants![MIX_BITS: u32, MIX_PLACES: u32, FAR_SHARE: i32],
+    sources: shaders!["wide", "play/common", "play/mix", "play/fade"],
+};
+
+pub static SEW: Kernel = Kernel {
+    name: "play_sew",
+    params: Count::WGSL,
+    constants: constants![],
+    sources: shaders!["play/common", "play/sew"],
+};
+
+pub static EMIT: Kernel = Kernel {
+    name: "play_emit",
+    params: VertexLayout::WGSL,
+    constants: constants![MIX_BITS: u32, MIX_PLACES: u32, NUMBER_BITS: u32 = Numbers::BITS],
+    sources: shaders!["wide", "play/common", "play/mix", "play/target", "play/emit"],
+};
+
+pub static SHADE: Kernel = Kernel {
+    name: "play_shade",
+    params: VertexLayout::WGSL,
+    constants: constants![],
+    sources: shaders!["play/common", "play/target", "play/shade"],
+};
+
+pub const KERNELS: &[&Kernel] = &[&RECONSTRUCT, &SETTLE, &FADE, &SEW, &EMIT, &SHADE];
 
 /// The compiled playback shaders. Any number of [`Player`](super::Player)s on one device can share them.
 #[derive(Clone)]
 pub struct Shaders {
-    pub(super) device: Device,
-    pipelines: [ComputePipeline; KERNELS.len()],
+    pipelines: Arc<Pipelines>,
+    numbers: Arc<Result<Numbers>>,
 }
 
 impl Shaders {
     /// Compiles them. The device needs compute shaders with 4 storage buffers, and no optional feature.
     ///
-    /// Without those, wgpu tells the device's error handler, which by default panics.
+    /// Without those, a player's `record` fails.
     pub fn new(device: &Device) -> Self {
-        let source = wgpu::ShaderSource::Wgsl(source().into());
-        let module = &device.create_shader_module(wgpu::ShaderModuleDescriptor { label: LABEL, source });
-        let compile = |(name, _)| {
-            device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-                label: Some(name),
-                layout: None,
-                module,
-                entry_point: Some(name),
-                compilation_options: Default::default(),
-                cache: None,
-            })
-        };
-        Self { device: device.clone(), pipelines: KERNELS.map(compile) }
+        let pipelines = Pipelines::new(device, SIDE);
+        for kernel in KERNELS {
+            // The pipelines keep a failure, and give it to whoever needs that kernel.
+            _ = pipelines.compile(kernel);
+        }
+        Self { pipelines: Arc::new(pipelines), numbers: Arc::new(Numbers::new(device)) }
     }
 
-    /// Runs a kernel `params.count` times. The buffers are those that [`KERNELS`] names.
-    pub(super) fn run(
+    pub(super) fn device(&self) -> &Device {
+        &self.pipelines.device
+    }
+
+    /// Records a call. `bound` keeps what the next like it needs.
+    pub(super) fn record(
         &self,
         pass: &mut ComputePass,
-        kernel: Kernel,
-        params: Params,
-        buffers: &[&Buffer],
+        bound: &mut Dispatches,
+        call: Call<impl Parameters>,
     ) -> Result<()> {
-        if params.count == 0 {
-            return Ok(());
-        }
-        let groups = params.count.div_ceil(WORKGROUP);
-        let rows = groups.div_ceil(self.device.limits().max_compute_workgroups_per_dimension);
-        let columns = groups.div_ceil(rows);
-        let params = Params { row: columns * WORKGROUP, ..params };
-        // A buffer of its own keeps the parameters right however many calls share a submission.
-        let own = filled(&self.device, bytemuck::bytes_of(&params), BufferUsages::UNIFORM)?;
-        let (pipeline, limit) = (&self.pipelines[kernel as usize], buffer_limit(&self.device) as u64);
-        let names = [&BINDINGS[0]].into_iter().chain(KERNELS[kernel as usize].1);
-        let entries = names.zip([&own].into_iter().chain(buffers.iter().copied())).map(|(name, buffer)| {
-            let size = wgpu::BufferSize::new(buffer.size().min(limit) / 4 * 4);
-            wgpu::BindGroupEntry {
-                binding: BINDINGS.iter().take_while(|other| *other != name).count() as u32,
-                resource: wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer, offset: 0, size }),
-            }
-        });
-        let (layout, entries) = (&pipeline.get_bind_group_layout(0), &Vec::from_iter(entries));
-        pass.set_pipeline(pipeline);
-        pass.set_bind_group(
-            0,
-            &self.device.create_bind_group(&wgpu::BindGroupDescriptor { label: LABEL, layout, entries }),
-            &[],
-        );
-        pass.dispatch_workgroups(columns, rows, 1);
-        Ok(())
+        let table = (*self.numbers).as_ref().map_err(Clone::clone)?;
+        bound.record(&self.pipelines, table, pass, &call)
     }
+}
+
+/// Enough for one invocation for each of so many vertices or pairs.
+pub fn workgroups(count: u32) -> usize {
+    (count as usize).div_ceil(SIDE * SIDE)
 }
 
 #[cfg(test)]
 mod tests {
     use std::mem::offset_of;
 
-    use naga::back::{hlsl, msl};
-    use naga::valid::{Capabilities, ValidationFlags, Validator};
-
     use super::super::links::Link;
     use super::super::pages::{Axis, Row, Source, Vertex};
     use super::*;
 
-    fn parse() -> naga::Module {
-        naga::front::wgsl::parse_str(&source()).unwrap_or_else(|error| panic!("{}", error.emit_to_string(&source())))
-    }
-
     #[test]
-    fn the_shaders_translate_to_hlsl_and_msl() {
-        let module = parse();
-        let info = Validator::new(ValidationFlags::all(), Capabilities::empty()).validate(&module).unwrap();
-        let (mut text, options, pipeline) = (String::new(), hlsl::Options::default(), Default::default());
-        let for_windows = hlsl::Writer::new(&mut text, &options, &pipeline).write(&module, &info, None).unwrap();
-        assert!(!text.contains("SV_GroupID"), "naga puts this in the place of `num_workgroups`");
-        // The first version with `extract_bits`, from 2016.
-        let options = msl::Options { lang_version: (1, 2), ..Default::default() };
-        let (_, for_apple) = msl::write_string(&module, &info, &options, &Default::default()).unwrap();
-        assert_eq!(for_windows.entry_point_names.iter().flatten().count(), KERNELS.len());
-        assert_eq!(for_apple.entry_point_names.iter().flatten().count(), KERNELS.len());
-    }
-
-    #[test]
-    fn structs_and_bindings_are_alike_in_both_languages() {
-        let module = parse();
+    fn structs_are_alike_in_both_languages() {
         macro_rules! check {
-            ($type:ident: $($field:ident)+) => {
+            ($kernel:ident, $type:ident: $($field:ident)+) => {
+                let module = naga::front::wgsl::parse_str(&$kernel.source(SIDE)).unwrap();
                 let mut types = module.types.iter().map(|(_, found)| found);
                 let found = types.find(|found| found.name.as_deref() == Some(stringify!($type))).unwrap();
                 let naga::TypeInner::Struct { members, span } = &found.inner else { panic!("{found:?} is no struct") };
@@ -218,14 +155,10 @@ mod tests {
                 assert_eq!(*span as usize, size_of::<$type>());
             };
         }
-        check!(Params: count row frame share stride position normal winding);
-        check!(Row: source words);
-        check!(Vertex: own guest share number weld corrections holds escapes end);
-        check!(Axis: first_word wide weak wide_entries weak_entries);
-        check!(Source: form exponent mean rotation axes);
-        check!(Link: origin first end);
-        for (_, variable) in module.global_variables.iter() {
-            assert_eq!(variable.name.as_deref(), Some(BINDINGS[variable.binding.unwrap().binding as usize]));
-        }
+        check!(RECONSTRUCT, Row: source words);
+        check!(RECONSTRUCT, Vertex: own guest share number weld corrections holds escapes end);
+        check!(RECONSTRUCT, Axis: first_word wide weak wide_entries weak_entries);
+        check!(RECONSTRUCT, Source: form exponent mean rotation axes);
+        check!(EMIT, Link: origin first end);
     }
 }

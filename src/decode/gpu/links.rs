@@ -1,4 +1,4 @@
-//! A mesh as shaders/play/emit.wgsl reads it: from each vertex to its faces, so that normals need no atomics.
+//! A mesh as shaders/play/shade.wgsl reads it: from each vertex to its faces, so that normals need no atomics.
 
 use bytemuck::{Pod, Zeroable};
 

@@ -1,76 +1,33 @@
-//! Playback on the application's own wgpu device. `examples/render.rs` shows it whole.
-//!
-//! The CPU reads a segment and uploads it once. From then on shaders make every frame, with the same position bits as
-//! [`Decoder::fill_mesh`].
+//! The player behind [`crate::gpu`]: segments are uploaded once, and kernels make every frame from them.
 
 mod kernels;
 mod links;
 mod pages;
 mod samples;
+mod target;
 
 use std::io::{Read, Seek};
 use std::sync::Arc;
 
+pub(crate) use kernels::KERNELS;
 pub use kernels::Shaders;
-use kernels::{Kernel, Params};
 use samples::{Frames, Recorder, Slot, Track};
-use wgpu::{Buffer, BufferUsages, CommandEncoder, ComputePass};
+pub use target::Target;
+use target::{Emitter, Positions};
+use wgpu::{CommandEncoder, ComputePass};
 
 use super::chunks::Chunks;
 use super::moment::{Between, Heading};
 use super::{Decoder, lend, playhead};
-use crate::error::{Context, Result, ensure};
+use crate::error::{Context, Result};
 use crate::scene::Mesh;
-
-const VECTOR_BYTES: u32 = size_of::<[f32; 3]>() as u32;
-
-/// Where a mesh's vertices go. Offsets are in bytes and multiples of 4. Other bytes of the buffer stay as they are.
-#[derive(Clone, Copy, Debug)]
-pub struct Target<'a> {
-    /// It needs the usage `STORAGE`.
-    pub buffer: &'a Buffer,
-    /// From one vertex to the next.
-    pub stride: u32,
-    /// Where the first vertex's position is, as 3 `f32`.
-    pub position: u32,
-    /// The same for its normal, if that is wanted.
-    pub normal: Option<u32>,
-}
-
-impl Target<'_> {
-    fn params(&self, device: &wgpu::Device, mesh: &Mesh) -> Result<Params> {
-        let (&Self { buffer, stride, position, .. }, count) = (self, mesh.vertices() as u64);
-        let normal = self.normal.unwrap_or(position);
-        ensure!(buffer.usage().contains(BufferUsages::STORAGE), BadArgument, "the buffer lacks the usage STORAGE");
-        let is_sound = stride >= VECTOR_BYTES && (stride | position | normal).is_multiple_of(4);
-        ensure!(
-            is_sound,
-            BadArgument,
-            "the stride must be at least {VECTOR_BYTES}, and it and the offsets multiples of 4"
-        );
-        let (apart, span) =
-            (position.abs_diff(normal), count.saturating_sub(1) * u64::from(stride) + u64::from(VECTOR_BYTES));
-        let interleaves = (VECTOR_BYTES..=stride - VECTOR_BYTES).contains(&(apart % stride));
-        ensure!(
-            self.normal.is_none() || interleaves || u64::from(apart) >= span,
-            BadArgument,
-            "the normals overlap the positions"
-        );
-        let (bytes, room) = (if count == 0 { 0 } else { u64::from(position.max(normal)) + span }, buffer.size());
-        ensure!(bytes <= room, BadArgument, "{count} vertices need {bytes} bytes, and the buffer has {room}");
-        kernels::check_size(device, bytes as usize)?;
-        let ([stride, position, normal], count) = ([stride, position, normal].map(|bytes| bytes / 4), count as u32);
-        let winding = if mesh.is_clockwise { -1.0 } else { 1.0 };
-        Ok(Params { count, stride, position, normal, winding, ..Params::default() })
-    }
-}
 
 /// Plays the meshes of one [`Decoder`] on a GPU.
 pub struct Player<R> {
     /// For each property. Before the decoder, so that a drop cancels the uploads that have not begun.
     tracks: Vec<Track>,
-    /// For each object, its latest mesh with the links and the faces of that.
-    meshes: Vec<Option<(Arc<Mesh>, [Buffer; 2])>>,
+    /// For each object, its latest mesh.
+    emitters: Vec<Option<Emitter>>,
     frames: Frames,
     shaders: Shaders,
     decoder: Decoder<R>,
@@ -81,8 +38,8 @@ impl<R: Read + Seek> Player<R> {
     pub fn new(shaders: &Shaders, decoder: Decoder<R>) -> Self {
         Self {
             tracks: decoder.caches.iter().map(|_| Track::default()).collect(),
-            meshes: vec![None; decoder.positions.len()],
-            frames: Frames::default(),
+            emitters: decoder.positions.iter().map(|_| None).collect(),
+            frames: Frames::new(shaders.device()),
             shaders: shaders.clone(),
             decoder,
         }
@@ -95,8 +52,10 @@ impl<R: Read + Seek> Player<R> {
 
     /// Records a compute pass that does what [`Decoder::fill_mesh`] does, and gives the mesh; `None` if there is none.
     ///
-    /// Calls may share an encoder, whatever their objects and times. Fails if the target is too small for the mesh,
-    /// or if the device is lost, out of memory or too limited.
+    /// Calls may share an encoder, whatever their objects and times. It makes buffers and bind groups only for a new
+    /// segment, mesh or target.
+    ///
+    /// Fails if the target is too small for the mesh, or if the device is too limited or cannot make a buffer.
     pub fn record(
         &mut self,
         encoder: &mut CommandEncoder,
@@ -120,8 +79,11 @@ impl<R: Read + Seek> Player<R> {
         let found = self.decoder.mesh(object, time)?.zip(self.decoder.positions(object));
         let Some((mesh, property)) = found else { return Ok(None) };
         let Some((at, heading)) = self.decoder.seek(property, time)? else { return Ok(None) };
-        let params = Params { share: at.parts(), ..target.params(&self.shaders.device, &mesh)? };
-        let [links, faces] = self.links(object, &mesh)?;
+        let out = target.bind(self.shaders.device(), mesh.vertices())?;
+        let emitter = match &mut self.emitters[object] {
+            Some(emitter) if Arc::ptr_eq(&emitter.mesh, &mesh) => emitter,
+            stale => stale.insert(Emitter::new(self.shaders.device(), &mesh)?),
+        };
         let mut recorder = Recorder {
             shaders: &self.shaders,
             pass,
@@ -130,22 +92,11 @@ impl<R: Read + Seek> Player<R> {
             frames: &mut self.frames,
         };
         let mut sewn = |sample, slot| recorder.sewn(property, sample, slot).at(format_args!("frame {time}"));
-        let from = sewn(at.from, Slot::From)?;
-        let to = if params.share == 0 { from.clone() } else { sewn(at.to, Slot::To)? };
-        recorder.run(Kernel::Emit, params, &[target.buffer, &from, &to, &links])?;
-        if target.normal.is_some() {
-            recorder.run(Kernel::Shade, params, &[target.buffer, &links, &faces])?;
-        }
+        let share = at.parts() as u32;
+        let from = &sewn(at.from, Slot::From)?;
+        let to = &if share == 0 { from.clone() } else { sewn(at.to, Slot::To)? };
+        emitter.record(&self.shaders, pass, Positions { from, to, share }, target, &out)?;
         self.prepare(property, at, heading).map(|()| Some(mesh))
-    }
-
-    fn links(&mut self, object: usize, mesh: &Arc<Mesh>) -> Result<[Buffer; 2]> {
-        if let Some((_, buffers)) = self.meshes[object].as_ref().filter(|(known, _)| Arc::ptr_eq(known, mesh)) {
-            return Ok(buffers.clone());
-        }
-        let (device, (links, faces)) = (&self.shaders.device, links::of(mesh));
-        let buffers = [kernels::upload(device, &links)?, kernels::upload(device, &faces)?];
-        Ok(self.meshes[object].insert((Arc::clone(mesh), buffers)).1.clone())
     }
 
     fn prepare(&mut self, property: usize, at: Between, heading: Heading) -> Result<()> {
@@ -156,7 +107,7 @@ impl<R: Read + Seek> Player<R> {
                 return;
             }
             self.tracks[address.property].shelf.prepare(numbers, worker, || {
-                let device = self.shaders.device.clone();
+                let device = self.shaders.device().clone();
                 let loader = Arc::clone(loader);
                 let entry = address.segments[numbers[1]].clone();
                 move |chunks: &dyn Chunks| samples::upload(&device, &loader, chunks, &entry)

@@ -1,19 +1,20 @@
 //! Recording the work that turns resident segments into one sample.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-use wgpu::{Buffer, ComputePass, Device};
+use wgpu::{ComputePass, Device};
 
-use super::kernels::{self, Kernel, Params, Shaders};
+use super::kernels::{Count, FADE, RECONSTRUCT, SETTLE, SEW, Shaders, workgroups};
 use super::pages;
 use crate::decode::address::{Address, Spot, latest_sample};
-use crate::decode::chunks::Chunks;
+use crate::decode::chunks::{Chunks, lock};
 use crate::decode::latest::Latest;
 use crate::decode::loader::Loader;
 use crate::decode::shelf::Shelf;
 use crate::decode::values::Values;
 use crate::error::{Context, Result, ensure};
 use crate::format::track::SegmentEntry;
+use crate::gpu::{Buffer, Call, Dispatches, Kernel, Pool, buffer_limit};
 
 /// Pages stay this small on any device, since each is built and staged whole.
 const PAGE_BYTES: usize = 64 << 20;
@@ -21,16 +22,29 @@ const PAGE_BYTES: usize = 64 << 20;
 /// A segment on the device. The CPU keeps none of it.
 pub struct Uploaded {
     vertices: u32,
-    /// Each with its vertices, its sources and its data.
-    pages: Vec<(Params, [Buffer; 3])>,
+    pages: Vec<Page>,
+}
+
+/// The buffers of a [`pages::Page`].
+struct Page {
+    count: u32,
+    vertices: Buffer,
+    sources: Buffer,
+    data: Buffer,
+    bound: Mutex<Dispatches>,
 }
 
 pub fn upload(device: &Device, loader: &Loader, chunks: &dyn Chunks, entry: &SegmentEntry) -> Result<Uploaded> {
-    let (resident, mut pages) = (loader.load(chunks, entry)?, Vec::new());
-    pages::split(&resident, kernels::buffer_limit(device).min(PAGE_BYTES), |page| {
-        let params = Params { count: page.vertices.len() as u32, ..Params::default() };
-        let (vertices, sources) = (kernels::upload(device, &page.vertices)?, kernels::upload(device, &page.sources)?);
-        pages.push((params, [vertices, sources, kernels::upload(device, &page.data)?]));
+    let resident = loader.load(chunks, entry)?;
+    let mut pages = Vec::new();
+    pages::split(&resident, buffer_limit(device).min(PAGE_BYTES), |page| {
+        pages.push(Page {
+            count: page.vertices.len() as u32,
+            vertices: Buffer::filled(device, &page.vertices)?,
+            sources: Buffer::filled(device, &page.sources)?,
+            data: Buffer::filled(device, &page.data)?,
+            bound: Mutex::default(),
+        });
         Ok(())
     })?;
     Ok(Uploaded { vertices: resident.shape.vertices as u32, pages })
@@ -41,6 +55,8 @@ pub fn upload(device: &Device, loader: &Loader, chunks: &dyn Chunks, entry: &Seg
 pub struct Track {
     pub shelf: Shelf<Uploaded>,
     seams: Latest<(), Arc<[Seam]>>,
+    /// Its cross-fades and its seams.
+    bound: Dispatches,
 }
 
 struct Seam {
@@ -61,8 +77,32 @@ pub enum Slot {
     Unsettled,
 }
 
-#[derive(Default)]
-pub struct Frames([Option<Buffer>; 6]);
+pub struct Frames {
+    pool: Pool,
+    slots: [Option<Buffer>; 6],
+}
+
+impl Frames {
+    pub fn new(device: &Device) -> Self {
+        Self { pool: Pool::new(device, buffer_limit(device), usize::MAX), slots: Default::default() }
+    }
+
+    /// A slot's buffer. It stays the same one until a larger mesh needs it.
+    fn get(&mut self, slot: Slot, vertices: u32) -> Result<Buffer> {
+        let bytes = vertices as usize * size_of::<[f32; 3]>();
+        let place = &mut self.slots[slot as usize];
+        match place {
+            Some(buffer) if buffer.bytes() >= bytes => Ok(buffer.clone()),
+            _ => Ok(place.insert(self.pool.storage(self.pool.class(bytes).max(bytes))?).clone()),
+        }
+    }
+}
+
+/// One frame of a property, in the buffer of a slot.
+struct Frame {
+    buffer: Buffer,
+    vertices: u32,
+}
 
 pub struct Recorder<'a, 'b> {
     pub shaders: &'a Shaders,
@@ -75,62 +115,57 @@ pub struct Recorder<'a, 'b> {
 impl Recorder<'_, '_> {
     /// A sample of positions with its seams closed.
     pub fn sewn(&mut self, property: usize, sample: usize, slot: Slot) -> Result<Buffer> {
-        let (index, (out, vertices)) = (self.values.index, self.sample(property, sample, slot)?);
-        let (track, seams) = (&index.tracks[property], self.seams(property)?);
-        for (&(leader, _), seam) in track.seams.iter().zip(seams.iter()) {
-            let (other, theirs) =
-                self.sample(leader, latest_sample(index, leader, track.frames[sample])?, Slot::Leader)?;
-            ensure!(
-                seam.needs[0] <= vertices && seam.needs[1] <= theirs,
-                Corrupt,
-                "a seam names a vertex that does not exist"
-            );
-            self.run(Kernel::Sew, Params { count: seam.count, ..Params::default() }, &[&out, &other, &seam.pairs])?;
+        let index = self.values.index;
+        let track = &index.tracks[property];
+        let own = self.sample(property, sample, slot)?;
+        for (&(leader, _), seam) in track.seams.iter().zip(self.seams(property)?.iter()) {
+            let other = self.sample(leader, latest_sample(index, leader, track.frames[sample])?, Slot::Leader)?;
+            let fits = seam.needs[0] <= own.vertices && seam.needs[1] <= other.vertices;
+            ensure!(fits, Corrupt, "a seam names a vertex that does not exist");
+            let buffers = [&own.buffer, &other.buffer, &seam.pairs];
+            self.shaders.record(self.pass, &mut self.tracks[property].bound, call(&SEW, seam.count, &[], &buffers))?;
         }
-        Ok(out)
-    }
-
-    pub fn run(&mut self, kernel: Kernel, params: Params, buffers: &[&Buffer]) -> Result<()> {
-        self.shaders.run(self.pass, kernel, params, buffers)
+        Ok(own.buffer)
     }
 
     fn seams(&mut self, property: usize) -> Result<Arc<[Seam]>> {
         let upload = |pairs: &Vec<[u32; 2]>| {
             let needs = [0, 1].map(|side| pairs.iter().map(|pair| pair[side].saturating_add(1)).max().unwrap_or(0));
-            Ok(Seam { pairs: kernels::upload(&self.shaders.device, pairs)?, count: pairs.len() as u32, needs })
+            Ok(Seam { pairs: Buffer::filled(self.shaders.device(), pairs)?, count: pairs.len() as u32, needs })
         };
         self.tracks[property].seams.get((), || self.values.seams(property)?.iter().map(upload).collect())
     }
 
-    /// Also gives the number of vertices.
-    fn sample(&mut self, property: usize, sample: usize, slot: Slot) -> Result<(Buffer, u32)> {
+    fn sample(&mut self, property: usize, sample: usize, slot: Slot) -> Result<Frame> {
         let address = Address::of(self.values.index, property, sample)?;
         let Some([inwards, far]) = address.fade else { return self.frame(address, address.near, slot) };
-        let (out, count) = self.frame(address, inwards, slot)?;
-        let (near, far) = (self.frame(address, address.near, Slot::Near)?.0, self.frame(address, far, Slot::Far)?.0);
-        self.run(Kernel::Fade, Params { count, ..Params::default() }, &[&out, &near, &far])?;
-        Ok((out, count))
+        let out = self.frame(address, inwards, slot)?;
+        let near = self.frame(address, address.near, Slot::Near)?;
+        let far = self.frame(address, far, Slot::Far)?;
+        let buffers = [&out.buffer, &near.buffer, &far.buffer];
+        self.shaders.record(self.pass, &mut self.tracks[property].bound, call(&FADE, out.vertices, &[], &buffers))?;
+        Ok(out)
     }
 
-    fn frame(&mut self, address: Address, Spot { segment, frame }: Spot, slot: Slot) -> Result<(Buffer, u32)> {
+    fn frame(&mut self, address: Address, Spot { segment, frame }: Spot, slot: Slot) -> Result<Frame> {
         let loader = &self.values.caches[address.property].segments.loader;
-        let load = || upload(&self.shaders.device, loader, self.values.chunks, &address.segments[segment]);
+        let load = || upload(self.shaders.device(), loader, self.values.chunks, &address.segments[segment]);
         let uploaded = self.tracks[address.property].shelf.get(segment, load).at(format_args!("segment {segment}"))?;
-        let (unsettled, out) =
-            (self.buffer(Slot::Unsettled, uploaded.vertices)?, self.buffer(slot, uploaded.vertices)?);
-        let frame = frame as u32;
-        for (params, [vertices, sources, data]) in &uploaded.pages {
-            self.run(Kernel::Reconstruct, Params { frame, ..*params }, &[&unsettled, vertices, sources, data])?;
+        let unsettled = self.frames.get(Slot::Unsettled, uploaded.vertices)?;
+        let out = self.frames.get(slot, uploaded.vertices)?;
+        let frame = [frame as u32];
+        for page in &uploaded.pages {
+            let buffers = [&page.vertices, &page.data, &page.sources, &unsettled];
+            self.shaders.record(self.pass, &mut lock(&page.bound), call(&RECONSTRUCT, page.count, &frame, &buffers))?;
         }
-        for (params, [vertices, _, data]) in &uploaded.pages {
-            self.run(Kernel::Settle, Params { frame, ..*params }, &[&out, &unsettled, vertices, data])?;
+        for page in &uploaded.pages {
+            let buffers = [&page.vertices, &page.data, &unsettled, &out];
+            self.shaders.record(self.pass, &mut lock(&page.bound), call(&SETTLE, page.count, &frame, &buffers))?;
         }
-        Ok((out, uploaded.vertices))
+        Ok(Frame { buffer: out, vertices: uploaded.vertices })
     }
+}
 
-    fn buffer(&mut self, slot: Slot, vertices: u32) -> Result<Buffer> {
-        let (place, bytes) = (&mut self.frames.0[slot as usize], vertices as usize * size_of::<[f32; 3]>());
-        let fitting = place.take().filter(|buffer| buffer.size() >= bytes as u64);
-        Ok(place.insert(fitting.map_or_else(|| kernels::zeroed(&self.shaders.device, bytes), Ok)?).clone())
-    }
+fn call<'a>(kernel: &'a Kernel, count: u32, numbers: &'a [u32], buffers: &'a [&'a Buffer]) -> Call<'a, Count> {
+    Call { kernel, params: Count { count }, numbers, buffers, workgroups: workgroups(count) }
 }
