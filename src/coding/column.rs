@@ -4,7 +4,7 @@
 //! symbols with more take further steps.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{i32x8, mask16x16, u16x16};
+use fearless_simd::{i32x8, mask16x16, u8x64, u16x16, u16x32};
 
 use super::contexts::{CONTEXTS, IDLE};
 use super::tables::{PRECISION, TOKENS, Table};
@@ -81,6 +81,8 @@ pub struct Codebook {
     ranges: Box<[u32; TOKENS * BINS]>,
     /// Each slot's token. Only a decoder has them.
     owners: Vec<[u8; SLOTS]>,
+    /// For each context, the slots of token 0.
+    zero_slots: [u16; BINS],
 }
 
 impl Codebook {
@@ -94,11 +96,12 @@ impl Codebook {
             }
         }
         ranges[IDLE as usize] = (SLOTS as u32) << PRECISION;
-        Self { ranges, owners: Vec::new() }
+        let zero_slots = lanes(|context| (ranges[context] >> PRECISION) as u16);
+        Self { ranges, owners: Vec::new(), zero_slots }
     }
 
     pub fn for_reading(tables: &[Table]) -> Self {
-        let mut owners = vec![[0; SLOTS]; CONTEXTS + 1];
+        let mut owners = vec![[0; SLOTS]; BINS];
         for (owners, table) in owners.iter_mut().zip(tables) {
             for token in 1..TOKENS {
                 let (start, slots) = table.slots(token);
@@ -106,6 +109,15 @@ impl Codebook {
             }
         }
         Self { owners, ..Self::for_writing(tables) }
+    }
+
+    /// The slots of token 0 in each context. The table fits a register, so no lane has to leave it.
+    #[inline(always)]
+    fn zero_slots<S: Simd>(&self, contexts: Words<S>) -> Words<S> {
+        let bytes: u8x64<S> = u16x32::simd_from(contexts.token(), self.zero_slots).bitcast();
+        // A lane's two lowest bytes pick the bytes 2 x context and 2 x context + 1.
+        let picks = contexts << 1 | contexts << 9 | 1 << 8;
+        bytes.swizzle_dyn(picks.bitcast::<u8x64<S>>()).bitcast::<Words<S>>() & 0xffff
     }
 }
 
@@ -205,8 +217,19 @@ impl<S: Simd> Decoder<S> {
 
     #[inline(always)]
     pub fn read(&mut self, codebook: &Codebook, contexts: Words<S>) -> Ints<S> {
-        let (simd, slot) = (contexts.token(), self.states & (SLOTS as u32 - 1));
-        let (owners, places) = (codebook.owners.as_flattened(), *(contexts << PRECISION | slot));
+        let simd = contexts.token();
+        let zeros = Words::splat(simd, 0);
+        let slot = self.states & (SLOTS as u32 - 1);
+        let zero_slots = codebook.zero_slots(contexts);
+        let is_zero = slot.bitcast::<Ints<S>>().simd_lt(zero_slots.bitcast::<Ints<S>>());
+        if is_zero.all_true() {
+            self.raw(zero_slots * (self.states >> PRECISION) + slot, zeros);
+            return zeros.bitcast();
+        }
+
+        // Zeros look up their first slot, which stays in cache. The mask spares each lane a check of its bounds.
+        let owners = &codebook.owners.as_flattened()[..BINS * SLOTS];
+        let places = *((contexts << PRECISION | is_zero.select(zeros, slot)) & (BINS * SLOTS - 1) as u32);
         let range = |lane: usize| {
             let place = places[lane] as usize;
             codebook.ranges[usize::from(owners[place]) % TOKENS * BINS + place / SLOTS % BINS]

@@ -54,9 +54,11 @@ impl Neighbourhood {
     #[inline(always)]
     pub fn start<'a, S: Simd>(&mut self, simd: S, rows: &[Row], line: impl Fn(usize) -> &'a [u8]) -> &[Lanes] {
         let strips = self.sums.len() / LANES;
-        for (row, sums) in rows.iter().zip(self.sums.chunks_mut(strips)) {
-            let lines: [&[Lanes<u8>]; INFORMANTS] =
-                lanes(|i| &line(row.neighbours[i] as usize).as_chunks().0[..strips]);
+        for (row, sums) in rows.iter().zip(self.sums.chunks_exact_mut(strips)) {
+            let mut lines: [&[Lanes<u8>]; INFORMANTS] = [&[]; INFORMANTS];
+            for (own, &informant) in lines.iter_mut().zip(&row.neighbours) {
+                *own = &line(informant as usize).as_chunks().0[..sums.len()];
+            }
             for (strip, sums) in sums.iter_mut().enumerate() {
                 let mut sum = u16x16::splat(simd, 0);
                 for line in lines {
