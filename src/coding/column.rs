@@ -6,17 +6,17 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{i32x8, mask16x16, u8x64, u16x16, u16x32};
 
-use super::contexts::{CONTEXTS, IDLE};
+use super::contexts::IDLE;
 use super::tables::{PRECISION, TOKENS, Table};
 use crate::error::{Result, ensure};
 use crate::math::lanes;
 use crate::math::lanes::{Floats, Ints, LANES, Lanes, Words, log2};
 
 /// States stay in `FLOOR..FLOOR << 16`, and start and end at `FLOOR`.
-const FLOOR: u32 = 1 << 16;
+pub const FLOOR: u32 = 1 << 16;
 const SLOTS: usize = 1 << PRECISION;
 /// The raw bits that go with a token, the sign first.
-const NEAR_BITS: u32 = 4;
+pub const NEAR_BITS: u32 = 4;
 /// Tokens from this one have more.
 pub const LONG: u16 = 10;
 /// The bins of one token: the contexts, rounded up to a power of two.
@@ -73,7 +73,8 @@ fn widen<S: Simd>(values: u16x16<S>) -> Words<S> {
 /// The two further steps of a column, as the place of their raw bits and how many each takes at most.
 const FURTHER: [(u32, u32); 2] = [(NEAR_BITS, 16), (NEAR_BITS + 16, 16)];
 
-const TOKEN_SHIFT: u32 = 26;
+/// Where a [`Codebook`]'s range has its token.
+pub const TOKEN_SHIFT: u32 = 26;
 
 /// A group's tables, one for each context.
 pub struct Codebook {
@@ -98,6 +99,10 @@ impl Codebook {
         ranges[IDLE as usize] = (SLOTS as u32) << PRECISION;
         let zero_slots = lanes(|context| (ranges[context] >> PRECISION) as u16);
         Self { ranges, owners: Vec::new(), zero_slots }
+    }
+
+    pub fn ranges(&self) -> &[u32; TOKENS * BINS] {
+        &self.ranges
     }
 
     pub fn for_reading(tables: &[Table]) -> Self {
@@ -259,6 +264,7 @@ impl<S: Simd> Decoder<S> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::coding::contexts::CONTEXTS;
     use crate::coding::tables::token;
     use crate::math::lanes::baseline;
     use crate::math::random::Random;
