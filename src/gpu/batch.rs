@@ -25,6 +25,13 @@ pub struct Groups {
     pub work: usize,
 }
 
+impl Groups {
+    /// Workgroups that take so many operations in all.
+    pub fn sharing(count: usize, operations: usize) -> Self {
+        Self { count, work: operations / count.max(1) }
+    }
+}
+
 /// Commands that run in the order in which they are recorded. End it with `submit`, `wait` or `read`.
 pub struct Batch<'a> {
     pub device: &'a Device,

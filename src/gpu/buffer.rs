@@ -166,7 +166,9 @@ impl Stock {
 }
 
 impl Pool {
-    /// No buffer is larger than `buffer_limit`, and all together stay within `budget` bytes.
+    /// No buffer is larger than `buffer_limit`. Idle buffers are freed to keep all within `budget` bytes.
+    ///
+    /// Buffers in use may pass the budget, since a caller can only estimate its needs. The device has the last word.
     pub fn new(device: &wgpu::Device, buffer_limit: usize, budget: usize) -> Self {
         Self { device: device.clone(), buffer_limit, budget, stock: Arc::default() }
     }
@@ -200,8 +202,6 @@ impl Pool {
     fn allocate(&self, bytes: usize, usage: BufferUsages) -> Result<wgpu::Buffer> {
         let mut stock = lock(&self.stock);
         let evicted = stock.evict(self.budget.saturating_sub(bytes));
-        let budget = self.budget;
-        ensure!(stock.bytes + bytes <= budget, Device, "the work needs more than the device's limit of {budget} bytes");
         stock.bytes += bytes;
         stock.allocations += 1;
         drop(stock);

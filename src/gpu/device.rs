@@ -28,7 +28,7 @@ pub struct Tuning {
     pub side: usize,
     /// The largest buffer. The default is what every adapter can bind.
     pub buffer_bytes: usize,
-    /// The most that all buffers take together. The default suits a card of 6 GB that also drives a display.
+    /// What jobs are planned within, and idle buffers are freed for. The default suits a card of 6 GB with a display.
     pub memory_bytes: usize,
     /// The most workgroups along one side of a dispatch.
     pub groups: usize,
@@ -247,16 +247,17 @@ pub mod tests {
     }
 
     #[test]
-    fn idle_buffers_make_room_and_live_ones_do_not() {
+    fn the_longest_idle_buffer_makes_room() {
         let Some(device) = open(Tuning { memory_bytes: 4 << 20, ..Tuning::default() }) else { return };
-        let live = device.buffer::<u8>(2 << 20).unwrap();
-        drop([(); 2].map(|()| device.buffer::<u8>(1 << 20).unwrap()));
-        let other = device.buffer::<u8>(2 << 20).unwrap();
-        assert_eq!(device.buffer::<u8>(1).err().map(|error| error.kind()), Some(ErrorKind::Device));
-        drop((live, other));
-        let before = device.traffic().allocations;
-        device.buffer::<u8>(3 << 19).unwrap();
-        assert_eq!(device.traffic().allocations, before);
+        let allocates = |bytes: usize| {
+            let before = device.traffic().allocations;
+            device.buffer::<u8>(bytes).unwrap();
+            device.traffic().allocations > before
+        };
+        assert!(allocates(1 << 20) && allocates(2 << 20) && !allocates(3 << 18));
+        let _live = device.buffer::<u8>(1 << 20).unwrap();
+        assert!(allocates(1 << 20) && allocates(1 << 19));
+        assert!(!allocates(1 << 20) && allocates(2 << 20));
     }
 
     #[test]

@@ -34,6 +34,8 @@ pub(crate) use buffer::{Buffer, Pool, buffer_limit};
 pub use catalogue::kernel_sources;
 #[cfg(feature = "encode")]
 pub(crate) use device::Device;
+#[cfg(feature = "encode")]
+pub(crate) use download::Ticket;
 pub(crate) use kernel::{Constant, Kernel, Parameters, constants, params, shaders};
 pub(crate) use pass::{Call, Dispatches, Numbers};
 pub(crate) use pipelines::Pipelines;
