@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use criterion::{BatchSize, Criterion, Throughput, criterion_group, criterion_main};
 use i3d_gpu::backend::cpu::{self, Cpu, Frames};
-use i3d_gpu::backend::{Axis, Backend, CLUSTER, Cloud, Member, Projection, Search};
+use i3d_gpu::backend::{Axis, Backend, CLUSTER, Member, Projection, Search};
 use i3d_gpu::coding::Version;
 use i3d_gpu::coding::layout::Layout;
 use i3d_gpu::coding::pose::Pose;
@@ -44,10 +44,10 @@ fn products(criterion: &mut Criterion) {
     for [frames, components] in SEGMENTS {
         let (values, shape) = sea(frames);
         let (frames, size, all) = (Frames::new(&values, shape), shape.dimensions(), Vec::from_iter(0..VERTICES as u32));
-        let cloud = [Cloud { vertices: all.clone(), mean: vec![0.0; size] }];
+        let cloud = [all.clone()];
         group.throughput(Throughput::Elements((VERTICES * size * (size + 1)) as u64));
         group.bench_function(format!("covariance/{VERTICES}x{size}"), |bencher| {
-            bencher.iter(|| cpu::covariance::covariance(frames, 1.0, &cloud));
+            bencher.iter(|| cpu::covariance::moments(frames, 1.0, &cloud));
         });
         let block = [projection(shape, components, all)];
         group.throughput(Throughput::Elements((2 * VERTICES * size * components) as u64));
@@ -70,7 +70,7 @@ fn others(criterion: &mut Criterion) {
 
     let members: Vec<Member> = (0..).zip(&pose.points).map(|(vertex, &point)| Member { point, vertex }).collect();
     let pairs = [(0..(VERTICES / CLUSTER) as u32).step_by(4).flat_map(|it| [[it, it + 2], [it + 1, it + 3]]).collect()];
-    group.bench_function("assign", |bencher| bencher.iter(|| Cpu.clusters(&members).unwrap().assign(&pairs).wait()));
+    group.bench_function("assign", |bencher| bencher.iter(|| Cpu.clusters(&members).unwrap().assign(&pairs)));
     let search = Search { sample: (0..VERTICES as u32).collect(), bandwidth: 0.0, floor: 1e-4 };
     group.bench_function("mmd", |bencher| bencher.iter(|| cpu::mmd::mmd(frames, 1.0, &search)));
     let edges: Vec<_> = graph.edges().collect();

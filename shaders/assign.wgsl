@@ -46,11 +46,13 @@ fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) p
     var rank = 0u;
     var eager = 0u;
     var willing = 0u;
-    for (var other = 0u; other < PLACES; other++) {
-        let theirs = preferences[other];
-        rank += u32(theirs < preference || (theirs == preference && ties[other] < tie));
-        eager += u32(theirs < 0);
-        willing += u32(theirs <= 0);
+    for (var start = 0u; start < PLACES; start += 16u) {
+        @unroll for (var i = 0u; i < 16u; i++) {
+            let theirs = preferences[start + i];
+            rank += u32((theirs < preference) | ((theirs == preference) & (ties[start + i] < tie)));
+            eager += u32(theirs < 0);
+            willing += u32(theirs <= 0);
+        }
     }
     let total = first.vertex + second.vertex;
     let cut = clamp(clamp(first.vertex, eager, willing), max(total, CLUSTER + 1u) - CLUSTER, min(CLUSTER, total - 1u));
@@ -59,7 +61,7 @@ fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) p
     if present {
         let goal = u32(rank >= cut);
         members[pair[goal] * CLUSTER + rank - goal * cut] = member;
-        for (var axis = 0u; axis < 3u; axis++) {
+        @unroll for (var axis = 0u; axis < 3u; axis++) {
             atomicAdd(&sums[3u * goal + axis], member.point[axis]);
         }
     }

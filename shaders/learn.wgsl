@@ -1,5 +1,5 @@
-// Codes the first components of one level's rows while their weights learn, and leaves the weights for `predict`.
-// The same bits as src/coding/learn.rs, which explains the scales. An invocation takes one row.
+// Codes the first components of one level's rows while their weights learn by recursive least squares, and leaves the
+// weights for `predict`. The same bits as src/coding/learn.rs, which explains the scales. An invocation takes one row.
 
 const FREE = NEIGHBOURS - 1u;
 const ONE = 1i << u32(FRACTION_BITS);
@@ -14,68 +14,77 @@ fn divide(value: i32, shift: i32) -> i32 {
     return ((value + ((1i << down) >> 1u)) >> down) << u32(max(-shift, 0));
 }
 
-@compute @workgroup_size(LANES)
+// The same for a shift above 0.
+fn round_off(value: i32, shift: i32) -> i32 {
+    return (value + (1i << u32(shift - 1))) >> u32(shift);
+}
+
+// An invocation needs many registers, so a small workgroup is easier to place.
+@compute @workgroup_size(TILE)
 fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
-    let index = group_number(id) * LANES + lane;
+    let index = group_number(id) * TILE + lane;
     if index >= params.count {
         return;
     }
-    let entry = find_entry(index);
-    let block = blocks[entry.y];
-    var row = rows[entry.x];
+    let place = find_row(params.depth, params.blocks, index);
+    let block = blocks[place.block];
+    let row = block.first_row + place.row;
+    let influence = row_influence(row);
+    let neighbours = row_neighbours(row);
+
     var weights: array<i32, FREE>;
-    var doubt: array<array<i32, FREE>, FREE>;
-    for (var i = 0u; i < FREE; i++) {
-        weights[i] = row.weights[i + 1u] << (u32(FRACTION_BITS) - WEIGHT_BITS);
-        for (var j = 0u; j < FREE; j++) {
-            doubt[i][j] = select(0, ONE, i == j) - ONE / i32(NEIGHBOURS);
+    var covariance: array<array<i32, FREE>, FREE>;
+    @unroll for (var i = 0u; i < FREE; i++) {
+        weights[i] = row_weight(row, i + 1u) << (u32(FRACTION_BITS) - WEIGHT_BITS);
+        @unroll for (var j = 0u; j < FREE; j++) {
+            covariance[i][j] = select(0, ONE, i == j) - ONE / i32(NEIGHBOURS);
         }
     }
 
     for (var component = 0u; component < block.learned; component++) {
-        let origin = coefficients[(block.first + row.neighbours[0]) * params.width + component];
+        let origin = coefficients[row_start(block, neighbours[0]) + component];
         var offsets: array<i32, FREE>;
         var bits = 1i << u32(QUIET_BITS - 1);
-        for (var i = 0u; i < FREE; i++) {
-            offsets[i] = coefficients[(block.first + row.neighbours[i + 1u]) * params.width + component] - origin;
+        @unroll for (var i = 0u; i < FREE; i++) {
+            offsets[i] = coefficients[row_start(block, neighbours[i + 1u]) + component] - origin;
             bits |= abs(offsets[i]);
         }
         let shift = bit_length(bits) - INPUT_BITS;
         var sum = 0;
         var energy = 0;
-        for (var i = 0u; i < FREE; i++) {
+        @unroll for (var i = 0u; i < FREE; i++) {
             offsets[i] = divide(offsets[i], shift);
             sum += (weights[i] >> 2u) * offsets[i];
             energy += offsets[i] * offsets[i];
         }
         let prediction = origin + divide(sum, FRACTION_BITS - 2 - shift);
-        let coefficient = quantise(entry, block, row.influence, component, prediction);
-        let miss = clamp(divide(coefficient - prediction, shift), -(1i << 13u), 1i << 13u);
+        let coefficient = quantise(block, place.row, influence, component, prediction);
+        let residual = clamp(divide(coefficient - prediction, shift), -(1i << 13u), 1i << 13u);
 
         var leverage: array<i32, FREE>;
         var explained = 0;
-        for (var i = 0u; i < FREE; i++) {
-            var sum = 0;
-            for (var j = 0u; j < FREE; j++) {
-                sum += doubt[i][j] * offsets[j];
+        @unroll for (var i = 0u; i < FREE; i++) {
+            var product = 0;
+            @unroll for (var j = 0u; j < FREE; j++) {
+                product += covariance[i][j] * offsets[j];
             }
-            leverage[i] = divide(sum, FRACTION_BITS - 2);
+            leverage[i] = round_off(product, FRACTION_BITS - 2);
             explained += leverage[i] * offsets[i];
         }
         let noise = NOISE >> u32(min(2 * (shift + INPUT_BITS - QUIET_BITS), 31));
         let variance = max(max(explained, 0) + (energy >> 8u) + noise, 1i << 14u);
         let scale = u32(bit_length(variance) - 14);
         let inverse = (1i << 28u) / (variance >> scale);
-        for (var i = 0u; i < FREE; i++) {
+        @unroll for (var i = 0u; i < FREE; i++) {
             let gain = (leverage[i] * inverse) >> scale;
-            weights[i] = clamp(weights[i] + divide((gain >> 4u) * miss, 8), -4 * ONE, 4 * ONE);
-            for (var j = 0u; j < FREE; j++) {
-                doubt[i][j] -= divide(gain * leverage[j], 14);
+            weights[i] = clamp(weights[i] + round_off((gain >> 4u) * residual, 8), -4 * ONE, 4 * ONE);
+            @unroll for (var j = 0u; j < FREE; j++) {
+                covariance[i][j] -= round_off(gain * leverage[j], 14);
             }
         }
     }
-    // Prediction is about the nearest neighbour, so its own weight is never read.
-    for (var i = 0u; i < FREE; i++) {
-        learnt[index][i + 1u] = divide(weights[i], FRACTION_BITS - i32(WEIGHT_BITS));
+    // A block that does not learn gets its own weights back.
+    @unroll for (var i = 0u; i < FREE; i++) {
+        learnt[index][i + 1u] = round_off(weights[i], FRACTION_BITS - i32(WEIGHT_BITS));
     }
 }

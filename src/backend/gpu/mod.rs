@@ -1,46 +1,76 @@
 //! The encoder's kernels on a GPU, through wgpu.
+//!
+//! Each kernel reads a table of tasks, so one dispatch covers all blocks or all candidates of a call.
 
-mod kernels;
+mod assign;
+mod errors;
+mod frames;
+mod levels;
+mod loaded;
 mod measure;
-mod tables;
+mod mmd;
+mod moments;
+mod predict;
+mod probes;
+mod project;
+mod quantise;
+mod rows;
+mod stretch;
+mod tally;
+mod trials;
 
-use std::sync::Arc;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
+pub use measure::Roofline;
+
+use super::{Backend, Clusters, Loaded, Member, Traffic, cpu};
+use crate::coding::layout::Layout;
+use crate::error::Result;
 pub use crate::gpu::adapters::{Adapter, AdapterKind, adapters};
 pub use crate::gpu::device::Tuning;
 pub use crate::gpu::stopwatch::ShaderTime;
-use crate::gpu::{Batch, Buffer, Device, Kernel};
-pub use measure::Roofline;
-
-use super::cpu::{Cpu, Frames};
-use super::{Backend, Clusters, Loaded, Member, Traffic};
-use crate::error::Result;
+use crate::gpu::{Buffer, Device, Kernel};
 
 /// Every kernel of the encoder.
 pub(crate) const KERNELS: &[&Kernel] = &[
-    &kernels::ASSIGN,
-    &kernels::DISTANCES,
-    &kernels::MMD,
-    &kernels::STRETCH,
-    &kernels::GATHER,
-    &kernels::COVARIANCE,
-    &kernels::PROJECT,
-    &kernels::LEARN,
-    &kernels::PREDICT,
-    &kernels::ROOFLINE,
+    &assign::ASSIGN,
+    &mmd::DISTANCES,
+    &mmd::MMD,
+    &stretch::STRETCH,
+    &moments::EXTENT,
+    &moments::COVARIANCE,
+    &project::GATHER,
+    &project::PROJECT,
+    &predict::LEARN,
+    &predict::PREDICT,
+    &trials::SIZES,
+    &errors::ERRORS,
+    &tally::TALLY,
+    &measure::ROOFLINE,
 ];
 
-/// Records some work and submits it, without waiting.
-fn run<T>(device: &Device, record: impl FnOnce(&mut Batch) -> Result<T>) -> Result<T> {
-    let mut batch = device.batch();
-    let result = record(&mut batch)?;
-    batch.submit().map(|()| result)
-}
+/// The terms of a sum that a workgroup stages at a time.
+const DEPTH: usize = 16;
+/// The most buffers of its own size that a job holds at once: its frames, trajectories, targets, coefficients and
+/// symbols, and two for the entropy coder or the corrections.
+const JOB_BUFFERS: usize = 7;
+/// What a job needs beside them: rows, vectors, sums and trials.
+const JOB_EXTRA_BYTES: usize = 128 << 20;
 
 /// An open GPU. Encoders may share it.
 pub struct Gpu {
     name: String,
     device: Arc<Device>,
+    kept: Arc<Kept>,
+}
+
+/// What stays on the device from job to job.
+#[derive(Default)]
+struct Kept {
+    rows: rows::Cache<Layout, rows::Rows>,
+    /// The trials' table of noise.
+    noise: OnceLock<Buffer>,
 }
 
 impl Gpu {
@@ -49,7 +79,7 @@ impl Gpu {
     /// Fails unless a shader may bind 8 storage buffers, and have `side` squared and at least 128 invocations.
     pub fn open(adapter: &Adapter, tuning: Tuning) -> Result<Self> {
         let name = format!("{} ({}, {})", adapter.name, adapter.kind.name(), adapter.api);
-        Ok(Self { name, device: Arc::new(Device::open(adapter, tuning)?) })
+        Ok(Self { name, device: Arc::new(Device::open(adapter, tuning)?), kept: Arc::default() })
     }
 }
 
@@ -62,17 +92,39 @@ impl Backend for Gpu {
         self.device.tuning.buffer_bytes / size_of::<f32>()
     }
 
-    fn clusters(&self, members: &[Member]) -> Result<Box<dyn Clusters>> {
-        Cpu.clusters(members)
+    fn concurrent_jobs(&self, values: usize) -> usize {
+        let buffer = self.device.pool.class(values.min(self.capacity()) * size_of::<f32>());
+        (self.device.tuning.memory_bytes / (JOB_BUFFERS * buffer + JOB_EXTRA_BYTES)).max(1)
     }
 
-    fn load(&self, frames: Frames) -> Result<Box<dyn Loaded>> {
-        Cpu.load(frames)
+    fn clusters(&self, members: &[Member]) -> Result<Box<dyn Clusters>> {
+        Ok(Box::new(assign::GpuClusters::new(&self.device, members)?))
+    }
+
+    fn load(&self, frames: cpu::Frames) -> Result<Box<dyn Loaded>> {
+        Ok(Box::new(loaded::GpuLoaded::new(&self.device, &self.kept, frames)?))
     }
 
     fn traffic(&self) -> Traffic {
         self.device.traffic()
     }
+}
+
+/// Cuts items of these sizes into the fewest runs that each fit a limit. An item beyond the limit is a run of its own.
+fn rounds(sizes: impl Iterator<Item = usize>, limit: usize) -> Vec<Range<usize>> {
+    let mut rounds: Vec<Range<usize>> = Vec::new();
+    let mut total = 0;
+    for (index, size) in sizes.enumerate() {
+        total += size;
+        match rounds.last_mut() {
+            Some(round) if total <= limit => round.end += 1,
+            _ => {
+                rounds.push(index..index + 1);
+                total = size;
+            }
+        }
+    }
+    rounds
 }
 
 #[cfg(test)]
