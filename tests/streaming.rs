@@ -7,17 +7,18 @@ use std::sync::mpsc::{Receiver, channel};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use common::folder::Folder;
+use common::stage::Stage;
 use common::{clip, decode, encode, position, ripple, rippling, round_trip, worst_error};
-use i3d_gpu::backend::cpu::Cpu;
-use i3d_gpu::backend::{Backend, Clusters, Member, Window};
-use i3d_gpu::coding::samples::Shape;
+use i3d_gpu::backend::cpu::{Cpu, Frames};
+use i3d_gpu::backend::{Backend, Clusters, Loaded, Member};
 use i3d_gpu::encode::{Effort, Encoder, Options};
 use i3d_gpu::io::generated::{Sea, grid};
 use i3d_gpu::scene::{Clip, Frame, Scene, Sink, Source, Topology};
 use i3d_gpu::{Decoder, ErrorKind, Result};
 use nalgebra::DMatrix;
 
-/// The CPU, but the first segment cannot close until a message comes.
+/// The CPU, but a job cannot start until a message comes.
 struct Gate(Mutex<Receiver<()>>);
 
 impl Backend for Gate {
@@ -25,18 +26,14 @@ impl Backend for Gate {
         "gate".into()
     }
 
-    fn capacity(&self) -> usize {
-        usize::MAX
-    }
-
     fn clusters(&self, members: &[Member]) -> Result<Box<dyn Clusters>> {
         Cpu.clusters(members)
     }
 
-    fn window(&self, shape: Shape) -> Result<Box<dyn Window>> {
+    fn load(&self, frames: Frames) -> Result<Box<dyn Loaded>> {
         // The limit only turns a hang into a failure.
         let opened = self.0.lock().unwrap().recv_timeout(Duration::from_secs(60));
-        opened.map_err(|_| ErrorKind::Device.because("the gate stayed shut")).and_then(|()| Cpu.window(shape))
+        opened.map_err(|_| ErrorKind::Device.because("the gate stayed shut")).and_then(|()| Cpu.load(frames))
     }
 }
 
@@ -56,7 +53,7 @@ fn frames_are_taken_while_a_segment_closes() {
     let mut encoder = Encoder::new(Vec::new(), source.scene(), &[1e-3], options).unwrap();
     let (early, late) = source.frames().split_at(18);
     early.iter().for_each(|frame| encoder.push(frame).unwrap());
-    open.send(()).unwrap();
+    (0..source.frames().len()).for_each(|_| open.send(()).unwrap());
     late.iter().for_each(|frame| encoder.push(frame).unwrap());
     let (bytes, outcome) = encoder.finish().unwrap();
     assert!(outcome.adapters == ["gate"] && worst_error(&source, &decode(&bytes).unwrap(), 0) <= 1e-3);
@@ -74,6 +71,45 @@ fn the_background_changes_no_byte() {
     let (source, options) = (rippling(40, 70), Options { segment_frames: Some(16), ..Options::default() });
     let bytes = || encode(&source, &[1e-4], options.clone()).unwrap().0;
     assert!(bytes() == rayon::scope(|_| bytes()));
+}
+
+#[test]
+fn a_scene_of_several_objects_and_segments_has_the_same_bytes_on_any_number_of_threads() {
+    let mut stage = Stage::default();
+    for name in ["cape", "skirt", "flag"] {
+        stage.cloth(name, None);
+    }
+    let folder = Folder::new();
+    folder.write("stage.i3d", stage.file(70, &["0"]));
+    folder.ok("decompress stage.i3d -o stage.abc");
+    // With this memory the sea is cut in space too.
+    let sea = Clip::read(&mut Sea::new(180, 70)).unwrap();
+    folder.write("sea.i3d", encode(&sea, &[1e-3], Options { effort: Effort::Fast, ..Options::default() }).unwrap().0);
+    folder.ok("decompress sea.i3d -o sea.abc");
+
+    for clip in ["stage.abc --segment-frames 16", "sea.abc --segment-frames 30 --memory 64MiB"] {
+        let with = |threads: usize| {
+            folder.ok(&format!("compress {clip} -o out.i3d --force --adapter cpu --threads {threads}"));
+            folder.read("out.i3d")
+        };
+        let alone = with(1);
+        assert!(with(2) == alone && with(16) == alone, "{clip}");
+    }
+    let sea = &folder.json("info out.i3d")["objects"][0]["compressed"][0];
+    assert!(sea["submeshes"][0].as_u64().unwrap() > 1 && sea["cuts"].as_array().unwrap().len() > 1, "{sea}");
+}
+
+#[test]
+fn less_memory_cuts_a_mesh_in_space_and_the_file_decodes_within_it() {
+    const MEMORY: u64 = 80 << 20;
+    let source = Clip::read(&mut Sea::new(180, 100)).unwrap();
+    let roomy = round_trip(&source, 0.01, Options::default());
+    let tight = round_trip(&source, 0.01, Options { memory: MEMORY, ..Options::default() });
+    let [roomy_found, tight_found] = [&roomy, &tight].map(|trip| &trip.summary.properties[0]);
+    assert!(roomy_found.submeshes[0] == 1 && tight_found.submeshes[0] > 4 && tight_found.cuts.is_empty());
+    assert!(tight.bytes.len() < roomy.bytes.len() * 115 / 100, "{} against {}", tight.bytes.len(), roomy.bytes.len());
+    let decoded = Clip::read(&mut Decoder::within(Cursor::new(&tight.bytes), MEMORY).unwrap()).unwrap();
+    assert!(decoded.frames() == tight.decoded.frames());
 }
 
 #[test]
@@ -114,7 +150,7 @@ fn a_mesh_too_large_for_the_memory_is_refused() {
     let (points, options) = (Arc::new(Topology::points(100_000)), Options { memory: 1 << 20, ..Options::default() });
     let source = Clip::new(Scene::single_mesh("dust"), vec![Frame::single_mesh(0.0, &points, vec![0.0; 300_000])]);
     let error = encode(&source, &[1e-3], options).unwrap_err();
-    assert!(error.kind() == ErrorKind::OverLimit && error.to_string().contains("95 MiB"), "{error}");
+    assert!(error.kind() == ErrorKind::OverLimit && error.to_string().contains("102 MiB"), "{error}");
 }
 
 #[test]

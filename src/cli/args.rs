@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 
 use super::Settings;
-use crate::encode::Effort;
+use crate::encode::{Check, Effort};
 use crate::jobs::{AdapterChoice, FrameRange, Tolerance, Unit};
 
 /// Compresses baked vertex animation within a guaranteed error, on the GPU or the CPU
@@ -86,6 +86,9 @@ pub struct Encoding {
     /// auto, discrete, integrated, software, cpu, or part of an adapter's name; discrete:1 is the second of its kind
     #[arg(long, default_value = "auto")]
     pub adapter: AdapterChoice,
+    /// How much of a GPU's work the CPU checks
+    #[arg(long, value_enum, default_value_t)]
+    pub check: Check,
 }
 
 #[derive(Args)]

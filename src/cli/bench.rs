@@ -8,10 +8,11 @@ use crate::jobs::bench::{self, DeviceTimes, KernelCheck, Report, Run};
 use crate::{ErrorKind, Result};
 
 pub fn run(args: args::Bench, console: &Console) -> Result<()> {
-    let args::Encoding { mesh, tolerance, effort, adapter } = args.encoding;
+    let args::Encoding { mesh, tolerance, effort, adapter, check } = args.encoding;
     let (vertices, frames) = if args.sweep { (1_000_000, 500) } else { (40_000, 120) };
     let (vertices, frames) = (args.vertices.unwrap_or(vertices) as usize, args.length.unwrap_or(frames) as usize);
-    let request = bench::Request { adapter, read: reading(mesh), tolerances: tolerance, effort, vertices, frames };
+    let request =
+        bench::Request { adapter, read: reading(mesh), tolerances: tolerance, effort, check, vertices, frames };
     let reports = if args.sweep {
         let reports = bench::sweep(&request, console)?;
         console.report(&reports, |all| sweep(all))?;
@@ -52,6 +53,7 @@ fn stages(report: &Report) -> Vec<String> {
     lines.extend(stages.map(|(index, stage)| row(&stage.stage, &|run| time(run.stages[index].seconds))));
     lines.extend([
         row("encode", &|run| time(run.encode_seconds)),
+        row("  processor", &|run| time(run.host_seconds)),
         row("decode (CPU)", &|run| time(run.decode_seconds)),
         row("file", &|run| DecimalBytes(run.bytes).to_string()),
     ]);
@@ -67,9 +69,20 @@ fn device(report: &Report, run: &Run, device: &DeviceTimes) -> Vec<String> {
         "\non the adapter".into(),
         format!("{:<14}{}", "start", time(device.start_seconds)),
         format!("{:<14}{}; the input alone takes {}", "uploaded", share(run.bytes_up), time(device.upload_seconds)),
-        format!("{:<14}{} of symbols, in {}", "downloaded", DecimalBytes(run.symbol_bytes), time(run.download_seconds)),
-        format!("{:<14}{}", "  besides", share(run.bytes_down - run.symbol_bytes)),
-        format!("{:<14}{}, with {} waits", "dispatches", run.dispatches, run.waits),
+        format!(
+            "{:<14}{}, {:.2} x the file, in {}",
+            "downloaded",
+            DecimalBytes(run.bytes_down),
+            run.bytes_down as f64 / run.bytes as f64,
+            time(run.download_seconds)
+        ),
+        format!("{:<14}{}, with {} waits and {} allocations", "dispatches", run.dispatches, run.waits, run.allocations),
+        format!(
+            "{:<14}{:.0}% of the CPU's processor time, so no card could gain more than {:.1} x",
+            "host's share",
+            100.0 * device.host_share,
+            device.most_gain
+        ),
     ];
     let Some(seconds) = device.shader_seconds() else { return [lines, vec!["no shader was timed".into()]].concat() };
     let transfers = device.upload_seconds + run.download_seconds;
@@ -103,8 +116,18 @@ fn kernels(checks: &[KernelCheck]) -> Vec<String> {
 
 /// Several clips, a line each.
 fn sweep(reports: &[Report]) -> Vec<String> {
-    let titles =
-        ["vertices", "effort", "CPU", "adapter", "speed-up", "with start", "shaders", "+transfers", "covariance"];
+    let titles = [
+        "vertices",
+        "effort",
+        "CPU",
+        "adapter",
+        "speed-up",
+        "with start",
+        "at most",
+        "shaders",
+        "+transfers",
+        "covariance",
+    ];
     let line = |cells: &[String]| cells.iter().fold(String::new(), |line, cell| format!("{line}{cell:>12}"));
     let row = |report: &Report| {
         let cpu = report.runs[0].encode_seconds;
@@ -112,8 +135,9 @@ fn sweep(reports: &[Report]) -> Vec<String> {
         if let Some((run, device)) = report.runs.get(1).zip(report.device.as_ref()) {
             let (own, transfers) = (run.encode_seconds, device.upload_seconds + run.download_seconds);
             let uploads = device.shader_seconds().map(|it| [it, it + transfers].map(|it| it / device.upload_seconds));
-            let ratios =
-                [cpu / own, cpu / (own + device.start_seconds)].into_iter().chain(uploads.into_iter().flatten());
+            let ratios = [cpu / own, cpu / (own + device.start_seconds), device.most_gain]
+                .into_iter()
+                .chain(uploads.into_iter().flatten());
             cells.extend([time(own)].into_iter().chain(ratios.map(|ratio| format!("{ratio:.2} x"))));
             cells.extend(device.covariance_share.map(|share| format!("{:.0}%", 100.0 * share)));
         }
@@ -121,8 +145,11 @@ fn sweep(reports: &[Report]) -> Vec<String> {
     };
     let mut lines = Vec::from_iter(reports.first().into_iter().flat_map(machine));
     lines.extend([line(&titles.map(String::from))].into_iter().chain(reports.iter().map(row)));
-    lines
-        .push("Shaders are given over the time of the upload alone, and covariance as a share of its roofline.".into());
+    lines.push(
+        "At most is what any card could gain, by the host's share of the processor time.\n\
+               Shaders are given over the time of the upload alone, and covariance as a share of its roofline."
+            .into(),
+    );
     lines.extend(
         reports.iter().rfind(|report| !report.kernels.is_empty()).into_iter().flat_map(|it| kernels(&it.kernels)),
     );

@@ -31,7 +31,7 @@ pub struct Settings {
     /// The most frames between two cuts; fewer seek faster
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(2..=510))]
     segment_frames: Option<u16>,
-    /// The memory to plan for, for all clips together; large meshes get shorter segments
+    /// The memory to plan for, for all clips together; large meshes are cut smaller to fit
     #[arg(long, value_name = "SIZE", default_value = "4GiB", value_parser = |text: &str| parse_size::parse_size(text))]
     memory: u64,
     /// Skip outputs that were made from the same input and options, and replace stale ones
@@ -56,9 +56,9 @@ impl Settings {
     /// The request, the adapter, and whether that is to fail rather than fall back.
     pub fn into_parts(self) -> (compress::Request, AdapterChoice, bool) {
         let Self { encoding, no_fallback, preset, frames, fps, units, segment_frames, memory, update, force } = self;
-        let Encoding { mesh, tolerance, effort, adapter } = encoding;
+        let Encoding { mesh, tolerance, effort, adapter, check } = encoding;
         let (read, segment_frames) = (ReadOptions { mesh, fps }, segment_frames.map(usize::from));
-        let options = Options { effort, preset, segment_frames, memory, ..Options::default() };
+        let options = Options { effort, preset, segment_frames, memory, check, ..Options::default() };
         let request = compress::Request { read, unit: units, tolerances: tolerance, frames, options, force, update };
         (request, adapter, no_fallback)
     }

@@ -32,6 +32,13 @@ fn against(worst: f64, tolerance: Option<f64>, is_angle: bool) -> String {
     }
 }
 
+fn check(is_sampled: bool) -> &'static str {
+    match is_sampled {
+        true => "sample: a GPU made the bound, and the CPU checked a sixteenth of the vertices",
+        false => "all: the CPU decoded and measured every sample",
+    }
+}
+
 /// The error that comes nearest to its tolerance.
 fn nearest<'a>(errors: impl Iterator<Item = &'a ErrorReport>) -> Option<&'a ErrorReport> {
     let share = |error: &ErrorReport| error.worst_error / error.tolerance.unwrap_or(1.0).max(f64::MIN_POSITIVE);
@@ -71,6 +78,7 @@ fn compress(report: &compress::Report) -> Vec<String> {
         ),
     ];
     lines.extend(errors(&report.errors));
+    lines.push(field("check", check(report.check == "sample")));
     lines.push(field("time", format_args!("{seconds:.2} s on {adapter}")));
     lines.extend(notes(&report.notes));
     lines
@@ -91,7 +99,9 @@ pub fn batch_entry(ended: &Entry, [number, count]: [usize; 2]) -> String {
     let compress::Report { input, output, bytes, ratio, seconds, adapter, .. } = report;
     let error = nearest(report.errors.iter().filter(|error| error.property == POSITIONS));
     let error = error.map_or(String::new(), |it| format!("error {}; ", against(it.worst_error, it.tolerance, false)));
-    let (bytes, time) = (DecimalBytes(*bytes), format!("{seconds:.2} s on {adapter}"));
+    let bytes = DecimalBytes(*bytes);
+    let time =
+        format!("{seconds:.2} s on {adapter}{}", if report.check == "sample" { ", checked by sample" } else { "" });
     let headline = format!("[{number}/{count}] {input} -> {output}: {bytes} (ratio {ratio:.1}); {error}{time}");
     [headline].into_iter().chain(notes(&report.notes)).collect::<Vec<_>>().join("\n")
 }
@@ -211,9 +221,7 @@ pub fn info(report: &info::Report) -> Vec<String> {
             };
             lines.push(field(&found.name.escape_debug().to_string(), layout));
             lines.push(field("error", against(found.worst_error, found.tolerance, found.is_angle)));
-            if found.is_sampled {
-                lines.push(field("check", "sample: the CPU checked a share of the samples"));
-            }
+            lines.extend((found.spans > 0).then(|| field("check", check(found.is_sampled))));
         }
         lines.extend((!object.exact.is_empty()).then(|| field("exact", object.exact.join(", ").escape_debug())));
     }

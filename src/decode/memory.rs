@@ -52,6 +52,26 @@ pub fn held_bytes(values: u64) -> u64 {
     values * 9 / 2
 }
 
+/// What it takes beside that while it decodes a submesh of so many values.
+pub fn loading_bytes(values: u64) -> u64 {
+    PER_LOADED_VALUE * values
+}
+
+/// What a decoder holds for a mesh, whatever the length of its segments.
+pub fn mesh_bytes(vertices: u64, faces_and_corners: u64) -> u64 {
+    PER_VERTEX * vertices.max(faces_and_corners / FACES_AND_CORNERS)
+}
+
+/// What it holds for a pack of normals.
+pub fn normals_bytes(slots: u64, samples: u64) -> u64 {
+    slots * (PER_SLOT + PER_OFFSET * samples)
+}
+
+/// What it holds for a pack of exact samples with so many bytes.
+pub fn exact_bytes(bytes: u64) -> u64 {
+    PER_BYTE * bytes
+}
+
 /// The lean mode. It keeps one segment of each property, decodes a few submeshes at a time, and renders at once those
 /// whose coefficients would take more than [`held_bytes`].
 #[derive(Clone, Copy)]
@@ -63,7 +83,7 @@ pub struct Lean {
 impl Lean {
     /// For submeshes of at most so many values.
     pub fn submeshes_at_once(self, values: usize) -> usize {
-        let count = self.workspace / (PER_LOADED_VALUE * values as u64).max(1);
+        let count = self.workspace / loading_bytes(values as u64).max(1);
         usize::try_from(count).unwrap_or(usize::MAX).max(1)
     }
 }
@@ -93,12 +113,12 @@ pub struct Needs {
 impl Needs {
     pub fn of_segment(size: SegmentSize) -> Self {
         let dimensions = size.frames * size.channels;
-        let mesh = PER_VERTEX * size.vertices.max(size.faces_and_corners / FACES_AND_CORNERS);
+        let mesh = mesh_bytes(size.vertices, size.faces_and_corners);
         let submeshes = size.submeshes.saturating_sub(1) * (PER_SUBMESH + PER_SUBMESH_FRAME * size.frames);
         Self {
             roomy: mesh + submeshes + PER_VALUE * size.vertices * dimensions,
             held: mesh + submeshes + held_bytes(size.vertices * dimensions),
-            loading: PER_LOADED_VALUE * size.largest_submesh * dimensions,
+            loading: loading_bytes(size.largest_submesh * dimensions),
         }
     }
 
@@ -236,10 +256,10 @@ impl Heads<'_> {
             let own = if track.tag(property.kind) == Tag::Normals {
                 let [samples, elements] = self.get(Tag::Normals, pack.chunk, Normals::read_counts)?;
                 // Where no element is loose, as is usual, the slots are the corners.
-                corners.max(elements) * (PER_SLOT + PER_OFFSET * samples)
+                normals_bytes(corners.max(elements), samples)
             } else {
                 let [_, numbers] = self.get(Tag::Data, pack.chunk, data::read_counts)?;
-                PER_BYTE * numbers * property.kind.width() as u64
+                exact_bytes(numbers * property.kind.width() as u64)
             };
             Ok(most.max(own))
         })

@@ -34,14 +34,23 @@ impl Float {
         }
     }
 
-    /// The positions, and the farthest that rounding moved one.
-    fn read(self, mut bytes: Vec<u8>) -> (Arc<[f32]>, f64) {
-        self.swap(&mut bytes);
+    /// So many numbers, whose bytes `fill` gives, and the farthest that rounding moved a position.
+    fn read(self, count: usize, fill: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<(Arc<[f32]>, f64)> {
         if !self.is_double {
-            return (bytes.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect(), 0.0);
+            // The bytes go straight to where they will stay.
+            let mut values: Arc<[f32]> = std::iter::repeat_n(0.0, count).collect();
+            let words: &mut [u32] = bytemuck::cast_slice_mut(Arc::make_mut(&mut values));
+            fill(bytemuck::cast_slice_mut(words))?;
+            if self.is_big_endian != cfg!(target_endian = "big") {
+                words.iter_mut().for_each(|word| *word = word.swap_bytes());
+            }
+            return Ok((values, 0.0));
         }
+        let mut bytes = vec![0; count * self.bytes()];
+        fill(&mut bytes)?;
+        self.swap(&mut bytes);
         let doubles: Vec<f64> = bytes.as_chunks().0.iter().map(|&bytes| f64::from_le_bytes(bytes)).collect();
-        (doubles.iter().map(|&x| x as f32).collect(), super::rounding(&doubles))
+        Ok((doubles.iter().map(|&x| x as f32).collect(), super::rounding(&doubles)))
     }
 
     fn write(self, values: &[f32]) -> Vec<u8> {
@@ -164,17 +173,17 @@ impl Source for Cache {
     fn frame(&mut self, index: usize) -> Result<Frame> {
         let Header { vertices, ref times, float, .. } = self.header;
         ensure!(index < times.len(), BadArgument, "there is no frame at index {index}");
-        let mut bytes = vec![0; 3 * float.bytes() * vertices];
-        if self.header.is_transposed {
+        let (positions, rounding) = float.read(3 * vertices, |bytes| {
+            if !self.header.is_transposed {
+                let place = SeekFrom::Start(self.start + index as u64 * bytes.len() as u64);
+                return self.file.seek(place).and_then(|_| self.file.read_exact(bytes)).at(self.path.display());
+            }
             for (at, number) in bytes.chunks_exact_mut(float.bytes()).enumerate() {
                 let place = (at % 3 * vertices + at / 3) * times.len() + index;
                 number.copy_from_slice(&self.whole[place * float.bytes()..][..float.bytes()]);
             }
-        } else {
-            let place = SeekFrom::Start(self.start + index as u64 * bytes.len() as u64);
-            self.file.seek(place).and_then(|_| self.file.read_exact(&mut bytes)).at(self.path.display())?;
-        }
-        let (positions, rounding) = float.read(bytes);
+            Ok(())
+        })?;
         self.rounding = self.rounding.max(rounding);
         let mut frame = Frame::single_mesh(times[index], &self.topology, positions);
         frame.values.extend_from_slice(&self.constants);

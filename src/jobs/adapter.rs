@@ -11,6 +11,11 @@ use crate::error::{Context, Error, ErrorKind, Result};
 
 /// From about this many vertex-frames, the stages that a device takes over last as long as its start.
 const WORTH_A_DEVICE: u64 = 100_000_000;
+/// A job of fewer values, such as a small object of a large scene, would spend its time waiting for the device.
+const WORTH_A_JOB: usize = 1 << 20;
+
+/// What `auto` says if it wanted a GPU and found none. In a container the card is often there, and its driver not.
+const NO_DRIVER: &str = "a GPU would speed this clip up, but no driver for one was found (see `i3d-gpu adapters`)";
 
 /// The value of `--adapter`: `auto`, `cpu`, a kind or part of a name, and after a colon which of the matches.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -104,16 +109,25 @@ impl Accelerator {
         !self.no_fallback
     }
 
+    /// Whether the CPU may be chosen freely.
+    fn is_optional(&self) -> bool {
+        self.choice.wanted == Wanted::Auto && !self.no_fallback
+    }
+
+    /// The fewest values of an encoder's job that the device is to take.
+    pub(super) fn smallest_job(&self) -> usize {
+        if self.is_optional() { WORTH_A_JOB } else { 0 }
+    }
+
     /// The back end for a job of this many vertex-frames, and the reason if it is the CPU against the choice.
     pub(super) fn backend(&self, work: u64) -> Result<(Arc<dyn Backend>, Option<String>)> {
-        let optional = self.choice.wanted == Wanted::Auto && !self.no_fallback;
-        if self.choice.is_cpu() || (optional && work < WORTH_A_DEVICE) {
+        if self.choice.is_cpu() || (self.is_optional() && work < WORTH_A_DEVICE) {
             return Ok((Arc::new(Cpu), None));
         }
         let failure = match self.gpu.get_or_init(|| self.choice.open(Tuning::default())) {
             Some(Ok(gpu)) => return Ok((gpu.clone(), None)),
             Some(Err(error)) => error.clone(),
-            None if optional => return Ok((Arc::new(Cpu), None)),
+            None if self.is_optional() => ErrorKind::Device.because(NO_DRIVER),
             None => self.choice.missing(),
         };
         if self.no_fallback { Err(failure) } else { Ok((Arc::new(Cpu), Some(failure.to_string()))) }

@@ -5,6 +5,7 @@ pub mod caches;
 pub mod cases;
 pub mod clips;
 pub mod folder;
+pub mod liar;
 pub mod parts;
 pub mod stage;
 

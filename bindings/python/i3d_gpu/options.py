@@ -17,6 +17,7 @@ class Options(TypedDict, total=False):
     preset: Literal["paper"] | None
     adapter: str | None
     no_fallback: bool
+    check: Literal["all", "sample"] | None
     fps: float | str | None
     units: Literal["um", "mm", "cm", "m", "km", "in", "ft"] | None
     segment_frames: int | None

@@ -61,6 +61,7 @@ const JOB_EXTRA_BYTES: usize = 128 << 20;
 /// An open GPU. Encoders may share it.
 pub struct Gpu {
     name: String,
+    kind: AdapterKind,
     device: Arc<Device>,
     kept: Arc<Kept>,
 }
@@ -79,7 +80,11 @@ impl Gpu {
     /// Fails unless a shader may bind 8 storage buffers, and have `side` squared and at least 128 invocations.
     pub fn open(adapter: &Adapter, tuning: Tuning) -> Result<Self> {
         let name = format!("{} ({}, {})", adapter.name, adapter.kind.name(), adapter.api);
-        Ok(Self { name, device: Arc::new(Device::open(adapter, tuning)?), kept: Arc::default() })
+        Ok(Self { name, kind: adapter.kind, device: Arc::new(Device::open(adapter, tuning)?), kept: Arc::default() })
+    }
+
+    pub fn kind(&self) -> AdapterKind {
+        self.kind
     }
 }
 

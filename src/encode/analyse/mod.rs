@@ -3,13 +3,14 @@
 pub mod basis;
 pub mod bodies;
 pub mod cluster;
+pub mod holds;
 pub mod mmd;
 pub mod outliers;
 pub mod pca;
 pub mod precision;
-pub mod prepare;
 pub mod reference;
 pub mod regions;
 pub mod reuse;
 pub mod scope;
 pub mod submeshes;
+pub mod welds;

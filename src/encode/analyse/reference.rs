@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use super::bodies::{self, Pieces};
-use super::{cluster, prepare};
+use super::{cluster, welds};
 use crate::backend::cpu::Frames;
 use crate::backend::{Backend, CLUSTER, CLUSTER_EXTENT};
 use crate::coding::layout::Layout;
@@ -89,7 +89,7 @@ impl Reference {
         clock: &mut Clock,
     ) -> Result<Self> {
         let vertices = frames.shape.vertices;
-        let welds = prepare::welds(frames);
+        let welds = welds::find(frames);
         let graph = Pose::graph(&welds, topology);
         let mut pose = Pose { points: Vec::new(), welds, clusters: Vec::new() };
         let largest = cheapest(bounds[..frames.shape.frames].iter().map(|bounds| -bounds.size())).unwrap_or(0);

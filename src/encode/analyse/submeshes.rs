@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use super::prepare::welds;
+use super::welds;
 use crate::backend::cpu::Frames;
 use crate::coding::samples::Shape;
 use crate::coding::submeshes::Submeshes;
@@ -76,10 +76,10 @@ fn most_distinct_frame(frames: Frames) -> usize {
 /// For each vertex, the first that it must not be parted from. It may also join a few that only meet for a while.
 fn coincident(frames: Frames, distinct_frame: usize, most_vertices: usize) -> Vec<u32> {
     let few = [0, distinct_frame, frames.shape.frames - 1].map(|frame| Arc::clone(&frames.values[frame]));
-    let mut firsts = welds(Frames::new(&few, Shape { frames: few.len(), ..frames.shape }));
+    let mut firsts = welds::find(Frames::new(&few, Shape { frames: few.len(), ..frames.shape }));
     let mut sizes = count_members(&firsts);
     if sizes.iter().any(|&size| size as usize > most_vertices / CROWDED) {
-        firsts = welds(frames);
+        firsts = welds::find(frames);
         sizes = count_members(&firsts);
     }
     for (vertex, first) in (0..).zip(&mut firsts) {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::memory::{MemoryPlan, windowed_values};
+use super::memory::{Load, MemoryPlan};
 use super::window::Engine;
 use super::writer::{Chunks, Coder, Work, Writer};
 use crate::coding;
@@ -104,7 +104,7 @@ impl Coordinator {
             positions: scene.positions(),
             copies: Copies::new(scene),
             seams: Seams::new(scene),
-            plan: MemoryPlan::new(engine.memory, &engine.settings, 0)?,
+            plan: MemoryPlan::new(engine.memory, &engine.settings, &Load::default())?,
             raw_bytes: 0,
             latest_bytes: 0,
             clock: Clock::start(),
@@ -126,8 +126,8 @@ impl Coordinator {
     }
 
     pub fn push(&mut self, frame: &Frame) -> Result<()> {
-        let scene = &self.index.scene;
-        self.plan = MemoryPlan::new(self.engine.memory, &self.engine.settings, windowed_values(scene, frame))?;
+        let load = Load::of(&self.index.scene, &self.positions, frame);
+        self.plan = MemoryPlan::new(self.engine.memory, &self.engine.settings, &load)?;
         let earlier_bytes = self.raw_bytes;
 
         // Positions go first, since normals wait for them.
@@ -221,10 +221,11 @@ impl Coordinator {
                     normals: normals.clone(),
                     indices: declared.indices.filter(serves).and_then(|indices| frame.integers(indices)).cloned(),
                     positions: None,
+                    pack_share: self.plan.pack_share,
                     waits_for: positions.map(|positions| (positions, self.index.tracks[positions].frames.len() - 1)),
                 })
             }
-            _ => Work::Exact(value.clone()),
+            _ => Work::Exact(value.clone(), self.plan.pack_share),
         };
         self.writer.queue(property, frame.time, work);
         Ok(())

@@ -212,11 +212,18 @@ impl Job {
             keeps_decoded: *keeps_decoded,
         };
         let Some((((choice, escapes), scope), loaded)) =
-            draft.lossy.as_ref().zip(self.scope(reference, frames)).zip(lease.loaded.as_deref())
+            draft.lossy.as_ref().zip(self.scope(reference, frames.clone())).zip(lease.loaded.as_deref())
         else {
             return Ok((segment.lossless(clock)?, Cpu.name()));
         };
-        let lossy = Lossy { segment, scope, choice, escapes, is_pose_used: draft.is_pose_used };
+        let lossy = Lossy {
+            segment,
+            scope,
+            stills: &self.run.stills[frames],
+            choice,
+            escapes,
+            is_pose_used: draft.is_pose_used,
+        };
 
         let device = lease.device.clone();
         let encoded = lossy.encode(loaded, device.as_ref().map(|_| engine.check), clock);

@@ -1,15 +1,17 @@
 //! How `--memory` is divided. A quarter is the jobs' workspace; the rest holds the meshes and their windows.
 //!
 //! The workspace limits a submesh, and the rest a window. So less memory cuts a mesh in space long before it cuts it in
-//! time, which costs far more bytes.
+//! time, which costs far more bytes. Segments and packs are also kept short enough to decode within the same memory.
 
+use crate::decode::memory as decoded;
 use crate::encode::options::{Options, Settings};
+use crate::encode::track::{exact, normals};
 use crate::error::{Result, ensure};
 use crate::format::cuts::OVERLAP;
-use crate::scene::{Frame, Kind, Scene, Timing};
+use crate::scene::{Frame, Kind, Scene, Timing, Value, Vertices};
 
 /// The most bytes for each value of one frame, whatever the window: faces, graph and layouts.
-const PER_FRAME_VALUE: u64 = 220;
+const PER_FRAME_VALUE: u64 = 250;
 /// For each value in a window: itself, and a few frames on their way there.
 const PER_WINDOW_VALUE: f64 = 4.25;
 /// For each value of a job, if the motion is noise: its coefficient, symbol, context and correction.
@@ -18,6 +20,8 @@ const PER_JOB_VALUE: u64 = 14;
 const PER_SAMPLED_JOB_VALUE: u64 = 3;
 /// The workspace is one part in so many.
 const WORKSPACE: u64 = 4;
+/// A decoder gets one part in so many for the index.
+const INDEX: u64 = 64;
 /// A plan for less memory than this is not held to it, since a process needs as much anyway.
 const BASELINE: u64 = 64 << 20;
 const VALUE: u64 = size_of::<f32>() as u64;
@@ -45,35 +49,105 @@ pub fn concurrent_jobs(memory: u64, values: usize, is_sampled: bool) -> u64 {
     memory.max(BASELINE) / WORKSPACE / (each * values as u64).max(1)
 }
 
+/// What one frame asks of the memory.
+#[derive(Default)]
+pub struct Load {
+    /// The values of the vertex properties that move, and of their normals.
+    vertex_values: u64,
+    normal_values: u64,
+    /// What a decoder holds of the frame whatever the segments' length: for what moves, and for constants.
+    decoded_meshes: u64,
+    decoded_constants: u64,
+    /// What it holds for full packs of normals and of exact samples.
+    decoded_packs: u64,
+}
+
+impl Load {
+    /// `positions` are each object's.
+    pub fn of(scene: &Scene, positions: &[Option<usize>], frame: &Frame) -> Self {
+        let mut load = Self::default();
+        for (property, value) in scene.properties.iter().zip(&frame.values) {
+            let Some(value) = value else { continue };
+            let moves = u64::from(property.timing != Timing::Constant);
+            let bytes = value.bytes().len();
+            let one_sample = match (property.kind, value) {
+                (_, Value::Vertices(sample)) => {
+                    load.vertex_values += moves * sample.values.len() as u64;
+                    decoded::mesh_bytes(sample.topology.vertices() as u64, faces_and_corners(sample))
+                        + (1 - moves) * decoded::held_bytes(sample.values.len() as u64)
+                }
+                (Kind::Normal, _) => {
+                    let shaded = positions[property.object].and_then(|positions| frame.vertices(positions));
+                    let slots = shaded.map_or(0, faces_and_corners).max(bytes as u64 / (3 * VALUE));
+                    let samples = normals::pack_samples(slots as usize) as u64;
+                    load.normal_values += moves * bytes as u64 / VALUE;
+                    load.decoded_packs +=
+                        moves * (decoded::normals_bytes(slots, samples) - decoded::normals_bytes(slots, 1));
+                    decoded::normals_bytes(slots, 1)
+                }
+                _ => {
+                    load.decoded_packs += moves * decoded::exact_bytes((bytes * exact::pack_samples(bytes)) as u64);
+                    decoded::exact_bytes(bytes as u64)
+                }
+            };
+            *if moves == 1 { &mut load.decoded_meshes } else { &mut load.decoded_constants } += one_sample;
+        }
+        load
+    }
+
+    /// The share of their usual length that segments and packs may have, if a decoder is to fit the same memory.
+    fn decodable_share(&self, memory: u64, settings: &Settings) -> f64 {
+        // Shorter segments would not save a scene whose constants alone are too large, so those count only so far.
+        let constants = self.decoded_constants.min(memory / WORKSPACE);
+        let fixed =
+            self.decoded_meshes + constants + decoded::loading_bytes(settings.job_values as u64) + memory / INDEX;
+        let wanted =
+            decoded::held_bytes(self.vertex_values * (settings.segment_frames + OVERLAP) as u64) + self.decoded_packs;
+        (memory.saturating_sub(fixed) as f64 / wanted.max(1) as f64).min(1.0)
+    }
+}
+
+fn faces_and_corners(sample: &Vertices) -> u64 {
+    (sample.topology.sizes().len() + sample.topology.corners().len()) as u64
+}
+
 /// The plan for frames like one.
 #[derive(Clone, Copy)]
 pub struct MemoryPlan {
-    /// What the frame adds to the windows of all properties.
+    /// What the frame adds to the windows of all vertex properties.
     pub frame_values: u64,
     /// The most frames between two cuts.
     pub longest: usize,
+    /// The share of its usual samples that a pack may have.
+    pub pack_share: f64,
     /// The bytes beyond one window that the frames in work may take, and as many for those that queue.
     spare: u64,
 }
 
 impl MemoryPlan {
     /// Fails unless at least the shortest segments fit.
-    pub fn new(memory: u64, settings: &Settings, frame_values: u64) -> Result<Self> {
-        let fixed = frame_values * PER_FRAME_VALUE;
-        let frame_bytes = frame_values as f64 * PER_WINDOW_VALUE;
+    pub fn new(memory: u64, settings: &Settings, load: &Load) -> Result<Self> {
+        let memory = memory.max(BASELINE);
+        // Normals have no graph or layouts, but they wait in the window, and with them the decoded positions.
+        let fixed = PER_FRAME_VALUE * (load.vertex_values + load.normal_values / 4);
+        let window_values = load.vertex_values + load.normal_values + load.normal_values.min(load.vertex_values);
+        let frame_bytes = window_values as f64 * PER_WINDOW_VALUE;
         let least = (fixed + (2.0 * OVERLAP as f64 * frame_bytes) as u64) * WORKSPACE / (WORKSPACE - 1);
         ensure!(
-            least <= memory.max(BASELINE),
+            least <= memory,
             OverLimit,
-            "a frame of {frame_values} values needs at least {} MiB, and more for a small file; raise --memory",
+            "a frame of {} values needs at least {} MiB, and more for a small file; raise --memory",
+            load.vertex_values + load.normal_values,
             least.div_ceil(1 << 20)
         );
 
-        let for_frames = (memory - memory / WORKSPACE).saturating_sub(fixed);
-        let fitting = (for_frames as f64 / frame_bytes.max(1.0)) as usize;
+        let for_frames = memory - memory / WORKSPACE - fixed.min(memory - memory / WORKSPACE);
+        let pack_share = load.decodable_share(memory, settings);
+        let decodable = pack_share * (settings.segment_frames + OVERLAP) as f64;
+        let fitting = decodable.min(for_frames as f64 / frame_bytes.max(1.0)) as usize;
         let longest = fitting.saturating_sub(OVERLAP).clamp(OVERLAP, settings.segment_frames);
-        let window = VALUE * frame_values * (longest + OVERLAP) as u64;
-        Ok(Self { frame_values, longest, spare: for_frames.saturating_sub(window) / 2 })
+        let window = VALUE * window_values * (longest + OVERLAP) as u64;
+        Ok(Self { frame_values: load.vertex_values, longest, pack_share, spare: for_frames.saturating_sub(window) / 2 })
     }
 
     /// The most bytes of frames, of this size each, that windows and unfinished jobs may hold together.
@@ -86,11 +160,4 @@ impl MemoryPlan {
     pub fn queued_frames(&self, frame_bytes: u64) -> usize {
         (self.spare / frame_bytes.max(1)).clamp(OVERLAP as u64, self.longest as u64) as usize
     }
-}
-
-/// What a frame adds to the windows. Normals wait there for the decoded positions, which take about as much again.
-pub fn windowed_values(scene: &Scene, frame: &Frame) -> u64 {
-    let moving = scene.lossy().filter(|&property| scene.properties[property].timing != Timing::Constant);
-    let copies = |property: usize| if scene.properties[property].kind == Kind::Normal { 2 } else { 1 };
-    moving.filter_map(|property| Some(frame.floats(property)?.len() as u64 * copies(property))).sum()
 }

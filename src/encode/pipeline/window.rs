@@ -8,11 +8,12 @@ use super::job::{History, Job, Outcome};
 use super::planner;
 use super::promise::{Promise, promise};
 use super::scheduler::Scheduler;
+use crate::encode::analyse::holds::Still;
 use crate::encode::analyse::outliers;
 use crate::encode::options::{Check, Options, Settings};
 use crate::encode::search::pace::Allowance;
 use crate::error::Result;
-use crate::format::cuts::Cuts;
+use crate::format::cuts::{Cuts, OVERLAP};
 use crate::metrics::Bounds;
 use crate::scene::Topology;
 
@@ -60,17 +61,22 @@ pub struct Window {
 #[derive(Clone, Default)]
 pub struct Run {
     pub source: Vec<Arc<[f32]>>,
-    /// The source with stand-ins for its outliers, and the bounds of each such frame.
+    /// The source with stand-ins for its outliers, and the bounds and the still vertices of each such frame.
     pub tamed: Vec<Arc<[f32]>>,
     pub bounds: Vec<Bounds>,
+    pub stills: Vec<Still>,
 }
 
 impl Run {
     /// `latest` is the tamed frame before this one, and becomes this one.
     pub fn push(&mut self, values: Arc<[f32]>, bounds: &Bounds, latest: &mut Option<Arc<[f32]>>, tolerance: f64) {
+        let channels = bounds.0.len();
         let tamed = outliers::tame(&values, bounds, latest.as_ref(), tolerance);
-        self.bounds.push(tamed.as_ref().map_or_else(|| bounds.clone(), |tamed| Bounds::of(tamed, bounds.0.len())));
-        self.tamed.push(Arc::clone(latest.insert(tamed.unwrap_or_else(|| Arc::clone(&values)))));
+        self.bounds.push(tamed.as_ref().map_or_else(|| bounds.clone(), |tamed| Bounds::of(tamed, channels)));
+        let tamed = tamed.unwrap_or_else(|| Arc::clone(&values));
+        let before = latest.replace(Arc::clone(&tamed));
+        self.stills.push(before.map_or_else(Still::default, |before| Still::between(&before, &tamed, channels)));
+        self.tamed.push(tamed);
         self.source.push(values);
     }
 
@@ -78,6 +84,7 @@ impl Run {
         self.source.extend(later.source);
         self.tamed.extend(later.tamed);
         self.bounds.extend(later.bounds);
+        self.stills.extend(later.stills);
     }
 
     /// Those from a frame on.
@@ -86,6 +93,7 @@ impl Run {
             source: self.source[first..].into(),
             tamed: self.tamed[first..].into(),
             bounds: self.bounds[first..].into(),
+            stills: self.stills[first..].into(),
         }
     }
 }
@@ -131,7 +139,7 @@ pub struct Results {
 impl Window {
     /// The most frames that a window leaves to the next, which has to upload them again.
     pub fn most_left_over(longest: usize) -> usize {
-        longest / 2 + crate::format::cuts::OVERLAP
+        longest / 2 + OVERLAP
     }
 
     /// Starts a job for each submesh.

@@ -24,7 +24,8 @@ pub enum Coder {
 
 /// Something of one property that is to be written.
 pub enum Work {
-    Exact(Value),
+    /// With the share of a full chunk that the memory allows.
+    Exact(Value, f64),
     Normals(normals::Sample),
     Window(Box<Progress>),
 }
@@ -75,7 +76,7 @@ impl Writer {
     }
 
     pub fn queue(&mut self, property: usize, time: f64, work: Work) {
-        if let Work::Exact(value) = &work {
+        if let Work::Exact(value, _) = &work {
             self.held_bytes += value.bytes().len() as u64;
         }
         self.queue.push_back(Entry { property, time, work });
@@ -123,9 +124,9 @@ impl Writer {
         let declared = &scene.properties[property];
         let mut clock = Clock::start();
         match (&mut self.coders[property], work) {
-            (Coder::Exact(track), Work::Exact(value)) => {
+            (Coder::Exact(track), Work::Exact(value, share)) => {
                 self.held_bytes = self.held_bytes.saturating_sub(value.bytes().len() as u64);
-                track.push(&value, declared.channels, &mut self.chunks)?;
+                track.push(&value, declared.channels, share, &mut self.chunks)?;
             }
             (Coder::Normal(track), Work::Normals(sample)) => {
                 let positions = sample.waits_for.map(|(positions, _)| positions);

@@ -7,6 +7,7 @@ use super::sampled::DeviceCorrected;
 use super::{Lossy, recombine};
 use crate::backend::cpu::project::project;
 use crate::backend::{Loaded, Projection, Quantised, Quantiser};
+use crate::coding::corrections::Correction;
 use crate::coding::layout::{Block, Layout};
 use crate::coding::predict::{Predictor, STEP};
 use crate::coding::samples::stride;
@@ -23,6 +24,10 @@ use crate::math::lanes::ROUND_LIMIT;
 const SPOT_CHECKS: usize = 64;
 /// What `f32` sums may miss, as a share of a row's largest coefficient.
 const SLACK: f32 = 1e-4;
+
+/// Quantised cloth hardly ever lies so many steps from its source: fewer than one sample in so many does.
+const CLOTH_STEPS: f32 = 16.0;
+const STRAY_SAMPLES: usize = 8;
 
 pub struct Encoded {
     /// The first three sections: the basis, the coefficients and the bodies.
@@ -94,7 +99,7 @@ impl Lossy<'_> {
             Form::Pca(bases) => bases.par_iter().map(|basis| basis.model(self.scope.frames.shape)).collect(),
             _ => Vec::new(),
         };
-        let overwritten = Overwritten::find(self.scope.frames, self.segment.cuts);
+        let overwritten = Overwritten::find(self);
         let corrected =
             quantised.correct(&Vec::from_iter(&models), self.scope.precision.bound, &overwritten.anchors())?;
         Ok(Some(DeviceCorrected { corrected, overwritten }))
@@ -116,6 +121,15 @@ impl Lossy<'_> {
                 ensure!(agrees, Device, "the coefficients of vertex {} are not the CPU's", layout.vertices[row]);
             }
         }
+        Ok(())
+    }
+
+    /// The same for the cloth mode, by the corrections that so many samples needed.
+    pub(super) fn cloth_check(&self, encoded: &Encoded, corrections: &[Correction], samples: usize) -> Result<()> {
+        let Some(Quantiser::Cloth { cloth, .. }) = &encoded.asked else { return Ok(()) };
+        let most_quanta = (CLOTH_STEPS * cloth.step / self.scope.precision.bound.grid.quantum as f32) as u32;
+        let strays = corrections.iter().filter(|it| it.offset.iter().any(|part| part.unsigned_abs() > most_quanta));
+        ensure!(STRAY_SAMPLES * strays.count() <= samples, Device, "the cloth's symbols do not follow its source");
         Ok(())
     }
 }

@@ -6,8 +6,8 @@ use crate::backend::cpu::Frames;
 use crate::coding::holds::anchor;
 use crate::coding::lossless;
 use crate::coding::samples::Shape;
+use crate::encode::analyse::holds::{self, Still};
 use crate::encode::analyse::outliers::is_far;
-use crate::encode::analyse::prepare;
 use crate::format::cuts::Cuts;
 use crate::math::spread;
 
@@ -21,7 +21,8 @@ pub fn write(frames: Frames, cuts: Cuts, tolerance: f64) -> Vec<u8> {
 fn anchored(frames: Frames, cuts: Cuts, tolerance: f64) -> Vec<Arc<[f32]>> {
     let (mut values, channels) = (frames.values.to_vec(), frames.shape.channels);
     if cuts != Cuts::default() {
-        for hold in prepare::holds(frames).iter().filter(|hold| hold.is_anchored(cuts, frames.shape.frames)) {
+        let holds = holds::find(&Still::of_each(frames.values, channels));
+        for hold in holds.iter().filter(|hold| hold.is_anchored(cuts, frames.shape.frames)) {
             let source = frames.get(hold.vertex, hold.first.into());
             let value = if is_far(source, tolerance) { source.to_vec() } else { anchor(source, tolerance) };
             for frame in &mut values[hold.first.into()..=hold.last.into()] {

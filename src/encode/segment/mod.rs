@@ -15,6 +15,7 @@ use std::sync::Arc;
 use check::Checked;
 pub use encode::Encoded;
 
+use super::analyse::holds::Still;
 use super::analyse::scope::Scope;
 use super::clock::{Clock, Stage};
 use super::search::choice::Choice;
@@ -47,6 +48,8 @@ pub struct Lossy<'a> {
     pub segment: Segment<'a>,
     /// Its frames have stand-ins for the escapes.
     pub scope: Scope<'a>,
+    /// One for each of those frames.
+    pub stills: &'a [Still],
     pub choice: &'a Choice,
     pub escapes: &'a Escapes,
     /// Whether an earlier segment has paid for the pose.

@@ -1,13 +1,12 @@
 //! The samples that holds and welds overwrite, and which therefore need no correction.
 
 use super::Lossy;
-use crate::backend::cpu::Frames;
 use crate::coding::corrections::Correction;
 use crate::coding::holds::{self, Hold};
 use crate::coding::patches::Sample;
 use crate::coding::segment::{Overrides, section};
 use crate::coding::welds;
-use crate::encode::analyse::prepare;
+use crate::encode::analyse;
 use crate::error::{Result, ensure};
 use crate::format::cuts::Cuts;
 
@@ -21,9 +20,11 @@ pub struct Overwritten {
 }
 
 impl Overwritten {
-    pub fn find(frames: Frames, cuts: Cuts) -> Self {
-        let (welds, holds) = prepare::welds_and_holds(frames);
-        Self { welds, holds, cuts, frames: frames.shape.frames }
+    pub fn find(lossy: &Lossy) -> Self {
+        let welds = analyse::welds::find(lossy.scope.frames);
+        let mut holds = analyse::holds::find(lossy.stills);
+        holds.retain(|hold| welds[hold.vertex as usize] == hold.vertex);
+        Self { welds, holds, cuts: lossy.segment.cuts, frames: lossy.stills.len() }
     }
 
     /// Nothing, in a segment of so many vertices.

@@ -78,6 +78,7 @@ impl Lossy<'_> {
         found.deviation.vertex = vertices[found.deviation.vertex] as usize;
         let theirs = vertices.iter().flat_map(|&vertex| of_vertex(&corrections, vertex));
         ensure!(theirs.eq(&found.corrections), Device, "the corrections are not the CPU's");
+        self.cloth_check(encoded, &found.corrections, shape.vertices * shape.frames)?;
         let checked = Checked::sampled(&self.segment, found.deviation)?;
         clock.lap(Stage::Check);
 

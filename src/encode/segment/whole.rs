@@ -31,7 +31,7 @@ impl Lossy<'_> {
         let pose = &self.scope.reference.pose;
         let (motion, overwritten) = rayon::join(
             || segment::read_motion([basis, coefficients, bodies], frames.shape, pose, layout, layout, inspect),
-            || Overwritten::find(frames, self.segment.cuts),
+            || Overwritten::find(self),
         );
         let motion = motion?;
         clock.lap(Stage::Check);
@@ -47,6 +47,7 @@ impl Lossy<'_> {
             measured,
         };
         let (mut found, mut decoded) = scan.run(&motion, layout, &kept);
+        self.cloth_check(encoded, &found.corrections, frames.shape.vertices * frames.shape.frames)?;
         let mut pulls = Vec::new();
         if !self.segment.is_bounded {
             (pulls, found.firsts) = self.pull(&motion, &overwritten, &mut decoded[0])?;

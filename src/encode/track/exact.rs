@@ -12,6 +12,11 @@ use crate::scene::{Kind, Value};
 /// A chunk takes no further sample once it has this many bytes.
 const FULL: usize = 8 << 20;
 
+/// The samples in a full chunk, if each has so many bytes.
+pub fn pack_samples(bytes: usize) -> usize {
+    FULL.div_ceil(bytes.max(1)).min(limits::PACK_SAMPLES)
+}
+
 #[derive(Default)]
 pub struct ExactTrack {
     samples: Vec<Value>,
@@ -20,12 +25,20 @@ pub struct ExactTrack {
 }
 
 impl ExactTrack {
-    pub fn push(&mut self, value: &Value, channels: usize, chunks: &mut ChunkWriter<impl Write>) -> Result<()> {
+    /// `share` is that of a full chunk which the memory allows.
+    pub fn push(
+        &mut self,
+        value: &Value,
+        channels: usize,
+        share: f64,
+        chunks: &mut ChunkWriter<impl Write>,
+    ) -> Result<()> {
         let (kind, bytes) = (value.kind(), value.bytes().len());
         let whole = kind == Kind::Text || bytes.is_multiple_of(kind.width() * channels);
         ensure!(whole, BadArgument, "the values are not whole elements of {channels}");
         limits::check("bytes in a sample", bytes, limits::BYTES - FULL)?;
-        if self.bytes >= FULL || self.samples.len() == limits::PACK_SAMPLES {
+        if self.bytes as f64 >= share * FULL as f64 || self.samples.len() as f64 >= share * limits::PACK_SAMPLES as f64
+        {
             self.close(channels, chunks)?;
         }
         self.samples.push(value.clone());

@@ -26,6 +26,11 @@ const FOR_OFFSET: f64 = 0.96;
 /// The lengths that an [`Aim`] can have, besides 0.
 const LENGTHS: std::ops::Range<f64> = 1e-30..1e30;
 
+/// The samples in a full chunk, if each has so many slots.
+pub fn pack_samples(slots: usize) -> usize {
+    (SLOTS / slots.max(1)).clamp(1, SAMPLES)
+}
+
 /// One sample, with what predicts it.
 pub struct Sample {
     pub time: f64,
@@ -35,6 +40,8 @@ pub struct Sample {
     pub positions: Option<Vertices>,
     /// Their property and their sample's number, if the frame has one.
     pub waits_for: Option<(usize, usize)>,
+    /// The share of a full chunk that the memory allows.
+    pub pack_share: f64,
 }
 
 pub struct NormalTrack {
@@ -86,7 +93,8 @@ impl NormalTrack {
             let slots = sample.slots(self.scope);
             let counts = [slots.corners().len(), slots.count()];
             let is_alike = |first: &Sample| first.topology() == sample.topology() && counts == self.counts;
-            if self.ready.len() >= SAMPLES.min(SLOTS / counts[1].max(1)) || !self.ready.first().is_some_and(is_alike) {
+            let is_full = (self.ready.len() + 1) as f64 > sample.pack_share * pack_samples(counts[1]) as f64;
+            if is_full || !self.ready.first().is_some_and(is_alike) {
                 self.close(chunks)?;
             }
             self.ready.push(sample);

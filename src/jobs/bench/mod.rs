@@ -15,9 +15,9 @@ use super::tally::vertex_count;
 use super::{AdapterChoice, Progress, Tolerance, tolerance};
 use crate::backend::Backend;
 use crate::backend::cpu::Cpu;
-use crate::backend::gpu::{Gpu, Roofline, Tuning};
+use crate::backend::gpu::{AdapterKind, Gpu, Roofline, Tuning};
 use crate::backend::twin::Twin;
-use crate::encode::Effort;
+use crate::encode::{Check, Effort};
 use crate::error::{Context, Result};
 use crate::io::generated::Sea;
 use crate::io::{self, ReadOptions};
@@ -37,6 +37,8 @@ pub struct Request {
     pub tolerances: Vec<Tolerance>,
     /// The encoder's effort.
     pub effort: Effort,
+    /// How much of the adapter's work the CPU checks.
+    pub check: Check,
     /// About how many vertices the generated clip has.
     pub vertices: usize,
     /// How many frames it has.
@@ -46,6 +48,7 @@ pub struct Request {
 /// The adapter under test.
 struct Device {
     gpu: Arc<Gpu>,
+    is_software: bool,
     start_seconds: f64,
     roofline: Option<Roofline>,
 }
@@ -58,7 +61,12 @@ impl Device {
         let start = Instant::now();
         let gpu = choice.open(Tuning { is_timed: true, ..Tuning::default() }).unwrap_or_else(|| Err(choice.missing()));
         let (gpu, start_seconds) = (gpu.at("bench never falls back")?, start.elapsed().as_secs_f64());
-        Ok(Some(Self { roofline: gpu.roofline()?, gpu, start_seconds }))
+        Ok(Some(Self {
+            roofline: gpu.roofline()?,
+            is_software: gpu.kind() == AdapterKind::Software,
+            gpu,
+            start_seconds,
+        }))
     }
 }
 
@@ -96,7 +104,8 @@ pub fn sweep(request: &Request, progress: &dyn Progress) -> Result<Vec<Report>> 
 fn measure(clip: &Clip, request: &Request, device: Option<&Device>, checks_kernels: bool) -> Result<Report> {
     let mut scene = clip.scene().clone();
     let tolerances = tolerance::resolve(&mut clip.clone(), &mut scene, &request.tolerances)?;
-    let case = Case { clip, tolerances: &tolerances, effort: request.effort };
+    let is_software = device.is_some_and(|device| device.is_software);
+    let case = Case { clip, tolerances: &tolerances, effort: request.effort, check: request.check, is_software };
     let counts = || clip.frames().iter().map(|frame| vertex_count(frame, &scene));
     let system = System::new_with_specifics(RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing()));
     let mut report = Report {
@@ -111,11 +120,12 @@ fn measure(clip: &Clip, request: &Request, device: Option<&Device>, checks_kerne
         device: None,
         kernels: Vec::new(),
     };
-    let Some(Device { gpu, start_seconds, roofline }) = device else { return Ok(report) };
+    let Some(Device { gpu, start_seconds, roofline, .. }) = device else { return Ok(report) };
     if checks_kernels {
         // The checked run goes first, so that the timed one finds its shaders compiled.
         let twin = Arc::new(Twin::new(gpu.clone()));
-        let checked = case.encode(&(twin.clone() as Arc<dyn Backend>));
+        // Only a sampled check has the device reconstruct, so that is what runs every kernel.
+        let checked = Case { check: Check::Sample, ..case }.encode(&(twin.clone() as Arc<dyn Backend>));
         report.kernels = twin.agreements().into_iter().map(KernelCheck::new).collect();
         // A wrong kernel may also fail the encoder's check, but the table says more than that error.
         if report.kernels.iter().any(|check| !check.agrees) {
@@ -126,7 +136,8 @@ fn measure(clip: &Clip, request: &Request, device: Option<&Device>, checks_kerne
     gpu.shader_times()?;
     let (run, shaders) = case.run(gpu.clone(), || gpu.shader_times())?;
     let upload_seconds = gpu.upload_seconds(&case.vertex_values())?;
+    let host_share = run.host_seconds / report.runs[0].host_seconds;
     report.runs.push(run);
-    report.device = Some(DeviceTimes::new(*start_seconds, upload_seconds, shaders, *roofline));
+    report.device = Some(DeviceTimes::new(host_share, *start_seconds, upload_seconds, shaders, *roofline));
     Ok(report)
 }

@@ -31,6 +31,7 @@ pub struct Run {
     pub adapter: String,
     pub stages: Vec<StageTime>,
     pub encode_seconds: f64,
+    pub host_seconds: f64,
     pub decode_seconds: f64,
     pub bytes: u64,
     pub bytes_up: u64,
@@ -39,9 +40,10 @@ pub struct Run {
     pub download_seconds: f64,
     pub dispatches: u64,
     pub waits: u64,
+    pub allocations: u64,
 }
 
-/// The wall time of one stage.
+/// The wall time of one stage, summed over the jobs.
 #[derive(Clone, Debug, Serialize)]
 pub struct StageTime {
     pub stage: String,
@@ -51,6 +53,8 @@ pub struct StageTime {
 /// The adapter's side of its run. Without timestamp queries it has no shaders and no ceilings.
 #[derive(Clone, Debug, Serialize)]
 pub struct DeviceTimes {
+    pub host_share: f64,
+    pub most_gain: f64,
     pub start_seconds: f64,
     pub upload_seconds: f64,
     pub shaders: Vec<ShaderTime>,
@@ -78,7 +82,9 @@ pub struct KernelCheck {
 }
 
 impl DeviceTimes {
+    /// `host_share` is the processor time beside the adapter, over that of the CPU alone.
     pub(super) fn new(
+        host_share: f64,
         start_seconds: f64,
         upload_seconds: f64,
         shaders: BTreeMap<&'static str, gpu::ShaderTime>,
@@ -94,6 +100,8 @@ impl DeviceTimes {
             peak_flops: roofline.map(|roofline| roofline.operations),
             peak_bytes_per_second: roofline.map(|roofline| roofline.bytes),
             covariance_share: roofline.zip(shaders.get("covariance")).map(|(roofline, time)| roofline.share(time)),
+            most_gain: host_share.recip(),
+            host_share,
             start_seconds,
             upload_seconds,
         }

@@ -4,12 +4,14 @@ use std::io::Cursor;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use cpu_time::{ProcessTime, ThreadTime};
 use rayon::prelude::*;
 
 use super::report::{Run, StageTime};
 use crate::Decoder;
 use crate::backend::Backend;
-use crate::encode::{Effort, Encoder, Options};
+use crate::backend::cpu::Cpu;
+use crate::encode::{Check, Effort, Encoder, Options};
 use crate::error::{Result, ensure};
 use crate::metrics::Deviation;
 use crate::scene::{Clip, Kind, Sink, Source};
@@ -29,10 +31,26 @@ fn fastest<T>(mut work: impl FnMut() -> Result<T>, seconds: impl Fn(&T) -> f64) 
     Ok(best)
 }
 
+/// The result of some work, and the processor time that no card could take off the host.
+fn with_host_time<T: Send>(has_software_driver: bool, work: impl FnOnce() -> T + Send) -> (T, Duration) {
+    if !has_software_driver {
+        let start = ProcessTime::now();
+        return (work(), start.elapsed());
+    }
+    // Such a driver runs the shaders on threads of its own. So the work stays on the pool's, and only those count.
+    let pool_time = || rayon::broadcast(|_| ThreadTime::now().as_duration()).into_iter().sum::<Duration>();
+    let start = pool_time();
+    (rayon::scope(|_| work()), pool_time() - start)
+}
+
+#[derive(Clone, Copy)]
 pub struct Case<'a> {
     pub clip: &'a Clip,
     pub tolerances: &'a [f64],
     pub effort: Effort,
+    pub check: Check,
+    /// Whether the adapter runs its shaders on the CPU.
+    pub is_software: bool,
 }
 
 impl Case<'_> {
@@ -45,13 +63,26 @@ impl Case<'_> {
     }
 
     pub fn encode(&self, backend: &Arc<dyn Backend>) -> Result<(Run, Vec<u8>)> {
-        let (before, start) = (backend.traffic(), Instant::now());
-        let options =
-            Options { effort: self.effort, backend: Arc::clone(backend), fallback: false, ..Options::default() };
-        let mut encoder = Encoder::new(Vec::new(), self.clip.scene(), self.tolerances, options)?;
-        self.clip.frames().iter().try_for_each(|frame| encoder.push(frame))?;
-        let (bytes, outcome) = encoder.finish()?;
-        let (encode_seconds, after) = (start.elapsed().as_secs_f64(), backend.traffic());
+        let options = Options {
+            effort: self.effort,
+            check: self.check,
+            backend: Arc::clone(backend),
+            fallback: false,
+            ..Options::default()
+        };
+        let encode = || {
+            let mut encoder = Encoder::new(Vec::new(), self.clip.scene(), self.tolerances, options)?;
+            self.clip.frames().iter().try_for_each(|frame| encoder.push(frame))?;
+            encoder.finish()
+        };
+
+        let before = backend.traffic();
+        let start = Instant::now();
+        let (encoded, host) = with_host_time(self.is_software && backend.name() != Cpu.name(), encode);
+        let encode_seconds = start.elapsed().as_secs_f64();
+        let after = backend.traffic();
+        let (bytes, outcome) = encoded?;
+
         let stage = |(stage, time): (_, Duration)| StageTime {
             stage: format!("{stage:?}").to_lowercase(),
             seconds: time.as_secs_f64(),
@@ -66,6 +97,8 @@ impl Case<'_> {
             download_seconds: (after.downloading - before.downloading).as_secs_f64(),
             dispatches: after.dispatches - before.dispatches,
             waits: after.waits - before.waits,
+            allocations: after.allocations - before.allocations,
+            host_seconds: host.as_secs_f64(),
             encode_seconds,
             decode_seconds: 0.0,
         };

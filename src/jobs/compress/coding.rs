@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use super::{Report, Request};
 use crate::Recipe;
-use crate::encode::{Encoder, Options, Outcome, Preset, Surroundings};
+use crate::encode::{Check, Encoder, Options, Outcome, Preset, Surroundings};
 use crate::error::{Context, Result, ensure};
 use crate::io::{self, REST_POSITIONS};
 use crate::jobs::parts::{self, Part};
@@ -71,8 +71,9 @@ impl<'a> Task<'a> {
         ensure!(has_vertices || !io::is_single_mesh(scene), BadArgument, "{name}: no frame has any vertices");
         // The tolerances left room for twice the rounding that the survey saw.
         let (rounded, mut positions) = (source.rounding(), scene.positions().into_iter().flatten());
-        // A part also codes frames for its joints, whose error is known only to be within the tolerance.
-        let worst = |it: usize| if request.frames.is_some() { tolerances[&it] } else { outcome.deviations[it].worst };
+        // Of the frames that a part codes for its joints, and of unchecked samples, only the tolerance is known.
+        let is_measured = request.frames.is_none() && outcome.check == Check::All;
+        let worst = |it: usize| if is_measured { outcome.deviations[it].worst } else { tolerances[&it] };
         let holds = |it: usize| worst(it) + rounded <= tolerances[&it] + 2.0 * survey.rounding;
         let advice = if request.frames.is_some() { "compress it whole" } else { "allow more" };
         ensure!(
@@ -95,6 +96,7 @@ impl<'a> Task<'a> {
             ratio: outcome.raw_bytes as f64 / outcome.bytes as f64,
             bpvf: 8.0 * outcome.bytes as f64 / tally.samples as f64,
             errors: sampled.map(error).chain(ErrorReport::of_transforms(scene, &rounder.deviations(scene))).collect(),
+            check: format!("{:?}", outcome.check).to_lowercase(),
             adapter: outcome.adapters.join(", then "),
             notes: source.notes().into_iter().chain(tally.notes()).collect(),
             ..Report::default()
@@ -118,7 +120,12 @@ impl<'a> Task<'a> {
         let rounder = Rounder::new(source, &scene, &survey.stretches, |positions| tolerances[&positions])?;
         let (backend, refusal) = backend.at(name)?;
         refusal.iter().for_each(|reason| warn_of_cpu(self.progress, reason));
-        let options = Options { backend, fallback: accelerator.may_fall_back(), ..request.options.clone() };
+        let options = Options {
+            backend,
+            fallback: accelerator.may_fall_back(),
+            smallest_device_job: accelerator.smallest_job(),
+            ..request.options.clone()
+        };
         Ok((Plan { place, scene, tolerances, exact, implied: None, rounder, options }, survey))
     }
 }

@@ -49,6 +49,7 @@ pub struct Report {
     pub ratio: f64,
     pub bpvf: f64,
     pub errors: Vec<ErrorReport>,
+    pub check: String,
     pub seconds: f64,
     pub adapter: String,
     pub notes: Vec<String>,

@@ -80,7 +80,7 @@ fn digest(Input { source, files }: &Input) -> Result<u64> {
 
 /// The options that decide what the file holds. The adapter and the threads are the machine's business.
 fn options(Request { read, unit, tolerances, options, .. }: &Request) -> String {
-    let (Options { effort, preset, segment_frames, memory, .. }, usual) = (options, Options::default());
+    let (Options { effort, preset, segment_frames, memory, check, .. }, usual) = (options, Options::default());
     let others = [
         (*effort != usual.effort).then(|| format!("--effort {effort:?}").to_lowercase()),
         preset.map(|preset| format!("--preset {preset:?}").to_lowercase()),
@@ -88,6 +88,7 @@ fn options(Request { read, unit, tolerances, options, .. }: &Request) -> String 
         read.fps.map(|fps| format!("--fps {fps}")),
         unit.map(|unit| format!("--units {unit}")),
         (*memory != usual.memory).then(|| format!("--memory {memory}")),
+        (*check != usual.check).then(|| format!("--check {check:?}").to_lowercase()),
     ];
     let all = tolerances.iter().map(|tolerance| format!("--tolerance {tolerance}")).chain(others.into_iter().flatten());
     all.collect::<Vec<_>>().join(" ")

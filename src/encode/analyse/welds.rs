@@ -1,12 +1,11 @@
-//! Stage 1: welds and holds, found by comparing the source's bits.
+//! Stage 1: welds, found by comparing the source's bits.
 
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
 use crate::backend::cpu::Frames;
-use crate::coding::holds::Hold;
-use crate::math::{simd, spread};
+use crate::math::spread;
 use crate::scene::by_channels;
 
 /// Vertices scanned together, frame after frame.
@@ -14,15 +13,8 @@ const BATCH: usize = 1024;
 /// Frames that are hashed to find candidates for welds.
 const GLANCES: usize = 3;
 
-/// The welds, and the holds of the vertices that are not welded to another.
-pub fn welds_and_holds(frames: Frames) -> (Vec<u32>, Vec<Hold>) {
-    let (welds, mut holds) = (welds(frames), holds(frames));
-    holds.retain(|hold| welds[hold.vertex as usize] == hold.vertex);
-    (welds, holds)
-}
-
 /// For each vertex, the first one with the same trajectory. Zeros of either sign count as equal.
-pub fn welds(frames: Frames) -> Vec<u32> {
+pub fn find(frames: Frames) -> Vec<u32> {
     let mut welds: Vec<u32> = (0..frames.shape.vertices as u32).collect();
     let (all, mut left) = (Vec::from_iter(frames.values), welds.clone());
     // A few frames tell nearly all vertices apart. Those that they do not are hashed in full, as often as it takes.
@@ -82,43 +74,4 @@ fn compare(frames: Frames, pairs: &[[u32; 2]]) -> Vec<bool> {
         }
     });
     are_same
-}
-
-/// Every run of equal frames, by vertex and then by frame.
-pub fn holds(frames: Frames) -> Vec<Hold> {
-    (0..frames.shape.vertices).into_par_iter().step_by(BATCH).flat_map_iter(|start| holds_from(frames, start)).collect()
-}
-
-simd! {
-    fn holds_from(frames: Frames, start: usize) -> Vec<Hold> {
-        let count = BATCH.min(frames.shape.vertices - start);
-        // Whether each vertex has just been still, and since which frame.
-        let (mut was, mut since, mut found) = ([0u8; BATCH], [0; BATCH], Vec::new());
-        for frame in 1..=frames.shape.frames {
-            let mut still = [0u8; BATCH];
-            by_channels!(frames.shape.channels, C => {
-                let of = |frame: usize| Some(&frames.values.get(frame)?.as_chunks::<C>().0[start..][..count]);
-                // Mostly not even one value is the same.
-                let may_rest = |(a, b): &(&[[f32; C]], &[[f32; C]])| a.as_flattened().iter().zip(b.as_flattened()).fold(false, |any, (a, b)| any | (a == b));
-                if let Some((before, after)) = of(frame - 1).zip(of(frame)).filter(may_rest) {
-                    for ((still, before), after) in still.iter_mut().zip(before).zip(after) {
-                        *still = (0..C).fold(true, |all, c| all & (before[c] == after[c])).into();
-                    }
-                }
-            });
-            if still == was {
-                continue;
-            }
-            let changed = still.as_chunks::<32>().0.iter().zip(was.as_chunks::<32>().0).enumerate().filter(|(_, (a, b))| a != b);
-            for place in changed.flat_map(|(chunk, _)| 32 * chunk..32 * chunk + 32).filter(|&it| still[it] != was[it]) {
-                match still[place] {
-                    0 => found.push(Hold { vertex: (start + place) as u32, first: since[place], last: frame as u16 - 1 }),
-                    _ => since[place] = frame as u16 - 1,
-                }
-            }
-            was = still;
-        }
-        found.sort_by_key(|hold| hold.vertex);
-        found
-    }
 }
