@@ -70,10 +70,7 @@ impl Case {
         let rows: Vec<i32> = (0..layout.rows.len() * shape.pitch()).map(|_| random(&mut source, 20)).collect();
         let sources = layout.blocks.iter().map(|_| Source::Given(shape.dimensions())).collect();
         let mut motion = Motion::new(shape, BOUND.grid, sources, &layout, &[], 0);
-        for block in 0..layout.blocks.len() {
-            let own = &rows[layout.blocks[block].rows.start * shape.pitch()..];
-            motion.give(&layout, block, 0, &Vec::from_iter(0..shape.dimensions()), own, shape.pitch());
-        }
+        motion.give(&layout, 0, &Vec::from_iter(0..shape.dimensions()), &rows, shape.pitch());
         Self { layout, models: Vec::new(), rows, motion }
     }
 
@@ -81,7 +78,8 @@ impl Case {
     fn frames(&self, mut error: impl FnMut(&mut Random) -> f32) -> Vec<Arc<[f32]>> {
         let mut source = Random(2);
         let mut samples = self.motion.samples(&self.layout, 0..self.motion.shape.frames, |_, _| ()).0;
-        let mut moved = |frame: &[f32]| frame.iter().map(|value| value + error(&mut source) * BOUND.grid.unit()).collect();
+        let mut moved =
+            |frame: &[f32]| frame.iter().map(|value| value + error(&mut source) * BOUND.grid.unit()).collect();
         samples.frames_mut().map(|(_, frame)| moved(frame)).collect()
     }
 
@@ -90,7 +88,8 @@ impl Case {
         let frames = Frames::new(frames, self.motion.shape);
         let wanted = cpu::correct::correct(frames, &self.motion, &self.layout, BOUND, taps);
         for gpu in gpus {
-            let found = gpu.correct(frames, &self.layout, &Vec::from_iter(&self.models), &self.rows, BOUND, taps).unwrap();
+            let found =
+                gpu.correct(frames, &self.layout, &Vec::from_iter(&self.models), &self.rows, BOUND, taps).unwrap();
             assert!(found.taps == wanted.taps, "the samples differ in {:?}", frames.shape);
             assert!(found.corrections == wanted.corrections, "the corrections differ in {:?}", frames.shape);
         }
@@ -100,7 +99,8 @@ impl Case {
     /// With a tap on every sample, and errors of every kind.
     fn compare_all(&self) {
         let shape = self.motion.shape;
-        let taps = (0..shape.vertices as u32).flat_map(|vertex| (0..shape.frames as u32).map(move |frame| [vertex, frame]));
+        let taps =
+            (0..shape.vertices as u32).flat_map(|vertex| (0..shape.frames as u32).map(move |frame| [vertex, frame]));
         self.compare(&gpus(), &self.frames(any_error), &Vec::from_iter(taps));
     }
 }

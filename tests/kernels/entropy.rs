@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use i3d_gpu::backend::gpu::Gpu;
-use i3d_gpu::backend::probe::Probe;
 use i3d_gpu::backend::Backend;
+use i3d_gpu::backend::gpu::{Gpu, Tuning};
+use i3d_gpu::backend::probe::Probe;
 use i3d_gpu::coding::Version;
 use i3d_gpu::coding::fill::Fill;
 use i3d_gpu::coding::layout::Layout;
@@ -13,7 +13,7 @@ use i3d_gpu::coding::symbols::{self, BlockBuffer, Coded, Groups, Matrices};
 use i3d_gpu::format::bytes::Reader;
 use i3d_gpu::math::random::Random;
 
-use crate::{chain, gpus};
+use crate::{chain, gpus, own_gpu};
 
 /// Makes a symbol from its row and its component.
 type Source = fn(&mut Random, usize, usize) -> i32;
@@ -60,7 +60,7 @@ fn deal(matrices: &Matrices, fills: &[Option<Fill>]) -> Groups {
 }
 
 /// Holds each GPU's counts and codes to the CPU's, and gives the section.
-fn compare(gpus: &[&Gpu], matrices: &Matrices, symbols: &[i32], groups: &Groups) -> Vec<u8> {
+fn compare(gpus: &[Arc<Gpu>], matrices: &Matrices, symbols: &[i32], groups: &Groups) -> Vec<u8> {
     let survey = Survey::new(matrices, symbols);
     let tables = groups.tables(&survey.counts);
     let codes = survey.encode(matrices, symbols, groups, &tables);
@@ -87,7 +87,8 @@ fn round_trip(matrices: &Matrices, fills: &[Option<Fill>]) {
 #[test]
 fn counts_and_codes_equal_their_twins_around_every_edge() {
     // Rows either side of a tile and a workgroup; components either side of a pair, a batch of steps and a strip.
-    for [vertices, components] in [[1, 1], [2, 2], [15, 7], [16, 8], [17, 9], [65, 15], [255, 16], [257, 17], [600, 33]] {
+    for [vertices, components] in [[1, 1], [2, 2], [15, 7], [16, 8], [17, 9], [65, 15], [255, 16], [257, 17], [600, 33]]
+    {
         let layout = chain(vertices, 1, &mut Random(1));
         round_trip(&Matrices::new(&layout, [components]), &[None, None]);
     }
@@ -123,7 +124,10 @@ fn the_first_rows_decode_alone_in_a_reused_buffer() {
             let mut wanted = Vec::new();
             for (index, block) in matrices.blocks().iter().enumerate() {
                 let first = &symbols[block.offset..][..rows[block.region] * matrices.stride()];
-                assert!(components(coded.decode_block(index, rows[block.region], &mut buffer).unwrap()) == components(first));
+                assert!(
+                    components(coded.decode_block(index, rows[block.region], &mut buffer).unwrap())
+                        == components(first)
+                );
                 wanted.extend(first);
             }
             assert!(components(&coded.decode_first(&rows).unwrap()) == components(&wanted));
@@ -133,12 +137,13 @@ fn the_first_rows_decode_alone_in_a_reused_buffer() {
 
 #[test]
 fn little_more_than_the_codes_comes_down_in_a_fixed_number_of_steps() {
-    let Some(gpu) = crate::own_gpu() else { return };
+    let Some(gpu) = own_gpu(Tuning::default()) else { return };
     let steps = [1, 12].map(|regions| {
         let layout = chain(24_000, regions, &mut Random(6));
         let matrices = Matrices::new(&layout, vec![20; regions]);
         let before = gpu.traffic();
-        let section = compare(&[&gpu], &matrices, &fill(&matrices, sparse, 0, 1), &deal(&matrices, &[None]));
+        let section =
+            compare(&[Arc::clone(&gpu)], &matrices, &fill(&matrices, sparse, 0, 1), &deal(&matrices, &[None]));
         let after = gpu.traffic();
         let down = after.bytes_down - before.bytes_down;
         assert!(regions > 1 || down < 2 * section.len() as u64, "{down} bytes for {}", section.len());
@@ -155,14 +160,16 @@ fn probe(layout: &Layout, is_whole: bool) -> Arc<Probe> {
 
 #[test]
 fn estimates_equal_their_twins() {
-    let probes = [(1, true), (70, true), (2000, false)].map(|(vertices, is_whole)| probe(&chain(vertices, 1, &mut Random(7)), is_whole));
+    let probes = [(1, true), (70, true), (2000, false)]
+        .map(|(vertices, is_whole)| probe(&chain(vertices, 1, &mut Random(7)), is_whole));
     assert!(probes[2].rim > 0);
     let mut trials = Vec::new();
     for (probe, components) in probes.iter().flat_map(|probe| [0, 1, 16, 37].map(|components| (probe, components))) {
         let matrices = Matrices::new(&probe.layout, [components]);
         trials.extend(SOURCES.map(|source| (probe, fill(&matrices, source, -77, 1), components)));
     }
-    let borrowed: Vec<_> = trials.iter().map(|(probe, symbols, components)| (*probe, &symbols[..], *components)).collect();
+    let borrowed: Vec<_> =
+        trials.iter().map(|(probe, symbols, components)| (*probe, &symbols[..], *components)).collect();
     for gpu in gpus() {
         for ((probe, symbols, components), found) in trials.iter().zip(gpu.symbol_bits(&borrowed).unwrap()) {
             let wanted = probe.symbol_bits(symbols.clone(), *components);
@@ -175,13 +182,13 @@ fn estimates_equal_their_twins() {
 #[test]
 #[ignore = "it codes 100 million symbols"]
 fn entropy_kernels_equal_their_twins_over_100_million_symbols() {
-    let Some(gpu) = crate::own_gpu() else { return };
+    let Some(gpu) = own_gpu(Tuning::default()) else { return };
     let layout = chain(60_000, 3, &mut Random(8));
     let shapes = [Matrices::new(&layout, [220, 301, 150]), Matrices::stacked(&layout, [96, 93, 96])];
     let mut total = 0;
     for (seed, matrices) in (0..).zip(shapes.iter().cycle()) {
         let groups = deal(matrices, &[None; 5]);
-        compare(&[&gpu], matrices, &fill(matrices, drifting, 0, seed), &groups);
+        compare(&[Arc::clone(&gpu)], matrices, &fill(matrices, drifting, 0, seed), &groups);
         total += matrices.blocks().iter().map(|block| block.block.rows.len() * block.matrices.len()).sum::<usize>();
         if total >= 100_000_000 {
             break;

@@ -4,6 +4,8 @@
 mod common;
 
 mod assign;
+mod correct;
+mod entropy;
 mod moments;
 mod motion;
 mod quantise;
@@ -14,7 +16,7 @@ mod trials;
 use std::sync::{Arc, LazyLock};
 
 use i3d_gpu::backend::cpu::{Cpu, Frames};
-use i3d_gpu::backend::gpu::Tuning;
+use i3d_gpu::backend::gpu::{Gpu, Tuning};
 use i3d_gpu::backend::{Axis, Backend, Loaded, Projection, View};
 use i3d_gpu::coding::layout::Layout;
 use i3d_gpu::coding::pose::Pose;
@@ -41,13 +43,18 @@ fn shapes() -> impl Iterator<Item = Shape> {
     SHAPES.into_iter().map(|[vertices, frames, channels]| Shape { vertices, frames, channels })
 }
 
+/// A GPU that no other test uses, so that its traffic is one test's.
+fn own_gpu(tuning: Tuning) -> Option<Arc<Gpu>> {
+    Some(Arc::new(Gpu::open(common::adapter()?, tuning).unwrap()))
+}
+
 /// The GPU at each workgroup size. The smaller ones also split their dispatches.
-fn gpus() -> Vec<Arc<dyn Backend>> {
-    static SMALLER: LazyLock<Vec<Arc<dyn Backend>>> = LazyLock::new(|| {
-        let tunings = [(8, 3), (4, 50)].map(|(side, groups)| Tuning { side, groups, ..Tuning::default() });
-        tunings.into_iter().filter_map(common::gpu).collect()
+fn gpus() -> Vec<Arc<Gpu>> {
+    static ALL: LazyLock<Vec<Arc<Gpu>>> = LazyLock::new(|| {
+        let sizes = [(16, usize::MAX), (8, 3), (4, 50)];
+        sizes.into_iter().filter_map(|(side, groups)| own_gpu(Tuning { side, groups, ..Tuning::default() })).collect()
     });
-    common::shared_gpu().map_or(Vec::new(), |gpu| [&[gpu], &SMALLER[..]].concat())
+    common::adapter().map_or(Vec::new(), |_| ALL.clone())
 }
 
 /// Runs a test on the CPU, and on each of the [`gpus`].

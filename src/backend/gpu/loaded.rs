@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::frames::Frames;
+use super::quantised::{GpuQuantised, Motion};
 use super::rows::Rows;
 use super::trials::GpuTrials;
 use super::{Kept, mmd, moments, quantise, stretch};
@@ -79,11 +80,14 @@ impl Loaded for GpuLoaded {
     fn quantise(&self, view: &View, layout: &Arc<Layout>, quantiser: &Quantiser) -> Result<Box<dyn Quantised>> {
         let frames = self.frames(view);
         let rows = self.rows(layout)?;
-        let Quantiser::Pca { projections, predictors } = quantiser else {
-            return self.host.quantise(view, layout, quantiser);
+        let (symbols, motion) = match quantiser {
+            Quantiser::Pca { projections, predictors } => {
+                let predicted = quantise::pca(&self.device, &frames, layout, &rows, projections, predictors)?;
+                let components = predictors.iter().map(|predictor| predictor.components).collect();
+                (predicted.symbols, Motion::Pca { components, coefficients: predicted.coefficients })
+            }
+            Quantiser::Cloth { .. } => return self.host.quantise(view, layout, quantiser),
         };
-        let predicted = quantise::pca(&self.device, &frames, layout, &rows, projections, predictors)?;
-        let symbols = self.device.batch().read(&predicted.symbols, predicted.symbols.bytes() / size_of::<i32>())?;
-        Ok(Box::new(cpu::quantised::CpuQuantised::with_symbols(&self.host, view, layout, quantiser, symbols)))
+        Ok(Box::new(GpuQuantised::new(&self.device, frames, Arc::clone(layout), &rows, symbols, motion)))
     }
 }

@@ -3,6 +3,8 @@
 //! Each kernel reads a table of tasks, so one dispatch covers all blocks or all candidates of a call.
 
 mod assign;
+mod correct;
+mod entropy;
 mod errors;
 mod frames;
 mod levels;
@@ -14,6 +16,7 @@ mod predict;
 mod probes;
 mod project;
 mod quantise;
+mod quantised;
 mod rows;
 mod stretch;
 mod tally;
@@ -22,6 +25,8 @@ mod trials;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+#[doc(hidden)]
+pub use entropy::Symbols;
 pub use measure::Roofline;
 
 use super::{Backend, Clusters, Loaded, Member, Traffic, cpu};
@@ -47,6 +52,16 @@ pub(crate) const KERNELS: &[&Kernel] = &[
     &trials::SIZES,
     &errors::ERRORS,
     &tally::TALLY,
+    &entropy::MAGNITUDES,
+    &entropy::CONTEXTS_KERNEL,
+    &entropy::COUNTS,
+    &entropy::RANS,
+    &entropy::POOL,
+    &entropy::BITS,
+    &correct::SUMS,
+    &correct::FIND,
+    &correct::LIST,
+    &correct::TAPS,
     &measure::ROOFLINE,
 ];
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
 
+use super::entropy::{self, Estimated};
 use super::errors::{self, Bounded, Inputs};
 use super::frames::Frames;
 use super::predict::{Predicting, predict};
@@ -147,7 +148,7 @@ impl GpuTrials {
             noise: &self.noise,
             channels: self.channels,
         };
-        let symbols = self.symbol_bits_on_host(batch, &predicted.symbols, &candidates)?;
+        let symbols = entropy::symbol_bits(batch, &self.probes, &predicted.symbols, &candidates)?;
         let corrections = errors::correction_bits(batch, &inputs, &bounded)?;
         Ok([
             Bits { numbers: numbers.to_vec(), buffer: symbols },
@@ -161,25 +162,6 @@ impl GpuTrials {
         let symbols = place.rows * stride([trial.predictor.components]);
         let squares = place.measured * self.given[trial.probe].view.frames.len();
         (symbols.max(squares) * size_of::<f32>()).max(32 << 10)
-    }
-}
-
-struct Estimated {
-    probe: usize,
-    first: usize,
-    stride: usize,
-    components: usize,
-}
-
-impl GpuTrials {
-    fn symbol_bits_on_host(&self, batch: &mut Batch, symbols: &Buffer, candidates: &[Estimated]) -> Result<Buffer> {
-        let recorded = std::mem::replace(batch, batch.device.batch());
-        let symbols: Vec<i32> = recorded.read(symbols, symbols.bytes() / size_of::<i32>())?;
-        let bits = |own: &Estimated| {
-            let probe = &self.given[own.probe].probe;
-            probe.symbol_bits(symbols[own.first..][..probe.weights.len() * own.stride].to_vec(), own.components) as f32
-        };
-        self.device.upload(&Vec::from_iter(candidates.iter().map(bits)))
     }
 }
 

@@ -239,7 +239,7 @@ impl Search<'_> {
         let totals = batch.device.buffer::<u32>(count)?;
         let operations =
             shape.frames * (COMPARE_OPERATIONS * shape.vertices + ROTATE_OPERATIONS * self.decoded.rotated_rows);
-        let groups = Groups { count, work: operations / count.max(1) };
+        let groups = Groups::sharing(count, operations);
         batch.dispatch(&FIND, self.params, &self.buffers(&[&totals]), groups)?;
         let bytes = 4 * (shape.vertices + self.decoded.rows) * shape.dimensions() + self.marks.bytes();
         batch.count(&FIND, operations as f64, bytes as f64);
@@ -264,7 +264,7 @@ impl Search<'_> {
         let table = batch.table(&starts)?;
         let params = Params { first_vertex: first_vertex as u32, ..self.params };
         let operations = (COMPARE_OPERATIONS + OFFSET_OPERATIONS) * count;
-        let groups = Groups { count: totals.len(), work: operations / totals.len() };
+        let groups = Groups::sharing(totals.len(), operations);
         batch.dispatch(&LIST, params, &self.buffers(&[&table, &units]), groups)?;
         batch.count(&LIST, operations as f64, ((2 + 8 * shape.channels) * count + self.marks.bytes()) as f64);
 

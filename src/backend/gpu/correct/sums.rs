@@ -94,7 +94,7 @@ pub fn sums(
     let sums = batch.device.buffer::<i32>(count)?;
     let params = Params { axes: axes.len() as u32, stride: stride as u32, dimensions: shape.dimensions() as u32 };
     let buffers = [&batch.table(&axes)?, &batch.table(&components)?, &batch.table(&entries)?, coefficients, &sums];
-    batch.dispatch(&SUMS, params, &buffers, Groups { count: workgroups, work: operations / workgroups.max(1) })?;
+    batch.dispatch(&SUMS, params, &buffers, Groups::sharing(workgroups, operations))?;
     batch.count(&SUMS, operations as f64, (4 * (layout.rows.len() * stride + count)) as f64);
     Ok(sums)
 }

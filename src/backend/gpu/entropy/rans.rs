@@ -93,7 +93,7 @@ pub fn encode(
     let ranges = batch.table(&ranges)?;
     let tiles = batch.table(&tiles)?;
     let coded: usize = spans.iter().map(|span| span.symbols(matrices)).sum();
-    let workgroups = gpu::Groups { count: spans.len(), work: OPERATIONS * coded / spans.len() };
+    let workgroups = gpu::Groups::sharing(spans.len(), OPERATIONS * coded);
     let pass = |batch: &mut Batch, spans: &[Span], is_writing: bool, out_words: usize| -> Result<Buffer> {
         let spans = batch.table(spans)?;
         let out = batch.zeroed::<u32>(out_words)?;
