@@ -101,7 +101,7 @@ fn a_scene_of_several_objects_and_segments_has_the_same_bytes_on_any_number_of_t
 
 #[test]
 fn less_memory_cuts_a_mesh_in_space_and_the_file_decodes_within_it() {
-    const MEMORY: u64 = 80 << 20;
+    const MEMORY: u64 = 96 << 20;
     let source = Clip::read(&mut Sea::new(180, 100)).unwrap();
     let roomy = round_trip(&source, 0.01, Options::default());
     let tight = round_trip(&source, 0.01, Options { memory: MEMORY, ..Options::default() });

@@ -158,8 +158,6 @@ impl Components {
 mod tests {
     use nalgebra::{Rotation3, Vector3};
 
-    use nalgebra::DVector;
-
     use super::*;
     use crate::math::random::Random;
 

@@ -191,6 +191,7 @@ impl Job {
             false => drafts.into_par_iter().zip(leases).map(code).collect::<Result<_>>()?,
         };
         coded.iter().for_each(|(_, own)| timings.add(own));
+        log::debug!("job of {:?} from frame {}: {timings:?}", self.shape(), self.window.times[0]);
         Ok(Outcome { segments: coded.into_iter().map(|(segment, _)| segment).collect(), timings })
     }
 

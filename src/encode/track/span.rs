@@ -235,6 +235,7 @@ impl Span {
             allowance,
             keeps_decoded,
         };
+        log::debug!("window of {} frames in {} submeshes", window.times.len(), parts.len());
         let mut histories = std::mem::take(&mut self.histories).into_iter().map(Promise::wait);
         let job = |part: &mut Part| {
             (Arc::clone(&part.topology), std::mem::take(&mut part.run), histories.next().unwrap_or_default())
