@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use super::cpu::correct::ERROR_LIMIT;
 use super::cpu::quantised::CpuQuantised;
 use super::cpu::{Cpu, CpuLoaded, Frames};
 use super::{
     Backend, Bound, CLUSTER, ClothTrial, Clusters, Corrected, Loaded, Member, Moments, PcaProbe, PcaTrial, PcaTrials,
     Quantised, Quantiser, Search, Stretches, View,
 };
+use crate::coding::grid::Grid;
 use crate::coding::layout::Layout;
 use crate::coding::model::Model;
 use crate::coding::predict::STEP;
@@ -24,6 +26,8 @@ const ESTIMATE_ALLOWANCE: f64 = 0.1;
 const FEW_BITS: f64 = 1e4;
 /// The errors of all cosines of a run, each within a step, add up to no more than so many steps in one frame.
 const CLOTH_STEPS: f64 = 10.0;
+/// One of so many samples of cloth is compared. A wrong one spreads to the rows that it predicts.
+const CLOTH_TAP_SPACING: usize = 13;
 
 /// How one kernel compared over all its calls.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -202,7 +206,7 @@ impl Loaded for Pair<Box<dyn Loaded>, CpuLoaded> {
         let mut own = CpuQuantised::new(&self.twin, view, layout, quantiser);
         let symbols = inner.symbols()?;
         ensure!(symbols.len() == own.symbols()?.len(), Device, "the symbols do not fill their rows");
-        let twin = CpuQuantised::with_symbols(&self.twin, view, layout, quantiser, symbols);
+        let mut twin = CpuQuantised::with_symbols(&self.twin, view, layout, quantiser, symbols);
 
         // Both lie within a step of the same targets, so they lie within two of each other.
         let (kernel, step) = match quantiser {
@@ -213,6 +217,16 @@ impl Loaded for Pair<Box<dyn Loaded>, CpuLoaded> {
         let largest = wanted.iter().map(|value| value.unsigned_abs()).max().unwrap_or(0);
         let gap = found.iter().zip(&wanted).map(|(a, b)| a.abs_diff(*b)).max().unwrap_or(0);
         self.record.add(kernel, f64::from(gap) / (2.0 * step + FLOAT_ALLOWANCE * f64::from(largest)), 1.0);
+        if matches!(quantiser, Quantiser::Cloth { .. }) && layout.bodies.is_empty() {
+            // The device's own loop must also be a decoder's, bit for bit. Only corrections show its trajectories.
+            let frames = view.frames.len();
+            let tap = |sample: usize| [(sample / frames) as u32, (sample % frames) as u32];
+            let taps = Vec::from_iter((0..layout.rows.len() * frames).step_by(CLOTH_TAP_SPACING).map(tap));
+            let grid = Grid { exponent: -f64::from(view.scale).log2().round() as i32, quantum: ERROR_LIMIT };
+            let bound = Bound { grid, radius: ERROR_LIMIT - 1 };
+            let found = inner.correct(&[], bound, &taps)?.taps;
+            self.record.integers("cloth loop", &found, &twin.correct(&[], bound, &taps)?.taps);
+        }
         Ok(Box::new(Pair { inner, twin, record: self.record.clone() }))
     }
 }

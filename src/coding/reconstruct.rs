@@ -7,6 +7,7 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 use rayon::prelude::*;
 
+use super::cloth::Strip;
 use super::grid::Grid;
 use super::groups::Group;
 use super::holds::Hold;
@@ -26,6 +27,8 @@ const PLANES: usize = STRIP * MAX_CHANNELS;
 pub enum Source {
     Model(Model),
     /// They are trajectories already, of so many values. [`Motion::give`] fills them in.
+    ///
+    /// With no values they are kept elsewhere, and their places in the planes are left as they are.
     Given(usize),
 }
 
@@ -75,6 +78,12 @@ impl Motion {
             || vec![[0; LANES]; stride],
             |columns, (part, words)| given.fill(layout, part, columns, words),
         );
+    }
+
+    /// The same for one run of the cloth mode.
+    pub fn give_paths(&mut self, layout: &Layout, run: Range<usize>, paths: &[Strip]) {
+        let stride = Strip::count(run.len()) * Strip::WORDS;
+        self.give(layout, run.start, &Strip::places(run.len()), bytemuck::cast_slice(paths), stride);
     }
 
     /// Some frames, from a multiple of [`STRIP`].
@@ -223,6 +232,7 @@ simd! {
         for group in &layout.parts[part] {
             let own = words.split_off(..motion.sources[group.source].words()).unwrap_or_default();
             let values = match &motion.sources[group.source] {
+                Source::Given(0) => continue,
                 Source::Given(_) => &own[first * channels..],
                 Source::Model(model) => model.evaluate(simd, own, first * channels, made),
             };

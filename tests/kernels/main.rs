@@ -4,6 +4,7 @@
 mod common;
 
 mod assign;
+mod cloth;
 mod correct;
 mod entropy;
 mod moments;

@@ -35,23 +35,23 @@ pub fn quantise(
     symbols
 }
 
-/// What the symbols stand for: each row's trajectory on the grid, frame by frame, and padded to the pitch.
-pub fn restore(symbols: &[i32], shape: Shape, layout: &Layout, cloth: Cloth, points: &[Point]) -> Vec<i32> {
-    let matrices = cloth::matrices(layout, shape.frames);
+/// Passes each run's frames to `take`, with the paths that its symbols stand for.
+pub fn restore(
+    symbols: &[i32],
+    frames: usize,
+    layout: &Layout,
+    cloth: Cloth,
+    points: &[Point],
+    mut take: impl FnMut(Range<usize>, &[Strip]),
+) {
+    let matrices = cloth::matrices(layout, frames);
     let closed_loop = ClosedLoop::new(&cloth, layout, points);
-    let mut trajectories = vec![0; layout.rows.len() * shape.pitch()];
-    for (run, block) in cloth::runs(shape.frames).zip(matrices.blocks()) {
-        let strips = Strip::count(run.len());
-        let mut paths = vec![Strip::zeroed(); layout.rows.len() * strips];
-        let symbols = &symbols[block.offset..][..layout.rows.len() * matrices.stride()];
-        closed_loop.restore(run.len(), symbols, matrices.stride(), &mut paths);
-        let places = Strip::places(run.len());
-        for (trajectory, path) in trajectories.chunks_mut(shape.pitch()).zip(paths.chunks(strips)) {
-            let path: &[i32] = bytemuck::cast_slice(path);
-            trajectory[3 * run.start..].iter_mut().zip(&places).for_each(|(value, &place)| *value = path[place]);
-        }
+    let mut paths = Vec::new();
+    for (run, block) in cloth::runs(frames).zip(matrices.blocks()) {
+        paths.resize(layout.rows.len() * Strip::count(run.len()), Strip::zeroed());
+        closed_loop.restore(run.len(), &symbols[block.offset..], matrices.stride(), &mut paths);
+        take(run, &paths);
     }
-    trajectories
 }
 
 /// See [`Loaded::cloth_bits`](crate::backend::Loaded::cloth_bits).
@@ -75,7 +75,7 @@ pub fn bits(loaded: &CpuLoaded, trials: &[ClothTrial]) -> Vec<f64> {
 fn gather_paths(frames: Frames, run: Range<usize>, scale: f32, layout: &Layout, paths: &mut Vec<Strip>) {
     paths.resize(layout.rows.len() * Strip::count(run.len()), Strip::zeroed());
     let places = Strip::places(run.len());
-    let frames = Frames::new(&frames.values[run.start..], Shape { frames: run.len(), ..frames.shape });
+    let frames = frames.part(run);
     let rows = (&layout.vertices[..], &[0.0; 3 * RUN_FRAMES][..]);
     gather::rows(frames, scale, rows, bytemuck::cast_slice_mut(paths), |values, _, columns| {
         place_on_grid(values, &places, bytemuck::cast_slice_mut(columns));
@@ -91,7 +91,7 @@ simd! {
 }
 
 /// A probe's rows in the source, which all of its candidates start from.
-pub struct ProbeSource<'a> {
+struct ProbeSource<'a> {
     layout: &'a Layout,
     shape: Shape,
     /// For each run, its frames and its paths.
@@ -99,15 +99,15 @@ pub struct ProbeSource<'a> {
 }
 
 /// What a candidate makes of a probe.
-pub struct Outcome {
+struct Outcome {
     /// Row by row, padded to the pitch. A row has the components of one run after those of another.
-    pub symbols: Vec<i32>,
+    symbols: Vec<i32>,
     /// For each group of measured rows, its squared errors by frame.
-    pub squares: Vec<Vec<Lanes<f32>>>,
+    squares: Vec<Vec<Lanes<f32>>>,
 }
 
 impl<'a> ProbeSource<'a> {
-    pub fn new(frames: Frames, scale: f32, layout: &'a Layout) -> Self {
+    fn new(frames: Frames, scale: f32, layout: &'a Layout) -> Self {
         let gather = |run: Range<usize>| {
             let mut paths = Vec::new();
             gather_paths(frames, run.clone(), scale, layout, &mut paths);
@@ -118,7 +118,7 @@ impl<'a> ProbeSource<'a> {
     }
 
     /// The first `rim` rows are only rounded to their steps.
-    pub fn code(&self, cloth: Cloth, rounding: i32, points: &[Point], rim: usize, measured: &[usize]) -> Outcome {
+    fn code(&self, cloth: Cloth, rounding: i32, points: &[Point], rim: usize, measured: &[usize]) -> Outcome {
         let closed_loop = ClosedLoop::new(&cloth, self.layout, points);
         let pitch = self.shape.pitch();
         let mut symbols = vec![0; self.layout.rows.len() * pitch];
@@ -128,7 +128,7 @@ impl<'a> ProbeSource<'a> {
             paths.clone_from(source);
             let strips = Strip::count(run.len());
             for (row, path) in self.layout.rows[..rim].iter().zip(paths.chunks_mut(strips)) {
-                round_to_step(path, closed_loop.step(row));
+                round_to_step(path, cloth.row_step(row));
             }
             closed_loop.quantise(run.len(), rim, rounding, &mut symbols[3 * run.start..], pitch, &mut paths);
             for (place, &row) in measured.iter().enumerate() {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::{CpuLoaded, cloth, correct, predict, project};
 use crate::backend::{Bound, Corrected, Quantised, Quantiser, View};
+use crate::coding::cloth::Strip;
 use crate::coding::layout::Layout;
 use crate::coding::model::Model;
 use crate::coding::reconstruct::{Motion, Source};
@@ -62,7 +63,7 @@ impl CpuQuantised {
         matrices(&self.quantiser, &self.layout, self.loaded.frames(&self.view).shape)
     }
 
-    /// Each row's coefficients, or in the cloth mode its trajectory, as a decoder gets them.
+    /// Each row's coefficients, or in the cloth mode its positions in each run, as a decoder gets them.
     pub fn restored(&self) -> Vec<i32> {
         match &self.quantiser {
             Quantiser::Pca { predictors, .. } => {
@@ -71,7 +72,15 @@ impl CpuQuantised {
                 rows
             }
             Quantiser::Cloth { cloth, pose, .. } => {
-                cloth::restore(&self.symbols, self.loaded.frames(&self.view).shape, &self.layout, *cloth, &pose.points)
+                let mut values = Vec::new();
+                let frames = self.view.frames.len();
+                cloth::restore(&self.symbols, frames, &self.layout, *cloth, &pose.points, |run, paths| {
+                    let places = Strip::places(run.len());
+                    for path in paths.chunks(Strip::count(run.len())).map(bytemuck::cast_slice::<_, i32>) {
+                        values.extend(places.iter().map(|&place| path[place]));
+                    }
+                });
+                values
             }
         }
     }
@@ -79,13 +88,14 @@ impl CpuQuantised {
     /// What the symbols decode to. `models` are as for [`Quantised::correct`].
     fn motion(&self, models: &[&Model], bound: Bound) -> Motion {
         let shape = self.loaded.frames(&self.view).shape;
-        let rows = self.restored();
-        if matches!(self.quantiser, Quantiser::Pca { .. }) {
+        let layout = &self.layout;
+        let Quantiser::Cloth { cloth, pose, .. } = &self.quantiser else {
             let sources = models.iter().map(|&model| Source::Model(model.clone())).collect();
-            return Motion::new(shape, bound.grid, sources, &self.layout, &rows, self.matrices().stride());
-        }
-        let mut motion = Motion::new(shape, bound.grid, vec![Source::Given(shape.dimensions())], &self.layout, &[], 0);
-        motion.give(&self.layout, 0, &Vec::from_iter(0..shape.dimensions()), &rows, shape.pitch());
+            return Motion::new(shape, bound.grid, sources, layout, &self.restored(), self.matrices().stride());
+        };
+        let mut motion = Motion::new(shape, bound.grid, vec![Source::Given(shape.dimensions())], layout, &[], 0);
+        let give = |run, paths: &[Strip]| motion.give_paths(layout, run, paths);
+        cloth::restore(&self.symbols, shape.frames, layout, *cloth, &pose.points, give);
         motion
     }
 }

@@ -6,7 +6,7 @@ use super::frames::Frames;
 use super::quantised::{GpuQuantised, Motion};
 use super::rows::Rows;
 use super::trials::GpuTrials;
-use super::{Kept, mmd, moments, quantise, stretch};
+use super::{Kept, cloth, mmd, moments, quantise, stretch};
 use crate::backend::cpu::trials::NOISE;
 use crate::backend::cpu::{self, CpuLoaded};
 use crate::backend::{ClothTrial, Loaded, Moments, PcaProbe, PcaTrials, Quantised, Quantiser, Search, Stretches, View};
@@ -74,7 +74,7 @@ impl Loaded for GpuLoaded {
     }
 
     fn cloth_bits(&self, trials: &[ClothTrial]) -> Result<Vec<f64>> {
-        self.host.cloth_bits(trials)
+        cloth::bits(&self.device, &self.frames(&View { frames: 0..self.shape.frames, scale: 1.0 }), trials)
     }
 
     fn quantise(&self, view: &View, layout: &Arc<Layout>, quantiser: &Quantiser) -> Result<Box<dyn Quantised>> {
@@ -86,7 +86,13 @@ impl Loaded for GpuLoaded {
                 let components = predictors.iter().map(|predictor| predictor.components).collect();
                 (predicted.symbols, Motion::Pca { components, coefficients: predicted.coefficients })
             }
-            Quantiser::Cloth { .. } => return self.host.quantise(view, layout, quantiser),
+            Quantiser::Cloth { cloth, rounding, pose } => {
+                // They stay on the device for as long as the layout keeps them.
+                let stencils = cloth.stencils(layout, &pose.points);
+                let stencils =
+                    self.kept.stencils.get(&stencils, || cloth::upload_stencils(&self.device, layout, &stencils))?;
+                cloth::quantise(&self.device, &frames, layout, &rows, &stencils, cloth, *rounding)?
+            }
         };
         Ok(Box::new(GpuQuantised::new(&self.device, frames, Arc::clone(layout), &rows, symbols, motion)))
     }

@@ -3,6 +3,7 @@
 //! Each kernel reads a table of tasks, so one dispatch covers all blocks or all candidates of a call.
 
 mod assign;
+mod cloth;
 mod correct;
 mod entropy;
 mod errors;
@@ -30,6 +31,7 @@ pub use entropy::Symbols;
 pub use measure::Roofline;
 
 use super::{Backend, Clusters, Loaded, Member, Traffic, cpu};
+use crate::coding::cloth::stencil::Stencil;
 use crate::coding::layout::Layout;
 use crate::error::Result;
 pub use crate::gpu::adapters::{Adapter, AdapterKind, adapters};
@@ -49,6 +51,8 @@ pub(crate) const KERNELS: &[&Kernel] = &[
     &project::PROJECT,
     &predict::LEARN,
     &predict::PREDICT,
+    &cloth::CLOTH,
+    &cloth::CLOTH_ERRORS,
     &trials::SIZES,
     &errors::ERRORS,
     &tally::TALLY,
@@ -85,6 +89,7 @@ pub struct Gpu {
 #[derive(Default)]
 struct Kept {
     rows: rows::Cache<Layout, rows::Rows>,
+    stencils: rows::Cache<Vec<Stencil>, Buffer>,
     /// The trials' table of noise.
     noise: OnceLock<Buffer>,
 }

@@ -11,9 +11,8 @@ use super::cosines::Cosines;
 use super::fit::ARMS;
 use super::geometry::{Vector, axes};
 use super::stencil::{HARMLESS_SHIFT, Stencil};
-use super::{Cloth, Strip};
+use super::{Cloth, Strip, row_step};
 use crate::coding::layout::{Layout, Row, WEIGHT_BITS};
-use crate::coding::predict::{self, STEP};
 use crate::math::kriging::NEIGHBOURS;
 use crate::math::lanes::{Floats, Ints, LANES, Lanes, prefetch};
 use crate::math::{Point, lanes, simd};
@@ -33,19 +32,7 @@ pub struct ClosedLoop<'a> {
 impl<'a> ClosedLoop<'a> {
     /// The layout has one block, and `points` are those of its pose.
     pub fn new(cloth: &Cloth, layout: &'a Layout, points: &[Point]) -> Self {
-        let stencils = layout.stencils.get(layout, points, cloth.capped_lattice());
-        Self { layout, stencils, full_step: cloth.whole_step(), boost: cloth.boost }
-    }
-
-    /// One for each row.
-    pub fn stencils(&self) -> &Arc<Vec<Stencil>> {
-        &self.stencils
-    }
-
-    /// A row's step, in grid units.
-    #[inline(always)]
-    pub fn step(&self, row: &Row) -> i32 {
-        ((self.full_step * predict::step(row.influence, self.boost) + STEP / 2) / STEP).max(1)
+        Self { layout, stencils: cloth.stencils(layout, points), full_step: cloth.whole_step(), boost: cloth.boost }
     }
 
     /// Fills the paths of the first so many rows, in a run of so many frames. Their symbols start `stride` apart.
@@ -178,7 +165,7 @@ impl Level<'_> {
             all_axes[strip] = axes(tangents[strip]);
         }
 
-        let step = self.shared.step(around.row);
+        let step = row_step(self.shared.full_step, self.shared.boost, around.row);
         let mut slacks = [zero.0; STRIPS];
         let mut room = [[0; LANES]; STRIPS];
         for axis in 0..3 {

@@ -62,6 +62,11 @@ impl Cosines {
         }
     }
 
+    /// A frame's cosines, two frequencies to a word.
+    pub fn pairs_of(&self, frame: usize) -> impl Iterator<Item = i32> {
+        self.inverse.iter().map(move |line| bytemuck::cast(line[frame]))
+    }
+
     /// Gives each frequency a symbol: its amplitude in steps, plus `rounding`, cut towards zero.
     #[inline(always)]
     pub(super) fn quantise<S: Simd, const STRIPS: usize>(

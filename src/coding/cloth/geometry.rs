@@ -9,10 +9,10 @@ use crate::math::lanes::{Floats, Ints, Words};
 /// The fraction bits of an axis.
 pub const AXIS_BITS: u32 = 15;
 /// Less half the bits of a float x, these are the bits of 2^23 / sqrt(x), to within 3.5%.
-const ROOT_SEED: i32 = 0x6ab7_59df;
+pub const ROOT_SEED: i32 = 0x6ab7_59df;
 
 #[derive(Clone, Copy)]
-pub struct Vector<S: Simd>(pub [Ints<S>; 3]);
+pub(super) struct Vector<S: Simd>(pub [Ints<S>; 3]);
 
 macro_rules! by_channel {
     ($trait:ident $method:ident $other:ty, $rhs:ident => $parts:expr) => {
@@ -39,7 +39,7 @@ by_channel!(Shr shr u32, other => [other; 3]);
 
 /// `value * factor`, rounded to `BITS` fewer bits. It is exact where the product itself would overflow.
 #[inline(always)]
-pub fn scale<S: Simd, const BITS: u32>(value: Ints<S>, factor: Ints<S>) -> Ints<S> {
+pub(super) fn scale<S: Simd, const BITS: u32>(value: Ints<S>, factor: Ints<S>) -> Ints<S> {
     (value >> BITS) * factor + (((value & ((1 << BITS) - 1)) * factor + (1 << BITS >> 1)) >> BITS)
 }
 
@@ -123,7 +123,7 @@ impl<S: Simd> Vector<S> {
 
 /// The normal, the first tangent's direction and a third. They are the world's where the tangents span nothing.
 #[inline(always)]
-pub fn axes<S: Simd>([first, second]: [Vector<S>; 2]) -> [Vector<S>; 3] {
+pub(super) fn axes<S: Simd>([first, second]: [Vector<S>; 2]) -> [Vector<S>; 3] {
     let first = first.leading_bits();
     let normal = first.cross(second.leading_bits());
     let area = normal.0[0] | normal.0[1] | normal.0[2];

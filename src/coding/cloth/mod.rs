@@ -9,20 +9,23 @@
 mod closed_loop;
 pub mod cosines;
 pub mod fit;
-mod geometry;
+pub mod geometry;
 pub mod stencil;
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
 
 pub use self::closed_loop::ClosedLoop;
-use super::layout::Layout;
-use super::predict::BOOSTS;
+use self::stencil::Stencil;
+use super::layout::{Layout, Row};
+use super::predict::{self, BOOSTS, STEP};
 use super::samples::Shape;
 use super::symbols::Matrices;
 use crate::error::{Result, ensure};
 use crate::format::bytes::{Put, Reader};
+use crate::math::Point;
 use crate::math::lanes::{LANES, Lanes};
 
 /// The most frames in a run.
@@ -80,14 +83,29 @@ pub fn matrices(layout: &Layout, frames: usize) -> Matrices<'_> {
     Matrices::stacked(layout, runs(frames).map(|run| 3 * run.len()))
 }
 
+#[inline(always)]
+fn row_step(full_step: i32, boost: i32, row: &Row) -> i32 {
+    ((full_step * predict::step(row.influence, boost) + STEP / 2) / STEP).max(1)
+}
+
 impl Cloth {
     /// The full step as a file has it.
     pub fn whole_step(&self) -> i32 {
         (self.step.round() as i32).clamp(1, STEP_LIMIT as i32 - 1)
     }
 
+    /// A row's step, in grid units.
+    pub fn row_step(&self, row: &Row) -> i32 {
+        row_step(self.whole_step(), self.boost, row)
+    }
+
+    /// One for each row. `points` are those of the layout's pose.
+    pub fn stencils(&self, layout: &Layout, points: &[Point]) -> Arc<Vec<Stencil>> {
+        layout.stencils.get(layout, points, self.capped_lattice())
+    }
+
     /// The lattice as a file has it.
-    pub fn capped_lattice(&self) -> f64 {
+    fn capped_lattice(&self) -> f64 {
         self.lattice.min(LATTICE_LIMIT)
     }
 
