@@ -71,7 +71,13 @@ fn position(vertex: Vertex) -> Point {
     if hold != NO_RUN {
         return as_point(triple(hold, 1u));
     }
-    var value = evaluate(vertex.own);
+    var value: vec3i;
+    if sources[vertex.own.source].form == CLOTH {
+        let point = out[vertex.number];
+        value = vec3(i32(point[0]), i32(point[1]), i32(point[2]));
+    } else {
+        value = evaluate(vertex.own);
+    }
     if sources[vertex.own.source].form == EXACT {
         return as_point(value);
     }

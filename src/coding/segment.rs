@@ -5,6 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::basis::{self, Basis, Outlines};
+use super::cloth::packed::Packed;
 use super::cloth::{self, ClosedLoop, Cloth, Strip};
 use super::corrections::{self, Corrections};
 use super::escapes::Escapes;
@@ -25,6 +26,10 @@ use crate::math::lanes::LANES;
 pub const SECTIONS: [&str; 8] =
     ["basis", "coefficients", "bodies", "corrections", "pulls", "holds", "welds", "escapes"];
 
+/// The numbers of the forms. Format 1's are 2 less.
+const PCA: usize = 2;
+const CLOTH: usize = 3;
+
 /// How a segment's regions are modelled.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Form {
@@ -43,7 +48,7 @@ impl Form {
     }
 
     pub fn write(&self, channels: usize, out: &mut Vec<u8>) {
-        out.push(2 + u8::from(matches!(self, Self::Cloth(_))));
+        out.number(if matches!(self, Self::Cloth(_)) { CLOTH } else { PCA });
         match self {
             Self::Pca(bases) => basis::write(bases, channels, out),
             Self::Cloth(cloth) => cloth.write(out),
@@ -62,7 +67,7 @@ impl<'a> Stored<'a> {
         Ok(match reader.below("a segment's form", 4)? {
             0 => Self::Pca(Version::One, Outlines::read(reader, shape, blocks)?),
             1 => Self::Cloth(Version::One, v1::cloth::read(reader, shape)?),
-            2 => Self::Pca(Version::Two, Outlines::read(reader, shape, blocks)?),
+            PCA => Self::Pca(Version::Two, Outlines::read(reader, shape, blocks)?),
             _ => Self::Cloth(Version::Two, Cloth::read(reader, shape, blocks)?),
         })
     }
@@ -88,9 +93,14 @@ pub fn read_section<'a, T>(bytes: &'a [u8], name: &str, read: impl FnOnce(&mut R
 
 /// The name of a segment's form.
 pub fn form_name(bytes: &[u8]) -> Result<&'static str> {
-    let mut section = Reader(Reader(bytes).blob()?);
+    Ok(["pca", "cloth"][mode(Reader(bytes).blob()?)? % 2])
+}
+
+/// The number of a segment's form, from its first section.
+fn mode(basis: &[u8]) -> Result<usize> {
+    let mut section = Reader(basis);
     Grid::read(&mut section)?;
-    Ok(["pca", "cloth"][section.below("a segment's form", 4)? % 2])
+    section.below("a segment's form", 4)
 }
 
 /// Decodes the first three sections. `inspect` sees the rows' coefficients, if the form has any.
@@ -163,13 +173,34 @@ fn read_cloth(
     let mut buffer = BlockBuffer::default();
     let mut paths = Vec::new();
     for (index, run) in cloth::runs(motion.shape.frames).enumerate() {
-        let strips = Strip::count(run.len());
-        paths.resize(layout.rows.len() * strips, Strip([[0; LANES]; 3]));
+        paths.resize(layout.rows.len() * Strip::count(run.len()), Strip([[0; LANES]; 3]));
         let symbols = coded.decode_block(index, layout.rows.len(), &mut buffer)?;
         closed_loop.restore(run.len(), symbols, matrices.stride(), &mut paths);
-        motion.give(layout, run.start, &Strip::places(run.len()), bytemuck::cast_slice(&paths), strips * Strip::WORDS);
+        motion.give_paths(layout, run, &paths);
     }
     Ok(())
+}
+
+/// The same as [`read_motion`] for format 2's cloth, but with its symbols in the place of its trajectories.
+fn read_packed(
+    [basis, coefficients, bodies]: [&[u8]; 3],
+    shape: Shape,
+    pose: &Pose,
+    layout: &Layout,
+) -> Result<Option<(Motion, Packed)>> {
+    if mode(basis).at("basis")? != CLOTH {
+        return Ok(None);
+    }
+    let read_basis = |it: &mut _| Ok((Grid::read(it)?, Stored::read(it, shape, layout.blocks.len())?));
+    let (grid, Stored::Cloth(_, cloth)) = read_section(basis, "basis", read_basis)? else { return Ok(None) };
+    let matrices = cloth::matrices(layout, shape.frames);
+    let packed = read_section(coefficients, "coefficients", |it| {
+        let coded = Coded::read(&matrices, it, Version::Two)?;
+        Packed::decode(&coded, matrices.stride(), cloth, shape.frames, layout, &pose.points)
+    })?;
+    let bodies = read_section(bodies, "bodies", |section| bodies::read(section, &layout.bodies, shape))?;
+    let sources = [Source::Given(0)].into_iter().chain(bodies.into_iter().map(Source::Model)).collect();
+    Ok(Some((Motion::new(shape, grid, sources, layout, &[], LANES), packed)))
 }
 
 /// The last three sections: holds copy along time, welds between vertices, and escapes from the file.
@@ -210,10 +241,22 @@ pub struct Segment {
     /// Or the pulls, which take their place.
     pub corrections: Corrections,
     pub overrides: Overrides,
+    /// Symbols in the place of the motion's trajectories. Only a device makes frames of a segment that has them.
+    pub cloth: Option<Packed>,
 }
 
+/// Whether a device can take a segment's cloth as symbols.
+pub type TakesCloth<'a> = &'a (dyn Fn(&Packed) -> bool + Sync);
+
 impl Segment {
-    pub fn read(bytes: &[u8], shape: Shape, pose: &Pose, layout: &Layout) -> Result<Self> {
+    /// With `takes_cloth`, a segment in format 2's cloth mode may keep its [symbols](Self::cloth).
+    pub fn read(
+        bytes: &[u8],
+        shape: Shape,
+        pose: &Pose,
+        layout: &Layout,
+        takes_cloth: Option<TakesCloth>,
+    ) -> Result<Self> {
         let (mut reader, mut sections) = (Reader(bytes), [&bytes[..0]; SECTIONS.len()]);
         sections.iter_mut().try_for_each(|section| reader.blob().map(|blob| *section = blob))?;
         reader.end()?;
@@ -226,11 +269,28 @@ impl Segment {
                 .extend(read_section(pulls, "pulls", |it| pulls::read(it, &pose.clusters, &layout.mixes, shape))?);
             Ok((Corrections::new(corrections, shape), Overrides::read([holds, welds, escapes], shape, pose)?))
         };
-        let motion = || read_motion([basis, coefficients, bodies], shape, pose, layout, layout, |_| Ok(()));
+        let motion = || -> Result<_> {
+            let sections = [basis, coefficients, bodies];
+            if let Some(takes) = takes_cloth
+                && let Some((motion, packed)) = read_packed(sections, shape, pose, layout)?
+                && takes(&packed)
+            {
+                return Ok((motion, Some(packed)));
+            }
+            Ok((read_motion(sections, shape, pose, layout, layout, |_| Ok(()))?, None))
+        };
         let (motion, rest) = rayon::join(motion, rest);
-        let (motion, (corrections, (overrides, holds))) = (motion?, rest?);
-        let mut segment = Self { motion, corrections, overrides };
-        let firsts = |holds: &[Hold]| segment.motion.firsts(layout, holds, |at, planes| segment.correct(at, planes));
+        let (motion, cloth) = motion?;
+        let (corrections, (overrides, holds)) = rest?;
+        let starts = cloth.as_ref().map(|cloth| cloth.hold_starts(layout, &pose.points, holds.all()));
+        let mut segment = Self { motion, corrections, overrides, cloth };
+        let finish = |at, planes: &mut [Plane]| {
+            if let Some(starts) = &starts {
+                starts.fill(at, planes);
+            }
+            segment.correct(at, planes);
+        };
+        let firsts = |holds: &[Hold]| segment.motion.firsts(layout, holds, finish);
         segment.overrides.holds = holds.settle(firsts).at("holds")?;
         Ok(segment)
     }
@@ -262,6 +322,12 @@ impl Segment {
     /// The memory that it holds.
     pub fn bytes(&self) -> usize {
         let Overrides { holds, twins, escapes } = &self.overrides;
-        self.motion.bytes() + self.corrections.bytes() + holds.bytes() + size_of_val(&twins[..]) + escapes.bytes()
+        let cloth = self.cloth.as_ref().map_or(0, |cloth| cloth.words() * size_of::<i32>());
+        cloth
+            + self.motion.bytes()
+            + self.corrections.bytes()
+            + holds.bytes()
+            + size_of_val(&twins[..])
+            + escapes.bytes()
     }
 }

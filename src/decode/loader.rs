@@ -15,7 +15,7 @@ use crate::coding::model::STRIP;
 use crate::coding::pose::Pose;
 use crate::coding::regions::Regions;
 use crate::coding::samples::{Samples, Shape};
-use crate::coding::segment::Segment;
+use crate::coding::segment::{Segment, TakesCloth};
 use crate::coding::submeshes::Submeshes;
 use crate::coding::{faces, lossless};
 use crate::error::{Context, Result, ensure};
@@ -86,6 +86,16 @@ impl Loader {
     }
 
     pub fn load(&self, chunks: &dyn Chunks, entry: &SegmentEntry) -> Result<Resident> {
+        self.load_for(chunks, entry, None)
+    }
+
+    /// The same for a device, which may take cloth as symbols.
+    pub fn load_for(
+        &self,
+        chunks: &dyn Chunks,
+        entry: &SegmentEntry,
+        takes_cloth: Option<TakesCloth>,
+    ) -> Result<Resident> {
         let topology = self.topology(chunks, entry.faces)?;
         let shape = Shape { vertices: topology.vertices(), frames: entry.frames, channels: self.channels };
         let span = self.span(chunks, entry, topology)?;
@@ -102,7 +112,8 @@ impl Loader {
             let jobs = wave.map(|number| span.submeshes[number].fetch(chunks, entry.coded[number], shape));
             let jobs = jobs.collect::<Result<Vec<_>>>()?;
             // All results are kept, so that the error that is reported does not depend on the threads.
-            let results: Vec<_> = jobs.into_par_iter().map(|job| job.decode(self.lean.is_some())).collect();
+            let results: Vec<_> =
+                jobs.into_par_iter().map(|job| job.decode(self.lean.is_some(), takes_cloth)).collect();
             for (number, result) in (first..).zip(results) {
                 submeshes.push(if count == 1 { result? } else { result.at(format_args!("submesh {number}"))? });
             }
@@ -178,13 +189,15 @@ impl Shared {
 }
 
 impl Job<'_> {
-    fn decode(self, is_lean: bool) -> Result<Submesh> {
+    fn decode(self, is_lean: bool, takes_cloth: Option<TakesCloth>) -> Result<Submesh> {
         let Self { shared, shape, payload, reference } = self;
         let Some(reference) = reference else {
             return Ok(Submesh { shape, content: Content::Rendered(None, lossless::read(&payload, shape)?) });
         };
         let (pose, layout) = shared.derive(reference)?;
-        let segment = rayon::scope(|_| Segment::read(&payload, shape, &pose, &layout))?;
+        // A lean decoder may have to render the segment here, which takes its trajectories.
+        let takes_cloth = if is_lean { None } else { takes_cloth };
+        let segment = rayon::scope(|_| Segment::read(&payload, shape, &pose, &layout, takes_cloth))?;
         drop(payload);
         if is_lean && segment.bytes() as u64 > memory::held_bytes(shape.values() as u64) {
             let samples = render(&segment, &layout, shape);

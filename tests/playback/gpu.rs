@@ -4,10 +4,11 @@ use i3d_gpu::ErrorKind;
 use i3d_gpu::encode::Options;
 use i3d_gpu::gpu::{Player, Target, wgpu};
 use i3d_gpu::io::generated::grid;
-use i3d_gpu::scene::Source;
+use i3d_gpu::scene::{Source, Topology};
 use wgpu::BufferUsages as Usages;
 
 use crate::common::cases::{ALL, cut_every, named};
+use crate::common::clips;
 use crate::meshes::cube;
 use crate::reading::{FIVE, assert_reads_ahead, spied};
 use crate::screen::Screen;
@@ -82,6 +83,65 @@ fn a_segment_too_large_for_one_buffer_is_split_into_pages() {
     let mut encoder = tiny.device.create_command_encoder(&Default::default());
     let error = Player::new(&tiny.shaders, open(named("cloth"))).record(&mut encoder, 0, 0.0, target).unwrap_err();
     assert!(error.kind() == ErrorKind::Device && error.to_string().contains("limit of 1000"), "{error}");
+}
+
+/// The cloth three times over, each at another moment, beside a rigid shard. Some vertices rest for a while.
+fn laundry(tolerance: f64, submesh_vertices: usize) -> common::Trip {
+    const COPIES: usize = 3;
+    const SHARD_SIDE: usize = 7;
+    let cloth = clips::cloth();
+    let sheet = &cloth.frames()[0].vertices(0).unwrap().topology;
+    let count = sheet.vertices();
+    let shard = grid(SHARD_SIDE);
+    let mut sizes = Vec::new();
+    let mut corners = Vec::new();
+    for (piece, topology) in [&**sheet; COPIES].into_iter().chain([&shard]).enumerate() {
+        sizes.extend(topology.sizes());
+        corners.extend(topology.corners().iter().map(|corner| corner + (piece * count) as u32));
+    }
+    let topology = Topology::new(COPIES * count + shard.vertices(), sizes, corners).unwrap();
+    let clip = common::clip(topology, 37, |vertex, frame| {
+        let copy = vertex / count;
+        if copy == COPIES {
+            return clips::shard(1, SHARD_SIDE, vertex % count, frame);
+        }
+        let resting = vertex % 35..vertex % 35 + 3;
+        let frame = if vertex % 97 == 0 && resting.contains(&frame) { resting.start } else { frame };
+        common::position(&cloth, vertex % count, frame + 3 * copy).map(|value| f64::from(value) + 2.0 * copy as f64)
+    });
+    let trip = common::round_trip(&clip, tolerance, Options { submesh_vertices, ..cut_every(37) });
+    assert!(trip.summary.properties[0].forms.contains(&"cloth") && trip.part("holds") > 30);
+    trip
+}
+
+#[test]
+fn cloth_plays_from_its_symbols() {
+    let Some(screen) = screen(wgpu::Limits::downlevel_defaults()) else { return };
+    let held = || screen.device.generate_allocator_report().map_or(0, |report| report.total_allocated_bytes);
+    let bytes = laundry(2e-4, 1 << 16).bytes;
+    let before = held();
+    let mut player = Player::new(&screen.shaders, open(&bytes));
+    let [positions, _] = screen.show(&mut player, 0, 0.0);
+    // The trajectories alone would take more than all that the device now holds.
+    assert!(held() - before < (37 * size_of_val(&positions[..])) as u64, "{} bytes", held() - before);
+    assert_same(&screen, "laundry", &bytes);
+    // Here most rows have a symbol that passes a byte.
+    assert_same(&screen, "fine laundry", &laundry(3e-6, 1 << 16).bytes);
+}
+
+#[test]
+fn submeshes_of_cloth_share_pages_or_fall_back_to_their_trajectories() {
+    let [cut, whole] = [1500, 1 << 16].map(|vertices| laundry(2e-4, vertices).bytes);
+    // A row takes 108 bytes, so the smaller limit has room for two of the three submeshes, and not for the whole.
+    for (bytes, limit) in [(&cut, 1 << 27), (&cut, 320_000), (&whole, 320_000)] {
+        let limits = wgpu::Limits {
+            max_storage_buffer_binding_size: limit,
+            max_compute_workgroups_per_dimension: 40,
+            ..Default::default()
+        };
+        let Some(screen) = screen(limits) else { return };
+        assert_same(&screen, &format!("laundry within {limit} bytes"), bytes);
+    }
 }
 
 #[test]

@@ -10,6 +10,7 @@ mod closed_loop;
 pub mod cosines;
 pub mod fit;
 pub mod geometry;
+pub mod packed;
 pub mod stencil;
 
 use std::ops::Range;

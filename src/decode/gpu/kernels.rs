@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use wgpu::{ComputePass, Device};
 
+use super::cloth::CLOTH;
 use super::pages::Form;
 use crate::coding::blend::FAR_SHARE;
 use crate::coding::model::{STRIP, WEAK_BITS, WIDE_BITS};
@@ -51,6 +52,7 @@ pub static RECONSTRUCT: Kernel = Kernel {
         JOINT: u32 = Form::Joint as u32,
         PER_AXIS: u32 = Form::PerAxis as u32,
         GIVEN: u32 = Form::Given as u32,
+        CLOTH: u32 = Form::Cloth as u32,
         EXACT: u32 = Form::Exact as u32,
     ],
     sources: shaders!["wide", "play/common", "play/page", "play/reconstruct"],
@@ -91,7 +93,7 @@ pub static SHADE: Kernel = Kernel {
     sources: shaders!["play/common", "play/target", "play/shade"],
 };
 
-pub const KERNELS: &[&Kernel] = &[&RECONSTRUCT, &SETTLE, &FADE, &SEW, &EMIT, &SHADE];
+pub const KERNELS: &[&Kernel] = &[&CLOTH, &RECONSTRUCT, &SETTLE, &FADE, &SEW, &EMIT, &SHADE];
 
 /// The compiled playback shaders. Any number of [`Player`](super::Player)s on one device can share them.
 #[derive(Clone)]
@@ -138,6 +140,7 @@ pub fn workgroups(count: u32) -> usize {
 mod tests {
     use std::mem::offset_of;
 
+    use super::super::cloth::Step;
     use super::super::links::Link;
     use super::super::pages::{Axis, Row, Source, Vertex};
     use super::*;
@@ -159,6 +162,11 @@ mod tests {
         check!(RECONSTRUCT, Vertex: own guest share number weld corrections holds escapes end);
         check!(RECONSTRUCT, Axis: first_word wide weak wide_entries weak_entries);
         check!(RECONSTRUCT, Source: form exponent mean rotation axes);
+        check!(CLOTH, Step: first_row frames start end);
+        {
+            use super::super::cloth::Row;
+            check!(CLOTH, Row: vertex neighbours weights stencil);
+        }
         check!(EMIT, Link: origin first end);
     }
 }

@@ -1,5 +1,6 @@
 //! The player behind [`crate::gpu`]: segments are uploaded once, and kernels make every frame from them.
 
+mod cloth;
 mod kernels;
 mod links;
 mod pages;

@@ -24,6 +24,8 @@ pub enum Form {
     /// Trajectories: on the grid, or as the bits of floats.
     Given,
     Exact,
+    /// There are none: the cloth kernel has left the frame's position in its place, on the grid.
+    Cloth,
 }
 
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
@@ -169,6 +171,7 @@ impl Page {
         for group in &layout.parts[first / PART] {
             let source = self.source(group.source, |page| match &motion.sources[group.source] {
                 reconstruct::Source::Model(model) => page.add_model(model, exponent),
+                reconstruct::Source::Given(0) => Source { form: Form::Cloth as u32, exponent, ..Source::default() },
                 reconstruct::Source::Given(_) => Source { form: Form::Given as u32, exponent, ..Source::default() },
             });
             for (lane, place) in (0..group.count()).map(|lane| (lane as u32, group.place(lane))) {
@@ -182,7 +185,12 @@ impl Page {
         }
     }
 
-    fn add_runs(&mut self, Segment { motion, corrections, overrides }: &Segment, first: usize, part: &mut [Vertex]) {
+    fn add_runs(
+        &mut self,
+        Segment { motion, corrections, overrides, .. }: &Segment,
+        first: usize,
+        part: &mut [Vertex],
+    ) {
         let twins = &overrides.twins[overrides.twins.partition_point(|twin| (twin[0] as usize) < first)..];
         for &[twin, weld] in twins.iter().take_while(|twin| (twin[0] as usize) < first + PART) {
             part[twin as usize - first].weld = weld;

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use wgpu::{ComputePass, Device};
 
 use super::kernels::{Count, FADE, RECONSTRUCT, SETTLE, SEW, Shaders, workgroups};
-use super::pages;
+use super::{cloth, pages};
 use crate::decode::address::{Address, Spot, latest_sample};
 use crate::decode::chunks::{Chunks, lock};
 use crate::decode::latest::Latest;
@@ -22,6 +22,7 @@ const PAGE_BYTES: usize = 64 << 20;
 /// A segment on the device. The CPU keeps none of it.
 pub struct Uploaded {
     vertices: u32,
+    cloth: Vec<cloth::Page>,
     pages: Vec<Page>,
 }
 
@@ -35,9 +36,12 @@ struct Page {
 }
 
 pub fn upload(device: &Device, loader: &Loader, chunks: &dyn Chunks, entry: &SegmentEntry) -> Result<Uploaded> {
-    let resident = loader.load(chunks, entry)?;
+    let limit = buffer_limit(device);
+    // A submesh's symbols must share a buffer. If they do not fit one, the CPU restores its trajectories.
+    let resident = loader.load_for(chunks, entry, Some(&|packed| cloth::bytes(packed) <= limit))?;
+    let cloth = cloth::upload(device, &resident, limit.min(PAGE_BYTES))?;
     let mut pages = Vec::new();
-    pages::split(&resident, buffer_limit(device).min(PAGE_BYTES), |page| {
+    pages::split(&resident, limit.min(PAGE_BYTES), |page| {
         pages.push(Page {
             count: page.vertices.len() as u32,
             vertices: Buffer::filled(device, &page.vertices)?,
@@ -47,7 +51,7 @@ pub fn upload(device: &Device, loader: &Loader, chunks: &dyn Chunks, entry: &Seg
         });
         Ok(())
     })?;
-    Ok(Uploaded { vertices: resident.shape.vertices as u32, pages })
+    Ok(Uploaded { vertices: resident.shape.vertices as u32, cloth, pages })
 }
 
 /// What the device holds of one property.
@@ -153,6 +157,9 @@ impl Recorder<'_, '_> {
         let uploaded = self.tracks[address.property].shelf.get(segment, load).at(format_args!("segment {segment}"))?;
         let unsettled = self.frames.get(Slot::Unsettled, uploaded.vertices)?;
         let out = self.frames.get(slot, uploaded.vertices)?;
+        for page in &uploaded.cloth {
+            page.record(self.shaders, self.pass, frame as u32, &unsettled)?;
+        }
         let frame = [frame as u32];
         for page in &uploaded.pages {
             let buffers = [&page.vertices, &page.data, &page.sources, &unsettled];
