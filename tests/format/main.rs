@@ -4,16 +4,19 @@
 mod common;
 mod frozen;
 mod slow;
+mod submeshes;
 
 use std::io::Cursor;
 use std::sync::Arc;
 
 use common::cases::{ALL, read_asset};
+use common::clips::cloth;
 use common::parts::{joined, parts};
-use common::ripple;
 use common::stage::{SIDE, Stage};
+use common::{decode, ripple, round_trip};
 use i3d_gpu::Decoder;
-use i3d_gpu::scene::{Clip, Kind, NORMALS, Source, Timing, Value};
+use i3d_gpu::encode::Options;
+use i3d_gpu::scene::{Clip, Frame, Kind, NORMALS, Source, Timing, Value};
 
 fn assert_same(name: &str, file: &[u8]) {
     let (slow, mut decoder) = (slow::decode(file), Decoder::new(Cursor::new(file)).unwrap());
@@ -34,8 +37,18 @@ fn assert_same(name: &str, file: &[u8]) {
 }
 
 #[test]
-fn every_form_decodes_to_the_bits_that_the_page_gives() {
+fn every_mode_decodes_to_the_bits_that_the_page_gives() {
     ALL.iter().for_each(|(name, file)| assert_same(name, file));
+}
+
+/// The finer the grid, the more bits of an edge the stencil shifts away. The clip has several runs of frames.
+#[test]
+fn so_does_cloth_on_coarse_and_fine_grids() {
+    for tolerance in [1e-3, 1e-5, 1e-6] {
+        let trip = round_trip(&cloth(), tolerance, Options::default());
+        assert!(trip.summary.properties[0].forms.contains(&"cloth"), "at {tolerance}");
+        assert_same(&format!("cloth at {tolerance}"), &trip.bytes);
+    }
 }
 
 #[test]
@@ -59,4 +72,28 @@ fn so_do_parts_and_what_they_join_to() {
         files.iter().zip(ranges).for_each(|(file, range)| assert_same(range, file));
         [&files[1..], &files[..]].iter().for_each(|files| assert_same(&ranges.join(" "), &joined(files)));
     }
+}
+
+#[test]
+fn a_part_of_format_1_joins_parts_of_format_2() {
+    // The frozen part has the half frames from 4 to 7, and keys of its positions at whole frames.
+    let old = frozen::files().remove("part.i3d").unwrap();
+    let decoded = decode(&old).unwrap();
+    let frame = |half: usize| {
+        let mut values = decoded.frames()[half % 6].values.clone();
+        if half % 2 == 1 {
+            values[0] = None;
+        }
+        Frame { time: half as f64 / 2.0, values }
+    };
+    let source = Clip::new(decoded.scene().clone(), (0..25).map(frame).collect());
+    let decoder = Decoder::new(Cursor::new(&old)).unwrap();
+    let tolerances =
+        [("positions", 0), ("wet", 1)].map(|(name, it)| format!("{name}={}", decoder.tolerance(it).unwrap()));
+    let mut files = parts(&source, &["0-3.5", "7.5-12"], &tolerances.each_ref().map(String::as_str));
+    files.push(old);
+
+    let whole = joined(&files);
+    assert_eq!(decode(&whole).unwrap().times(), source.times());
+    assert_same("formats 1 and 2", &whole);
 }

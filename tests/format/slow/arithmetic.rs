@@ -1,6 +1,8 @@
 use std::array::from_fn;
+use std::num::Wrapping;
 use std::ops::{Add, Mul, Sub};
 
+pub type Int = Wrapping<i32>;
 pub type Vector = [f64; 3];
 
 pub trait Number: Copy + Default + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> {}
@@ -8,6 +10,7 @@ pub trait Number: Copy + Default + Add<Output = Self> + Sub<Output = Self> + Mul
 impl Number for f32 {}
 impl Number for f64 {}
 impl Number for i64 {}
+impl Number for Int {}
 
 /// Serves for `length64` too.
 pub fn length(n: u64) -> i32 {

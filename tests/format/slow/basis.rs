@@ -1,22 +1,25 @@
 use super::entropy::{Stream, q};
 use super::fields::{Fields, whole};
 use super::segm::Size;
+use super::v1;
 
 pub struct Basis {
     pub exponent: i32,
     pub quantum: i32,
-    pub form: Form,
+    pub is_format_1: bool,
+    pub mode: Mode,
 }
 
-pub enum Form {
+pub enum Mode {
     /// One for each block.
     Pca(Vec<Pca>),
     Cloth(Cloth),
+    FloatCloth(v1::cloth::Cloth),
 }
 
 pub struct Cloth {
     pub lattice: f64,
-    pub full_step: f64,
+    pub full_step: i32,
     pub boost: i32,
 }
 
@@ -37,17 +40,27 @@ pub struct Component {
 }
 
 pub fn read(fields: &mut Fields, blocks: usize, size: Size) -> Basis {
-    let (exponent, quantum) = (fields.int(), fields.int());
-    let form = if fields.flag() {
-        Form::Cloth(Cloth { lattice: fields.f64(), full_step: fields.f64(), boost: fields.num() as i32 })
-    } else {
-        let header = fields.packed(|fields| fields.rest().to_vec());
-        let mut recent = 0;
-        Form::Pca(Stream::read(fields, 15, |stream| {
-            whole(&header, |header| header.items(blocks, |header| pca(header, stream, &mut recent, size)))
-        }))
+    let (exponent, quantum, number) = (fields.int(), fields.int(), fields.num());
+    let mode = match number {
+        0 | 2 => {
+            let header = fields.packed(|fields| fields.rest().to_vec());
+            let mut recent = 0;
+            Mode::Pca(Stream::read(fields, 15, |stream| {
+                whole(&header, |header| header.items(blocks, |header| pca(header, stream, &mut recent, size)))
+            }))
+        }
+        1 => Mode::FloatCloth(v1::cloth::Cloth {
+            lattice: fields.f64(),
+            full_step: fields.f64(),
+            boost: fields.num() as i32,
+        }),
+        3 => {
+            assert!(blocks == 1 && size.channels == 3);
+            Mode::Cloth(Cloth { lattice: fields.f64(), full_step: fields.num() as i32, boost: fields.num() as i32 })
+        }
+        _ => panic!("mode {number}"),
     };
-    Basis { exponent, quantum, form }
+    Basis { exponent, quantum, is_format_1: number < 2, mode }
 }
 
 fn pca(header: &mut Fields, stream: &mut Stream, recent: &mut usize, Size { frames, channels }: Size) -> Pca {

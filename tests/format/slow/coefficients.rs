@@ -1,6 +1,6 @@
 use std::ops::Range;
 
-use super::arithmetic::bits;
+use super::contexts::Context;
 use super::entropy::{ColumnCode, Table};
 use super::fields::Fields;
 use super::layout::Block;
@@ -8,16 +8,21 @@ use super::layout::Block;
 /// One component's symbols, row by row.
 pub type Matrix = Vec<i32>;
 
-/// Gives the matrices of each block.
-pub fn read(fields: &mut Fields, blocks: &[Block], components: &[usize]) -> Vec<Vec<Matrix>> {
+pub struct SymbolBlock<'a> {
+    pub block: &'a Block,
+    pub components: usize,
+}
+
+/// Gives the matrices of each symbol block.
+pub fn read<C: Context>(fields: &mut Fields, blocks: &[SymbolBlock]) -> Vec<Vec<Matrix>> {
     let (fills, groups, tables) = fields.packed(|fields| {
         let fills = fields.list(Fields::num);
-        let groups: Vec<Vec<usize>> = components.iter().map(|&count| fields.items(count, Fields::num)).collect();
+        let groups: Vec<Vec<usize>> = blocks.iter().map(|it| fields.items(it.components, Fields::num)).collect();
         let tables = fields.items(fills.len(), |fields| fields.items(22, Table::read));
         (fills, groups, tables)
     });
     let mut matrices: Vec<Vec<Matrix>> =
-        blocks.iter().zip(components).map(|(block, &count)| vec![vec![0; block.rows.len()]; count]).collect();
+        blocks.iter().map(|it| vec![vec![0; it.block.rows.len()]; it.components]).collect();
 
     for (group, &fill) in fills.iter().enumerate().filter(|&(_, &fill)| fill != 0) {
         let members = matrices.iter_mut().flatten().zip(groups.iter().flatten()).filter(|&(_, &g)| g == group);
@@ -28,14 +33,14 @@ pub fn read(fields: &mut Fields, blocks: &[Block], components: &[usize]) -> Vec<
             *symbol = square[row * side + column];
         }
     }
-    for ((block, groups), matrices) in blocks.iter().zip(&groups).zip(&mut matrices) {
+    for ((SymbolBlock { block, .. }, groups), matrices) in blocks.iter().zip(&groups).zip(&mut matrices) {
         let tables: Vec<_> = groups.iter().map(|&group| (fills[group] == 0).then_some(&tables[group][..])).collect();
         if tables.iter().any(Option::is_some) {
             for run in runs(&block.levels, 65536 / groups.len()) {
                 let mut code = ColumnCode::new(fields.blob());
                 let tiles = block.levels.iter().flat_map(|level| split(level, 16));
                 for tile in tiles.filter(|tile| run.contains(&tile.start)) {
-                    read_tile(&mut code, block, tile, &tables, matrices);
+                    read_tile::<C>(&mut code, block, tile, &tables, matrices);
                 }
                 code.end();
             }
@@ -84,29 +89,24 @@ fn runs(levels: &[Range<usize>], r: usize) -> Vec<Range<usize>> {
     runs
 }
 
-fn read_tile(
+fn read_tile<C: Context>(
     code: &mut ColumnCode,
     block: &Block,
     tile: Range<usize>,
     tables: &[Option<&[Table]>],
     matrices: &mut [Matrix],
 ) {
-    let magnitude = |symbol: i32| symbol.unsigned_abs().min(255) as f32;
-    let (mut own, mut theirs) = ([0.0625f32; 16], [0.0625f32; 16]);
+    let magnitude = |symbol: i32| symbol.unsigned_abs().min(255) as i32;
+    let mut contexts = [C::START; 16];
     for (matrix, tables) in matrices.iter_mut().zip(tables) {
-        let around =
-            |row: usize| block.rows[row].neighbours[..6].iter().map(|&other| magnitude(matrix[other])).sum::<f32>();
-        let n: Vec<f32> = tile.clone().map(|row| if row == 0 { 0.0 } else { around(row) * (1.0 / 6.0) }).collect();
+        let around = |row: usize| block.rows[row].neighbours[..6].iter().map(|&other| magnitude(matrix[other])).sum();
+        let n: Vec<i32> = tile.clone().map(|row| if row == 0 { 0 } else { around(row) }).collect();
         if let Some(tables) = tables {
-            let table = |lane: usize| {
-                let r = f32::from_bits((bits(1.0) + ((bits(own[lane]) - bits(theirs[lane])) >> 1)) as u32);
-                &tables[((bits(n[lane] * r + own[lane]) >> 22) - (bits(0.0625) >> 22)).clamp(0, 21) as usize]
-            };
+            let table = |lane: usize| &tables[contexts[lane].table(n[lane])];
             matrix[tile.clone()].copy_from_slice(&code.column(&(0..tile.len()).map(table).collect::<Vec<_>>()));
         }
         for (lane, row) in tile.clone().enumerate() {
-            own[lane] = 0.875 * own[lane] + 0.125 * (magnitude(matrix[row]) + 0.0625);
-            theirs[lane] = 0.875 * theirs[lane] + 0.125 * (n[lane] + 0.0625);
+            contexts[lane].learn(magnitude(matrix[row]), n[lane]);
         }
     }
 }

@@ -1,6 +1,7 @@
 use super::fields::{Fields, whole};
 
 pub struct Chunks<'a> {
+    pub version: u32,
     tags: Vec<&'a [u8]>,
     pub payloads: Vec<&'a [u8]>,
 }
@@ -9,8 +10,9 @@ impl<'a> Chunks<'a> {
     pub fn read(file: &'a [u8]) -> Self {
         whole(file, |fields| {
             assert_eq!(fields.bytes(8), b"\x89I3D\r\n\x1a\n");
-            assert_eq!(fields.u32(), 1, "the version");
-            let mut chunks = Chunks { tags: Vec::new(), payloads: Vec::new() };
+            let version = fields.u32();
+            assert!(matches!(version, 1 | 2), "version {version}");
+            let mut chunks = Chunks { version, tags: Vec::new(), payloads: Vec::new() };
             let mut offset = 12;
             loop {
                 let (tag, length) = (fields.bytes(4), fields.u32() as usize);

@@ -71,6 +71,11 @@ pub struct Segment {
     pub frames: usize,
     pub own: Range<usize>,
     pub face: usize,
+    pub subm: Option<usize>,
+    pub submeshes: Vec<Submesh>,
+}
+
+pub struct Submesh {
     pub pose_and_regn: Option<(usize, usize)>,
     pub segm: usize,
 }
@@ -86,8 +91,8 @@ pub fn read(chunks: &Chunks) -> Index {
             let mut objects = 0;
             let properties = fields.list(|fields| property(fields, &mut objects));
             let _recipe = fields.maybe(|fields| (fields.u64(), fields.blob()));
-            let (times, own_tracks) = (timeline(fields), tracks(fields, &properties));
-            let _bridge = fields.maybe(|fields| (timeline(fields), tracks(fields, &properties)));
+            let (times, own_tracks) = (timeline(fields), tracks(fields, &properties, chunks.version));
+            let _bridge = fields.maybe(|fields| (timeline(fields), tracks(fields, &properties, chunks.version)));
             Index { properties, times, tracks: own_tracks }
         })
     })
@@ -132,7 +137,7 @@ fn timeline(fields: &mut Fields) -> Vec<f64> {
     times
 }
 
-fn tracks(fields: &mut Fields, properties: &[Property]) -> Vec<Track> {
+fn tracks(fields: &mut Fields, properties: &[Property], version: u32) -> Vec<Track> {
     let mut links = 0;
     let read = |(number, property): (usize, &Property)| {
         let mut track = Track { frames: running_sums(fields), ..Track::default() };
@@ -142,8 +147,9 @@ fn tracks(fields: &mut Fields, properties: &[Property]) -> Vec<Track> {
             let _worst_error = fields.f64();
         }
         if property.kind == Kind::Vertex {
+            let _is_sampled = version > 1 && fields.flag();
             track.copies = fields.list(copies);
-            track.segments = fields.list(|fields| segment(fields, &mut links));
+            track.segments = fields.list(|fields| segment(fields, &mut links, version));
             track.seams = fields.list(|fields| (fields.num(), fields.link(&mut links)));
             if positions(properties, property.object) != Some(number) {
                 track.bounds = fields.items(property.channels, |fields| (fields.f32(), fields.f32()));
@@ -168,11 +174,24 @@ fn copies(fields: &mut Fields) -> Copies {
     Copies { samples: first..first + fields.num(), property: fields.num() }
 }
 
-fn segment(fields: &mut Fields, links: &mut i32) -> Segment {
+fn segment(fields: &mut Fields, links: &mut i32, version: u32) -> Segment {
     let margins = cuts(fields);
     let (unused_first, unused_last, frames) = (fields.num(), fields.num(), fields.num());
     let own = usize::from(margins.before) + unused_first..frames - usize::from(margins.after) - unused_last;
-    let (has_pose, face) = (fields.flag(), fields.link(links));
+    if version == 1 {
+        let (has_pose, face) = (fields.flag(), fields.link(links));
+        return Segment { margins, frames, own, face, subm: None, submeshes: vec![submesh(fields, links, has_pose)] };
+    }
+    let (face, count) = (fields.link(links), fields.num());
+    let subm = (count > 1).then(|| fields.link(links));
+    let submeshes = fields.items(count, |fields| {
+        let has_pose = fields.flag();
+        submesh(fields, links, has_pose)
+    });
+    Segment { margins, frames, own, face, subm, submeshes }
+}
+
+fn submesh(fields: &mut Fields, links: &mut i32, has_pose: bool) -> Submesh {
     let pose_and_regn = has_pose.then(|| (fields.link(links), fields.link(links)));
-    Segment { margins, frames, own, face, pose_and_regn, segm: fields.link(links) }
+    Submesh { pose_and_regn, segm: fields.link(links) }
 }

@@ -7,6 +7,7 @@ mod bodies;
 mod cloth;
 mod coefficients;
 mod container;
+mod contexts;
 mod corrections;
 mod cuts;
 mod data;
@@ -14,6 +15,7 @@ mod entropy;
 mod escapes;
 mod face;
 mod fields;
+mod fit;
 mod history;
 mod holds;
 mod index;
@@ -26,7 +28,9 @@ mod pulls;
 mod regn;
 mod seam;
 mod segm;
+mod subm;
 mod tracks;
+mod v1;
 mod walk;
 
 pub struct File {

@@ -1,13 +1,12 @@
 use std::array::from_fn;
 use std::num::Wrapping;
 
-use super::arithmetic::length;
+use super::arithmetic::{Int, length};
 use super::basis::Pca;
 use super::coefficients::Matrix;
 use super::layout::{Block, Row};
 use super::segm::{Size, Trajectory};
 
-type Int = Wrapping<i32>;
 /// For the neighbours 1 to 11.
 type Ints = [Int; 11];
 

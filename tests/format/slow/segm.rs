@@ -1,13 +1,16 @@
 use std::collections::HashMap;
 
 use super::arithmetic::two_to;
-use super::basis::{self, Form};
+use super::basis::{self, Mode};
+use super::coefficients::SymbolBlock;
+use super::contexts::Integers;
 use super::fields::{Fields, whole};
 use super::layout::{self, Block};
 use super::pose::{self, Pose};
 use super::regn::Regions;
 use super::tracks::Frame;
-use super::{bodies, cloth, coefficients, corrections, escapes, holds, pca, pulls};
+use super::v1::contexts::Floats;
+use super::{bodies, cloth, coefficients, corrections, escapes, holds, pca, pulls, v1};
 
 /// Frame by frame, on the grid.
 pub type Trajectory = Vec<i32>;
@@ -21,17 +24,18 @@ pub struct Size {
 pub fn read(fields: &mut Fields, pose: &Pose, regions: &Regions, size: Size) -> Vec<Frame> {
     let blocks: Vec<Block> = (0..regions.regions).map(|region| layout::block(pose, regions, region)).collect();
     let basis = whole(fields.blob(), |fields| basis::read(fields, blocks.len(), size));
-    let components: Vec<usize> = match &basis.form {
-        Form::Pca(bases) => bases.iter().map(|basis| basis.components.len()).collect(),
-        Form::Cloth(_) => vec![3 * size.frames; blocks.len()],
-    };
-    let symbols = whole(fields.blob(), |fields| coefficients::read(fields, &blocks, &components));
+    let symbol_blocks = symbol_blocks(&basis.mode, &blocks, size.frames);
+    let read = if basis.is_format_1 { coefficients::read::<Floats> } else { coefficients::read::<Integers> };
+    let symbols = whole(fields.blob(), |fields| read(fields, &symbol_blocks));
 
     let mut rows = HashMap::new();
-    for (region, (block, symbols)) in blocks.iter().zip(&symbols).enumerate() {
-        let trajectories = match &basis.form {
-            Form::Pca(bases) => pca::trajectories(&bases[region], block, symbols, size),
-            Form::Cloth(cloth) => cloth::trajectories(cloth, block, symbols, &pose.points, size.frames),
+    for (region, block) in blocks.iter().enumerate() {
+        let trajectories = match &basis.mode {
+            Mode::Pca(bases) => pca::trajectories(&bases[region], block, &symbols[region], size),
+            Mode::Cloth(cloth) => cloth::trajectories(cloth, block, &symbols, &pose.points),
+            Mode::FloatCloth(cloth) => {
+                v1::cloth::trajectories(cloth, block, &symbols[region], &pose.points, size.frames)
+            }
         };
         rows.extend(block.rows.iter().map(|row| (region, row.vertex)).zip(trajectories));
     }
@@ -50,6 +54,15 @@ pub fn read(fields: &mut Fields, pose: &Pose, regions: &Regions, size: Size) -> 
     let frame =
         |t: usize| values.iter().flat_map(|vertex| &vertex[t * size.channels..][..size.channels]).copied().collect();
     (0..size.frames).map(frame).collect()
+}
+
+fn symbol_blocks<'a>(mode: &Mode, blocks: &'a [Block], frames: usize) -> Vec<SymbolBlock<'a>> {
+    let of = |block, components| SymbolBlock { block, components };
+    match mode {
+        Mode::Pca(bases) => blocks.iter().zip(bases).map(|(block, basis)| of(block, basis.components.len())).collect(),
+        Mode::Cloth(_) => cloth::runs(frames).iter().map(|n| of(&blocks[0], 3 * n)).collect(),
+        Mode::FloatCloth(_) => blocks.iter().map(|block| of(block, 3 * frames)).collect(),
+    }
 }
 
 /// A body's vertices stay empty.

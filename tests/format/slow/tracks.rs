@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::container::Chunks;
 use super::index::{self, Index, Kind};
-use super::{Faces, Property, Sample, cuts, data, face, lossless, norm, pose, regn, seam, segm};
+use super::{Faces, Property, Sample, cuts, data, face, lossless, norm, pose, regn, seam, segm, subm};
 
 /// One frame of a vertex property, by vertex and then by channel.
 pub type Frame = Vec<f32>;
@@ -74,15 +74,31 @@ fn own_samples(index: &Index, chunks: &Chunks, property: usize) -> Vec<Option<Ve
 fn segment_frames(chunks: &Chunks, segment: &index::Segment, channels: usize) -> (Rc<Faces>, Vec<Frame>) {
     let faces = chunks.chunk(segment.face, "FACE", face::read);
     let size = segm::Size { frames: segment.frames, channels };
-    let frames = chunks.chunk(segment.segm, "SEGM", |fields| match segment.pose_and_regn {
+    let submeshes = match segment.subm {
+        Some(chunk) => chunks.chunk(chunk, "SUBM", |fields| subm::read(fields, &faces)),
+        None => subm::single(&faces),
+    };
+    assert_eq!(submeshes.len(), segment.submeshes.len());
+    let mut frames = vec![vec![0.0; faces.vertices * channels]; size.frames];
+    for (submesh, links) in submeshes.iter().zip(&segment.submeshes) {
+        for (frame, own) in frames.iter_mut().zip(submesh_frames(chunks, links, &submesh.faces, size)) {
+            for (vertex, sample) in submesh.vertices.iter().zip(own.chunks(channels)) {
+                frame[vertex * channels..][..channels].copy_from_slice(sample);
+            }
+        }
+    }
+    (Rc::new(faces), frames)
+}
+
+fn submesh_frames(chunks: &Chunks, links: &index::Submesh, faces: &Faces, size: segm::Size) -> Vec<Frame> {
+    chunks.chunk(links.segm, "SEGM", |fields| match links.pose_and_regn {
         Some((pose, regn)) => {
-            let pose = chunks.chunk(pose, "POSE", |fields| pose::read(fields, &faces));
+            let pose = chunks.chunk(pose, "POSE", |fields| pose::read(fields, faces));
             let regions = chunks.chunk(regn, "REGN", |fields| regn::read(fields, &pose));
             segm::read(fields, &pose, &regions, size)
         }
         None => lossless::read(fields, faces.vertices, size),
-    });
-    (Rc::new(faces), frames)
+    })
 }
 
 impl Tracks<'_> {

@@ -1,0 +1,4 @@
+//! What only format 1 has.
+
+pub mod cloth;
+pub mod contexts;
