@@ -313,7 +313,9 @@ fn a_named_adapter_runs_and_is_benchmarked() {
 
     let bench = folder.json(&format!("bench --adapter {name} --vertices 900 --length 24"));
     let (kernels, gpu) = (bench["kernels"].as_array().unwrap(), &bench["runs"][1]);
-    assert!(kernels.len() == 6 && kernels.iter().all(|kernel| kernel["agrees"] == true), "{bench}");
+    assert!(kernels.len() >= 10 && kernels.iter().all(|kernel| kernel["agrees"] == true), "{bench}");
+    let [share, gain] = ["host_share", "most_gain"].map(|name| bench["device"][name].as_f64().unwrap());
+    assert!(share > 0.0 && (share * gain - 1.0).abs() < 1e-9, "{bench}");
     assert!(
         gpu["bytes_up"].as_u64() >= bench["raw_bytes"].as_u64() && gpu["dispatches"].as_u64() > gpu["waits"].as_u64()
     );

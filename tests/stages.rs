@@ -74,7 +74,7 @@ fn segments_are_as_long_as_asked_and_as_memory_allows() {
         [10.0, 20.0, 30.0]
     );
     assert_eq!(
-        cuts(&round_trip(&source, 1e-3, Options { memory: 196 * 3 * (220 + 14 * 28), ..Options::default() })),
+        cuts(&round_trip(&source, 1e-3, Options { memory: 196 * 3 * (250 + 60) * 4 / 3, ..Options::default() })),
         [12.0, 24.0]
     );
 }

@@ -22,7 +22,7 @@ const PER_SAMPLED_JOB_VALUE: u64 = 3;
 const WORKSPACE: u64 = 4;
 /// A decoder gets one part in so many for the index.
 const INDEX: u64 = 64;
-/// A plan for less memory than this is not held to it, since a process needs as much anyway.
+/// No clip is refused for less memory than this, since a process needs as much anyway.
 const BASELINE: u64 = 64 << 20;
 const VALUE: u64 = size_of::<f32>() as u64;
 
@@ -40,7 +40,7 @@ impl Options {
 
 /// The most values in a job that fits the workspace of this memory.
 pub fn job_values(memory: u64) -> usize {
-    usize::try_from(memory.max(BASELINE) / WORKSPACE / PER_JOB_VALUE).unwrap_or(usize::MAX)
+    usize::try_from(memory / WORKSPACE / PER_JOB_VALUE).unwrap_or(usize::MAX)
 }
 
 /// How many jobs of so many values fit that workspace at once.
@@ -127,21 +127,20 @@ pub struct MemoryPlan {
 impl MemoryPlan {
     /// Fails unless at least the shortest segments fit.
     pub fn new(memory: u64, settings: &Settings, load: &Load) -> Result<Self> {
-        let memory = memory.max(BASELINE);
         // Normals have no graph or layouts, but they wait in the window, and with them the decoded positions.
         let fixed = PER_FRAME_VALUE * (load.vertex_values + load.normal_values / 4);
         let window_values = load.vertex_values + load.normal_values + load.normal_values.min(load.vertex_values);
         let frame_bytes = window_values as f64 * PER_WINDOW_VALUE;
         let least = (fixed + (2.0 * OVERLAP as f64 * frame_bytes) as u64) * WORKSPACE / (WORKSPACE - 1);
         ensure!(
-            least <= memory,
+            least <= memory.max(BASELINE),
             OverLimit,
             "a frame of {} values needs at least {} MiB, and more for a small file; raise --memory",
             load.vertex_values + load.normal_values,
             least.div_ceil(1 << 20)
         );
 
-        let for_frames = memory - memory / WORKSPACE - fixed.min(memory - memory / WORKSPACE);
+        let for_frames = (memory - memory / WORKSPACE).saturating_sub(fixed);
         let pack_share = load.decodable_share(memory, settings);
         let decodable = pack_share * (settings.segment_frames + OVERLAP) as f64;
         let fitting = decodable.min(for_frames as f64 / frame_bytes.max(1.0)) as usize;
