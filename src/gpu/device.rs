@@ -263,7 +263,7 @@ pub mod tests {
     #[test]
     fn an_upload_larger_than_the_staging_ring_arrives_whole() {
         let Some(device) = open(Tuning::default()) else { return };
-        let values: Vec<u32> = (0..18_000_001).collect();
+        let values: Vec<u32> = (0..23_000_001).collect();
         let buffer = device.upload_all(&Vec::from_iter(values.chunks(700_001))).unwrap();
         assert!(device.batch().read::<u32>(&buffer, values.len()).unwrap() == values);
     }

@@ -4,7 +4,7 @@
 //! and several threads share a large upload.
 
 use std::collections::VecDeque;
-use std::sync::{Condvar, Mutex, PoisonError};
+use std::sync::{Condvar, Mutex, OnceLock, PoisonError};
 
 use rayon::prelude::*;
 use wgpu::BufferUsages;
@@ -16,16 +16,20 @@ use crate::error::Result;
 
 /// Every submission takes a small buffer for its parameters and tables, so there are many of those.
 pub const SMALL_BYTES: usize = 256 << 10;
-const SMALL_BUFFERS: usize = 32;
+const SMALL_BUFFERS: usize = 16;
 const LARGE_BYTES: usize = 8 << 20;
-const LARGE_BUFFERS: usize = 8;
+/// There is a large buffer for each thread, up to as many as fill a bus, and some more for the device to read.
+const MOST_FILLING: usize = 8;
+const IN_FLIGHT: usize = 2;
 
 pub struct Staging {
     small: Ring,
-    large: Ring,
+    /// Clearing these takes longer than coding a small clip, so they are made on first use.
+    large: OnceLock<Result<Ring>>,
 }
 
 struct Ring {
+    buffers: usize,
     /// The slots that no thread is filling, the longest submitted first.
     slots: Mutex<VecDeque<Slot>>,
     returned: Condvar,
@@ -39,19 +43,25 @@ struct Slot {
 
 impl Staging {
     pub fn new(device: &wgpu::Device) -> Result<Self> {
-        let small = Ring::new(device, SMALL_BYTES, SMALL_BUFFERS)?;
-        Ok(Self { small, large: Ring::new(device, LARGE_BYTES, LARGE_BUFFERS)? })
+        Ok(Self { small: Ring::new(device, SMALL_BYTES, SMALL_BUFFERS)?, large: OnceLock::new() })
     }
 
+    /// How many it has made.
     pub fn buffers(&self) -> usize {
-        SMALL_BUFFERS + LARGE_BUFFERS
+        let large = self.large.get().and_then(|ring| ring.as_ref().ok());
+        self.small.buffers + large.map_or(0, |ring| ring.buffers)
+    }
+
+    fn large(&self, device: &wgpu::Device) -> Result<&Ring> {
+        let buffers = rayon::current_num_threads().min(MOST_FILLING) + IN_FLIGHT;
+        self.large.get_or_init(|| Ring::new(device, LARGE_BYTES, buffers)).as_ref().map_err(Clone::clone)
     }
 
     /// Submits copies of the parts, one after the other, to the start of the target.
     pub fn write(&self, device: &Device, target: &Buffer, parts: &[&[u8]]) -> Result<()> {
         let send = |(index, piece): (usize, &Vec<&[u8]>)| {
             let bytes: usize = piece.iter().map(|part| part.len()).sum();
-            let ring = if bytes <= SMALL_BYTES { &self.small } else { &self.large };
+            let ring = if bytes <= SMALL_BYTES { &self.small } else { self.large(&device.raw)? };
             let start = index * LARGE_BYTES;
             let mut slot = ring.take();
             let sent = slot.send(device, piece, &target.slice::<u8>(start..start + bytes));
@@ -83,10 +93,11 @@ fn pieces<'a>(parts: &[&'a [u8]]) -> Vec<Vec<&'a [u8]>> {
 }
 
 impl Ring {
-    fn new(device: &wgpu::Device, bytes: usize, count: usize) -> Result<Self> {
+    fn new(device: &wgpu::Device, bytes: usize, buffers: usize) -> Result<Self> {
         let usage = BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC;
         let slot = |_| Ok(Slot { buffer: create(device, bytes, usage, true)?, mapping: None });
-        Ok(Self { slots: Mutex::new((0..count).map(slot).collect::<Result<_>>()?), returned: Condvar::new() })
+        let slots = (0..buffers).map(slot).collect::<Result<_>>()?;
+        Ok(Self { buffers, slots: Mutex::new(slots), returned: Condvar::new() })
     }
 
     /// A thread holds one slot at most, and does nothing else meanwhile, so one always comes back.
