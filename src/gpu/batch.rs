@@ -1,13 +1,14 @@
 //! Work that one thread records and submits: tables, dispatches and downloads.
 
+use std::collections::HashMap;
 use std::marker::PhantomData;
 
 use bytemuck::Pod;
-use wgpu::{BufferUsages, CommandEncoder, ComputePass, SubmissionIndex};
+use wgpu::{BindGroup, BufferUsages, CommandEncoder, ComputePass, SubmissionIndex};
 
-use super::buffer::{ALIGNMENT, padded};
+use super::buffer::{ALIGNMENT, Binding, padded};
 use super::download::{Downloads, Ticket};
-use super::pipelines::{BindGroups, Dispatch, Grid};
+use super::pipelines::{Grid, Pipeline};
 use super::staging::SMALL_BYTES;
 use super::{Buffer, Device, Kernel, Parameters, lock};
 use crate::error::Result;
@@ -37,7 +38,8 @@ pub struct Batch<'a> {
     pub device: &'a Device,
     recording: Recording,
     arena: Option<Arena>,
-    bind_groups: BindGroups,
+    /// Each kernel's latest. Dispatches that differ only in their parameters share it.
+    bind_groups: HashMap<&'static str, (Vec<Binding>, BindGroup)>,
     downloads: Vec<Buffer>,
 }
 
@@ -94,7 +96,7 @@ fn clear(encoder: &mut CommandEncoder, buffer: &Buffer) {
 impl<'a> Batch<'a> {
     pub(super) fn new(device: &'a Device) -> Self {
         let recording = Recording::default();
-        Self { device, recording, arena: None, bind_groups: BindGroups::default(), downloads: Vec::new() }
+        Self { device, recording, arena: None, bind_groups: HashMap::new(), downloads: Vec::new() }
     }
 
     /// Values for this batch's kernels to read, and for those of later ones. No kernel may write them.
@@ -161,7 +163,9 @@ impl<'a> Batch<'a> {
             let slice = first..groups.count.min(first + slice);
             for grid in Grid::cover(slice.clone(), device.tuning.groups) {
                 let uniform = &self.table(&grid.uniform(kernel, params))?;
-                self.record(kernel, Dispatch { pipeline, uniform, buffers, grid });
+                let group = self.bind(kernel, pipeline, uniform, buffers);
+                pipeline.record(self.pass(kernel), &group, &[uniform.offset() as u32], grid);
+                self.recording.dispatches += 1;
             }
             self.recording.work += slice.len() * groups.work;
             if self.recording.work >= SUBMISSION_WORK / 2 || self.recording.passes >= SUBMISSION_PASSES {
@@ -171,7 +175,21 @@ impl<'a> Batch<'a> {
         Ok(())
     }
 
-    fn record(&mut self, kernel: &Kernel, dispatch: Dispatch) {
+    fn bind(&mut self, kernel: &Kernel, pipeline: &Pipeline, uniform: &Buffer, buffers: &[&Buffer]) -> BindGroup {
+        self.recording.used.push(uniform.clone());
+        self.recording.used.extend(buffers.iter().copied().cloned());
+        // The parameters' place in the arena is given as a dynamic offset.
+        let mut bindings = vec![Binding { offset: 0, ..uniform.binding() }];
+        bindings.extend(buffers.iter().map(|buffer| buffer.binding()));
+        if self.bind_groups.get(kernel.name).is_none_or(|(latest, _)| *latest != bindings) {
+            let group = pipeline.bind(&self.device.raw, &bindings);
+            self.bind_groups.insert(kernel.name, (bindings, group));
+        }
+        self.bind_groups[kernel.name].1.clone()
+    }
+
+    /// The pass for a kernel's next dispatch.
+    fn pass(&mut self, kernel: &Kernel) -> &mut ComputePass<'static> {
         let device = self.device;
         let recording = &mut self.recording;
         // Timestamps are taken at the ends of a pass, so a timed dispatch has its own.
@@ -181,15 +199,11 @@ impl<'a> Batch<'a> {
             recording.pass = None;
         }
         let encoder = recording.encoder.get_or_insert_with(|| device.encoder());
-        let pass = recording.pass.get_or_insert_with(|| {
+        recording.pass.get_or_insert_with(|| {
             recording.passes += 1;
             let timestamp_writes = queries.as_ref().map(|queries| queries.writes());
             encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes }).forget_lifetime()
-        });
-        dispatch.record(&device.raw, &mut self.bind_groups, pass);
-        recording.used.push(dispatch.uniform.clone());
-        recording.used.extend(dispatch.buffers.iter().copied().cloned());
-        recording.dispatches += 1;
+        })
     }
 
     /// Tells the stopwatch the operations and the bytes that a kernel's results need at least.

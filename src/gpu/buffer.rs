@@ -1,7 +1,6 @@
 //! Buffers behind owned handles, and the pool that they return to.
 
 use std::collections::VecDeque;
-use std::ops::Range;
 use std::sync::{Arc, Mutex, Weak};
 
 use bytemuck::Pod;
@@ -103,7 +102,8 @@ impl Buffer {
     }
 
     /// Some of its elements. To be bound, they must start at a multiple of [`ALIGNMENT`] bytes.
-    pub fn slice<T>(&self, range: Range<usize>) -> Self {
+    #[cfg(feature = "encode")]
+    pub fn slice<T>(&self, range: std::ops::Range<usize>) -> Self {
         assert!(range.end * size_of::<T>() <= self.bytes, "the slice is outside its buffer");
         let offset = self.offset + range.start * size_of::<T>();
         Self { lease: Arc::clone(&self.lease), offset, bytes: range.len() * size_of::<T>() }
@@ -179,6 +179,7 @@ impl Pool {
     }
 
     /// How many buffers it has asked the device for.
+    #[cfg(feature = "encode")]
     pub fn allocations(&self) -> u64 {
         lock(&self.stock).allocations
     }

@@ -6,7 +6,7 @@
 use wgpu::{BindGroup, BufferUsages, ComputePass};
 
 use super::buffer::{ALIGNMENT, Binding, create, write_mapped};
-use super::pipelines::{Dispatch, Grid, Pipeline};
+use super::pipelines::{Grid, Pipeline};
 use super::{Buffer, Kernel, Parameters, Pipelines};
 use crate::error::Result;
 
@@ -90,9 +90,7 @@ impl Dispatches {
         }
         let Bound { pipeline, grids, .. } = &self.0[place];
         for (grid, group) in grids {
-            pass.set_pipeline(&pipeline.pipeline);
-            pass.set_bind_group(0, group, &offsets[..=call.numbers.len()]);
-            pass.dispatch_workgroups(grid.columns, grid.rows, 1);
+            pipeline.record(pass, group, &offsets[..=call.numbers.len()], *grid);
         }
         Ok(())
     }
@@ -104,12 +102,11 @@ impl Bound {
         let pipeline = pipelines.compile(call.kernel)?;
         let mut grids = Vec::new();
         for grid in Grid::cover(0..call.workgroups, device.limits().max_compute_workgroups_per_dimension as usize) {
-            let uniform = &uniform(device, &grid.uniform(call.kernel, call.params))?;
+            let uniform = uniform(device, &grid.uniform(call.kernel, call.params))?;
             let mut bindings = vec![uniform.binding()];
             bindings.extend(call.numbers.iter().map(|_| table.0.binding()));
             bindings.extend(call.buffers.iter().map(|buffer| buffer.binding()));
-            let dispatch = Dispatch { pipeline: &pipeline, uniform, buffers: call.buffers, grid };
-            grids.push((grid, dispatch.bind(device, &bindings)));
+            grids.push((grid, pipeline.bind(device, &bindings)));
         }
         Ok(Self {
             kernel: call.kernel.name,

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use wgpu::{BindGroup, BufferBindingType, ComputePass};
 
 use super::buffer::{ALIGNMENT, Binding};
-use super::{Buffer, Kernel, Parameters, failure, lock};
+use super::{Kernel, Parameters, failure, lock};
 use crate::error::Result;
 
 /// The kernels of one device. Each is compiled when it is first needed.
@@ -20,7 +20,7 @@ pub struct Pipelines {
 #[derive(Clone)]
 pub struct Pipeline {
     name: &'static str,
-    pub(super) pipeline: wgpu::ComputePipeline,
+    pipeline: wgpu::ComputePipeline,
     layout: wgpu::BindGroupLayout,
     /// The numbers of its bindings, ascending.
     bindings: Arc<[u32]>,
@@ -81,14 +81,33 @@ impl Pipeline {
         });
         Self { name, pipeline, layout, bindings: entries.iter().map(|entry| entry.binding).collect() }
     }
+
+    /// Takes the parameters first, and then the buffers.
+    pub(super) fn bind(&self, device: &wgpu::Device, bindings: &[Binding]) -> BindGroup {
+        let Self { name, layout, bindings: numbers, .. } = self;
+        assert!(numbers.len() == bindings.len(), "`{name}` takes {} buffers", numbers.len() - 1);
+        let entries = numbers.iter().zip(bindings).map(|(&binding, Binding { raw, offset, bytes })| {
+            let range = wgpu::BufferBinding { buffer: raw, offset: *offset, size: wgpu::BufferSize::new(*bytes) };
+            wgpu::BindGroupEntry { binding, resource: wgpu::BindingResource::Buffer(range) }
+        });
+        let entries: Vec<_> = entries.collect();
+        device.create_bind_group(&wgpu::BindGroupDescriptor { label: Some(name), layout, entries: &entries })
+    }
+
+    /// `offsets` has one for each uniform binding.
+    pub(super) fn record(&self, pass: &mut ComputePass, group: &BindGroup, offsets: &[u32], grid: Grid) {
+        pass.set_pipeline(&self.pipeline);
+        pass.set_bind_group(0, group, offsets);
+        pass.dispatch_workgroups(grid.columns, grid.rows, 1);
+    }
 }
 
 /// The workgroups of one dispatch, numbered row by row.
 #[derive(Clone, Copy)]
 pub(super) struct Grid {
     first: u32,
-    pub columns: u32,
-    pub rows: u32,
+    columns: u32,
+    rows: u32,
 }
 
 impl Grid {
@@ -111,44 +130,5 @@ impl Grid {
         header.copy_from_slice(bytemuck::bytes_of(&[self.first, self.columns]));
         fields[..size_of::<P>()].copy_from_slice(bytemuck::bytes_of(&params));
         bytes
-    }
-}
-
-/// One dispatch, ready to record.
-pub(super) struct Dispatch<'a> {
-    pub pipeline: &'a Pipeline,
-    /// What [`Grid::uniform`] gave, within a uniform buffer.
-    pub uniform: &'a Buffer,
-    pub buffers: &'a [&'a Buffer],
-    pub grid: Grid,
-}
-
-/// Each kernel's latest bind group. Dispatches that differ only in their parameters share it.
-#[derive(Default)]
-pub(super) struct BindGroups(HashMap<&'static str, (Vec<Binding>, BindGroup)>);
-
-impl Dispatch<'_> {
-    pub fn record(&self, device: &wgpu::Device, known: &mut BindGroups, pass: &mut ComputePass) {
-        let Pipeline { name, pipeline, .. } = self.pipeline;
-        let mut bindings = vec![Binding { offset: 0, ..self.uniform.binding() }];
-        bindings.extend(self.buffers.iter().map(|buffer| buffer.binding()));
-        if known.0.get(name).is_none_or(|(latest, _)| *latest != bindings) {
-            let group = self.bind(device, &bindings);
-            known.0.insert(name, (bindings, group));
-        }
-        pass.set_pipeline(pipeline);
-        pass.set_bind_group(0, &known.0[name].1, &[self.uniform.offset() as u32]);
-        pass.dispatch_workgroups(self.grid.columns, self.grid.rows, 1);
-    }
-
-    pub fn bind(&self, device: &wgpu::Device, bindings: &[Binding]) -> BindGroup {
-        let Pipeline { name, layout, bindings: numbers, .. } = self.pipeline;
-        assert!(numbers.len() == bindings.len(), "`{name}` takes {} buffers", numbers.len() - 1);
-        let entries = numbers.iter().zip(bindings).map(|(&binding, Binding { raw, offset, bytes })| {
-            let range = wgpu::BufferBinding { buffer: raw, offset: *offset, size: wgpu::BufferSize::new(*bytes) };
-            wgpu::BindGroupEntry { binding, resource: wgpu::BindingResource::Buffer(range) }
-        });
-        let entries: Vec<_> = entries.collect();
-        device.create_bind_group(&wgpu::BindGroupDescriptor { label: Some(name), layout, entries: &entries })
     }
 }
