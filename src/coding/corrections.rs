@@ -73,14 +73,34 @@ impl History {
     }
 }
 
+/// Writes corrections, and checks that each stream decodes to its own again while they are in the cache.
+pub fn write_checked(corrections: &[Correction], shape: Shape, out: &mut Vec<u8>) -> Result<()> {
+    let checked = |batch: &[Correction]| {
+        let stream = write_batch(batch, shape);
+        let mut is_same = true;
+        read_batch(&stream, shape, batch.len(), |index, found| is_same &= found == batch[index])?;
+        ensure!(is_same, Corrupt, "the corrections do not decode as they were written");
+        Ok(stream)
+    };
+    let streams = corrections.par_chunks(BATCH).map(checked).collect::<Result<Vec<_>>>()?;
+    check_order(corrections)?;
+    join(corrections.len(), &streams, out);
+    Ok(())
+}
+
 pub fn write(corrections: &[Correction], shape: Shape, out: &mut Vec<u8>) {
-    out.number(corrections.len());
     let streams: Vec<_> = corrections.par_chunks(BATCH).map(|batch| write_batch(batch, shape)).collect();
+    join(corrections.len(), &streams, out);
+}
+
+fn join(count: usize, streams: &[Vec<u8>], out: &mut Vec<u8>) {
+    out.number(count);
     streams.iter().for_each(|stream| out.blob(stream));
 }
 
 fn write_batch(corrections: &[Correction], shape: Shape) -> Vec<u8> {
-    let (mut encoder, mut history, mut out) = (Encoder::default(), History::default(), Vec::new());
+    let mut encoder = Encoder::with_capacity(3 * corrections.len());
+    let mut history = History::default();
     for &Correction { vertex, frame, offset } in corrections {
         let sample = vertex as usize * shape.frames + frame as usize;
         let (gap, step) = ((sample - history.next) as u32, move_of(offset));
@@ -93,6 +113,7 @@ fn write_batch(corrections: &[Correction], shape: Shape) -> Vec<u8> {
         }
         history = History { next: sample + 1, gap, step, offset };
     }
+    let mut out = Vec::new();
     encoder.write(CONTEXTS, &mut out);
     out
 }
@@ -101,18 +122,25 @@ pub fn read(reader: &mut Reader, shape: Shape) -> Result<Vec<Correction>> {
     let count = reader.below("the number of corrections", shape.vertices * shape.frames + 1)?;
     let streams = (0..count.div_ceil(BATCH)).map(|_| reader.blob()).collect::<Result<Vec<_>>>()?;
     let mut corrections = vec![Correction::default(); count];
-    corrections.par_chunks_mut(BATCH).zip(streams).try_for_each(|(out, stream)| read_batch(stream, shape, out))?;
-    let place = |index: usize| (corrections[index].vertex, corrections[index].frame);
-    let is_sorted = (BATCH..count).step_by(BATCH).all(|first| place(first - 1) < place(first));
-    ensure!(is_sorted, Corrupt, "the corrections are out of order");
-    Ok(corrections)
+    let batches = corrections.par_chunks_mut(BATCH).zip(streams);
+    batches.try_for_each(|(out, stream)| read_batch(stream, shape, out.len(), |index, found| out[index] = found))?;
+    check_order(&corrections).map(|()| corrections)
 }
 
-fn read_batch(bytes: &[u8], shape: Shape, out: &mut [Correction]) -> Result<()> {
+/// Gaps keep a stream's corrections in order, but nothing does so from one stream to the next.
+fn check_order(corrections: &[Correction]) -> Result<()> {
+    let place = |index: usize| (corrections[index].vertex, corrections[index].frame);
+    let is_sorted = (BATCH..corrections.len()).step_by(BATCH).all(|first| place(first - 1) < place(first));
+    ensure!(is_sorted, Corrupt, "the corrections are out of order");
+    Ok(())
+}
+
+/// `take` gets each correction, with its index in the stream.
+fn read_batch(bytes: &[u8], shape: Shape, count: usize, mut take: impl FnMut(usize, Correction)) -> Result<()> {
     let (mut reader, samples, frames) = (Reader(bytes), shape.vertices * shape.frames, shape.frames as u32);
     let stream = Stream::read(&mut reader, CONTEXTS)?;
     let (mut decoder, mut history) = (stream.decoder(), History::default());
-    for correction in out {
+    for index in 0..count {
         let gap = decoder.unsigned(history.gap_context());
         let step = decoder.token(history.move_context(gap));
         ensure!((gap as usize) < samples - history.next, Corrupt, "a correction lies past the last sample");
@@ -123,7 +151,7 @@ fn read_batch(bytes: &[u8], shape: Shape, out: &mut [Correction]) -> Result<()> 
                 *part = decoder.signed(history.offset_context(gap, channel)).wrapping_add(history.origin(gap, channel));
             }
         }
-        *correction = Correction { vertex: sample / frames, frame: sample % frames, offset };
+        take(index, Correction { vertex: sample / frames, frame: sample % frames, offset });
         history = History { next: sample as usize + 1, gap, step, offset };
     }
     decoder.finish().and(reader.end())
@@ -198,7 +226,7 @@ mod tests {
             corrections.push(Correction { vertex: sample / 50, frame: sample % 50, offset });
         }
         let mut bytes = Vec::new();
-        write(&corrections, shape, &mut bytes);
+        write_checked(&corrections, shape, &mut bytes).unwrap();
         assert!(corrections.len() > 2 * BATCH && read(&mut Reader(&bytes), shape).unwrap() == corrections);
     }
 }

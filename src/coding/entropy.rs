@@ -21,6 +21,10 @@ struct Item {
 pub struct Encoder(Vec<Item>);
 
 impl Encoder {
+    pub fn with_capacity(values: usize) -> Self {
+        Self(Vec::with_capacity(values))
+    }
+
     /// A token that stands for itself, with no raw bits.
     #[inline]
     pub fn token(&mut self, context: usize, token: usize) {

@@ -13,7 +13,7 @@ use crate::coding::reconstruct::Motion;
 use crate::coding::samples::{Samples, Shape};
 use crate::coding::segment::{self, read_section, section};
 use crate::encode::clock::{Clock, Stage};
-use crate::error::{Result, ensure};
+use crate::error::Result;
 use crate::format::cuts::OVERLAP;
 use crate::math::lanes;
 use crate::metrics::{Deviation, distance};
@@ -107,10 +107,8 @@ impl Lossy<'_> {
 
 /// Their section, once it has decoded to them again.
 fn write_corrections(corrections: &[Correction], shape: Shape) -> Result<Vec<u8>> {
-    let bytes = section(|out| corrections::write(corrections, shape, out));
-    let read = read_section(&bytes, "corrections", |section| corrections::read(section, shape))?;
-    ensure!(read == corrections, Corrupt, "the corrections do not decode as they were written");
-    Ok(bytes)
+    let mut bytes = Vec::new();
+    corrections::write_checked(corrections, shape, &mut bytes).map(|()| bytes)
 }
 
 /// The error of the held samples in the frames that a scan measures. Source and result are both constant in a hold.
