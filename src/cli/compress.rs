@@ -1,5 +1,6 @@
 //! `compress`, for one clip or a batch.
 
+use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::console::Console;
@@ -20,7 +21,9 @@ pub fn run(args: args::Compress, console: &Console) -> Result<(), Failure> {
             _ => {}
         }
     };
-    let report = batch::run(&clips, &request, &Accelerator::new(adapter, no_fallback), console, &tell)?;
+    // The process ends after this, and the system frees a device much sooner than its driver does.
+    let accelerator = ManuallyDrop::new(Accelerator::new(adapter, no_fallback));
+    let report = batch::run(&clips, &request, &accelerator, console, &tell)?;
     match &report.clips[..] {
         // A script gets one shape of JSON, however many files its pattern matches.
         [only] if args.output.is_some_and(|path| io::is_folder(&path)) => {

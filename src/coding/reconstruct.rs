@@ -175,7 +175,11 @@ simd! {
         let groups = &layout.parts[part];
         let mut out = Vec::with_capacity(groups.iter().map(|group| sources[group.source].words()).sum());
         let mut columns = vec![[0; LANES]; stride];
-        for group in groups {
+        for (index, group) in groups.iter().enumerate() {
+            // The rows lie in many levels, so the processor cannot foresee them.
+            if let Some(next) = groups.get(index + 1).filter(|next| next.source < layout.blocks.len() && !rows.is_empty()) {
+                (0..next.count()).for_each(|lane| prefetch(&rows[next.row(&layout.mixes[part * PART..], lane) * stride..][..stride]));
+            }
             let Source::Model(model) = &sources[group.source] else {
                 out.resize(out.len() + sources[group.source].words(), [0; LANES]);
                 continue;

@@ -8,12 +8,14 @@ use crate::coding::corrections::{Correction, Offset};
 use crate::coding::layout::Layout;
 use crate::coding::reconstruct::Motion;
 use crate::coding::samples::{PART, Plane};
-use crate::math::lanes::{Floats, Ints, LANES, round};
+use crate::math::lanes::{Floats, Ints, LANES, prefetch, round};
 use crate::math::{lanes, simd};
 use crate::scene::{MAX_CHANNELS, by_channels};
 
 /// Errors are clamped to this before they are squared. It exceeds every [`Bound::radius`].
 pub const ERROR_LIMIT: i32 = 1 << 12;
+/// The source is fetched this many frames ahead.
+const AHEAD: usize = 2;
 
 /// See [`Quantised::correct`](crate::backend::Quantised::correct).
 pub fn correct(frames: Frames, motion: &Motion, layout: &Layout, bound: Bound, taps: &[[u32; 2]]) -> Corrected {
@@ -50,6 +52,10 @@ simd! {
 /// Copies one frame of the part that starts at a vertex, scaled and channel by channel.
 #[inline(always)]
 pub fn planar<const C: usize>(frames: Frames, first: usize, frame: usize, scale: f32, out: &mut [[f32; PART]; C]) {
+    // Each frame lies elsewhere, so the processor cannot foresee the next.
+    if let Some(later) = frames.values.get(frame + AHEAD) {
+        prefetch(&later[first * C..later.len().min((first + PART) * C)]);
+    }
     for (place, sample) in (0..PART).zip(&frames.values[frame].as_chunks::<C>().0[first..]) {
         (0..C).for_each(|channel| out[channel][place] = sample[channel] * scale);
     }

@@ -29,26 +29,42 @@ impl Still {
 simd! {
     fn compare(simd, before: &[f32], now: &[f32], channels: usize) -> Vec<u16> {
         by_channels!(channels, C => {
-            let mut words = Vec::with_capacity(now.len().div_ceil(C * LANES));
-            for (before, now) in before.chunks(C * LANES).zip(now.chunks(C * LANES)) {
-                let mut equal = 0u64;
-                if before.len() == C * LANES {
-                    for part in 0..C {
-                        let [before, now] = [before, now].map(|all| &all[part * LANES..][..LANES]);
-                        let lanes = Floats::from_slice(simd, before).simd_eq(Floats::from_slice(simd, now));
-                        equal |= lanes.to_bitmask() << (part * LANES);
-                    }
-                } else {
-                    (0..).zip(before.iter().zip(now)).for_each(|(bit, (a, b))| equal |= u64::from(a == b) << bit);
+            let (whole_before, rest_before) = before.as_chunks::<{ C * LANES }>();
+            let (whole_now, rest_now) = now.as_chunks::<{ C * LANES }>();
+            let mut words = vec![0; now.len().div_ceil(C * LANES)];
+            for ((word, before), now) in words.iter_mut().zip(whole_before).zip(whole_now) {
+                let mut equal = 0;
+                for part in 0..C {
+                    let before = Floats::from_slice(simd, &before[part * LANES..][..LANES]);
+                    let now = Floats::from_slice(simd, &now[part * LANES..][..LANES]);
+                    equal |= before.simd_eq(now).to_bitmask() << (part * LANES);
                 }
-                // A vertex's first bit stays set if all of its channels are equal, which is mostly true of none.
-                let whole = (1..C).fold(equal, |whole, channel| whole & equal >> channel);
-                let gathered = || (0..LANES).fold(0, |word, vertex| word | (whole >> (vertex * C) & 1) << vertex);
-                words.push(if whole == 0 { 0 } else { gathered() as u16 });
+                *word = still_vertices::<C>(equal);
+            }
+            if let Some(word) = words.get_mut(whole_now.len()) {
+                let equal = (0..).zip(rest_before.iter().zip(rest_now)).map(|(bit, (a, b))| u64::from(a == b) << bit);
+                *word = still_vertices::<C>(equal.sum());
             }
             words
         })
     }
+}
+
+/// A bit for each vertex of which all channels are `equal`, given a bit for each value.
+#[inline(always)]
+fn still_vertices<const C: usize>(equal: u64) -> u16 {
+    let mut whole = equal;
+    for channel in 1..C {
+        whole &= equal >> channel;
+    }
+    // That leaves the first bit of each such vertex, and mostly there is none.
+    let mut word = 0;
+    if whole != 0 {
+        for vertex in 0..LANES {
+            word |= (whole >> (vertex * C) & 1) << vertex;
+        }
+    }
+    word as u16
 }
 
 /// Every run of equal frames among these, by vertex and then by frame. What came before the first does not count.

@@ -274,7 +274,8 @@ impl Search<'_> {
         let scope = job.scope(history.reference.as_deref(), extent.frames.clone());
         let escapes = scope.and_then(|scope| outliers::escapes(&job.run.source[extent.frames.clone()], scope.frames));
         if let (Some(scope), Some(escapes), Some(loaded)) = (scope, escapes, self.loaded) {
-            let rigid = rigid.unwrap_or_else(|| Arc::new(Rigid::by_rule(scope)));
+            let before = self.drafts.last().and_then(|draft| draft.lossy.as_ref()).map(|(choice, _)| &choice.rigid);
+            let rigid = rigid.unwrap_or_else(|| Rigid::by_rule(scope, before));
             clock.lap(Stage::Plan);
             let searcher = Searcher { scope, loaded, rigid: &rigid, previous: previous.as_deref() };
             let choice;

@@ -71,7 +71,7 @@ pub fn plan(scope: Scope, loaded: &dyn Loaded, clock: &mut Clock) -> Result<Vec<
     let up_to_change = 0..change.map_or(scope.frames.shape.frames, |frame| frame + 1);
     if !settings.estimates {
         let brief = Brief::lead(settings, true, true, change.is_some());
-        let rigid = Arc::new(Rigid::by_rule(scope.part(up_to_change.clone())));
+        let rigid = Rigid::by_rule(scope.part(up_to_change.clone()), None);
         clock.lap(Stage::Plan);
         return Ok(vec![Planned { frames: up_to_change.end, brief, rigid }]);
     }

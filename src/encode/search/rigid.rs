@@ -33,9 +33,13 @@ impl Rigid {
         Self::with_bodies_of(scope, 0)
     }
 
-    /// With bodies where they are large enough to pay, and else without.
-    pub fn by_rule(scope: Scope) -> Self {
-        Self::with_bodies_of(scope, BODY_VERTICES).unwrap_or_else(|| Self::without_bodies(scope))
+    /// With bodies where they are large enough to pay, and else without: as the segment `before`, if that had none.
+    pub fn by_rule(scope: Scope, before: Option<&Arc<Self>>) -> Arc<Self> {
+        match (Self::with_bodies_of(scope, BODY_VERTICES), before) {
+            (Some(rigid), _) => Arc::new(rigid),
+            (None, Some(before)) if before.bodies.is_empty() => Arc::clone(before),
+            (None, _) => Arc::new(Self::without_bodies(scope)),
+        }
     }
 
     fn with_bodies_of(scope: Scope, least_mean_vertices: usize) -> Option<Self> {

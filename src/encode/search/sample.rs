@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use crate::backend::CLUSTER;
 use crate::coding::layout::{Layout, WEIGHT_BITS};
 use crate::encode::analyse::scope::Scope;
+use crate::math::lanes::prefetch;
 use crate::math::{lanes, spread};
 use crate::scene::by_channels;
 
@@ -54,7 +55,12 @@ pub fn draw(scope: Scope, layout: &Layout) -> Vec<f32> {
 fn unrest<const C: usize>(scope: Scope, layout: &Layout, frames: &[usize], vertex: u32) -> f64 {
     let Some(row) = layout.rows.get(layout.mixes[vertex as usize].own as usize) else { return 0.0 };
     let neighbours = row.neighbours.map(|neighbour| layout.vertices[neighbour as usize] as usize);
-    let (mut before, mut change) = (None, 0.0);
+    // The reads are scattered, so they all start before the first is needed.
+    for &frame in frames {
+        neighbours.iter().for_each(|&other| prefetch(&scope.frames.values[frame][other * C]));
+    }
+    let mut before = None;
+    let mut change = 0.0;
     for &frame in frames {
         let samples = scope.frames.values[frame].as_chunks::<C>().0;
         let (own, mut miss) = (samples[vertex as usize], [0.0; C]);

@@ -81,10 +81,10 @@ impl Scan<'_> {
         masks
     }
 
-    /// The worst of one part's `counted` vertices in one frame, measured as a user would.
-    fn exact_worst(&self, first: usize, frame: usize, decoded: &[Plane], counted: Mask) -> Deviation {
+    /// The worst of some of a part's vertices in one frame, measured as a user would.
+    fn exact_worst(&self, first: usize, frame: usize, decoded: &[Plane], candidates: Mask) -> Deviation {
         let mut worst = Deviation::default();
-        for place in (0..PART).filter(|place| counted >> place & 1 == 1) {
+        for place in (0..PART).filter(|place| candidates >> place & 1 == 1) {
             let found = sample(decoded, place, self.bound.grid.unit());
             let error = distance(self.source.get((first + place) as u32, frame), &found[..decoded.len()]);
             worst = worst.worse(error, self.times[frame], first + place);
@@ -133,12 +133,18 @@ simd! {
                     total_weight = weights.iter().sum::<f32>() as u64;
                 }
 
-                let (sum, highest) = squared_errors(simd, &wanted, decoded, &weights);
+                let mut squares = [0.0; PART];
+                let (sum, highest) = squared_errors(simd, &wanted, decoded, &weights, &mut squares);
                 squared_error += f64::from(sum);
                 samples += total_weight;
                 if highest >= near_worst && counted != 0 {
                     near_worst = f32::max(near_worst, NEAR_WORST * highest);
-                    worst = worst.merge(scan.exact_worst(first, frame, decoded, counted));
+                    let mut candidates = 0;
+                    for (group, squares) in squares.as_chunks::<LANES>().0.iter().enumerate() {
+                        let near = Floats::simd_from(simd, *squares).simd_ge(near_worst);
+                        candidates |= Mask::from(near.to_bitmask()) << (group * LANES);
+                    }
+                    worst = worst.merge(scan.exact_worst(first, frame, decoded, candidates & counted));
                 }
             }
         });
@@ -156,13 +162,14 @@ simd! {
     }
 }
 
-/// The weighted sum of a part's squared errors in one frame, and the highest that has a weight. Both are on the grid.
+/// Fills in a part's squared errors in one frame, on the grid. Gives their weighted sum, and the highest with a weight.
 #[inline(always)]
 fn squared_errors<S: Simd, const C: usize>(
     simd: S,
     wanted: &[[f32; PART]; C],
     decoded: &[Plane; C],
     weights: &[f32; PART],
+    squares: &mut [f32; PART],
 ) -> (f32, f32) {
     let zero = Floats::splat(simd, 0.0);
     let mut sum = zero;
@@ -175,6 +182,7 @@ fn squared_errors<S: Simd, const C: usize>(
             square += error * error;
         }
         let weight = Floats::simd_from(simd, weights.as_chunks::<LANES>().0[group]);
+        squares.as_chunks_mut().0[group] = *square;
         sum += square * weight;
         highest = highest.max(square * weight.min(1.0));
     }
