@@ -43,7 +43,7 @@ fn machine(report: &Report) -> impl Iterator<Item = String> {
 fn stages(report: &Report) -> Vec<String> {
     let Report { clip, frames, effort, runs, .. } = report;
     let row = |name: &str, cell: &dyn Fn(&Run) -> String| {
-        runs.iter().fold(format!("{name:<14}"), |line, run| format!("{line}{:>14}", cell(run)))
+        runs.iter().fold(format!("{name:<20}"), |line, run| format!("{line}{:>14}", cell(run)))
     };
     let (vertices, raw) = (HumanCount(report.vertices as u64), DecimalBytes(report.raw_bytes));
     let mut lines = vec![format!("{clip}: {vertices} vertices, {frames} frames, {raw}; {effort} effort")];
@@ -67,18 +67,18 @@ fn device(report: &Report, run: &Run, device: &DeviceTimes) -> Vec<String> {
         |bytes: u64| format!("{}, {:.2} x the input", DecimalBytes(bytes), bytes as f64 / report.raw_bytes as f64);
     let mut lines = vec![
         "\non the adapter".into(),
-        format!("{:<14}{}", "start", time(device.start_seconds)),
-        format!("{:<14}{}; the input alone takes {}", "uploaded", share(run.bytes_up), time(device.upload_seconds)),
+        format!("{:<20}{}", "start", time(device.start_seconds)),
+        format!("{:<20}{}; the input alone takes {}", "uploaded", share(run.bytes_up), time(device.upload_seconds)),
         format!(
-            "{:<14}{}, {:.2} x the file, in {}",
+            "{:<20}{}, {:.2} x the file, in {}",
             "downloaded",
             DecimalBytes(run.bytes_down),
             run.bytes_down as f64 / run.bytes as f64,
             time(run.download_seconds)
         ),
-        format!("{:<14}{}, with {} waits and {} allocations", "dispatches", run.dispatches, run.waits, run.allocations),
+        format!("{:<20}{}, with {} waits and {} allocations", "dispatches", run.dispatches, run.waits, run.allocations),
         format!(
-            "{:<14}{:.0}% of the CPU's processor time, so no card could gain more than {:.1} x",
+            "{:<20}{:.0}% of the CPU's processor time, so no card could gain more than {:.1} x",
             "host's share",
             100.0 * device.host_share,
             device.most_gain
@@ -86,19 +86,19 @@ fn device(report: &Report, run: &Run, device: &DeviceTimes) -> Vec<String> {
     ];
     let Some(seconds) = device.shader_seconds() else { return [lines, vec!["no shader was timed".into()]].concat() };
     let transfers = device.upload_seconds + run.download_seconds;
-    lines.push(format!("{:<14}{}; {} with transfers", "shaders", time(seconds), time(seconds + transfers)));
+    lines.push(format!("{:<20}{}; {} with transfers", "shaders", time(seconds), time(seconds + transfers)));
     lines.extend(
         device
             .shaders
             .iter()
-            .map(|it| format!("  {:<12}{} in {} dispatches", it.shader, time(it.seconds), it.dispatches)),
+            .map(|it| format!("  {:<18}{} in {} dispatches", it.shader, time(it.seconds), it.dispatches)),
     );
     if let (Some(share), Some(flops), Some(bytes)) =
         (device.covariance_share, device.peak_flops, device.peak_bytes_per_second)
     {
         let (percent, flops, bytes) = (100.0 * share, flops / 1e9, bytes / 1e9);
         lines.push(format!(
-            "{:<14}{flops:.0} GFLOP/s and {bytes:.0} GB/s; covariance reaches {percent:.0}%",
+            "{:<20}{flops:.0} GFLOP/s and {bytes:.0} GB/s; covariance reaches {percent:.0}%",
             "roofline"
         ));
     }
@@ -108,7 +108,7 @@ fn device(report: &Report, run: &Run, device: &DeviceTimes) -> Vec<String> {
 fn kernels(checks: &[KernelCheck]) -> Vec<String> {
     let line = |KernelCheck { kernel, calls, difference, allowance, agrees }: &KernelCheck| {
         let verdict = if *agrees { "ok" } else { "WRONG" };
-        format!("{kernel:<14}{verdict:<7}difference {difference:.1e} of at most {allowance:.0e}, in {calls} calls")
+        format!("{kernel:<20}{verdict:<7}difference {difference:.1e} of at most {allowance:.0e}, in {calls} calls")
     };
     let title = (!checks.is_empty()).then(|| "\nkernels against their CPU twins".into());
     title.into_iter().chain(checks.iter().map(line)).collect()

@@ -17,8 +17,8 @@ use crate::format::limits;
 
 /// The most values in one job. They fill the smallest binding that an adapter may have, so that all cut a mesh alike.
 const JOB_VALUES: usize = 1 << 25;
-/// A larger submesh would save next to no bytes, and its serial set-up would hold up the other threads.
-const SUBMESH_VERTICES: usize = 1 << 16;
+/// A larger submesh would save next to no bytes, and fewer jobs would fit the memory at once.
+const SUBMESH_VERTICES: usize = 1 << 15;
 
 /// How hard the encoder works for a smaller file. The bound holds at every effort.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -94,7 +94,7 @@ impl Default for Options {
             fallback: true,
             check: Check::All,
             smallest_device_job: 0,
-            submesh_vertices: SUBMESH_VERTICES,
+            submesh_vertices: usize::MAX,
             scheduler: Scheduler::default(),
             without: Vec::new(),
         }
@@ -179,11 +179,12 @@ pub struct Settings {
 impl Settings {
     pub fn new(options: &Options) -> Result<Self> {
         let default = Self {
-            cluster_rounds: Some(cluster::ROUNDS),
+            // Later rounds move few vertices, and each is a wait for the device.
+            cluster_rounds: Some(8),
             segment_frames: 320,
             opens_quickly: false,
             job_values: JOB_VALUES.min(options.backend.capacity()).min(memory::job_values(options.memory)),
-            submesh_vertices: options.submesh_vertices.max(1),
+            submesh_vertices: options.submesh_vertices.clamp(1, SUBMESH_VERTICES),
             cutting: Cutting::ByBytes,
             compared_vertices: 2048,
             bandwidth: 0.0,
@@ -212,6 +213,7 @@ impl Settings {
         };
         let mut settings = match (options.preset, options.effort) {
             (Some(Preset::Paper), _) => Self {
+                cluster_rounds: Some(cluster::ROUNDS),
                 segment_frames: 30,
                 cutting: Cutting::AtChanges,
                 bandwidth: 0.1,
@@ -225,6 +227,8 @@ impl Settings {
                 ..default
             },
             (None, Effort::Fast) => Self {
+                // Its windows are short, so a larger submesh makes a job of the same size.
+                submesh_vertices: options.submesh_vertices.clamp(1, 2 * SUBMESH_VERTICES),
                 cluster_rounds: Some(1),
                 segment_frames: 80,
                 opens_quickly: options.segment_frames.is_none(),
@@ -243,6 +247,7 @@ impl Settings {
             },
             (None, Effort::Default) => default,
             (None, Effort::Max) => Self {
+                cluster_rounds: Some(cluster::ROUNDS),
                 segment_frames: limits::SEGMENT_FRAMES - OVERLAP,
                 probed_clusters: 128,
                 patience: 1.05,

@@ -20,7 +20,6 @@ use crate::encode::analyse::reference::{Partition, Reference};
 use crate::encode::analyse::reuse::Heading;
 use crate::encode::analyse::scope::Scope;
 use crate::encode::clock::{Clock, Stage, Timings};
-use crate::encode::options::Check;
 use crate::encode::search::choice::{Brief, Choice, Searcher};
 use crate::encode::search::guess::CLOTH_PAUSE;
 use crate::encode::search::plan::{Planned, plan};
@@ -112,8 +111,9 @@ impl Job {
     pub fn schedule(self, work: impl FnOnce(Self, Share) + Send + 'static) {
         let window = Arc::clone(&self.window);
         let values = self.shape().values();
-        let is_sampled = self.device().is_some() && window.engine.check == Check::Sample && !window.keeps_decoded;
-        let on_host = memory::concurrent_jobs(window.engine.memory, values, is_sampled);
+        // Decoded frames for normals take as much as the CPU's own work would.
+        let check = self.device().filter(|_| !window.keeps_decoded).map(|_| window.engine.check);
+        let on_host = memory::concurrent_jobs(window.engine.memory, values, check);
         let on_device = self.device().map_or(usize::MAX, |device| device.concurrent_jobs(values));
         window.engine.scheduler.run(window.is_inline, Cost::one_of(on_host, on_device), |share| work(self, share));
     }

@@ -4,7 +4,7 @@
 //! time, which costs far more bytes. Segments and packs are also kept short enough to decode within the same memory.
 
 use crate::decode::memory as decoded;
-use crate::encode::options::{Options, Settings};
+use crate::encode::options::{Check, Options, Settings};
 use crate::encode::track::{exact, normals};
 use crate::error::{Result, ensure};
 use crate::format::cuts::OVERLAP;
@@ -16,7 +16,7 @@ const PER_FRAME_VALUE: u64 = 250;
 const PER_WINDOW_VALUE: f64 = 4.25;
 /// For each value of a job, if the motion is noise: its coefficient, symbol, context and correction.
 const PER_JOB_VALUE: u64 = 14;
-/// The same where a device keeps all but a sample of them.
+/// The same where a device does the work, and the CPU checks a sample. To check all, it needs what a decoder does.
 const PER_SAMPLED_JOB_VALUE: u64 = 3;
 /// The workspace is one part in so many.
 const WORKSPACE: u64 = 4;
@@ -43,10 +43,14 @@ pub fn job_values(memory: u64) -> usize {
     usize::try_from(memory / WORKSPACE / PER_JOB_VALUE).unwrap_or(usize::MAX)
 }
 
-/// How many jobs of so many values fit that workspace at once.
-pub fn concurrent_jobs(memory: u64, values: usize, is_sampled: bool) -> u64 {
-    let each = if is_sampled { PER_SAMPLED_JOB_VALUE } else { PER_JOB_VALUE };
-    memory.max(BASELINE) / WORKSPACE / (each * values as u64).max(1)
+/// How many jobs of so many values fit that workspace at once. `check` is theirs, if a device codes them.
+pub fn concurrent_jobs(memory: u64, values: usize, check: Option<Check>) -> u64 {
+    let each = match check {
+        None => PER_JOB_VALUE * values as u64,
+        Some(Check::All) => decoded::loading_bytes(values as u64),
+        Some(Check::Sample) => PER_SAMPLED_JOB_VALUE * values as u64,
+    };
+    memory.max(BASELINE) / WORKSPACE / each.max(1)
 }
 
 /// What one frame asks of the memory.
