@@ -20,6 +20,10 @@ pub fn cut_every(frames: usize) -> Options {
     Options { segment_frames: Some(frames), ..Options::default() }
 }
 
+pub fn in_submeshes(submesh_vertices: usize, frames: usize) -> Options {
+    Options { submesh_vertices, ..cut_every(frames) }
+}
+
 pub fn read_asset(name: &str) -> Clip {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("assets").join(name);
     Clip::read(&mut *io::open(&path, &ReadOptions::default()).unwrap().source).unwrap()
@@ -69,6 +73,9 @@ fn make() -> Vec<(&'static str, Vec<u8>)> {
     let paper = round_trip(&flapping(), 1e-4, Options { preset: Some(Preset::Paper), ..Options::default() });
     assert!(paper.summary.properties[0].regions[0] > 1 && paper.part("pulls") > 0);
     let joined = joined(&parts(&edited(), &["0-9", "10", "11-12", "13-49"], &["0.0001"]));
+    let in_space = round_trip(&edited(), 1e-4, in_submeshes(280, 18));
+    let cloth_in_space = round_trip(&cloth(), 2e-4, in_submeshes(500, 25));
+    assert!([&in_space, &cloth_in_space].iter().all(|trip| trip.summary.properties[0].submeshes[0] > 1));
     let edited = round_trip(&edited(), 1e-4, pca(18));
     assert!(edited.is_lossy() && ["holds", "welds", "escapes"].iter().all(|part| edited.part(part) > 30));
     let per_axis = round_trip(&cloth(), 1e-3, pca(60));
@@ -89,6 +96,9 @@ fn make() -> Vec<(&'static str, Vec<u8>)> {
         ("wide", wide.bytes),
         ("short", short.bytes),
         ("lossless", round_trip(&rippling(13, 20), 0.0, cut_every(8)).bytes),
+        ("edited submeshes", in_space.bytes),
+        ("cloth submeshes", cloth_in_space.bytes),
+        ("lossless submeshes", round_trip(&rippling(13, 20), 0.0, in_submeshes(50, 8)).bytes),
         ("sewn", sewn()),
         ("joined", joined),
         ("alembic", asset("scene.abc")),

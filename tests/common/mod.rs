@@ -6,6 +6,7 @@ pub mod cases;
 pub mod clips;
 pub mod folder;
 pub mod liar;
+pub mod limit;
 pub mod parts;
 pub mod stage;
 

@@ -2,17 +2,27 @@
 
 use std::io::Cursor;
 
+use i3d_gpu::encode::Options;
 use i3d_gpu::jobs::{Accelerator, compress};
 use i3d_gpu::join::join;
 use i3d_gpu::scene::Clip;
 
 /// A file for each range.
 pub fn parts(clip: &Clip, ranges: &[&str], tolerances: &[&str]) -> Vec<Vec<u8>> {
+    parts_with(clip, ranges, tolerances, &Options::default())
+}
+
+pub fn parts_with(clip: &Clip, ranges: &[&str], tolerances: &[&str], options: &Options) -> Vec<Vec<u8>> {
     let tolerances: Vec<_> = tolerances.iter().map(|text| text.parse().unwrap()).collect();
     let part = |range: &&str| {
         let frames = Some(range.parse().unwrap());
-        let (request, mut file) =
-            (compress::Request { tolerances: tolerances.clone(), frames, ..Default::default() }, Vec::new());
+        let request = compress::Request {
+            tolerances: tolerances.clone(),
+            frames,
+            options: options.clone(),
+            ..Default::default()
+        };
+        let mut file = Vec::new();
         compress::stream(&mut clip.clone(), "clip", &mut file, &request, &Accelerator::default(), &()).unwrap();
         file
     };

@@ -57,10 +57,12 @@ fn small_files() -> Vec<Vec<u8>> {
         round_trip(&rippling(3, 5), 0.0, short_segments()),
         round_trip(&parked_and_rigid, 0.0005, Options::default()),
         round_trip(&wrinkled, 0.002, Options::default()),
+        round_trip(&source, 0.02, Options { submesh_vertices: 25, ..Options::default() }),
     ];
     assert!(trips[0].part("basis") > 0 && trips[1].part("pulls") > 0);
     assert!(trips[3].part("bodies") > 0 && trips[3].part("escapes") > 1, "{:?}", trips[3].summary);
     assert_eq!(trips[4].summary.properties[0].forms, ["cloth"]);
+    assert!(trips[5].part("submeshes") > 0);
     trips
         .into_iter()
         .map(|trip| trip.bytes)

@@ -30,7 +30,7 @@ fn assert_same(screen: &Screen, name: &str, bytes: &[u8]) {
             let is_unit = |normal: &[f32]| (normal.iter().map(|part| part * part).sum::<f32>() - 1.0).abs() < 1e-4;
             assert!(normals.chunks(3).all(is_unit), "{name}: a normal of {object} at {time} is no direction");
             // Beside a parked vertex a face's area is lost in rounding, and an overflow may give any value.
-            let is_loose = ["edited", "joined", "overflowing"].contains(&name);
+            let is_loose = ["edited", "edited submeshes", "joined", "overflowing"].contains(&name);
             let is_near = |(a, b): (&f32, &f32)| is_loose || (a - b).abs() < 1e-3;
             assert!(normals.iter().zip(&wanted[1]).all(is_near), "{name}: normals of {object} at {time}");
         }
@@ -77,7 +77,9 @@ fn a_segment_too_large_for_one_buffer_is_split_into_pages() {
     let Some((small, tiny)) = screen(limits(80_000)).zip(screen(limits(1000))) else { return };
     // The cloth's trajectories take 27 x 12 bytes for each vertex.
     assert!(show(&mut open(named("cloth")), 0, 0.0)[0].len() * 27 * 4 > 2 * 80_000);
-    ["cloth", "edited", "rigid"].into_iter().for_each(|name| assert_same(&small, name, named(name)));
+    ["cloth", "edited", "edited submeshes", "rigid"]
+        .into_iter()
+        .for_each(|name| assert_same(&small, name, named(name)));
 
     let target = Target { buffer: &tiny.buffer(1 << 16, Usages::STORAGE), stride: 12, position: 0, normal: None };
     let mut encoder = tiny.device.create_command_encoder(&Default::default());

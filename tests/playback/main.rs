@@ -5,6 +5,7 @@ mod common;
 mod gpu;
 #[path = "../common/heap.rs"]
 mod heap;
+mod lean;
 mod meshes;
 mod reading;
 #[path = "../common/screen.rs"]

@@ -46,10 +46,15 @@ impl Seek for Spy {
     }
 }
 
+pub fn spy(bytes: &[u8]) -> (Spy, Receiver<ThreadId>, Arc<AtomicBool>) {
+    let (reads, log) = channel();
+    let is_broken = Arc::default();
+    (Spy { input: Cursor::new(bytes.to_vec()), reads, is_broken: Arc::clone(&is_broken) }, log, is_broken)
+}
+
 pub fn spied(bytes: &[u8]) -> (Decoder<Spy>, Receiver<ThreadId>, Arc<AtomicBool>) {
-    let ((reads, log), is_broken) = (channel(), Arc::default());
-    let spy = Spy { input: Cursor::new(bytes.to_vec()), reads, is_broken: Arc::clone(&is_broken) };
-    (Decoder::new(spy).unwrap(), log, is_broken)
+    let (input, log, is_broken) = spy(bytes);
+    (Decoder::new(input).unwrap(), log, is_broken)
 }
 
 fn next_is_ahead(reads: &Receiver<ThreadId>) -> bool {

@@ -115,9 +115,18 @@ fn coincident_vertices_stay_together_unless_they_are_too_many() {
 fn values_that_do_not_follow_the_mesh_give_way_to_its_order() {
     let mut random = Random(2);
     let noise = frames(10_000, 2, |_, _| [0; 3].map(|_| random.signed()));
-    assert!(cut(&noise, 3, &Topology::points(10_000), 3000).labels().is_sorted());
     let (topology, _) = scattered_sheet(100);
     assert!(whole_faces(&cut(&noise, 3, &topology, 3000), &topology) > 0.95);
+}
+
+#[test]
+fn a_cloud_in_random_order_is_still_cut_in_space() {
+    let mut random = Random(3);
+    let cloud = frames(10_000, 1, |_, _| [3.0, 1.0, 1.0].map(|extent| extent * random.signed()));
+    let submeshes = cut(&cloud, 3, &Topology::points(10_000), 5000);
+    let xs = |submesh| submeshes.vertices(submesh).iter().map(|&vertex| cloud[0][3 * vertex as usize]);
+    assert!(xs(0).fold(f32::MIN, f32::max) <= xs(1).fold(f32::MAX, f32::min));
+    assert!(8 * chunk_bytes(&submeshes, &Topology::points(10_000)) < 10_500);
 }
 
 #[test]

@@ -2,6 +2,8 @@
 
 #[path = "../../../tests/common/heap.rs"]
 mod heap;
+#[path = "../../../tests/common/limit.rs"]
+mod limit;
 
 use std::io::Cursor;
 
@@ -12,12 +14,20 @@ use i3d_gpu::{Decoder, Result};
 /// The decoder's allowance. It is low, so that runs are quick and a count that it overlooks shows.
 const MEMORY: usize = 16 << 20;
 
+/// It changes with most mutations, so it can pick among ways to run.
+fn index_checksum_byte(bytes: &[u8]) -> usize {
+    bytes.iter().nth_back(12).copied().unwrap_or(0).into()
+}
+
 /// Decodes some frames whole, and plays some times between them.
 pub fn play(bytes: &[u8]) {
     crate::start();
     let before = heap::reset_peak();
     let play = || -> Result<()> {
-        let mut decoder = Decoder::within(Cursor::new(bytes), MEMORY as u64)?;
+        // Half the runs get the least that the file asks for, which makes the decoder lean.
+        let is_lean = index_checksum_byte(bytes) % 2 == 1;
+        let memory = if is_lean { limit::least_memory(bytes, MEMORY as u64) } else { MEMORY as u64 };
+        let mut decoder = Decoder::within(Cursor::new(bytes), memory)?;
         _ = decoder.summary();
         decoder.set_looping(true);
         let places = decoder.scene().places()?;
@@ -59,7 +69,7 @@ pub fn export(bytes: &[u8]) {
         }
         writer.finish().map(drop)
     };
-    // One format a run, picked by a byte of the index's checksum.
+    // One format a run.
     let names = ["a.abc", "a.usda", "a.abc", "a.usdc", "a_#.obj", "a_#.ply", "a.npy", "a.usdz"];
-    _ = write(names[usize::from(bytes.iter().nth_back(12).copied().unwrap_or(0)) % names.len()]);
+    _ = write(names[index_checksum_byte(bytes) % names.len()]);
 }

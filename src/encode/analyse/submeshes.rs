@@ -46,12 +46,13 @@ pub fn cut(frames: &[Arc<[f32]>], channels: usize, topology: &Topology, most_ver
         let sample = frames.get(vertex, frame);
         lanes(|axis| sample.get(axis).copied().unwrap_or(0.0))
     });
+    // A cloud has no border. In random order its labels take a few bits a point, but the pose wins most of those back,
+    // and each frame is predicted from far nearer neighbours than in a range of its vertices.
     let border = border_length(&in_space, topology);
     if border <= vertices / RAGGED {
         return in_space;
     }
-    // The values do not follow the mesh: it is a cloud in random order, or they are a noisy attribute. The order of
-    // the faces, or without faces that of the vertices, may then give shorter borders.
+    // The values do not follow the mesh, as those of a noisy attribute. The order of the faces may do better.
     let ranks = ranks_along_faces(topology);
     let in_order = partition(&firsts, most_vertices, |vertex| [ranks[vertex as usize] as f32, 0.0, 0.0]);
     if border_length(&in_order, topology) < border / 2 { in_order } else { in_space }
@@ -211,12 +212,9 @@ fn select(units: &mut [Unit], axis: usize, mut vertices: usize, mut wanted: usiz
     open.start + usize::from(2 * wanted > vertices)
 }
 
-/// The faces that lie in several submeshes. In a point cloud, the vertices that are not in that of the one before.
+/// The faces that lie in several submeshes.
 fn border_length(submeshes: &Submeshes, topology: &Topology) -> usize {
     let labels = submeshes.labels();
-    if topology.corners().is_empty() {
-        return labels.windows(2).filter(|pair| pair[0] != pair[1]).count();
-    }
     let is_cut = |face: &&[u32]| face.iter().any(|&vertex| labels[vertex as usize] != labels[face[0] as usize]);
     topology.faces().filter(is_cut).count()
 }

@@ -1,0 +1,82 @@
+//! The heap that decoding takes, against the limit that the decoder accepted. One test, since the heap is shared.
+
+mod common;
+#[path = "common/heap.rs"]
+mod heap;
+
+use std::io::Cursor;
+
+use common::cases::in_submeshes;
+use common::limit::least_memory;
+use common::{clip, clips, encode, ripple};
+use i3d_gpu::Decoder;
+use i3d_gpu::encode::{Ablation, Effort, Options};
+use i3d_gpu::io::generated::grid;
+use i3d_gpu::math::random::Random;
+use i3d_gpu::scene::{Clip, Source};
+
+const SIDE: usize = 50;
+const FRAMES: usize = 240;
+
+/// The most bytes that are held while all frames are decoded, and then played backwards.
+fn peak(file: &[u8], memory: u64) -> u64 {
+    let mut positions = vec![0.0; 1 << 18];
+    let before = heap::reset_peak();
+    let mut decoder = Decoder::within(Cursor::new(file), memory).unwrap();
+    let frames = decoder.times().len();
+    (0..frames).for_each(|frame| _ = decoder.frame(frame).unwrap());
+    (0..frames).rev().for_each(|frame| _ = decoder.fill_mesh(0, frame as f64 - 0.5, &mut positions, None).unwrap());
+    (heap::peak() - before) as u64
+}
+
+fn noise(side: usize, frames: usize) -> Clip {
+    let mut random = Random(1);
+    clip(grid(side), frames, |vertex, frame| ripple(side, vertex, frame).map(|x| x + 0.01 * random.signed()))
+}
+
+fn summary(file: &[u8]) -> i3d_gpu::PropertySummary {
+    Decoder::new(Cursor::new(file)).unwrap().summary().unwrap().properties.remove(0)
+}
+
+/// Each is the costliest of its kind: in coefficients, in exact samples, in holds and in trajectories.
+fn costly_clips() -> [(&'static str, Clip, f64, Effort); 4] {
+    let stuttering = clip(grid(SIDE), FRAMES, |vertex, frame| ripple(SIDE, vertex, (frame + vertex) / 2));
+    [
+        ("pca", noise(SIDE, FRAMES), 1e-4, Effort::Fast),
+        ("lossless", noise(SIDE, FRAMES), 0.0, Effort::Fast),
+        ("pca", stuttering, 1e-4, Effort::Fast),
+        ("cloth", clips::cloth(), 2e-4, Effort::Default),
+    ]
+}
+
+#[test]
+fn a_decoder_stays_within_its_limit() {
+    // Each thread has memory of its own.
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(8).build().unwrap();
+    for (form, source, tolerance, effort) in costly_clips() {
+        let vertices = source.frames()[0].vertices(0).unwrap().topology.vertices();
+        for submeshes in [1, 4] {
+            let without = if form == "pca" { vec![Ablation::Cloth] } else { Vec::new() };
+            let options =
+                Options { effort, without, ..in_submeshes(vertices.div_ceil(submeshes), source.frames().len() / 2) };
+            let file = encode(&source, &[tolerance], options).unwrap().0;
+            let found = summary(&file);
+            assert!(found.forms.contains(&form) && found.submeshes[0] == submeshes, "{found:?}");
+            let least = least_memory(&file, 1 << 30);
+            for memory in [least, 5 * least / 4, 3 * least / 2, 2 * least, 5 * least / 2] {
+                let peak = pool.install(|| peak(&file, memory));
+                assert!(peak <= memory, "{form} in {submeshes} submeshes takes {peak} bytes of {memory}");
+            }
+        }
+    }
+
+    // A file decodes within the memory that made it, whether that goes to many frames or to many vertices.
+    let memory = 64 << 20;
+    for source in [noise(150, 130), noise(230, 24)] {
+        let options = Options { effort: Effort::Fast, memory, segment_frames: Some(130), ..Options::default() };
+        let file = encode(&source, &[1e-3], options).unwrap().0;
+        let found = summary(&file);
+        assert!(found.submeshes[0] > 1 && !found.cuts.is_empty(), "the memory was no constraint: {found:?}");
+        assert!(pool.install(|| peak(&file, memory)) <= memory);
+    }
+}
