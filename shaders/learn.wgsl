@@ -2,6 +2,8 @@
 // weights for `predict`. The same bits as src/coding/learn.rs, which explains the scales. An invocation takes one row.
 
 const FREE = NEIGHBOURS - 1u;
+// Rows of the covariance are kept in vectors, which makes the unrolled source shorter. A spare place meets only zeros.
+const QUADS = NEIGHBOURS / 4u;
 const ONE = 1i << u32(FRACTION_BITS);
 
 fn bit_length(value: i32) -> i32 {
@@ -33,12 +35,13 @@ fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) l
     let neighbours = row_neighbours(row);
 
     var weights: array<i32, FREE>;
-    var covariance: array<array<i32, FREE>, FREE>;
+    var covariance: array<array<vec4<i32>, QUADS>, FREE>;
     @unroll for (var i = 0u; i < FREE; i++) {
         weights[i] = row_weight(row, i + 1u) << (u32(FRACTION_BITS) - WEIGHT_BITS);
-        @unroll for (var j = 0u; j < FREE; j++) {
-            covariance[i][j] = select(0, ONE, i == j) - ONE / i32(NEIGHBOURS);
+        @unroll for (var quad = 0u; quad < QUADS; quad++) {
+            covariance[i][quad] = vec4(-ONE / i32(NEIGHBOURS));
         }
+        covariance[i][i / 4u][i % 4u] += ONE;
     }
 
     for (var component = 0u; component < block.learned; component++) {
@@ -52,34 +55,37 @@ fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) l
         let shift = bit_length(bits) - INPUT_BITS;
         var sum = 0;
         var energy = 0;
+        var inputs = array<vec4<i32>, QUADS>();
         @unroll for (var i = 0u; i < FREE; i++) {
-            offsets[i] = divide(offsets[i], shift);
-            sum += (weights[i] >> 2u) * offsets[i];
-            energy += offsets[i] * offsets[i];
+            let input = divide(offsets[i], shift);
+            sum += (weights[i] >> 2u) * input;
+            energy += input * input;
+            inputs[i / 4u][i % 4u] = input;
         }
         let prediction = origin + divide(sum, FRACTION_BITS - 2 - shift);
         let coefficient = quantise(block, place.row, influence, component, prediction);
         let residual = clamp(divide(coefficient - prediction, shift), -(1i << 13u), 1i << 13u);
 
-        var leverage: array<i32, FREE>;
+        var leverage = array<vec4<i32>, QUADS>();
         var explained = 0;
         @unroll for (var i = 0u; i < FREE; i++) {
-            var product = 0;
-            @unroll for (var j = 0u; j < FREE; j++) {
-                product += covariance[i][j] * offsets[j];
+            var products = vec4(0);
+            @unroll for (var quad = 0u; quad < QUADS; quad++) {
+                products += covariance[i][quad] * inputs[quad];
             }
-            leverage[i] = round_off(product, FRACTION_BITS - 2);
-            explained += leverage[i] * offsets[i];
+            let own = round_off(products.x + products.y + products.z + products.w, FRACTION_BITS - 2);
+            leverage[i / 4u][i % 4u] = own;
+            explained += own * inputs[i / 4u][i % 4u];
         }
         let noise = NOISE >> u32(min(2 * (shift + INPUT_BITS - QUIET_BITS), 31));
         let variance = max(max(explained, 0) + (energy >> 8u) + noise, 1i << 14u);
         let scale = u32(bit_length(variance) - 14);
         let inverse = (1i << 28u) / (variance >> scale);
         @unroll for (var i = 0u; i < FREE; i++) {
-            let gain = (leverage[i] * inverse) >> scale;
+            let gain = (leverage[i / 4u][i % 4u] * inverse) >> scale;
             weights[i] = clamp(weights[i] + round_off((gain >> 4u) * residual, 8), -4 * ONE, 4 * ONE);
-            @unroll for (var j = 0u; j < FREE; j++) {
-                covariance[i][j] -= round_off(gain * leverage[j], 14);
+            @unroll for (var quad = 0u; quad < QUADS; quad++) {
+                covariance[i][quad] -= (gain * leverage[quad] + (1 << 13u)) >> vec4(14u);
             }
         }
     }

@@ -80,17 +80,15 @@ impl Arena {
         self.buffer.slice::<u8>(self.sent + start..self.sent + start + bytes.len())
     }
 
-    fn send(&mut self, device: &Device) -> Result<()> {
+    /// Submits the new bytes, and then some commands.
+    fn send(&mut self, device: &Device, commands: Vec<CommandEncoder>) -> Result<Option<SubmissionIndex>> {
         let end = self.sent + self.unsent.len();
-        device.write(&self.buffer.slice::<u8>(self.sent..end), &[&self.unsent])?;
+        let target = self.buffer.slice::<u8>(self.sent..end);
+        let submission = device.staging.write_before(device, &target, &self.unsent, commands)?;
         self.sent = end;
         self.unsent.clear();
-        Ok(())
+        Ok(submission)
     }
-}
-
-fn clear(encoder: &mut CommandEncoder, buffer: &Buffer) {
-    encoder.clear_buffer(buffer.raw(), buffer.offset(), Some(buffer.bytes() as u64));
 }
 
 impl<'a> Batch<'a> {
@@ -106,8 +104,10 @@ impl<'a> Batch<'a> {
         if bytes.len() > (capacity / 2).max(ALIGNMENT) {
             return self.device.upload(values);
         }
-        if let Some(mut full) = self.arena.take_if(|arena| arena.room() < padded(bytes.len())) {
-            full.send(self.device)?;
+        if let Some(mut full) = self.arena.take_if(|arena| arena.room() < padded(bytes.len()))
+            && !full.unsent.is_empty()
+        {
+            full.send(self.device, Vec::new())?;
         }
         let arena = match &mut self.arena {
             Some(arena) => arena,
@@ -122,7 +122,8 @@ impl<'a> Batch<'a> {
     /// A storage buffer of `count` elements that are zero.
     pub fn zeroed<T: Pod>(&mut self, count: usize) -> Result<Buffer> {
         let buffer = self.device.buffer::<T>(count)?;
-        clear(self.recording.clears.get_or_insert_with(|| self.device.encoder()), &buffer);
+        let clears = self.recording.clears.get_or_insert_with(|| self.device.encoder());
+        clears.clear_buffer(buffer.raw(), buffer.offset(), Some(buffer.bytes() as u64));
         self.recording.used.push(buffer.clone());
         Ok(buffer)
     }
@@ -132,11 +133,6 @@ impl<'a> Batch<'a> {
         self.recording.used.extend(buffers.iter().copied().cloned());
         self.recording.pass = None;
         self.recording.encoder.get_or_insert_with(|| self.device.encoder())
-    }
-
-    /// Zeroes a buffer that earlier commands have used.
-    pub fn clear(&mut self, buffer: &Buffer) {
-        clear(self.encoder(&[buffer]), buffer);
     }
 
     /// Copies all of one buffer to the start of another.
@@ -226,10 +222,11 @@ impl<'a> Batch<'a> {
         let device = self.device;
         let mut recording = std::mem::take(&mut self.recording);
         recording.pass = None;
-        if let Some(arena) = &mut self.arena {
-            arena.send(device)?;
-        }
-        let submission = device.submit([recording.clears, recording.encoder].into_iter().flatten())?;
+        let commands = [recording.clears, recording.encoder].into_iter().flatten().collect();
+        let submission = match &mut self.arena {
+            Some(arena) if !arena.unsent.is_empty() => arena.send(device, commands)?,
+            _ => device.submit(commands)?,
+        };
         device.tally(|traffic| traffic.dispatches += recording.dispatches);
         if let Some(stopwatch) = &device.stopwatch {
             lock(stopwatch).submitted(recording.timed);

@@ -61,7 +61,7 @@ pub struct Device {
     pub(super) queue: wgpu::Queue,
     pub(super) pipelines: Pipelines,
     pub(super) stopwatch: Option<Mutex<Stopwatch>>,
-    staging: Staging,
+    pub(super) staging: Staging,
     /// The first thing that went wrong. wgpu reports through callbacks, and would otherwise panic.
     fault: Arc<OnceLock<String>>,
     traffic: Mutex<Traffic>,
@@ -164,12 +164,7 @@ impl Device {
     pub fn upload_all<T: Pod>(&self, slices: &[&[T]]) -> Result<Buffer> {
         let parts: Vec<&[u8]> = slices.iter().map(|slice| bytemuck::cast_slice(slice)).collect();
         let buffer = self.buffer::<u8>(parts.iter().map(|part| part.len()).sum())?;
-        self.write(&buffer, &parts).map(|()| buffer)
-    }
-
-    /// Fills a buffer from its start, ahead of all work that is not yet submitted.
-    pub(super) fn write(&self, target: &Buffer, parts: &[&[u8]]) -> Result<()> {
-        self.staging.write(self, target, parts)
+        self.staging.write(self, &buffer, &parts).map(|()| buffer)
     }
 
     /// Starts to record work.

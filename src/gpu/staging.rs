@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::sync::{Condvar, Mutex, OnceLock, PoisonError};
 
 use rayon::prelude::*;
-use wgpu::BufferUsages;
+use wgpu::{BufferUsages, CommandEncoder, SubmissionIndex};
 
 use super::buffer::{create, write_mapped};
 use super::device::Mapping;
@@ -18,9 +18,8 @@ use crate::error::Result;
 pub const SMALL_BYTES: usize = 256 << 10;
 const SMALL_BUFFERS: usize = 16;
 const LARGE_BYTES: usize = 8 << 20;
-/// There is a large buffer for each thread, up to as many as fill a bus, and some more for the device to read.
+/// There is a large buffer for each thread, up to as many as fill a bus, and one more for the device to read.
 const MOST_FILLING: usize = 8;
-const IN_FLIGHT: usize = 2;
 
 pub struct Staging {
     small: Ring,
@@ -53,8 +52,19 @@ impl Staging {
     }
 
     fn large(&self, device: &wgpu::Device) -> Result<&Ring> {
-        let buffers = rayon::current_num_threads().min(MOST_FILLING) + IN_FLIGHT;
+        let buffers = rayon::current_num_threads().min(MOST_FILLING) + 1;
         self.large.get_or_init(|| Ring::new(device, LARGE_BYTES, buffers)).as_ref().map_err(Clone::clone)
+    }
+
+    /// Submits a copy of at most [`SMALL_BYTES`] together with the commands that need it.
+    pub fn write_before(
+        &self,
+        device: &Device,
+        target: &Buffer,
+        bytes: &[u8],
+        commands: Vec<CommandEncoder>,
+    ) -> Result<Option<SubmissionIndex>> {
+        self.small.send(device, &[bytes], target, commands)
     }
 
     /// Submits copies of the parts, one after the other, to the start of the target.
@@ -63,10 +73,7 @@ impl Staging {
             let bytes: usize = piece.iter().map(|part| part.len()).sum();
             let ring = if bytes <= SMALL_BYTES { &self.small } else { self.large(&device.raw)? };
             let start = index * LARGE_BYTES;
-            let mut slot = ring.take();
-            let sent = slot.send(device, piece, &target.slice::<u8>(start..start + bytes));
-            ring.put_back(slot);
-            sent
+            ring.send(device, piece, &target.slice::<u8>(start..start + bytes), Vec::new()).map(drop)
         };
         match &pieces(parts)[..] {
             [piece] => send((0, piece)),
@@ -111,14 +118,29 @@ impl Ring {
         }
     }
 
-    fn put_back(&self, slot: Slot) {
+    fn send(
+        &self,
+        device: &Device,
+        piece: &[&[u8]],
+        target: &Buffer,
+        then: Vec<CommandEncoder>,
+    ) -> Result<Option<SubmissionIndex>> {
+        let mut slot = self.take();
+        let sent = slot.send(device, piece, target, then);
         lock(&self.slots).push_back(slot);
         self.returned.notify_one();
+        sent
     }
 }
 
 impl Slot {
-    fn send(&mut self, device: &Device, piece: &[&[u8]], target: &Buffer) -> Result<()> {
+    fn send(
+        &mut self,
+        device: &Device,
+        piece: &[&[u8]],
+        target: &Buffer,
+        then: Vec<CommandEncoder>,
+    ) -> Result<Option<SubmissionIndex>> {
         device.check()?;
         let has_stalled = self.mapping.take().map_or(Ok(false), |mapping| mapping.wait(device))?;
         write_mapped(&self.buffer, piece, 0)?;
@@ -127,12 +149,12 @@ impl Slot {
         let bytes = target.bytes() as u64;
         let mut encoder = device.encoder();
         encoder.copy_buffer_to_buffer(&self.buffer, 0, target.raw(), target.offset(), bytes);
-        let submission = device.submit([encoder])?;
-        self.mapping = Some(Mapping::new(self.buffer.slice(..), wgpu::MapMode::Write, submission));
+        let submission = device.submit(std::iter::once(encoder).chain(then))?;
+        self.mapping = Some(Mapping::new(self.buffer.slice(..), wgpu::MapMode::Write, submission.clone()));
         device.tally(|traffic| {
             traffic.bytes_up += bytes;
             traffic.stalls += u64::from(has_stalled);
         });
-        Ok(())
+        Ok(submission)
     }
 }
