@@ -15,6 +15,9 @@ struct Tally {
 @group(0) @binding(3) var<storage, read> squares: array<f32>;
 @group(0) @binding(4) var<storage, read_write> bits: array<f32>;
 
+// The frames that one trip of the loop takes, so that their loads overlap.
+const BATCH = 8u;
+
 // The bits that name each of two kinds of event.
 fn entropy(counts: vec2<f32>) -> f32 {
     if counts.x <= 0.0 || counts.y <= 0.0 {
@@ -34,15 +37,19 @@ fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) l
         var again = 0.0;
         var last = 0.0;
         var octaves = 0.0;
-        for (var frame = 0u; frame < tally.frames; frame++) {
-            let square = abs(squares[tally.first_square + frame * tally.measured + row] * tally.scale);
-            // The bits of a float are about its logarithm.
-            let excess = max(bitcast<i32>(square) - bitcast<i32>(1.0f), 0);
-            let now = f32(excess > 0);
-            beyond += now;
-            again += now * last;
-            octaves += f32(excess) / f32(1u << 23u);
-            last = now;
+        for (var start = 0u; start < tally.frames; start += BATCH) {
+            @unroll for (var step = 0u; step < BATCH; step++) {
+                let frame = min(start + step, tally.frames - 1u);
+                let is_past_end = frame < start + step;
+                let square = abs(squares[tally.first_square + frame * tally.measured + row] * tally.scale);
+                // The bits of a float are about its logarithm.
+                let excess = select(max(bitcast<i32>(square) - bitcast<i32>(1.0f), 0), 0, is_past_end);
+                let now = f32(excess > 0);
+                beyond += now;
+                again += now * last;
+                octaves += f32(excess) / f32(1u << 23u);
+                last = select(now, last, is_past_end);
+            }
         }
         let weight = weights[tally.first_weight + MEASURED * row] * f32(MEASURED);
         let followed = beyond - last;

@@ -6,6 +6,8 @@
 @group(0) @binding(4) var<storage, read_write> records: array<atomic<u32>>;
 
 const TABLES = 2u * CONTEXTS;
+// The rows that an invocation counts in one trip of its loop.
+const BATCH = 4u;
 
 // For each table, its tokens up to the last that occurs, and its place in the record.
 var<workgroup> lengths: array<u32, TABLES>;
@@ -41,8 +43,13 @@ fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) l
     if 2u * pair >= block.components {
         return;
     }
-    for (var row = lane; row < block.rows; row += LANES) {
-        count_row(block, pair, row, 1u);
+    for (var start = lane; start < block.rows; start += BATCH * LANES) {
+        @unroll for (var step = 0u; step < BATCH; step++) {
+            let row = start + step * LANES;
+            if row < block.rows {
+                count_row(block, pair, row, 1u);
+            }
+        }
     }
     workgroupBarrier();
 

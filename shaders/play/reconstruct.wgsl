@@ -23,20 +23,31 @@ struct Source {
 
 const HALF_WIDE = vec2u(1u << (WIDE_BITS - 1u), 0u);
 
-// One value of the sum over an axis's components.
+// The words that one trip of a loop takes, so that their loads overlap.
+const WIDE_BATCH = 2u;
+const WEAK_BATCH = 4u;
+
+// One value of the sum over an axis's components. Past the end a batch repeats the last word, with an entry of 0.
 fn along(axis: Axis, words: u32, value: u32) -> i32 {
     let first = words + axis.first_word * GROUP_VERTICES;
     let strip = value / STRIP;
     var wide = HALF_WIDE;
-    for (var i = 0u; i < axis.wide; i++) {
-        let entry = data[axis.wide_entries + (strip * axis.wide + i) * STRIP + value % STRIP];
-        wide = add_product(wide, data[first + i * GROUP_VERTICES], entry);
+    for (var start = 0u; start < axis.wide; start += WIDE_BATCH) {
+        @unroll for (var step = 0u; step < WIDE_BATCH; step++) {
+            let i = min(start + step, axis.wide - 1u);
+            let entry = data[axis.wide_entries + (strip * axis.wide + i) * STRIP + value % STRIP];
+            wide = add_product(wide, data[first + i * GROUP_VERTICES], select(0, entry, i == start + step));
+        }
     }
     var weak = 1i << (WEAK_BITS - 1u);
-    for (var i = 0u; i < axis.weak; i++) {
-        let entry = data[axis.weak_entries + (strip * axis.weak + i) * STRIP + value % STRIP];
-        let products = halves(data[first + (axis.wide + i) * GROUP_VERTICES]) * halves(entry);
-        weak += products.x + products.y;
+    for (var start = 0u; start < axis.weak; start += WEAK_BATCH) {
+        @unroll for (var step = 0u; step < WEAK_BATCH; step++) {
+            let i = min(start + step, axis.weak - 1u);
+            let entry = data[axis.weak_entries + (strip * axis.weak + i) * STRIP + value % STRIP];
+            let coefficients = halves(data[first + (axis.wide + i) * GROUP_VERTICES]);
+            let products = coefficients * halves(select(0, entry, i == start + step));
+            weak += products.x + products.y;
+        }
     }
     return narrow(wide, WIDE_BITS) + (weak >> WEAK_BITS);
 }
