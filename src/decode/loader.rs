@@ -32,9 +32,11 @@ pub struct Loader {
     pub channels: usize,
     pub lean: Option<Lean>,
     topology: Mutex<Latest<ChunkId, Arc<Topology>, 2>>,
-    /// By the chunks of its faces and its submeshes.
-    span: Mutex<Latest<(ChunkId, Option<ChunkId>), Arc<Span>>>,
+    span: Mutex<Latest<SpanKey, Arc<Span>>>,
 }
+
+/// The chunks of a span's faces and of its submeshes.
+type SpanKey = (ChunkId, Option<ChunkId>);
 
 /// What the segments of a span share.
 struct Span {

@@ -87,7 +87,7 @@ fn a_collapsed_frame_and_a_far_vertex_do_not_decide_the_cut() {
 fn pieces_that_fit_stay_whole_even_if_only_coincident_vertices_join_them() {
     // Pairs of sheets meet in one vertex, and all overlap in space.
     let position = |vertex: usize, frame| {
-        let piece = if vertex % 100 == 0 { vertex / 200 * 2 } else { vertex / 100 };
+        let piece = if vertex.is_multiple_of(100) { vertex / 200 * 2 } else { vertex / 100 };
         ripple(10, vertex % 100, frame).map(|x| x + 0.01 * (piece * 7 % 40) as f64)
     };
     let submeshes = cut(&frames(4000, 5, position), 3, &grids(10, 40), 1000);
@@ -137,7 +137,7 @@ fn a_submesh_has_the_corners_that_lie_in_it() {
     let even = Topology::new(3, vec![3, 2, 2], vec![0, 1, 2, 0, 1, 0, 1]).unwrap();
     let odd = Topology::new(3, vec![3], vec![2, 1, 0]).unwrap();
     assert_eq!(submeshes.topologies(&topology), [even, odd, Topology::points(1)]);
-    assert_eq!(Submeshes::whole(7).topologies(&topology), [topology.clone()]);
+    assert_eq!(Submeshes::whole(7).topologies(&topology), std::slice::from_ref(&topology));
     chunk_bytes(&submeshes, &topology);
 
     // Enough faces for several tasks.

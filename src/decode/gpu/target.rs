@@ -62,7 +62,7 @@ pub struct Emitter {
     pub mesh: Arc<Mesh>,
     links: Buffer,
     faces: Buffer,
-    /// By the application's buffer, the latest last.
+    /// By the application's buffer, the latest first.
     bound: Vec<(wgpu::Buffer, Dispatches)>,
 }
 
@@ -121,8 +121,7 @@ fn dispatches_of<'a>(bound: &'a mut Vec<(wgpu::Buffer, Dispatches)>, buffer: &wg
         Some(place) => bound.remove(place),
         None => (buffer.clone(), Dispatches::default()),
     };
-    if bound.len() == KEPT_BUFFERS {
-        bound.remove(0);
-    }
-    &mut bound.push_mut(entry).1
+    bound.truncate(KEPT_BUFFERS - 1);
+    bound.insert(0, entry);
+    &mut bound[0].1
 }
