@@ -16,7 +16,7 @@ use super::model::{Model, STRIP};
 use super::patches::Sample;
 use super::regions::SHARE_BITS;
 use super::samples::{PART, Plane, Samples, Shape};
-use crate::math::lanes::{Ints, LANES, Lanes, prefetch, to_columns};
+use crate::math::lanes::{Ints, LANES, Lanes, prefetch, to_columns, transpose_square};
 use crate::math::{lanes, simd};
 use crate::scene::{MAX_CHANNELS, by_channels};
 
@@ -68,22 +68,48 @@ impl Motion {
         words + self.sources.iter().map(source).sum::<usize>()
     }
 
-    /// Fills in the given trajectories from the `first` frame on.
+    /// Fills in the given trajectories, from `rows` of `stride` values.
     ///
-    /// `places` say where each of the `rows` has its values, frame by frame and channel by channel.
-    pub fn give(&mut self, layout: &Layout, first: usize, places: &[usize], rows: &[i32], stride: usize) {
-        let given = Given { sources: &self.sources, first: first * self.shape.channels, places, rows, stride };
-        let parts = self.words.par_iter_mut().enumerate().with_min_len(4);
-        parts.for_each_init(
-            || vec![[0; LANES]; stride],
-            |columns, (part, words)| given.fill(layout, part, columns, words),
-        );
+    /// `places` say where a row has its values, frame by frame and channel by channel.
+    pub fn give(&mut self, layout: &Layout, places: &[usize], rows: &[i32], stride: usize) {
+        self.for_given_groups(layout, |own, _, words| {
+            let mut columns = vec![[0; LANES]; stride];
+            to_columns(&own.map(|row| &rows[row * stride..]), &mut columns);
+            words.iter_mut().zip(places).for_each(|(values, &place)| *values = columns[place]);
+        });
     }
 
-    /// The same for one run of the cloth mode.
+    /// The same for one run of frames, from the paths of the cloth mode.
     pub fn give_paths(&mut self, layout: &Layout, run: Range<usize>, paths: &[Strip]) {
-        let stride = Strip::count(run.len()) * Strip::WORDS;
-        self.give(layout, run.start, &Strip::places(run.len()), bytemuck::cast_slice(paths), stride);
+        let strips = Strip::count(run.len());
+        let path = |row: usize| &paths[row * strips..][..strips];
+        self.for_given_groups(layout, |own, next, words| {
+            // The rows lie in many levels, so the processor cannot foresee them.
+            next.into_iter().flatten().map(path).for_each(prefetch);
+            transpose_paths(&own.map(path), &mut words[3 * run.start..3 * run.end]);
+        });
+    }
+
+    /// `fill` gets the rows of each group whose trajectories are given, those of the next if it is one, and its words.
+    fn for_given_groups(
+        &mut self,
+        layout: &Layout,
+        fill: impl Fn(Lanes<usize>, Option<Lanes<usize>>, &mut [Lanes]) + Sync,
+    ) {
+        let parts = self.words.par_iter_mut().zip(&layout.parts).enumerate().with_min_len(4);
+        parts.for_each(|(part, (words, groups))| {
+            let rows = |index: usize| {
+                let group = groups.get(index).filter(|group| matches!(self.sources[group.source], Source::Given(_)))?;
+                Some(lanes(|lane| group.row(&layout.mixes[part * PART..], lane)))
+            };
+            let mut words = &mut words[..];
+            for (index, group) in groups.iter().enumerate() {
+                let own = words.split_off_mut(..self.sources[group.source].words()).unwrap_or_default();
+                if let Some(own_rows) = rows(index) {
+                    fill(own_rows, rows(index + 1), own);
+                }
+            }
+        });
     }
 
     /// Some frames, from a multiple of [`STRIP`].
@@ -173,7 +199,12 @@ impl Motion {
 simd! {
     fn pack(simd, sources: &[Source], layout: &Layout, part: usize, rows: &[i32], stride: usize) -> Vec<Lanes> {
         let groups = &layout.parts[part];
-        let mut out = Vec::with_capacity(groups.iter().map(|group| sources[group.source].words()).sum());
+        let words = groups.iter().map(|group| sources[group.source].words()).sum();
+        if groups.iter().all(|group| matches!(sources[group.source], Source::Given(_))) {
+            // New pages are zero already, and are then first touched when they are filled.
+            return vec![[0; LANES]; words];
+        }
+        let mut out = Vec::with_capacity(words);
         let mut columns = vec![[0; LANES]; stride];
         for (index, group) in groups.iter().enumerate() {
             // The rows lie in many levels, so the processor cannot foresee them.
@@ -195,33 +226,18 @@ simd! {
     }
 }
 
-/// Some values of the given trajectories, from the `first` on.
-struct Given<'a> {
-    sources: &'a [Source],
-    first: usize,
-    places: &'a [usize],
-    rows: &'a [i32],
-    stride: usize,
-}
-
-impl Given<'_> {
-    /// `columns` is room for one group's rows.
-    fn fill(&self, layout: &Layout, part: usize, columns: &mut [Lanes], mut words: &mut [Lanes]) {
-        let mixes = &layout.mixes[part * PART..];
-        let is_given = |group: &Group| matches!(self.sources[group.source], Source::Given(_));
-        let rows = |group: &Group| -> Lanes<&[i32]> {
-            lanes(|lane| &self.rows[group.row(mixes, lane) * self.stride..][..self.stride])
-        };
-        let groups = &layout.parts[part];
-        for (index, group) in groups.iter().enumerate() {
-            // The rows lie in many levels, so the processor cannot foresee them.
-            if let Some(next) = groups.get(index + 1).filter(|next| is_given(next)) {
-                rows(next).into_iter().for_each(prefetch);
-            }
-            let own = words.split_off_mut(..self.sources[group.source].words()).unwrap_or_default();
-            if is_given(group) {
-                to_columns(&rows(group), columns);
-                own[self.first..].iter_mut().zip(self.places).for_each(|(values, &place)| *values = columns[place]);
+simd! {
+    /// From a path for each lane to words by frame and channel.
+    fn transpose_paths(simd, paths: &Lanes<&[Strip]>, words: &mut [Lanes]) {
+        for (strip, frames) in words.as_chunks_mut::<3>().0.chunks_mut(LANES).enumerate() {
+            for channel in 0..3 {
+                let mut square = [Ints::splat(simd, 0); LANES];
+                for lane in 0..LANES {
+                    square[lane] = paths[lane][strip].0[channel].simd_into(simd);
+                }
+                for (frame, values) in frames.iter_mut().zip(transpose_square(square)) {
+                    frame[channel] = *values;
+                }
             }
         }
     }

@@ -148,7 +148,7 @@ pub fn read_motion(
             if version == Version::One {
                 let mut rows = decode(&v1::cloth::matrices(layout, shape), version)?;
                 v1::cloth::restore(cloth, wanted, &pose.points, shape, &mut rows);
-                motion.give(wanted, 0, &v1::cloth::places(shape.frames), &rows, shape.pitch());
+                motion.give(wanted, &v1::cloth::places(shape.frames), &rows, shape.pitch());
             } else {
                 let matrices = cloth::matrices(layout, shape.frames);
                 let read = |it: &mut Reader| read_cloth(it, &matrices, cloth, pose, wanted, &mut motion);

@@ -127,6 +127,18 @@ fn transpose<S: Simd>(mut rows: [i32x8<S>; HALF]) -> [i32x8<S>; HALF] {
     rows
 }
 
+/// The same for whole registers.
+#[inline(always)]
+pub fn transpose_square<S: Simd>(mut rows: Lanes<Ints<S>>) -> Lanes<Ints<S>> {
+    for _ in 0..LANES.ilog2() {
+        let before = rows;
+        for i in 0..HALF {
+            (rows[2 * i], rows[2 * i + 1]) = before[i].interleave(before[i + HALF]);
+        }
+    }
+    rows
+}
+
 simd! {
     /// Turns rows into columns. Their number is a multiple of [`LANES`], and no row is shorter.
     pub fn to_columns(simd, rows: &Lanes<&[i32]>, columns: &mut [Lanes]) {

@@ -70,7 +70,7 @@ impl Case {
         let rows: Vec<i32> = (0..layout.rows.len() * shape.pitch()).map(|_| random(&mut source, 20)).collect();
         let sources = layout.blocks.iter().map(|_| Source::Given(shape.dimensions())).collect();
         let mut motion = Motion::new(shape, BOUND.grid, sources, &layout, &[], 0);
-        motion.give(&layout, 0, &Vec::from_iter(0..shape.dimensions()), &rows, shape.pitch());
+        motion.give(&layout, &Vec::from_iter(0..shape.dimensions()), &rows, shape.pitch());
         Self { layout, models: Vec::new(), rows, motion }
     }
 

@@ -18,7 +18,7 @@ use crate::math::lanes::{Floats, Ints, LANES, Lanes, prefetch};
 use crate::math::{Point, lanes, simd};
 
 const ROWS_PER_TASK: usize = 256;
-/// Neighbours lie all over the earlier levels, so they are fetched this many rows before they are needed.
+/// A row's neighbours lie all over the earlier levels. They are fetched so many rows ahead, and its own memory too.
 const ROWS_AHEAD: usize = 3;
 
 /// What the runs of a segment share.
@@ -86,6 +86,14 @@ enum Symbols<'a> {
 }
 
 impl Symbols<'_> {
+    #[inline(always)]
+    fn left(&self) -> &[i32] {
+        match self {
+            Self::Given(all) => all,
+            Self::Wanted { out, .. } => out,
+        }
+    }
+
     /// Takes the next so many, or all that are left.
     #[inline(always)]
     fn split_off(&mut self, count: usize) -> Self {
@@ -133,15 +141,17 @@ impl Level<'_> {
         let earlier = self.earlier.as_chunks::<STRIPS>().0;
         let stencils = &self.shared.stencils[rows.clone()];
         let rows = &self.shared.layout.rows[rows];
-        for (index, ((row, stencil), path)) in rows.iter().zip(stencils).zip(paths).enumerate() {
+        for (index, (row, stencil)) in rows.iter().zip(stencils).enumerate() {
             if let Some(ahead) = rows.get(index + ROWS_AHEAD) {
                 for other in ahead.neighbours {
                     prefetch(&earlier[other as usize]);
                 }
+                prefetch(&paths[index + ROWS_AHEAD]);
+                prefetch(&symbols.left()[ROWS_AHEAD * self.stride..][..3 * self.frames]);
             }
-            let paths = lanes(|i| &earlier[row.neighbours[i] as usize]);
-            let around = Neighbours { paths, gradients: stencil.weights(), row, stencil };
-            self.code_row(simd, &around, symbols.split_off(self.stride), path);
+            let others = lanes(|i| &earlier[row.neighbours[i] as usize]);
+            let around = Neighbours { paths: others, gradients: stencil.weights(), row, stencil };
+            self.code_row(simd, &around, symbols.split_off(self.stride), &mut paths[index]);
         }
     }
 
