@@ -1,15 +1,16 @@
 // Capped K-means assignment. A workgroup takes one pair of clusters, and an invocation one place in them.
 // Members are ranked by which centre they prefer, and the ranking is cut as near to indifference as the cap allows.
 
-struct Member {
+struct Centre {
     point: vec3<i32>,
-    vertex: u32,
+    size: u32,
 }
 
 @group(0) @binding(1) var<storage, read> pairs: array<vec2<u32>>;
-@group(0) @binding(2) var<storage, read_write> members: array<Member>;
-// A centre's `vertex` is its cluster's size.
-@group(0) @binding(3) var<storage, read_write> centres: array<Member>;
+// Each place's point and its vertex lie apart, since only the vertices come down.
+@group(0) @binding(2) var<storage, read_write> points: array<array<i32, 3>>;
+@group(0) @binding(3) var<storage, read_write> vertices: array<u32>;
+@group(0) @binding(4) var<storage, read_write> centres: array<Centre>;
 
 const PLACES = 2u * CLUSTER;
 const ABSENT = 0xffffffffu;
@@ -32,12 +33,13 @@ fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) p
     let second = centres[pair.y];
     let side = place / CLUSTER;
     let home = pair[side] * CLUSTER + place % CLUSTER;
-    let member = members[home];
-    let present = member.vertex != ABSENT;
+    let point = vec3(points[home][0], points[home][1], points[home][2]);
+    let vertex = vertices[home];
+    let present = vertex != ABSENT;
 
-    let gain = distance_squared(member.point, first.point) - distance_squared(member.point, second.point);
+    let gain = distance_squared(point, first.point) - distance_squared(point, second.point);
     let preference = select(LAST, gain, present);
-    let tie = (side << 31u) | member.vertex;
+    let tie = (side << 31u) | vertex;
     preferences[place] = preference;
     ties[place] = tie;
     workgroupBarrier();
@@ -54,19 +56,21 @@ fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) p
             willing += u32(theirs <= 0);
         }
     }
-    let total = first.vertex + second.vertex;
-    let cut = clamp(clamp(first.vertex, eager, willing), max(total, CLUSTER + 1u) - CLUSTER, min(CLUSTER, total - 1u));
+    let total = first.size + second.size;
+    let cut = clamp(clamp(first.size, eager, willing), max(total, CLUSTER + 1u) - CLUSTER, min(CLUSTER, total - 1u));
     let sizes = vec2(cut, total - cut);
 
     if present {
         let goal = u32(rank >= cut);
-        members[pair[goal] * CLUSTER + rank - goal * cut] = member;
+        let destination = pair[goal] * CLUSTER + rank - goal * cut;
+        points[destination] = array(point.x, point.y, point.z);
+        vertices[destination] = vertex;
         @unroll for (var axis = 0u; axis < 3u; axis++) {
-            atomicAdd(&sums[3u * goal + axis], member.point[axis]);
+            atomicAdd(&sums[3u * goal + axis], point[axis]);
         }
     }
     if place % CLUSTER >= sizes[side] {
-        members[home] = Member(vec3(0), ABSENT);
+        vertices[home] = ABSENT;
     }
     workgroupBarrier();
 
@@ -74,6 +78,6 @@ fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) p
         let at = 3u * side;
         let sum = vec3(atomicLoad(&sums[at]), atomicLoad(&sums[at + 1u]), atomicLoad(&sums[at + 2u]));
         let size = i32(sizes[side]);
-        centres[pair[side]] = Member((sum + size / 2) / size, sizes[side]);
+        centres[pair[side]] = Centre((sum + size / 2) / size, sizes[side]);
     }
 }

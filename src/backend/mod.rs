@@ -76,8 +76,8 @@ pub trait Clusters {
     /// No cluster occurs twice in a pass. Gives every cluster's centre.
     fn assign(&mut self, passes: &[Vec<[u32; 2]>]) -> Result<Vec<Member>>;
 
-    /// The members now, in no particular order within a cluster.
-    fn members(&mut self) -> Result<Vec<Member>>;
+    /// The vertex at each place now, or that of [`Member::ABSENT`], in no particular order within a cluster.
+    fn vertices(&mut self) -> Result<Vec<u32>>;
 }
 
 /// Frames that are uploaded once, and stay until they are coded.

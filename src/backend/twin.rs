@@ -144,13 +144,13 @@ impl Clusters for Pair<Box<dyn Clusters>, Box<dyn Clusters>> {
         Ok(found)
     }
 
-    fn members(&mut self) -> Result<Vec<Member>> {
-        let sorted = |mut members: Vec<Member>| {
-            members.chunks_mut(CLUSTER).for_each(<[Member]>::sort_unstable);
-            members
+    fn vertices(&mut self) -> Result<Vec<u32>> {
+        let sorted = |mut vertices: Vec<u32>| {
+            vertices.chunks_mut(CLUSTER).for_each(<[u32]>::sort_unstable);
+            vertices
         };
-        let found = self.inner.members()?;
-        self.record.integers("assign", &sorted(found.clone()), &sorted(self.twin.members()?));
+        let found = self.inner.vertices()?;
+        self.record.integers("assign", &sorted(found.clone()), &sorted(self.twin.vertices()?));
         Ok(found)
     }
 }

@@ -91,7 +91,7 @@ fn device(report: &Report, run: &Run, device: &DeviceTimes) -> Vec<String> {
         device
             .shaders
             .iter()
-            .map(|it| format!("  {:<18}{} in {} dispatches", it.shader, time(it.seconds), it.dispatches)),
+            .map(|it| format!("  {:<17} {} in {} dispatches", it.shader, time(it.seconds), it.dispatches)),
     );
     if let (Some(share), Some(flops), Some(bytes)) =
         (device.covariance_share, device.peak_flops, device.peak_bytes_per_second)

@@ -66,8 +66,8 @@ impl Clusters for Lying<Box<dyn Clusters>> {
         self.1.assign(passes)
     }
 
-    fn members(&mut self) -> Result<Vec<Member>> {
-        self.0.spoil("assign", self.1.members(), |members| members[1] = members[0])
+    fn vertices(&mut self) -> Result<Vec<u32>> {
+        self.0.spoil("assign", self.1.vertices(), |vertices| vertices[1] = vertices[0])
     }
 }
 

@@ -6,9 +6,9 @@ use i3d_gpu::math::random::Random;
 
 use crate::on_each_backend;
 
-fn sorted(mut members: Vec<Member>) -> Vec<Member> {
-    members.chunks_mut(CLUSTER).for_each(<[Member]>::sort_unstable);
-    members
+fn sorted(mut vertices: Vec<u32>) -> Vec<u32> {
+    vertices.chunks_mut(CLUSTER).for_each(<[u32]>::sort_unstable);
+    vertices
 }
 
 #[test]
@@ -33,7 +33,8 @@ fn assign_finds_the_best_capped_split_of_a_pair() {
             let mut clusters = backend.clusters(&before).unwrap();
             let centres = clusters.assign(&[]).unwrap();
             clusters.assign(&[(0..5).map(|pair| [2 * pair, 2 * pair + 1]).collect()]).unwrap();
-            let after = clusters.members().unwrap();
+            let member = |vertex: u32| before.get(vertex as usize).copied().unwrap_or(Member::ABSENT);
+            let after: Vec<Member> = clusters.vertices().unwrap().into_iter().map(member).collect();
             for ((before, after), centres) in
                 before.chunks(2 * CLUSTER).zip(after.chunks(2 * CLUSTER)).zip(centres.chunks(2))
             {
@@ -59,7 +60,7 @@ fn assign_finds_the_best_capped_split_of_a_pair() {
             let passes = [vec![[1, 2], [4, 3]], vec![[0, 2], [9, 1]]];
             let mut twin = Cpu.clusters(&after).unwrap();
             assert_eq!(clusters.assign(&passes).unwrap(), twin.assign(&passes).unwrap());
-            assert_eq!(sorted(clusters.members().unwrap()), sorted(twin.members().unwrap()));
+            assert_eq!(sorted(clusters.vertices().unwrap()), sorted(twin.vertices().unwrap()));
         }
     });
 }

@@ -30,8 +30,8 @@ impl Clusters for CpuClusters {
         Ok(self.0.iter().map(|cluster| centre(cluster)).collect())
     }
 
-    fn members(&mut self) -> Result<Vec<Member>> {
-        Ok(self.0.concat())
+    fn vertices(&mut self) -> Result<Vec<u32>> {
+        Ok(self.0.as_flattened().iter().map(|member| member.vertex).collect())
     }
 }
 

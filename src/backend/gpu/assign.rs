@@ -24,7 +24,8 @@ const PAIR_BYTES: usize = 2 * (2 * CLUSTER) * size_of::<Member>();
 
 pub struct GpuClusters {
     device: Arc<Device>,
-    members: Buffer,
+    points: Buffer,
+    vertices: Buffer,
     centres: Buffer,
     count: usize,
 }
@@ -32,9 +33,11 @@ pub struct GpuClusters {
 impl GpuClusters {
     pub fn new(device: &Arc<Device>, members: &[Member]) -> Result<Self> {
         let centres: Vec<Member> = members.chunks(CLUSTER).map(centre).collect();
+        let (points, vertices): (Vec<_>, Vec<_>) = members.iter().map(|member| (member.point, member.vertex)).unzip();
         Ok(Self {
             device: Arc::clone(device),
-            members: device.upload(members)?,
+            points: device.upload(&points)?,
+            vertices: device.upload(&vertices)?,
             centres: device.upload(&centres)?,
             count: centres.len(),
         })
@@ -45,17 +48,18 @@ impl Clusters for GpuClusters {
     fn assign(&mut self, passes: &[Vec<[u32; 2]>]) -> Result<Vec<Member>> {
         let mut batch = self.device.batch();
         let pairs = batch.table(&passes.concat())?;
+        let buffers = [&pairs, &self.points, &self.vertices, &self.centres];
         let mut done = 0;
         for pass in passes {
             let groups = Groups { count: pass.len(), work: PAIR_OPERATIONS };
-            batch.dispatch(&ASSIGN, Params { offset: done as u32 }, &[&pairs, &self.members, &self.centres], groups)?;
+            batch.dispatch(&ASSIGN, Params { offset: done as u32 }, &buffers, groups)?;
             done += pass.len();
         }
         batch.count(&ASSIGN, (done * PAIR_OPERATIONS) as f64, (done * PAIR_BYTES) as f64);
         batch.read(&self.centres, self.count)
     }
 
-    fn members(&mut self) -> Result<Vec<Member>> {
-        self.device.batch().read(&self.members, self.count * CLUSTER)
+    fn vertices(&mut self) -> Result<Vec<u32>> {
+        self.device.batch().read(&self.vertices, self.count * CLUSTER)
     }
 }

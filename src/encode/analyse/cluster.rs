@@ -49,19 +49,19 @@ pub fn find(backend: &dyn Backend, points: &[Point], rounds: usize) -> Result<Ve
         }
     }
 
-    let members = clusters.members()?;
-    let (mut seen, mut present) = (vec![false; points.len()], members.iter().filter(|member| member.is_present()));
-    let once =
-        present.all(|member| seen.get_mut(member.vertex as usize).is_some_and(|seen| !std::mem::replace(seen, true)));
-    ensure!(once && !seen.contains(&false) && members.len() == count * CLUSTER, Device, "the clusters lost a vertex");
-    let sorted = |(cluster, &centre): (&[Member], &Point)| {
-        let key =
-            |member: &Member| distance_squared(points[member.vertex as usize], centre) << 32 | i64::from(member.vertex);
-        let mut keys: Vec<i64> = cluster.iter().filter(|member| member.is_present()).map(key).collect();
+    let places = clusters.vertices()?;
+    let is_present = |vertex: &&u32| **vertex != Member::ABSENT.vertex;
+    let mut seen = vec![false; points.len()];
+    let is_new = |&vertex: &u32| seen.get_mut(vertex as usize).is_some_and(|seen| !std::mem::replace(seen, true));
+    let once = places.iter().filter(is_present).all(is_new);
+    ensure!(once && !seen.contains(&false) && places.len() == count * CLUSTER, Device, "the clusters lost a vertex");
+    let sorted = |(cluster, &centre): (&[u32], &Point)| {
+        let key = |&vertex: &u32| distance_squared(points[vertex as usize], centre) << 32 | i64::from(vertex);
+        let mut keys: Vec<i64> = cluster.iter().filter(is_present).map(key).collect();
         keys.sort_unstable();
         keys.into_iter().map(|key| key as u32).collect()
     };
-    Ok(members.par_chunks(CLUSTER).zip(&centres).with_min_len(64).map(sorted).collect())
+    Ok(places.par_chunks(CLUSTER).zip(&centres).with_min_len(64).map(sorted).collect())
 }
 
 fn centre_points(centres: Vec<Member>, count: usize) -> Result<Vec<Point>> {

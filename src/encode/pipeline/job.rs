@@ -179,7 +179,8 @@ impl Job {
     /// Codes and checks the segments, side by side.
     pub fn code(self, Searched { lease, history, drafts, mut timings }: Searched) -> Result<Outcome> {
         // The device's memory is free for the next job as soon as the last segment is on its way to the check.
-        let leases = vec![Arc::new(lease); drafts.len()];
+        let shared_lease = Arc::new(lease);
+        let leases = vec![shared_lease; drafts.len()];
         let code = |(draft, lease): (Draft, Arc<Lease>)| {
             let mut clock = Clock::start();
             let coded = self.code_segment(history.reference.as_deref(), &draft, lease, &mut clock)?;

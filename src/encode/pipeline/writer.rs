@@ -90,7 +90,10 @@ impl Writer {
             if let Work::Window(progress) = &mut entry.work {
                 match self.gather(progress, channels, most_held) {
                     Ok(true) => {}
-                    Ok(false) => return Ok(self.queue.push_front(entry)),
+                    Ok(false) => {
+                        self.queue.push_front(entry);
+                        return Ok(());
+                    }
                     Err(error) => return Err(error).at(place(&entry)),
                 }
             }

@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::sync::Arc;
 
+use super::span::CodedMesh;
 use super::vertices::Started;
 use crate::coding::blend::Tail;
 use crate::coding::submeshes::Submeshes;
@@ -62,7 +63,7 @@ impl SegmentTrack {
         chunks: &mut ChunkWriter<impl Write>,
     ) -> Result<()> {
         if let Some((mesh, next_sample)) = mesh.zip(first_sample) {
-            let (faces, labels) = mesh.wait();
+            let CodedMesh { faces, labels } = mesh.wait();
             self.span = Span {
                 faces: chunks.write(Tag::Faces, &faces)?,
                 submeshes: labels.map(|labels| chunks.write(Tag::Submeshes, &labels)).transpose()?,

@@ -40,11 +40,17 @@ pub struct Terms {
 pub struct Started {
     pub topology: Arc<Topology>,
     pub submeshes: Arc<Submeshes>,
-    /// With a span's first window: the payloads of its faces, and of its submeshes if there are several.
-    pub mesh: Option<Promise<(Vec<u8>, Option<Vec<u8>>)>>,
+    /// With a span's first window.
+    pub mesh: Option<Promise<CodedMesh>>,
     /// With a span's first window, the number of its first sample.
     pub first_sample: Option<usize>,
     pub results: Results,
+}
+
+/// The payloads of a span's faces, and of its submeshes if there are several.
+pub struct CodedMesh {
+    pub faces: Vec<u8>,
+    pub labels: Option<Vec<u8>>,
 }
 
 /// What the frames of a span add up to.
@@ -253,14 +259,15 @@ fn code_mesh(
     is_inline: bool,
     topology: &Arc<Topology>,
     submeshes: &Arc<Submeshes>,
-) -> Promise<(Vec<u8>, Option<Vec<u8>>)> {
+) -> Promise<CodedMesh> {
     let (fulfiller, payloads) = promise();
     let topology = Arc::clone(topology);
     let submeshes = Arc::clone(submeshes);
     // Its memory is among what is planned for each vertex.
     engine.scheduler.run(is_inline, Cost::default(), move |_| {
         let labels = || (submeshes.count() > 1).then(|| submeshes.write(&topology));
-        fulfiller.fulfil(rayon::join(|| faces::write(&topology), labels));
+        let (faces, labels) = rayon::join(|| faces::write(&topology), labels);
+        fulfiller.fulfil(CodedMesh { faces, labels });
     });
     payloads
 }
