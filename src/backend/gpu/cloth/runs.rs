@@ -20,9 +20,9 @@ use crate::math::lanes::ROUND_LIMIT;
 /// The rows of a workgroup. Each takes an invocation for each frame of a run.
 const GROUP_ROWS: usize = 4;
 
-/// For each sample: prediction and tangents 160, axes 140, slack 100 and moves 70; and for each of three axes, 64 for
-/// the forward transform, 128 for the inverse and 30 for the symbol.
-const OPERATIONS: usize = 470 + 3 * 222;
+/// For each sample: prediction and tangents 195, axes 155, slack 100 and moves 70; and for each of three axes, 64 for
+/// the forward transform, 128 for the inverse and 40 for the symbol.
+const OPERATIONS: usize = 520 + 3 * 232;
 /// A sample is read, and its symbols and its position are written. Neighbours are read again, mostly from the cache.
 const SAMPLE_BYTES: usize = 36;
 /// For each squared error.
