@@ -123,7 +123,11 @@ pub fn read_motion(
     };
     let wanted_rows: Vec<usize> = wanted.blocks.iter().map(|block| block.rows.len()).collect();
     let decode = |matrices: &Matrices, version| {
-        read_section(coefficients, "coefficients", |it| Coded::read(matrices, it, version)?.decode_first(&wanted_rows))
+        read_section(coefficients, "coefficients", |section| {
+            let coded = Coded::read(matrices, section, version)?;
+            // All rows decode in their places, where some of them would be copied there.
+            if wanted.rows.len() == layout.rows.len() { coded.decode() } else { coded.decode_first(&wanted_rows) }
+        })
     };
     match form {
         Stored::Pca(version, outlines) => {
