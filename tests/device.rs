@@ -31,7 +31,8 @@ fn each_frame_goes_up_once_and_coded_bytes_come_down() {
         let traffic = backend.traffic();
         let up = traffic.bytes_up as f64 / (SIDE * SIDE * FRAMES * 12) as f64;
         assert!((1.0..1.2).contains(&up), "{effort:?}: {up} up");
-        assert!(traffic.symbol_bytes == 0 && traffic.bytes_down > bytes.len() as u64 / 2, "{traffic:?}");
+        let down = (traffic.bytes_down - traffic.covariance_bytes) as f64 / bytes.len() as f64;
+        assert!(traffic.symbol_bytes == 0 && (0.5..2.0).contains(&down), "{effort:?}: {down} down, {traffic:?}");
     }
 }
 

@@ -276,8 +276,9 @@ impl Projection {
 pub struct Traffic {
     pub bytes_up: u64,
     pub bytes_down: u64,
-    /// The part of those that is symbols.
+    /// The parts of those that are symbols and covariances.
     pub symbol_bytes: u64,
+    pub covariance_bytes: u64,
     /// The time that they took, after the kernels had finished.
     pub downloading: Duration,
     pub dispatches: u64,

@@ -70,10 +70,10 @@ fn device(report: &Report, run: &Run, device: &DeviceTimes) -> Vec<String> {
         format!("{:<20}{}", "start", time(device.start_seconds)),
         format!("{:<20}{}; the input alone takes {}", "uploaded", share(run.bytes_up), time(device.upload_seconds)),
         format!(
-            "{:<20}{}, {:.2} x the file, in {}",
+            "{:<20}{:.2} x the file and {} of covariances, in {}",
             "downloaded",
-            DecimalBytes(run.bytes_down),
-            run.bytes_down as f64 / run.bytes as f64,
+            (run.bytes_down - run.covariance_bytes) as f64 / run.bytes as f64,
+            DecimalBytes(run.covariance_bytes),
             time(run.download_seconds)
         ),
         format!("{:<20}{}, with {} waits and {} allocations", "dispatches", run.dispatches, run.waits, run.allocations),

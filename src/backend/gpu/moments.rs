@@ -125,6 +125,7 @@ fn of_round(device: &Device, frames: &Frames, host: cpu::Frames, clouds: &[Vec<u
     let extents = batch.download::<u32>(&extents, clouds.len())?;
     let totals = batch.download::<i64>(&totals, clouds.len() * entries)?;
     let downloads = batch.wait()?;
+    device.tally(|traffic| traffic.covariance_bytes += (clouds.len() * entries * size_of::<i64>()) as u64);
     let extents = downloads.get(extents)?;
     downloads.with(totals, |totals| {
         let of_cloud = |(cloud, extent, sums): (&Vec<u32>, u32, &[i64])| {

@@ -37,6 +37,7 @@ pub struct Run {
     pub bytes_up: u64,
     pub bytes_down: u64,
     pub symbol_bytes: u64,
+    pub covariance_bytes: u64,
     pub download_seconds: f64,
     pub dispatches: u64,
     pub waits: u64,

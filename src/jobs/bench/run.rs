@@ -94,6 +94,7 @@ impl Case<'_> {
             bytes_up: after.bytes_up - before.bytes_up,
             bytes_down: after.bytes_down - before.bytes_down,
             symbol_bytes: after.symbol_bytes - before.symbol_bytes,
+            covariance_bytes: after.covariance_bytes - before.covariance_bytes,
             download_seconds: (after.downloading - before.downloading).as_secs_f64(),
             dispatches: after.dispatches - before.dispatches,
             waits: after.waits - before.waits,
