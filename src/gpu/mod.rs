@@ -17,6 +17,8 @@ pub(crate) mod device;
 #[cfg(feature = "encode")]
 mod download;
 mod kernel;
+#[cfg(test)]
+pub(crate) mod layout_check;
 mod pass;
 mod pipelines;
 #[cfg(feature = "encode")]

@@ -140,3 +140,16 @@ pub fn correction_bits(batch: &mut Batch, inputs: &Inputs, trials: &[Bounded]) -
     batch.count(&ERRORS, operations as f64, ((channels + 1) * squares.bytes()) as f64);
     tally::correction_bits(batch, probes, &squares, &tallied)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::gpu::layout_check::assert_layout;
+
+    #[test]
+    fn structs_are_alike_in_both_languages() {
+        assert_layout!(ERRORS, Trial: end measured frames first_coefficient stride unit first_value frame_step
+            first_square);
+        assert_layout!(ERRORS, Axis: first_entry first_component kept offset noise);
+    }
+}

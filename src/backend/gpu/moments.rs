@@ -167,3 +167,14 @@ fn about_mean(sums: &[i64], rows: usize, centre: DVector<f64>, unit: f64) -> Mom
     scatter.fill_lower_triangle_with_upper_triangle();
     Moments { rows, mean: centre + offset, scatter }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::gpu::layout_check::assert_layout;
+
+    #[test]
+    fn structs_are_alike_in_both_languages() {
+        assert_layout!(COVARIANCE, Run: cloud centre bits first rows);
+    }
+}

@@ -147,3 +147,15 @@ fn count(batch: &mut Batch, blocks: &[Predicting]) {
     let fixed = all - learned;
     batch.count(&PREDICT, (fixed * PREDICT_OPERATIONS) as f64, (fixed * COEFFICIENT_BYTES) as f64);
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::gpu::layout_check::assert_layout;
+
+    #[test]
+    fn structs_are_alike_in_both_languages() {
+        assert_layout!(PREDICT, Block: first_row first_value stride first_target target_stride target_scale
+            first_rule components wide learned rounding);
+    }
+}

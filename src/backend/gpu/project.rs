@@ -230,3 +230,17 @@ impl Projected {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::gpu::layout_check::assert_layout;
+
+    #[test]
+    fn structs_are_alike_in_both_languages() {
+        assert_layout!(GATHER, Gathering: rotation end first_row rows first_frame frames first_mean first_value
+            is_per_axis);
+        assert_layout!(PROJECT, Product: end rows first_value dimensions terms first_entry vectors first_component
+            first_target stride);
+    }
+}

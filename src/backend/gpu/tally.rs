@@ -63,3 +63,14 @@ pub fn correction_bits(batch: &mut Batch, probes: &Probes, squares: &Buffer, tri
     batch.count(&TALLY, (OPERATIONS * count) as f64, (count * size_of::<f32>()) as f64);
     Ok(bits)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::gpu::layout_check::assert_layout;
+
+    #[test]
+    fn structs_are_alike_in_both_languages() {
+        assert_layout!(TALLY, Tally: first_weight measured frames first_square scale);
+    }
+}

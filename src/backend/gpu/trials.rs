@@ -226,3 +226,14 @@ impl PcaTrials for GpuTrials {
         Ok(bits)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::gpu::layout_check::assert_layout;
+
+    #[test]
+    fn structs_are_alike_in_both_languages() {
+        assert_layout!(SIZES, Sizing: end first_row rim measured first_target stride);
+    }
+}

@@ -138,35 +138,23 @@ pub fn workgroups(count: u32) -> usize {
 
 #[cfg(test)]
 mod tests {
-    use std::mem::offset_of;
-
     use super::super::cloth::Step;
     use super::super::links::Link;
     use super::super::pages::{Axis, Row, Source, Vertex};
     use super::*;
+    use crate::gpu::layout_check::assert_layout;
 
     #[test]
     fn structs_are_alike_in_both_languages() {
-        macro_rules! check {
-            ($kernel:ident, $type:ident: $($field:ident)+) => {
-                let module = naga::front::wgsl::parse_str(&$kernel.source(SIDE)).unwrap();
-                let mut types = module.types.iter().map(|(_, found)| found);
-                let found = types.find(|found| found.name.as_deref() == Some(stringify!($type))).unwrap();
-                let naga::TypeInner::Struct { members, span } = &found.inner else { panic!("{found:?} is no struct") };
-                let fields = members.iter().map(|field| (field.name.as_deref().unwrap(), field.offset as usize));
-                assert_eq!(fields.collect::<Vec<_>>(), [$((stringify!($field), offset_of!($type, $field))),+]);
-                assert_eq!(*span as usize, size_of::<$type>());
-            };
-        }
-        check!(RECONSTRUCT, Row: source words);
-        check!(RECONSTRUCT, Vertex: own guest share number weld corrections holds escapes end);
-        check!(RECONSTRUCT, Axis: first_word wide weak wide_entries weak_entries);
-        check!(RECONSTRUCT, Source: form exponent mean rotation axes);
-        check!(CLOTH, Step: first_row frames start end);
+        assert_layout!(RECONSTRUCT, Row: source words);
+        assert_layout!(RECONSTRUCT, Vertex: own guest share number weld corrections holds escapes end);
+        assert_layout!(RECONSTRUCT, Axis: first_word wide weak wide_entries weak_entries);
+        assert_layout!(RECONSTRUCT, Source: form exponent mean rotation axes);
+        assert_layout!(CLOTH, Step: first_row frames start end);
         {
             use super::super::cloth::Row;
-            check!(CLOTH, Row: vertex neighbours weights stencil);
+            assert_layout!(CLOTH, Row: vertex neighbours weights stencil);
         }
-        check!(EMIT, Link: origin first end);
+        assert_layout!(EMIT, Link: origin first end);
     }
 }

@@ -164,3 +164,16 @@ impl Runs<'_> {
         with_frames!(self.frames, Params { runs: self.all.len() as u32, depth: 0, count: count as u32 })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::gpu::layout_check::assert_layout;
+
+    #[test]
+    fn structs_are_alike_in_both_languages() {
+        assert_layout!(CLOTH, Site: stencil vertex);
+        assert_layout!(CLOTH, Run: first_row first_site first_frame frames cosines first_word stride padding
+            full_step boost rounding rim squares_end);
+    }
+}

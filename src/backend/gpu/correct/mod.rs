@@ -304,3 +304,15 @@ impl Gpu {
         correct(batch, &Frames { buffer, shape, first: 0, scale: 1.0 }, &decoded, bound, taps)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::gpu::layout_check::assert_layout;
+
+    #[test]
+    fn structs_are_alike_in_both_languages() {
+        assert_layout!(FIND, FramePlace: first row_step channel_step);
+        assert_layout!(FIND, Vertex: own guest blocks share);
+    }
+}

@@ -98,3 +98,15 @@ pub fn sums(
     batch.count(&SUMS, operations as f64, (4 * (layout.rows.len() * stride + count)) as f64);
     Ok(sums)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::gpu::layout_check::assert_layout;
+
+    #[test]
+    fn structs_are_alike_in_both_languages() {
+        use AxisEntry as Axis;
+        assert_layout!(SUMS, Axis: end first_row rows number axes components wide weak entries);
+    }
+}

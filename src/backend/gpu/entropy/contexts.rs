@@ -143,3 +143,15 @@ fn magnitudes(batch: &mut Batch, symbols: &Buffer, count: usize) -> Result<Buffe
     batch.count(&MAGNITUDES, (MAGNITUDE_OPERATIONS * count) as f64, (5 * count) as f64);
     Ok(magnitudes)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::gpu::layout_check::assert_layout;
+
+    #[test]
+    fn structs_are_alike_in_both_languages() {
+        assert_layout!(CONTEXTS_KERNEL, Block: first_strip strips rows components first_row rim first_entry
+            first_matrix);
+    }
+}

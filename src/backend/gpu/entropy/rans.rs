@@ -120,3 +120,14 @@ pub fn encode(
         |bytes: &[u8]| spans.iter().map(|span| bytes[4 * span.start as usize..][..span.bytes()].to_vec()).collect();
     batch.wait()?.with(codes, split)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::gpu::layout_check::assert_layout;
+
+    #[test]
+    fn structs_are_alike_in_both_languages() {
+        assert_layout!(RANS, Span: block first_tile end_tile start words);
+    }
+}
