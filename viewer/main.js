@@ -43,6 +43,7 @@ function present(clip) {
   const size = clip.bytes < 1e6 ? `${brief(clip.bytes / 1e3)} kB` : `${brief(clip.bytes / 1e6)} MB`;
   document.title = part("name").textContent = clip.name;
   part("facts").textContent = `${size} · ${clip.bounded ? `tolerance ${scale}` : "no tolerance"}`;
+  part("notes").textContent = clip.notes.join("\n");
   part("scale").textContent = `${clip.bounded ? "tolerance" : "worst error"}, ${scale}`;
   part("ramp").style.background = `linear-gradient(to right, ${HEAT.map((it) => `rgb(${it.join()})`).join()})`;
   for (const cut of clip.cuts) {

@@ -3,7 +3,8 @@
 /**
  * @typedef {{ centre: number[], radius: number }} Ball
  * @typedef {{ name: string, source: string | null, bytes: number, times: number[], fps: number | null,
- *   up: number | null, cuts: number[], scales: [number, number], bounded: boolean, ball: Ball }} Clip
+ *   up: number | null, cuts: number[], scales: [number, number], bounded: boolean, ball: Ball,
+ *   notes: string[] }} Clip
  * @typedef {{ index: number, colour: string, source: boolean }} Query
  * @typedef {{ object: string, vertex: number, error: number, share: number }} Worst
  * @typedef {{ revision: number, vertices: number, indices: number[] | null, ball: Ball | null,

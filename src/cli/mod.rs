@@ -114,7 +114,7 @@ fn run_compare(args: args::Compare, console: &Console) -> Result<()> {
 fn run_view(args: args::View, console: &Console) -> Result<()> {
     let request = view::Request { source: args.source, read: reading(args.mesh), port: args.port.unwrap_or(0) };
     view::run(&args.input, &request, |report| {
-        console.report(report, |it| vec![format!("{} is at {} until Ctrl+C", it.input, it.url)])?;
+        console.report(report, text::view)?;
         if !args.no_open && std::io::stdout().is_terminal() && open::that_detached(&report.url).is_err() {
             console.warn(&format!("no browser starts; open {} in one", report.url));
         }

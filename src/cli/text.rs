@@ -3,7 +3,7 @@
 use indicatif::{DecimalBytes, HumanCount};
 
 use crate::jobs::batch::{self, Entry};
-use crate::jobs::{ErrorReport, compare, compress, decompress, info, join, verify};
+use crate::jobs::{ErrorReport, compare, compress, decompress, info, join, verify, view};
 use crate::scene::POSITIONS;
 
 fn field(name: &str, value: impl std::fmt::Display) -> String {
@@ -134,6 +134,11 @@ pub fn decompress(report: &decompress::Report) -> Vec<String> {
     [headline].into_iter().chain(notes(&report.notes)).collect()
 }
 
+pub fn view(report: &view::Report) -> Vec<String> {
+    let headline = format!("{} is at {} until Ctrl+C", report.input, report.url);
+    [headline].into_iter().chain(notes(&report.notes)).collect()
+}
+
 pub fn verify(report: &verify::Report) -> Vec<String> {
     let compared = report.source.as_ref().map_or(String::new(), |source| format!(" and were compared with {source}"));
     let headline = format!("{} is sound: {} frames decoded{compared}", report.input, report.frames);
@@ -196,6 +201,7 @@ pub fn info(report: &info::Report) -> Vec<String> {
     lines.extend(report.up_axis.map(|axis| field("up", axis)));
     lines.extend(report.source_digest.as_ref().map(|digest| field("source", digest)));
     lines.extend(report.options.iter().filter(|it| !it.is_empty()).map(|it| field("options", it.escape_debug())));
+    lines.extend(notes(&report.notes));
     for object in &report.objects {
         let kind = object.instance_of.as_ref().map_or(object.shape.clone(), |other| format!("instance of {other:?}"));
         lines.push(format!("object {:?} ({kind})", object.path));

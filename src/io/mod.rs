@@ -4,6 +4,7 @@ mod alembic;
 pub mod arrays;
 mod cache;
 pub mod chart;
+mod external;
 pub mod generated;
 mod mdd;
 mod merged;
@@ -20,6 +21,7 @@ mod usd;
 use std::path::{Path, PathBuf};
 
 pub use alembic::ARCHIVE;
+pub use external::External;
 pub use merged::{Merged, is_single_mesh};
 pub use numbered::Pattern;
 pub use obj::{REST_POSITIONS, STATEMENTS as OBJ_STATEMENTS, base_mesh_keeps, write_base_mesh};

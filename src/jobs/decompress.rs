@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::losses::Losses;
 use super::{FrameRange, Progress, frames, objects, open_decoder};
 use crate::error::{Context, ErrorKind, Result, ensure};
-use crate::io::{self, Format, Merged, Staging, Target};
+use crate::io::{self, External, Format, Merged, Staging, Target};
 use crate::scene::view::{Excerpt, Retimed};
 use crate::scene::{Source, filled};
 
@@ -50,6 +50,7 @@ pub fn run(input: &Path, output: &Path, request: &Request, progress: &dyn Progre
     let (format, mut staging) =
         (Format::for_output(output, source.scene())?, Staging::new(request.force, &[input.into()]));
     let (scene, mut losses) = (source.scene().clone(), Losses::new(format, request.mesh.is_some()));
+    notes.extend(External::notes_for(&mut *source, format).at(input.display())?);
     let is_own = format.holds_scenes() && scene.origin == format.origin();
     if !is_own {
         let (keys, missing) =

@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::{errors, transforms};
 use crate::Decoder;
 use crate::error::{Context, Result};
+use crate::io::External;
 use crate::scene::{Kind, Source};
 
 /// What a file holds.
@@ -27,6 +28,9 @@ pub struct Report {
     pub options: Option<String>,
     pub objects: Vec<Object>,
     pub parts: Vec<Part>,
+    pub missing_layers: Vec<String>,
+    pub missing_assets: Vec<String>,
+    pub notes: Vec<String>,
 }
 
 /// One object, with the properties that have samples.
@@ -75,6 +79,7 @@ pub fn run(input: &Path) -> Result<Report> {
     // No segment is decoded, so a clip too large for this machine can still be described.
     let mut decoder = Decoder::new(File::open(input).at(input.display())?).at(input.display())?;
     let summary = decoder.summary().at(input.display())?;
+    let external = External::of(&mut decoder).at(input.display())?;
     let (scene, times) = (decoder.scene(), decoder.times());
     let named = |(index, object): (usize, &crate::scene::Object)| Object {
         name: object.name.clone(),
@@ -126,5 +131,8 @@ pub fn run(input: &Path) -> Result<Report> {
         options: decoder.recipe().map(|recipe| recipe.options.clone()),
         objects,
         parts: summary.parts.into_iter().map(|(name, bytes)| Part { name, bytes }).collect(),
+        notes: external.notes(),
+        missing_layers: external.layers.into_iter().collect(),
+        missing_assets: external.assets.into_iter().collect(),
     })
 }

@@ -1,6 +1,8 @@
 //! Counting the frames of a clip as they pass, for its report.
 
-use crate::scene::{Frame, Scene};
+use std::sync::Arc;
+
+use crate::scene::{Frame, Scene, Topology};
 
 /// What the frames so far add up to.
 #[derive(Default)]
@@ -10,26 +12,31 @@ pub struct Tally {
     pub samples: u64,
     /// For each property.
     pub sampled: Vec<bool>,
-    latest: Option<Frame>,
+    /// The latest topology of each property that holds positions.
+    topologies: Vec<Option<Arc<Topology>>>,
     first_change: Option<f64>,
     first_empty: Option<f64>,
 }
 
 impl Tally {
-    pub fn add(&mut self, frame: Frame, scene: &Scene) {
-        let count = vertex_count(&frame, scene) as u64;
+    pub fn add(&mut self, frame: &Frame, scene: &Scene) {
+        let count = vertex_count(frame, scene) as u64;
         self.sampled.resize(frame.values.len(), false);
         self.sampled.iter_mut().zip(&frame.values).for_each(|(sampled, value)| *sampled |= value.is_some());
         (self.frames, self.vertices, self.samples) = (self.frames + 1, self.vertices.max(count), self.samples + count);
-        let differs = |latest: &Frame| {
-            let mut pairs =
-                (0..frame.values.len()).filter_map(|index| latest.vertices(index).zip(frame.vertices(index)));
-            pairs.any(|(before, now)| before.topology != now.topology)
-        };
-        self.first_change = self.first_change.or(self.latest.as_ref().is_some_and(differs).then_some(frame.time));
-        let is_empty = count == 0 && (0..frame.values.len()).any(|index| frame.vertices(index).is_some());
+        // An attribute that starts late has no elements at first, which is no change of the mesh.
+        let mut is_sampled = false;
+        self.topologies.resize(frame.values.len(), None);
+        for property in (0..frame.values.len()).filter(|&property| scene.properties[property].is_positions()) {
+            let Some(sample) = frame.vertices(property) else { continue };
+            is_sampled = true;
+            let before = self.topologies[property].replace(Arc::clone(&sample.topology));
+            if before.is_some_and(|before| before != sample.topology) {
+                self.first_change.get_or_insert(frame.time);
+            }
+        }
+        let is_empty = is_sampled && count == 0;
         self.first_empty = self.first_empty.or(is_empty.then_some(frame.time));
-        self.latest = Some(frame);
     }
 
     /// Of changing faces and empty frames. Either may be meant, as in a fluid, or be what a failed export left.

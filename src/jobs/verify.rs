@@ -60,7 +60,10 @@ pub fn run(input: &Path, source: Option<&Path>, read: &ReadOptions, progress: &d
     let [input_name, source] = [Some(input), source].map(|path| path.map(|path| path.display().to_string()));
     let mut report =
         Report { input: input_name.unwrap_or_default(), source, frames, errors: Vec::new(), notes: Vec::new() };
-    let Some(original) = original else { return Ok(report) };
+    let Some(original) = original else {
+        report.notes = io::External::of(&mut decoder).at(input.display())?.notes();
+        return Ok(report);
+    };
     let sampled = scene.lossy().filter(|&property| !decoder.keys(property).is_empty());
     let errors = sampled.map(|it| ErrorReport::new(&scene, it, decoder.tolerance(it), &deviations[it]));
     for error in errors.chain(ErrorReport::of_transforms(&scene, &meter.deviations)) {

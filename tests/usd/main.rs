@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod conversions;
+mod external;
 mod inputs;
 mod meaning;
 mod times;

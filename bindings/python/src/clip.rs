@@ -4,6 +4,7 @@ use std::io::Cursor;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
+use i3d_gpu::io::External;
 use i3d_gpu::jobs::decompress::single_mesh;
 use i3d_gpu::jobs::{installed_memory, open_decoder};
 use i3d_gpu::scene::{Source, Topology, Vertices, filled, find_frame};
@@ -23,12 +24,11 @@ enum Origin {
 }
 
 impl Origin {
-    fn open(&self, objects: &[String]) -> Result<Box<dyn Source + Send>> {
-        let decoder: Box<dyn Source + Send> = match self {
+    fn open(&self) -> Result<Box<dyn Source + Send>> {
+        Ok(match self {
             Self::Memory(bytes) => Box::new(Decoder::within(Cursor::new(Arc::clone(bytes)), installed_memory())?),
             Self::File(path) => Box::new(open_decoder(path, None)?),
-        };
-        single_mesh(decoder, objects)
+        })
     }
 }
 
@@ -52,7 +52,7 @@ impl Clip {
             let (process, source) = &mut *lock(&self.source);
             pool.install(|| {
                 if *process != std::process::id() {
-                    (*source, *process) = (self.origin.open(&self.objects)?, std::process::id());
+                    (*source, *process) = (single_mesh(self.origin.open()?, &self.objects)?, std::process::id());
                 }
                 let wanted = Vec::from_iter((0..source.scene().properties.len()).map(|property| property == 0));
                 let absent = || Vertices { topology: Arc::new(Topology::points(0)), values: Arc::default() };
@@ -71,7 +71,12 @@ impl Clip {
             Ok(bytes) => Origin::Memory(bytes.as_bytes().into()),
             Err(_) => Origin::File(file.extract()?),
         };
-        let source = work::run(file.py(), None, |_| origin.open(&objects))?;
+        let source = work::run(file.py(), None, |progress| {
+            let mut decoder = origin.open()?;
+            // An array has no report to name what it lacks.
+            External::of(&mut *decoder)?.geometry_notes().iter().for_each(|note| progress.warn(note));
+            single_mesh(decoder, &objects)
+        })?;
         let (times, fps) = (source.times().into(), source.scene().fps);
         Ok(Self { origin, objects, source: Mutex::new((std::process::id(), source)), times, fps })
     }

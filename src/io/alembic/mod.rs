@@ -3,6 +3,7 @@
 //! This folder holds what both directions share, each step beside its inverse.
 
 mod bounds;
+mod external;
 mod hash;
 mod header;
 mod native;
@@ -14,6 +15,7 @@ mod write;
 
 use std::collections::HashSet;
 
+pub use external::of_scene as external;
 pub use read::open;
 pub use write::create;
 

@@ -11,7 +11,10 @@ use std::sync::Arc;
 use super::sequence::{self, Contents, Encoding};
 use super::{Input, Staging, positions_of, required};
 use crate::error::{Context, Result, ensure};
-use crate::scene::{COLOURS, Frame, Kind, NORMALS, POSITIONS, Scene, Scope, Timing, Topology, UVS, Value, Vertices};
+use crate::io::external::{External, each_change};
+use crate::scene::{
+    COLOURS, Frame, Kind, NORMALS, POSITIONS, Scene, Scope, Source, Timing, Topology, UVS, Value, Vertices,
+};
 
 /// The property that holds the lines besides vertices and faces.
 pub const STATEMENTS: &str = "obj statements";
@@ -78,6 +81,19 @@ fn sources(scene: &Scene, is_base: bool) -> [Option<usize>; EXTRAS.len()] {
 /// Whether [`write_base_mesh`] writes a property.
 pub fn base_mesh_keeps(scene: &Scene, property: usize) -> bool {
     sources(scene, true).contains(&Some(property)) || scene.properties[property].name == REST_POSITIONS
+}
+
+/// The material libraries and textures that a clip's statements name, and that it does not hold.
+pub fn external(source: &mut dyn Source) -> Result<External> {
+    let sources = sources(source.scene(), false);
+    let texts = Vec::from_iter([Extra::Statements, Extra::Materials].iter().filter_map(|&it| sources[it as usize]));
+    let mut found = External::default();
+    each_change(source, &texts, |frame| {
+        let extras = sources.map(|property| frame.values[property?].clone());
+        let mesh = Mesh { topology: Arc::new(Topology::points(0)), positions: Arc::default(), extras };
+        found.assets.extend(mesh.external());
+    })?;
+    Ok(found)
 }
 
 /// An `o` statement for each name, before as many faces as come with it.

@@ -15,9 +15,10 @@ use header::Header;
 pub use write::Ply;
 
 use super::Input;
+use super::external::{External, each_change};
 use super::sequence::{self, Contents};
 use crate::error::{Context, Result, bail, ensure};
-use crate::scene::{Kind, NORMALS, POSITIONS, Scene, Scope, Topology, UVS, Value, Vertices};
+use crate::scene::{Kind, NORMALS, POSITIONS, Scene, Scope, Source, Topology, UVS, Value, Vertices};
 
 pub const ORIGIN: &str = "ply";
 /// The property that holds a frame's header, with 0 for every count.
@@ -56,6 +57,17 @@ pub fn open(frames: Vec<(i32, PathBuf)>, name: &str) -> Input {
         }
     }
     sequence::open(frames, scene.clone(), move |path| read(path, &scene).at(path.display()))
+}
+
+/// The textures that a clip's headers name.
+pub fn external(source: &mut dyn Source) -> Result<External> {
+    let headers = Vec::from_iter(source.scene().find(0, HEADER));
+    let mut found = External::default();
+    each_change(source, &headers, |frame| {
+        let header = frame.values[headers[0]].as_ref().and_then(|text| Header::read(text.bytes()).ok());
+        found.assets.extend(header.iter().flat_map(Header::textures));
+    })?;
+    Ok(found)
 }
 
 fn read(path: &Path, scene: &Scene) -> Result<Contents> {

@@ -17,6 +17,7 @@ mod text;
 mod types;
 mod write;
 
+pub use externals::of_scene as external;
 pub use read::open;
 pub use write::create;
 
@@ -31,7 +32,7 @@ const CURVE_SIZES: &str = "curveVertexCounts";
 const VISIBILITIES: [&str; 2] = ["invisible", "inherited"];
 
 /// A few names, for a message.
-fn some_of<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+pub fn some_of<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
     const SHOWN: usize = 20;
     let names: Vec<String> = names.into_iter().map(|name| name.replace(char::is_control, "?")).collect();
     let more = if names.len() > SHOWN { format!(" and {} more", names.len() - SHOWN) } else { String::new() };

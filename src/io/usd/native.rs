@@ -5,6 +5,7 @@ use super::types::{Type, Typed};
 use crate::error::{ErrorKind, Result, bail, ensure};
 use crate::format::bytes::{Put, Reader};
 use crate::format::limits;
+use crate::scene::{Object, Scene};
 
 const VERSION: usize = 1;
 /// The most time samples that all of a scene's `native` fields may stand for.
@@ -155,6 +156,15 @@ impl Natives {
             Ok(Member { name, is_relationship, fields: self.fields(reader, 0)? })
         })?;
         reader.end().map(|()| (Prim { fields, members, ..Prim::default() }, prototype))
+    }
+
+    /// The prim of each object, without its name and parent. An object that stands for none gets an empty one.
+    pub fn prims(&mut self, scene: &Scene) -> Result<Vec<Prim>> {
+        let prim = |object: &Object| match object.native.is_empty() {
+            true => Ok(Prim::default()),
+            false => self.prim(&object.native).map(|(prim, _)| prim),
+        };
+        scene.objects.iter().map(prim).collect()
     }
 
     fn fields(&mut self, reader: &mut Reader, depth: usize) -> Result<Fields> {

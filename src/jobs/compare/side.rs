@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::PropertySummary;
 use crate::compare::Pairing;
 use crate::error::{Context, Result, ensure};
-use crate::io::{self, Format, Input, Merged, ReadOptions};
+use crate::io::{self, External, Format, Input, Merged, ReadOptions};
 use crate::jobs::{errors, open_decoder};
 use crate::scene::Source;
 use crate::scene::view::Placed;
@@ -16,6 +16,8 @@ pub struct Side {
     pub input: Input,
     /// One for each property of an `.i3d` file; empty for any other format.
     summaries: Vec<PropertySummary>,
+    /// What an `.i3d` file refers to. The reader of any other format says so itself.
+    external: External,
 }
 
 impl Side {
@@ -32,9 +34,12 @@ impl Side {
             let options = ReadOptions { mesh: read.mesh.clone().filter(|_| is_cache(path)), fps };
             let side = match side {
                 Some(side) => side,
-                None => {
-                    Self { name: path.display().to_string(), input: io::open(path, &options)?, summaries: Vec::new() }
-                }
+                None => Self {
+                    name: path.display().to_string(),
+                    input: io::open(path, &options)?,
+                    summaries: Vec::new(),
+                    external: External::default(),
+                },
             };
             side.in_world(merges).at(path.display())
         };
@@ -62,11 +67,14 @@ impl Side {
         for (property, summary) in summaries.iter_mut().enumerate() {
             summary.tolerance = summary.tolerance.map(|bound| bound * errors::stretch(decoder.scene(), property));
         }
-        Ok(Some(Self { name, input: Input { source: Box::new(decoder), files: vec![path.into()] }, summaries }))
+        let external = External::of(&mut decoder).at(&name)?;
+        let input = Input { source: Box::new(decoder), files: vec![path.into()] };
+        Ok(Some(Self { name, input, summaries, external }))
     }
 
     pub fn notes(&self) -> impl Iterator<Item = String> {
-        self.input.source.notes().into_iter().map(|note| format!("{}: {note}", self.name))
+        let notes = self.input.source.notes().into_iter().chain(self.external.notes());
+        notes.map(|note| format!("{}: {note}", self.name))
     }
 }
 

@@ -154,7 +154,7 @@ impl Plan<'_> {
             let mut frame = self.adapt(source.frame(index)?);
             rounder.round(scene, &mut frame);
             encoder.push(&frame).at(place)?;
-            tally.add(frame, scene);
+            tally.add(&frame, scene);
             progress.advance(tally.frames, count)?;
         }
         Ok(Coded { outcome: encoder.finish().at(place)?.1, tally, rounder })

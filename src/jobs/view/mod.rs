@@ -34,12 +34,13 @@ pub struct Request {
 pub struct Report {
     pub input: String,
     pub url: String,
+    pub notes: Vec<String>,
 }
 
 /// Serves the page until the process ends. `ready` is called once it can be opened.
 pub fn run(input: &Path, request: &Request, ready: impl FnOnce(&Report) -> Result<()>) -> Result<()> {
     let mut viewed = Viewed::open(input, request)?;
     let server = Server::bind(request.port).at(format_args!("port {}", request.port))?;
-    ready(&Report { input: input.display().to_string(), url: server.url() })?;
+    ready(&Report { input: input.display().to_string(), url: server.url(), notes: viewed.notes().into() })?;
     server.serve(&mut viewed)
 }

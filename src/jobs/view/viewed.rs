@@ -12,6 +12,7 @@ use super::original::Original;
 use super::picture::{Ball, Colour, Picture, Query, Worst};
 use crate::Decoder;
 use crate::error::{Context, Result, ensure};
+use crate::io::External;
 use crate::jobs::open_decoder;
 use crate::math::{cheapest, dot};
 use crate::scene::{Affine, Mesh, Place, Source};
@@ -34,6 +35,8 @@ struct Clip {
     scales: [f64; 2],
     bounded: bool,
     ball: Ball,
+    /// On the geometry that lies in other layers, and so is not drawn.
+    notes: Vec<String>,
 }
 
 /// A place that has positions.
@@ -75,6 +78,7 @@ impl Viewed {
 
     fn new(input: &Path, mut decoder: Decoder<File>, original: Option<Original>) -> Result<Self> {
         let summary = decoder.summary()?;
+        let notes = External::of(&mut decoder)?.geometry_notes();
         let (scene, times, places) = (decoder.scene(), decoder.times(), decoder.scene().places()?);
         let show = |(place, &Place { object, .. }): (usize, &Place)| {
             let property = decoder.positions(object)?;
@@ -101,6 +105,7 @@ impl Viewed {
             scales: [scales.clone().fold(f64::MAX, f64::min), scales.fold(0.0, f64::max)],
             bounded: summaries.clone().all(|summary| summary.tolerance.is_some()),
             ball: Ball::UNIT,
+            notes,
         };
         let (clusters, centre, meshes) = (Clusters::default(), [0.0; 3], Vec::new());
         let mut viewed = Self { decoder, original, places, shown, clip, centre, meshes, revision: 1, clusters };
@@ -118,6 +123,10 @@ impl Viewed {
         let Ball { centre, radius } = Ball::around(&points).unwrap_or(Ball::UNIT);
         (self.centre, self.clip.ball.radius) = (centre, radius);
         Ok(())
+    }
+
+    pub fn notes(&self) -> &[String] {
+        &self.clip.notes
     }
 
     pub fn describe(&self) -> Result<Vec<u8>> {

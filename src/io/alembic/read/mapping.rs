@@ -62,10 +62,6 @@ impl Mapping {
         let (name, shape) = if is_top { (ARCHIVE.into(), Shape::Other) } else { (node.label.text(), shape(node)) };
         let mut object = Object::new(&name, node.parent.and_then(|parent| parent.checked_sub(1)), shape);
         (object.instance_of, object.clockwise) = (source.map(|source| source - 1), shape.is_surface());
-        if source.is_none() && instance_source(node).is_some() {
-            self.notes
-                .push(format!("the instance {name:?} shows an object that is not in this file; it is kept as is"));
-        }
         let mut roles = self.roles_without_property(archive, index, source.is_some())?;
         let properties = self.add_properties(archive, index, &mut roles)?;
         object.operations = operations(archive, node, &properties)?;

@@ -54,7 +54,11 @@ impl Reader {
         // This refuses an instance that contains itself.
         scene.places()?;
         let (samples, topologies) = (vec![None; scene.properties.len()], vec![None; archive.nodes.len()]);
-        Ok(Self { path: path.into(), positions: scene.positions(), archive, mapping, timeline, samples, topologies })
+        let positions = scene.positions();
+        let mut reader = Self { path: path.into(), positions, archive, mapping, timeline, samples, topologies };
+        let missing = super::external(&mut reader)?.notes();
+        reader.mapping.notes.extend(missing);
+        Ok(reader)
     }
 
     fn value(&mut self, property: usize, frame: usize) -> Result<Option<Value>> {
