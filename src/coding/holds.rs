@@ -36,7 +36,10 @@ impl Hold {
 
 /// The spacing of the coarse anchor lattice. Its cells just fit the tolerance; the fine one halves them.
 pub fn anchor_spacing(tolerance: f64, channels: usize) -> f64 {
-    1.98 * tolerance / (channels as f64).sqrt()
+    let widest = 1.98 * tolerance / (channels as f64).sqrt();
+    // With the whole numbers on the lattice, a marker such as -999 comes back as it was.
+    let per_unit = widest.recip().ceil();
+    if widest < 1.0 && per_unit.is_finite() { per_unit.recip() } else { widest }
 }
 
 /// The spacing of the lattice that an anchored hold's value lies on.

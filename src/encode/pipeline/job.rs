@@ -32,7 +32,9 @@ use crate::scene::Topology;
 pub struct Job {
     pub window: Arc<Window>,
     pub topology: Arc<Topology>,
-    pub run: Run,
+    pub source: Run,
+    /// The same with stand-ins for the outliers, which is what the stages see.
+    pub tamed: Run,
     pub history: History,
 }
 
@@ -100,7 +102,7 @@ impl Job {
     }
 
     fn shape(&self) -> Shape {
-        Shape { vertices: self.topology.vertices(), frames: self.run.source.len(), channels: self.window.channels }
+        Shape { vertices: self.topology.vertices(), frames: self.source.frames.len(), channels: self.window.channels }
     }
 
     fn device(&self) -> Option<&dyn Backend> {
@@ -125,7 +127,7 @@ impl Job {
             let history =
                 if self.is_lossy() { self.history_with_reference(backend, &mut clock)? } else { History::default() };
             let loaded =
-                self.is_lossy().then(|| backend.load(Frames::new(&self.run.tamed, self.shape()))).transpose()?;
+                self.is_lossy().then(|| backend.load(Frames::new(&self.tamed.frames, self.shape()))).transpose()?;
             clock.lap(Stage::Upload);
 
             let reference = history.reference.clone();
@@ -154,7 +156,7 @@ impl Job {
 
     /// The history, with a new reference if it has none that still suits.
     fn history_with_reference(&self, backend: &dyn Backend, clock: &mut Clock) -> Result<History> {
-        let Run { tamed, bounds, .. } = &self.run;
+        let Run { frames: tamed, bounds, .. } = &self.tamed;
         if self.history.reference.as_ref().is_some_and(|reference| !reference.is_outgrown(&tamed[tamed.len() - 1])) {
             return Ok(self.history.clone());
         }
@@ -168,9 +170,9 @@ impl Job {
     fn scope<'a>(&'a self, reference: Option<&'a Reference>, frames: Range<usize>) -> Option<Scope<'a>> {
         let reference = reference?;
         let tolerance = self.window.tolerance;
-        let bounds = Bounds::around(&self.run.bounds[frames.clone()]);
+        let bounds = Bounds::around(&self.tamed.bounds[frames.clone()]);
         let first = frames.start;
-        let frames = Frames::new(&self.run.tamed, self.shape()).part(frames);
+        let frames = Frames::new(&self.tamed.frames, self.shape()).part(frames);
         let precision = Precision::new(tolerance, &bounds, frames.shape)?;
         let size = bounds.size().max(tolerance);
         Some(Scope { frames, first, precision, reference, settings: &self.window.engine.settings, size })
@@ -206,7 +208,7 @@ impl Job {
         let Window { engine, times, tolerance, keeps_decoded, .. } = &*self.window;
         let Extent { frames, cuts } = draft.extent.clone();
         let segment = Segment {
-            source: Frames::new(&self.run.source, self.shape()).part(frames.clone()),
+            source: Frames::new(&self.source.frames, self.shape()).part(frames.clone()),
             times: &times[frames.clone()],
             cuts,
             tolerance: *tolerance,
@@ -221,7 +223,7 @@ impl Job {
         let lossy = Lossy {
             segment,
             scope,
-            stills: &self.run.stills[frames],
+            stills: &self.tamed.stills[frames],
             choice,
             escapes,
             is_pose_used: draft.is_pose_used,
@@ -234,7 +236,7 @@ impl Job {
             (Err(error), Some(_)) => {
                 // Whatever is wrong with its bytes is the device's doing.
                 engine.backends.fall_back(ErrorKind::Device.because(error))?;
-                let loaded = Cpu.load(Frames::new(&self.run.tamed, self.shape()))?;
+                let loaded = Cpu.load(Frames::new(&self.tamed.frames, self.shape()))?;
                 Ok((lossy.finish(lossy.encode(&*loaded, None, clock)?, clock)?, Cpu.name()))
             }
             (coded, device) => Ok((coded?, device.unwrap_or_else(|| Cpu.name()))),
@@ -273,7 +275,8 @@ impl Search<'_> {
         let mut followers = brief.clone();
 
         let scope = job.scope(history.reference.as_deref(), extent.frames.clone());
-        let escapes = scope.and_then(|scope| outliers::escapes(&job.run.source[extent.frames.clone()], scope.frames));
+        let source = &job.source.frames[extent.frames.clone()];
+        let escapes = scope.and_then(|it| outliers::escapes(source, it.frames, extent.cuts, job.window.tolerance));
         if let (Some(scope), Some(escapes), Some(loaded)) = (scope, escapes, self.loaded) {
             let before = self.drafts.last().and_then(|draft| draft.lossy.as_ref()).map(|(choice, _)| &choice.rigid);
             let rigid = rigid.unwrap_or_else(|| Rigid::by_rule(scope, before));

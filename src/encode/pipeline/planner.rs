@@ -3,6 +3,7 @@
 //! All submeshes share their cuts. So the one that moves the most *leads*: its job plans and searches first, and the
 //! others *follow* with its cuts and start from its choices.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::job::{History, Job, Outcome, Search};
@@ -18,6 +19,8 @@ use crate::math::{cheapest, spread};
 /// The vertices and the frames by which a submesh's motion is judged.
 const JUDGED_VERTICES: usize = 128;
 const JUDGED_FRAMES: usize = 8;
+/// Fewer wild frames in a row than this are cheaper as escapes than between two cuts.
+const FEWEST_WILD: usize = 4;
 
 /// A job, with where its results go.
 pub type Order = (Job, Fulfiller<History>, Fulfiller<Result<Outcome>>);
@@ -25,11 +28,28 @@ pub type Order = (Job, Fulfiller<History>, Fulfiller<Result<Outcome>>);
 /// A segment as the lead has decided it, with what its followers are to try.
 type Directive = (Extent, Brief);
 
-pub fn start(mut orders: Vec<Order>, give_plan: Fulfiller<Result<Plan>>, give_remainder: Fulfiller<Result<Remainder>>) {
+/// The runs of frames in which a submesh has blown up, given for each which frames are wild.
+///
+/// Each gets a segment of its own, which is then lossless, so that the frames around it need not be.
+pub fn wild_runs(submeshes: &[Vec<bool>]) -> Vec<Range<usize>> {
+    // One that is wild throughout gains nothing by a cut.
+    let mixed: Vec<_> = submeshes.iter().filter(|is_wild| is_wild.contains(&false)).collect();
+    let frames = 0..mixed.first().map_or(0, |is_wild| is_wild.len());
+    let wild: Vec<usize> = frames.filter(|&frame| mixed.iter().any(|is_wild| is_wild[frame])).collect();
+    let runs = wild.chunk_by(|a, b| a + 1 == *b).filter(|run| run.len() >= FEWEST_WILD);
+    runs.map(|run| run[0]..run[0] + run.len()).collect()
+}
+
+pub fn start(
+    mut orders: Vec<Order>,
+    wild: Vec<Range<usize>>,
+    give_plan: Fulfiller<Result<Plan>>,
+    give_remainder: Fulfiller<Result<Remainder>>,
+) {
     let lead = if orders.len() > 1 { cheapest(orders.iter().map(|order| -unrest(&order.0))).unwrap_or(0) } else { 0 };
     let (job, give_history, give_outcome) = orders.remove(lead);
     job.schedule(move |job, share| {
-        let (searched, directives) = match job.search(share, cut) {
+        let (searched, directives) = match job.search(share, |search| cut(search, &wild)) {
             Ok(found) => found,
             Err(error) => {
                 give_remainder.fulfil(Err(error.clone()));
@@ -40,8 +60,8 @@ pub fn start(mut orders: Vec<Order>, give_plan: Fulfiller<Result<Plan>>, give_re
         let segments: Vec<Extent> = directives.iter().map(|(extent, _)| extent.clone()).collect();
         let (next_start, has_margin) = segments.last().map_or((0, job.window.ends.before), after);
         let kept_from = if job.window.is_last { job.window.times.len() } else { next_start };
-        let mut runs: Vec<_> = orders.iter().map(|order| order.0.run.from(kept_from)).collect();
-        runs.insert(lead, job.run.from(kept_from));
+        let mut runs: Vec<_> = orders.iter().map(|order| order.0.source.from(kept_from)).collect();
+        runs.insert(lead, job.source.from(kept_from));
         give_remainder.fulfil(Ok(Remainder { times: job.window.times[kept_from..].into(), has_margin, runs }));
         give_plan.fulfil(Ok(Plan { segments, kept_from }));
         give_history.fulfil(searched.history());
@@ -72,9 +92,9 @@ fn follow((job, give_history, give_outcome): Order, directives: &Arc<[Directive]
 /// About the bits that a submesh's accelerations take.
 fn unrest(job: &Job) -> f64 {
     let Window { channels, tolerance, .. } = *job.window;
-    let triples = Vec::from_iter(job.run.tamed.windows(3));
+    let triples = Vec::from_iter(job.tamed.frames.windows(3));
     let places =
-        (0..job.run.tamed[0].len()).step_by(job.topology.vertices().div_ceil(JUDGED_VERTICES).max(1) * channels);
+        (0..job.tamed.frames[0].len()).step_by(job.topology.vertices().div_ceil(JUDGED_VERTICES).max(1) * channels);
     let mut bits = 0.0;
     for triple in spread(&triples, JUDGED_FRAMES) {
         for place in places.clone() {
@@ -92,7 +112,7 @@ fn after(extent: &Extent) -> (usize, bool) {
 }
 
 /// Plans and searches the lead's segments. A short run at the end of a window is left to the next, where it may grow.
-fn cut(search: &mut Search) -> Result<Vec<Directive>> {
+fn cut(search: &mut Search, wild: &[Range<usize>]) -> Result<Vec<Directive>> {
     let window = &*search.job.window;
     let settings = &window.engine.settings;
     let end = window.times.len();
@@ -109,14 +129,21 @@ fn cut(search: &mut Search) -> Result<Vec<Directive>> {
         }
 
         let mut pieces: Vec<(usize, Brief, Option<Arc<Rigid>>)> = Vec::new();
+        // The frames that two segments share are one ordinary and one wild.
+        let next_wild = wild.iter().find(|run| run.end > start + OVERLAP);
+        let stop = next_wild.map_or(end, |run| run.start + 1);
+        let may_wait = |frames_left: usize| stop == end && is_left_over(end - frames_left);
         if !search.job.is_lossy() {
             let frames = (end - start).min(window.longest).min(window.allowance.lossless_frames());
             pieces.push((frames, plain_brief.clone(), None));
-        } else if let Some(planned) = search.plan(start..end, |frames_left| is_left_over(end - frames_left))? {
+        } else if let Some(run) = next_wild.filter(|_| stop <= start + OVERLAP) {
+            let frames = (end.min(run.end + 1) - start).min(window.allowance.lossless_frames());
+            pieces.push((frames, plain_brief.clone(), None));
+        } else if let Some(planned) = search.plan(start..stop, may_wait)? {
             pieces
                 .extend(planned.into_iter().map(|plan::Planned { frames, brief, rigid }| (frames, brief, Some(rigid))));
         } else {
-            pieces.push((end - start, plain_brief.clone(), None));
+            pieces.push((stop - start, plain_brief.clone(), None));
         }
 
         for (frames, brief, rigid) in pieces {

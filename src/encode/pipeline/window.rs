@@ -3,13 +3,17 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::backends::Backends;
 use super::job::{History, Job, Outcome};
 use super::planner;
 use super::promise::{Promise, promise};
 use super::scheduler::Scheduler;
+use crate::backend::cpu::Frames;
+use crate::coding::samples::Shape;
 use crate::encode::analyse::holds::Still;
-use crate::encode::analyse::outliers;
+use crate::encode::analyse::outliers::{self, Tamed};
 use crate::encode::options::{Check, Options, Settings};
 use crate::encode::search::pace::Allowance;
 use crate::error::Result;
@@ -60,29 +64,24 @@ pub struct Window {
 /// One submesh's values in a run of frames.
 #[derive(Clone, Default)]
 pub struct Run {
-    pub source: Vec<Arc<[f32]>>,
-    /// The source with stand-ins for its outliers, and the bounds and the still vertices of each such frame.
-    pub tamed: Vec<Arc<[f32]>>,
+    pub frames: Vec<Arc<[f32]>>,
+    /// The bounds and the still vertices of each frame.
     pub bounds: Vec<Bounds>,
     pub stills: Vec<Still>,
 }
 
 impl Run {
-    /// `latest` is the tamed frame before this one, and becomes this one.
-    pub fn push(&mut self, values: Arc<[f32]>, bounds: &Bounds, latest: &mut Option<Arc<[f32]>>, tolerance: f64) {
+    /// `latest` is the frame before this one, and becomes this one.
+    pub fn push(&mut self, values: Arc<[f32]>, bounds: Bounds, latest: &mut Option<Arc<[f32]>>) {
         let channels = bounds.0.len();
-        let tamed = outliers::tame(&values, bounds, latest.as_ref(), tolerance);
-        self.bounds.push(tamed.as_ref().map_or_else(|| bounds.clone(), |tamed| Bounds::of(tamed, channels)));
-        let tamed = tamed.unwrap_or_else(|| Arc::clone(&values));
-        let before = latest.replace(Arc::clone(&tamed));
-        self.stills.push(before.map_or_else(Still::default, |before| Still::between(&before, &tamed, channels)));
-        self.tamed.push(tamed);
-        self.source.push(values);
+        let before = latest.replace(Arc::clone(&values));
+        self.stills.push(before.map_or_else(Still::default, |before| Still::between(&before, &values, channels)));
+        self.bounds.push(bounds);
+        self.frames.push(values);
     }
 
     pub fn append(&mut self, later: Self) {
-        self.source.extend(later.source);
-        self.tamed.extend(later.tamed);
+        self.frames.extend(later.frames);
         self.bounds.extend(later.bounds);
         self.stills.extend(later.stills);
     }
@@ -90,11 +89,21 @@ impl Run {
     /// Those from a frame on.
     pub fn from(&self, first: usize) -> Self {
         Self {
-            source: self.source[first..].into(),
-            tamed: self.tamed[first..].into(),
+            frames: self.frames[first..].into(),
             bounds: self.bounds[first..].into(),
             stills: self.stills[first..].into(),
         }
+    }
+
+    /// The run with stand-ins for its outliers, and which of its frames are wild, if it has any outliers.
+    fn tamed(&self, channels: usize, tolerance: f64) -> (Self, Vec<bool>) {
+        let shape = Shape { vertices: self.frames[0].len() / channels, frames: self.frames.len(), channels };
+        let Some(Tamed { frames, is_wild }) = outliers::tame(Frames::new(&self.frames, shape), &self.bounds, tolerance)
+        else {
+            return (self.clone(), Vec::new());
+        };
+        let bounds = frames.iter().map(|frame| Bounds::of(frame, channels)).collect();
+        (Self { bounds, stills: Still::of_each(&frames, channels), frames }, is_wild)
     }
 }
 
@@ -143,21 +152,28 @@ impl Window {
     }
 
     /// Starts a job for each submesh.
-    pub fn start(self, submeshes: impl Iterator<Item = (Arc<Topology>, Run, History)>) -> (Sequel, Results) {
+    pub fn start(self, submeshes: Vec<(Arc<Topology>, Run, History)>) -> (Sequel, Results) {
         let window = Arc::new(self);
         let (give_remainder, remainder) = promise();
         let (give_plan, plan) = promise();
         let mut sequel = Sequel { remainder, histories: Vec::new() };
         let mut results = Results { plan, jobs: Vec::new() };
+        let tame = |(_, source, _): &(_, Run, _)| source.tamed(window.channels, window.tolerance);
+        let (tamed, wild_frames): (Vec<_>, Vec<_>) = submeshes.par_iter().map(tame).unzip();
+
         let mut jobs = Vec::new();
-        for (topology, run, history) in submeshes {
+        for ((topology, source, history), tamed) in submeshes.into_iter().zip(tamed) {
             let (give_history, next_history) = promise();
             let (give_outcome, outcome) = promise();
             sequel.histories.push(next_history);
             results.jobs.push(outcome);
-            jobs.push((Job { window: Arc::clone(&window), topology, run, history }, give_history, give_outcome));
+            jobs.push((
+                Job { window: Arc::clone(&window), topology, source, tamed, history },
+                give_history,
+                give_outcome,
+            ));
         }
-        planner::start(jobs, give_plan, give_remainder);
+        planner::start(jobs, planner::wild_runs(&wild_frames), give_plan, give_remainder);
         (sequel, results)
     }
 }

@@ -3,11 +3,10 @@
 use std::sync::Arc;
 
 use crate::backend::cpu::Frames;
-use crate::coding::holds::anchor;
 use crate::coding::lossless;
 use crate::coding::samples::Shape;
 use crate::encode::analyse::holds::{self, Still};
-use crate::encode::analyse::outliers::is_far;
+use crate::encode::analyse::outliers::value_at_cut;
 use crate::format::cuts::Cuts;
 use crate::math::spread;
 
@@ -16,15 +15,14 @@ pub fn write(frames: Frames, cuts: Cuts, tolerance: f64) -> Vec<u8> {
     lossless::write(&anchored(frames, cuts, tolerance), frames.shape)
 }
 
-/// The frames with each hold across a cut moved to its anchor, where a lossy neighbour will have it.
-/// One that is far out stays, since such a neighbour has it as an escape.
+/// The frames with each hold across a cut moved to where a lossy neighbour will have it.
 fn anchored(frames: Frames, cuts: Cuts, tolerance: f64) -> Vec<Arc<[f32]>> {
     let (mut values, channels) = (frames.values.to_vec(), frames.shape.channels);
     if cuts != Cuts::default() {
         let holds = holds::find(&Still::of_each(frames.values, channels));
         for hold in holds.iter().filter(|hold| hold.is_anchored(cuts, frames.shape.frames)) {
             let source = frames.get(hold.vertex, hold.first.into());
-            let value = if is_far(source, tolerance) { source.to_vec() } else { anchor(source, tolerance) };
+            let value = value_at_cut(source, tolerance);
             for frame in &mut values[hold.first.into()..=hold.last.into()] {
                 Arc::make_mut(frame)[hold.vertex as usize * channels..][..channels].copy_from_slice(&value);
             }

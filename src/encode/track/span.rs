@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use crate::backend::cpu::Frames;
 use crate::coding::samples::Shape;
 use crate::coding::submeshes::Submeshes;
 use crate::coding::{cloth, faces};
-use crate::encode::analyse::submeshes;
+use crate::encode::analyse::{outliers, submeshes};
 use crate::encode::pipeline::job::History;
 use crate::encode::pipeline::memory::MemoryPlan;
 use crate::encode::pipeline::promise::{Promise, promise};
@@ -90,7 +91,7 @@ struct Cut {
 struct Part {
     topology: Arc<Topology>,
     run: Run,
-    /// Its latest frame, with stand-ins for the outliers.
+    /// Its latest frame.
     latest: Option<Arc<[f32]>>,
 }
 
@@ -165,18 +166,18 @@ impl Span {
         let most = most.max(vertices.div_ceil(limits::SUBMESHES / 2));
 
         let uncut = std::mem::take(&mut self.uncut);
+        let values = Vec::from_iter(uncut.iter().map(|(values, _)| Arc::clone(values)));
         let submeshes = if vertices <= most {
             Submeshes::whole(vertices)
         } else if tolerance == 0.0 {
             Submeshes::ranges(vertices, most)
         } else {
-            submeshes::cut(
-                &Vec::from_iter(uncut.iter().map(|(values, _)| Arc::clone(values))),
-                channels,
-                &self.topology,
-                most,
-            )
+            submeshes::cut(&values, channels, &self.topology, most)
         };
+        let source = Frames::new(&values, Shape { vertices, frames: values.len(), channels });
+        let submeshes = outliers::set_apart(submeshes, source, tolerance);
+        // Each frame is to be freed as soon as it has been distributed.
+        drop(values);
         let topologies = match submeshes.count() {
             1 => vec![Arc::clone(&self.topology)],
             _ => submeshes.topologies(&self.topology).into_iter().map(Arc::new).collect(),
@@ -190,11 +191,11 @@ impl Span {
     /// Gives each submesh its values, and measures them while they are in the cache.
     fn distribute(&mut self, values: &Arc<[f32]>, is_own: bool) {
         let Some(Cut { submeshes, parts }) = &mut self.cut else { return };
-        let Terms { channels, tolerance, .. } = self.terms;
+        let channels = self.terms.channels;
         let take = |(part, values): (&mut Part, Arc<[f32]>)| {
             let bounds = Bounds::of(&values, channels);
             let spread = Spread::of(&values, channels);
-            part.run.push(values, &bounds, &mut part.latest, tolerance);
+            part.run.push(values, bounds.clone(), &mut part.latest);
             (bounds, spread)
         };
         let measured: Vec<_> = parts.par_iter_mut().zip(submeshes.split(values, channels)).map(take).collect();
@@ -246,7 +247,7 @@ impl Span {
         let job = |part: &mut Part| {
             (Arc::clone(&part.topology), std::mem::take(&mut part.run), histories.next().unwrap_or_default())
         };
-        let (Sequel { remainder, histories }, results) = window.start(parts.iter_mut().map(job));
+        let (Sequel { remainder, histories }, results) = window.start(parts.iter_mut().map(job).collect());
         self.remainder = Some(remainder);
         self.histories = histories;
         Started { topology: Arc::clone(&self.topology), submeshes: Arc::clone(submeshes), mesh, first_sample, results }
