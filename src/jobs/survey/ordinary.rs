@@ -1,0 +1,147 @@
+//! Tells a frame's ordinary values from its outliers: parked particles, stray points and "no value" markers.
+//!
+//! Outliers lie beyond a wide gap. Where it is unclear whether some values are such, they count as outliers, since that
+//! only makes a tolerance finer.
+
+use std::sync::Arc;
+
+use crate::math::spread;
+use crate::metrics::Bounds;
+
+/// The values that are judged, and how many are added from outside their cube.
+const SAMPLED: usize = 1024;
+const SAMPLED_OUTSIDE: usize = 128;
+/// Up to a quarter of the values are outliers if they lie this many times as far out as the rest.
+const GAP: f64 = 10.0;
+/// More than that must also lie together, and this many times as far. A thin rod with two ends is no such case.
+const WIDE_GAP: f64 = 100.0;
+const WIDE_GAP_IN_A_MESH: f64 = 1000.0;
+/// The ordinary values are at least one in so many.
+const FEWEST: usize = 16;
+/// Values whose distances grow by more than this from the median on thin out by magnitudes, and gaps are natural there.
+const THINNING: f64 = 30.0;
+/// The cube reaches this many times as far as the ordinary values that were judged.
+const MARGIN: f64 = 3.0;
+
+/// What some values are.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Nature {
+    Cloud,
+    Mesh,
+    /// An attribute is often near 0 in most places, so only an empty gap sets values apart.
+    Attribute,
+}
+
+/// Where the ordinary values are.
+#[derive(Clone)]
+pub struct Cube {
+    centre: Vec<f32>,
+    radius: f64,
+}
+
+impl Cube {
+    /// `None` if all values are ordinary. Equal ones count once, so that any number may be parked in one place.
+    pub fn of_frame(values: &[f32], bounds: &Bounds, nature: Nature) -> Option<Self> {
+        let all = values.chunks(bounds.0.len());
+        let mut sample = distinct(all.clone().step_by(odd_step(all.len())).collect());
+        let mut verdict = judge(&sample, nature);
+        if verdict.has_outliers || !verdict.cube.holds_all(bounds) {
+            // What the sample has missed may close a gap, or be the only ordinary values.
+            let seen = Bounds::of(&sample.concat(), bounds.0.len());
+            let is_unseen = |value: &&[f32]| value.iter().zip(&seen.0).any(|(x, (low, high))| x < low || x > high);
+            sample.extend(spread(&Vec::from_iter(all.filter(is_unseen)), SAMPLED_OUTSIDE));
+            verdict = judge(&distinct(sample), nature);
+        }
+        Some(verdict.cube).filter(|cube| !cube.holds_all(bounds))
+    }
+
+    pub fn holds(&self, value: &[f32]) -> bool {
+        distance(value, &self.centre) <= self.radius
+    }
+
+    fn holds_all(&self, bounds: &Bounds) -> bool {
+        corners(bounds).iter().all(|corner| self.holds(corner))
+    }
+
+    /// The values within it.
+    pub fn keep(&self, values: &[f32]) -> Arc<[f32]> {
+        values.chunks(self.centre.len()).filter(|value| self.holds(value)).flatten().copied().collect()
+    }
+}
+
+/// The bounds around some others, without the corners that are outliers among them. `None` if there are no bounds.
+pub fn around(all: &[Bounds]) -> Option<Bounds> {
+    let channels = all.first()?.0.len();
+    let corners: Vec<Vec<f32>> = all.iter().flat_map(corners).collect();
+    let verdict = judge(&Vec::from_iter(corners.iter().map(Vec::as_slice)), Nature::Attribute);
+    Some(Bounds::of(&verdict.cube.keep(&corners.concat()), channels))
+}
+
+fn corners(bounds: &Bounds) -> [Vec<f32>; 2] {
+    let (lows, highs) = bounds.0.iter().copied().unzip();
+    [lows, highs]
+}
+
+/// An odd step does not fall into line with the rows of most grids.
+fn odd_step(count: usize) -> usize {
+    count.div_ceil(SAMPLED) | 1
+}
+
+fn distinct(mut values: Vec<&[f32]>) -> Vec<&[f32]> {
+    values.sort_unstable_by(|a, b| a.partial_cmp(b).expect("the values are finite"));
+    values.dedup();
+    values
+}
+
+/// Along the axis on which it is largest.
+fn distance(a: &[f32], b: &[f32]) -> f64 {
+    a.iter().zip(b).map(|(&a, &b)| (f64::from(a) - f64::from(b)).abs()).fold(0.0, f64::max)
+}
+
+pub fn magnitude(value: &[f32]) -> f32 {
+    value.iter().fold(0.0, |most, x| x.abs().max(most))
+}
+
+struct Verdict {
+    cube: Cube,
+    has_outliers: bool,
+}
+
+fn judge(values: &[&[f32]], nature: Nature) -> Verdict {
+    // Of two groups, the one nearer to the origin needs the finer tolerance.
+    let by_magnitude = |a: &&[f32], b: &&[f32]| magnitude(a).total_cmp(&magnitude(b));
+    let centre = *values.to_vec().select_nth_unstable_by(values.len() / FEWEST, by_magnitude).1;
+    let mut distances: Vec<f64> = values.iter().map(|value| distance(value, centre)).filter(|&it| it > 0.0).collect();
+    distances.sort_by(f64::total_cmp);
+    let cube = |radius: f64| Cube { centre: centre.into(), radius };
+
+    let splits = (distances.len() / FEWEST).max(1)..distances.len();
+    let mut groups = splits.map(|count| distances.split_at(count));
+    let Some((near, far)) = groups.find(|(near, far)| is_gap(near, far, nature)) else {
+        return Verdict { cube: cube(GAP * distances.last().unwrap_or(&0.0)), has_outliers: false };
+    };
+    let reach = near[near.len() - 1];
+    let depth = far[far.len() * 3 / 4] - far[far.len() / 4];
+    if near.len() < far.len() && WIDE_GAP * reach < depth {
+        // The near values are the ones in hiding: a speck beside the model.
+        let model = values.iter().copied().filter(|value| distance(value, centre) > reach);
+        return Verdict { has_outliers: true, ..judge(&Vec::from_iter(model), nature) };
+    }
+    Verdict { cube: cube(MARGIN * reach), has_outliers: true }
+}
+
+/// Whether the `far` distances are those of outliers. All are ascending.
+fn is_gap(near: &[f64], far: &[f64], nature: Nature) -> bool {
+    let reach = near[near.len() - 1];
+    if reach > THINNING * near[near.len() / 2] {
+        return false;
+    }
+    // The centre is a near value too.
+    if 3 * far.len() <= near.len() + 1 {
+        // A few of many stray points happen to fall into the gap.
+        let nearest = if nature == Nature::Attribute { far[0] } else { far[far.len() / 4] };
+        return nearest > GAP * reach;
+    }
+    let gap = if nature == Nature::Mesh { WIDE_GAP_IN_A_MESH } else { WIDE_GAP };
+    far[0] > gap * reach && far[(far.len() - 1) / 2] <= 2.0 * far[0]
+}
