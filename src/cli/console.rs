@@ -1,10 +1,12 @@
 //! Where reports, progress and messages go.
 
+use std::fmt::Display;
 use std::io::{ErrorKind, Write};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
+use crate::error::Context;
 use crate::jobs::Progress;
 use crate::{Error, Result};
 
@@ -35,7 +37,7 @@ impl Console {
         };
         match lines.iter().try_for_each(|line| writeln!(std::io::stdout(), "{line}")) {
             // A reader such as `head` may stop early, and that is no failure.
-            Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+            Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error).at("standard output"),
             _ => Ok(()),
         }
     }
@@ -48,7 +50,12 @@ impl Console {
     }
 
     pub fn error(&self, error: &Error) {
-        self.bar.suspend(|| eprintln!("error: {error}"));
+        self.complain("error", error);
+    }
+
+    /// If standard error cannot be written, nothing is left to say so on. The exit code still tells.
+    fn complain(&self, level: &str, message: impl Display) {
+        _ = self.bar.suspend(|| writeln!(std::io::stderr(), "{level}: {message}"));
     }
 }
 
@@ -69,6 +76,6 @@ impl Progress for Console {
     }
 
     fn warn(&self, message: &str) {
-        self.bar.suspend(|| eprintln!("warning: {message}"));
+        self.complain("warning", message);
     }
 }

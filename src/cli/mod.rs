@@ -6,6 +6,7 @@ mod bench;
 mod compress;
 mod console;
 mod settings;
+mod signals;
 mod text;
 
 use std::ffi::OsString;
@@ -19,7 +20,7 @@ use clap::Parser;
 use console::Console;
 pub use settings::Settings;
 
-use crate::io::ReadOptions;
+use crate::io::{Format, ReadOptions};
 use crate::jobs::{Progress, batch, compare, decompress, info, join, verify, view};
 use crate::{Error, ErrorKind, Result};
 
@@ -48,8 +49,8 @@ pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
     let cli = match Cli::try_parse_from(words) {
         Ok(cli) => cli,
         Err(error) => {
-            _ = error.print();
-            return if error.use_stderr() { USAGE } else { 0 };
+            let is_lost = error.print().is_err_and(|error| error.kind() != std::io::ErrorKind::BrokenPipe);
+            return if error.use_stderr() { USAGE } else { is_lost.into() };
         }
     };
     let console = Console::new(cli.json, cli.quiet);
@@ -84,7 +85,11 @@ fn run_in_pool(command: Command, console: &Console) -> Result<()> {
         }
         Command::Decompress(args::Decompress { input, output, write_mesh, frames, object, memory, force }) => {
             let request = decompress::Request { mesh: write_mesh, frames, objects: object, memory, force };
-            console.report(&decompress::run(&input, &output, &request, console)?, text::decompress)
+            let job = |progress: &dyn Progress| decompress::run(&input, &output, &request, progress);
+            // A single file is put in place by one rename, which no signal can split.
+            let is_single = request.mesh.is_none() && !matches!(Format::of(&output), Ok(Format::Obj | Format::Ply));
+            let report = if is_single { job(console) } else { signals::deferred(console, job) };
+            console.report(&report?, text::decompress)
         }
         Command::Info { input } => console.report(&info::run(&input)?, text::info),
         Command::Verify { input, source, mesh } => {

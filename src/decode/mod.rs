@@ -126,6 +126,11 @@ impl<R: Read + Seek> Decoder<R> {
         self.index.recipe.as_ref()
     }
 
+    /// Whether its source has frames before or after the file's.
+    pub fn is_part(&self) -> bool {
+        self.index.beside != [None; 2]
+    }
+
     /// What the file holds and where its bytes went. Reads every chunk, but decodes no segment.
     pub fn summary(&mut self) -> Result<Summary> {
         Summary::new(&mut lock(&self.chunks), &self.index)

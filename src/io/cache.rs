@@ -1,13 +1,12 @@
 //! What PC2, MDD and NumPy arrays share: a header, then frames of bare positions, with the faces in an OBJ of their own.
 
-use std::cmp::Ordering;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::obj::Mesh;
-use super::{Input, Staging, Target, positions_of, required, sequence};
+use super::{Input, Staging, Target, explain, positions_of, required, sequence};
 use crate::error::{Context, Result, bail, ensure};
 use crate::format::limits;
 use crate::scene::{Frame, Scene, Sink, Source, Topology, Value};
@@ -86,21 +85,35 @@ pub fn check_counts(
     overhead: impl Fn(u64) -> u64,
 ) -> Result<(usize, usize, Vec<String>)> {
     ensure!(vertices >= 0 && frames >= 0, Corrupt, "the header claims {vertices} vertices and {frames} frames");
-    ensure!(frames > 0 && vertices > 0, BadArgument, "the cache is empty: {vertices} vertices, {frames} frames");
+    let has_data = file.metadata()?.len() > overhead(frames as u64);
+    let is_empty = frames == 0 || vertices == 0;
+    ensure!(!is_empty || has_data, BadArgument, "the cache is empty: {vertices} vertices, {frames} frames");
+    ensure!(
+        !is_empty,
+        Corrupt,
+        "the header declares {vertices} vertices and {frames} frames, but data follows it; its export did not finish"
+    );
     let vertices = limits::check("vertices", vertices as usize, limits::VERTICES)?;
     let frames = limits::check("frames", frames as usize, limits::FRAMES)?;
-    let (expected, found) =
-        (overhead(frames as u64) + 3 * float.bytes() as u64 * vertices as u64 * frames as u64, file.metadata()?.len());
-    let notes = match found.cmp(&expected) {
-        Ordering::Less => bail!(
+    let frame_bytes = 3 * float.bytes() as u64 * vertices as u64;
+    let expected = overhead(frames as u64) + frame_bytes * frames as u64;
+    let found = file.metadata()?.len();
+    let Some(surplus) = found.checked_sub(expected) else {
+        bail!(
             Truncated,
             "cut short: {frames} frames of {vertices} vertices need {expected} bytes, but the file has {found}"
-        ),
-        Ordering::Equal => Vec::new(),
-        Ordering::Greater => {
-            vec![format!("left out {} bytes after the {frames} frames that the header declares", found - expected)]
-        }
+        );
     };
+    // Blender writes one frame more than it declares. Any more are an animation that would be lost.
+    ensure!(
+        surplus <= frame_bytes,
+        Corrupt,
+        "the header declares {frames} frames of {vertices} vertices, but {surplus} more bytes follow them, which is \
+         room for {} more; correct the header, or export again",
+        surplus / frame_bytes
+    );
+    let note = format!("left out {surplus} bytes after the {frames} frames that the header declares");
+    let notes = Vec::from_iter((surplus > 0).then_some(note));
     Ok((vertices, frames, notes))
 }
 
@@ -135,7 +148,7 @@ pub fn open(
     let mut files = Vec::from_iter(std::iter::once(path.into()).chain(mesh_path.clone()));
     let (topology, constants) = match &mesh_path {
         Some(mesh_path) => {
-            let mesh = Mesh::read(mesh_path)?;
+            let mesh = Mesh::read(mesh_path).map_err(|error| explain(mesh_path, error))?;
             let (cached, found) = (header.vertices, mesh.topology.vertices());
             ensure!(
                 cached == found,

@@ -3,15 +3,12 @@
 use std::fs::File;
 use std::io::Read;
 
-use super::Target;
 use super::cache::{Float, Header, check_counts};
+use super::{FRAME_RATES, Target};
 use crate::error::{Context, Result, bail, ensure};
 use crate::scene::FRAME_SLACK;
 
 const COUNT_BYTES: u64 = 8;
-/// The rates to recognise in a file's times. The first is the default.
-const RATES: [f64; 11] =
-    [24.0, 25.0, 30.0, 48.0, 50.0, 60.0, 100.0, 120.0, 24000.0 / 1001.0, 30000.0 / 1001.0, 60000.0 / 1001.0];
 
 pub fn read_header(file: &mut File, fps: Option<f64>) -> Result<Header> {
     let mut counts = [[0; 4]; 2];
@@ -32,9 +29,9 @@ pub fn read_header(file: &mut File, fps: Option<f64>) -> Result<Header> {
         |frame: f64| (frame - frame.round()).abs() < FRAME_SLACK / 4.0 + frame.abs() * f64::from(f32::EPSILON);
     let fits = |rate: &f64| seconds.iter().all(|&time| is_whole(f64::from(time) * rate));
     let fps = fps.unwrap_or_else(|| {
-        let fitting = RATES.into_iter().find(fits);
+        let fitting = FRAME_RATES.into_iter().find(fits);
         let is_clear = |rate: f64| seconds.windows(2).all(|pair| f64::from(pair[1] - pair[0]) * rate < 1.5);
-        let guess = fitting.unwrap_or(RATES[0]);
+        let guess = fitting.unwrap_or(FRAME_RATES[0]);
         if !fitting.is_some_and(is_clear) {
             notes.push(format!("the times show no clear frame rate, so frames are numbered at {guess} fps; see --fps"));
         }
@@ -61,9 +58,9 @@ pub fn header(target: &Target, notes: &mut Vec<String>) -> (Float, impl Fn(i32) 
     let fps = target.scene.fps.unwrap_or_else(|| {
         notes.push(format!(
             "the clip has no frame rate, so MDD's seconds assume {} fps; give one to compress with --fps",
-            RATES[0]
+            FRAME_RATES[0]
         ));
-        RATES[0]
+        FRAME_RATES[0]
     });
     let seconds: Vec<[u8; 4]> = target.times.iter().map(|time| ((time / fps) as f32).to_be_bytes()).collect();
     let frames = (seconds.len() as i32).to_be_bytes();

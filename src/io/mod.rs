@@ -6,6 +6,7 @@ mod cache;
 pub mod chart;
 mod external;
 pub mod generated;
+mod identify;
 mod mdd;
 mod merged;
 mod npy;
@@ -15,13 +16,16 @@ mod pc2;
 mod ply;
 mod sequence;
 mod staging;
+mod swap;
 mod temporary;
 mod usd;
+mod workroom;
 
 use std::path::{Path, PathBuf};
 
 pub use alembic::ARCHIVE;
 pub use external::External;
+pub(crate) use identify::explain;
 pub use merged::{Merged, is_single_mesh};
 pub use numbered::Pattern;
 pub use obj::{REST_POSITIONS, STATEMENTS as OBJ_STATEMENTS, base_mesh_keeps, write_base_mesh};
@@ -30,6 +34,10 @@ pub use temporary::sweep;
 
 use crate::error::{Context, ErrorKind, Result, bail, ensure};
 use crate::scene::{Frame, Scene, Sink, Source, Vertices};
+
+/// The rates to recognise in a source's times. The first is the default.
+const FRAME_RATES: [f64; 11] =
+    [24.0, 25.0, 30.0, 48.0, 50.0, 60.0, 100.0, 120.0, 24000.0 / 1001.0, 30000.0 / 1001.0, 60000.0 / 1001.0];
 
 /// A format that is read and written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,6 +61,7 @@ pub enum Format {
 impl Format {
     /// The format that a path's extension names. A folder counts as OBJ.
     pub fn of(path: &Path) -> Result<Self> {
+        refuse_stream(path)?;
         match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
             _ if is_folder(path) => Ok(Self::Obj),
             Some("pc2") => Ok(Self::Pc2),
@@ -107,6 +116,13 @@ pub fn is_folder(path: &Path) -> bool {
     path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator)
 }
 
+/// Other commands take `-` for standard input or output, so a file of that name is never what was meant.
+fn refuse_stream(path: &Path) -> Result<()> {
+    let advice = "name a file, or write ./- for one of that name";
+    ensure!(!path.starts_with("-"), BadArgument, "- is no file, and standard input and output are not used; {advice}");
+    Ok(())
+}
+
 /// What a clip at this path is called: its file's or folder's name, without extension or frame number.
 pub fn clip_name(path: &Path) -> String {
     let whole = path.canonicalize().ok().filter(|_| path.file_name().is_none()).unwrap_or_else(|| path.into());
@@ -135,9 +151,14 @@ pub struct Input {
 
 /// Opens a file, a `####` pattern or a folder.
 pub fn open(path: &Path, options: &ReadOptions) -> Result<Input> {
-    if !path.exists() && Pattern::of(path).is_none() {
-        return Err(std::io::Error::new(std::io::ErrorKind::NotFound, "no such file or folder")).at(path.display());
+    refuse_stream(path)?;
+    if Pattern::of(path).is_none() {
+        identify::check_present(path).at(path.display())?;
     }
+    open_by_extension(path, options).map_err(|error| explain(path, error))
+}
+
+fn open_by_extension(path: &Path, options: &ReadOptions) -> Result<Input> {
     let (format, name, mesh) = (Format::of(path)?, clip_name(path), options.mesh.as_deref());
     ensure!(
         format.is_cache() || mesh.is_none(),
@@ -153,7 +174,16 @@ pub fn open(path: &Path, options: &ReadOptions) -> Result<Input> {
         Format::Usd => usd::open(path, options),
         Format::Obj | Format::Ply => {
             let frames = numbered::list(path).at(path.display())?;
-            Ok(if Format::of(&frames[0].1)? == Format::Ply {
+            if let Some(room) = workroom::unfinished(&frames.files).first() {
+                bail!(
+                    Corrupt,
+                    "{}: a decompress has not finished replacing these files, so some are old and some new; \
+                     if it was killed, run it again, or take the old ones from {} and delete that",
+                    path.display(),
+                    room.display()
+                );
+            }
+            Ok(if Format::of(&frames.files[0])? == Format::Ply {
                 ply::open(frames, &name)
             } else {
                 obj::open(frames, &name)

@@ -16,14 +16,22 @@ fn time(start: f32, spacing: f32, sample: usize) -> f64 {
     f64::from(start) + f64::from(spacing) * sample as f64
 }
 
+/// The samples to read. An exporter that appends frames, or is stopped, leaves its count behind.
+fn held_samples(length: u64, vertices: i32, declared: i32) -> i32 {
+    let frame_bytes = 12 * u64::try_from(vertices).unwrap_or(0);
+    let data_bytes = length.saturating_sub(HEADER_BYTES);
+    // Without a whole number of frames, the other count may be the wrong one.
+    if declared < 0 || data_bytes.checked_rem(frame_bytes) != Some(0) {
+        return declared;
+    }
+    let held = i32::try_from(data_bytes / frame_bytes).unwrap_or(i32::MAX);
+    // One frame over is Blender's habit, and no part of the clip.
+    if held - declared > 1 || declared == 0 { held } else { declared }
+}
+
 pub fn read_header(file: &mut File) -> Result<Header> {
     let mut bytes = Vec::new();
     file.take(HEADER_BYTES).read_to_end(&mut bytes)?;
-    ensure!(
-        !bytes.starts_with(b"DUMMIFILE"),
-        Corrupt,
-        "this is what a failed Blender export leaves behind; export again"
-    );
     ensure!(
         bytes.iter().zip(MAGIC).all(|(a, b)| a == b),
         Corrupt,
@@ -35,8 +43,12 @@ pub fn read_header(file: &mut File) -> Result<Header> {
     let [version, vertices, samples] = [version, vertices, samples].map(i32::from_le_bytes);
     let [start, spacing] = [start, spacing].map(f32::from_le_bytes);
     ensure!(version == VERSION, Unsupported, "PC2 version {version} is unknown; only {VERSION} is read");
-    let (vertices, samples, notes) = check_counts(file, vertices, samples, Float::LITTLE, |_| HEADER_BYTES)?;
-    let times: Vec<f64> = (0..samples).map(|sample| time(start, spacing, sample)).collect();
+    let held = held_samples(file.metadata()?.len(), vertices, samples);
+    let (vertices, _, mut notes) = check_counts(file, vertices, held, Float::LITTLE, |_| HEADER_BYTES)?;
+    if held != samples {
+        notes.push(format!("the header declares {samples} frames, but the file holds {held}, and all are read"));
+    }
+    let times: Vec<f64> = (0..held as usize).map(|sample| time(start, spacing, sample)).collect();
     let usable = times.iter().all(|time| time.is_finite()) && times.is_sorted_by(|a, b| a < b);
     ensure!(usable, Corrupt, "start frame {start} with {spacing} frames per sample gives no timeline");
     Ok(Header { vertices, times, fps: None, float: Float::LITTLE, is_transposed: false, native: None, notes })

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Input, Staging, Target, numbered};
+use super::numbered::{self, Listing};
+use super::{Input, Staging, Target, explain};
 use crate::error::{Context, Result, bail, ensure};
 use crate::scene::{Frame, Scene, Sink, Source, Topology, Value};
 
@@ -26,6 +27,7 @@ struct Sequence<F> {
     scene: Scene,
     times: Vec<f64>,
     files: Vec<PathBuf>,
+    notes: Vec<String>,
     read: F,
     /// The latest frame's, so that frames share it while it lasts.
     topology: Arc<Topology>,
@@ -34,21 +36,17 @@ struct Sequence<F> {
 }
 
 /// Opens numbered files as one animation.
-pub fn open(
-    frames: Vec<(i32, PathBuf)>,
-    scene: Scene,
-    read: impl Fn(&Path) -> Result<Contents> + Send + 'static,
-) -> Input {
-    let (times, files): (Vec<f64>, Vec<PathBuf>) =
-        frames.into_iter().map(|(number, path)| (f64::from(number), path)).unzip();
+pub fn open(frames: Listing, scene: Scene, read: impl Fn(&Path) -> Result<Contents> + Send + 'static) -> Input {
+    let Listing { files, times, fps, native, notes } = frames;
+    let scene = Scene { fps, native, ..scene };
     let (topology, external) = (Arc::new(Topology::points(0)), BTreeSet::new());
-    let sequence = Sequence { scene, times, files: files.clone(), read, topology, rounding: 0.0, external };
+    let sequence = Sequence { scene, times, files: files.clone(), notes, read, topology, rounding: 0.0, external };
     Input { source: Box::new(sequence), files }
 }
 
 /// The first, the middle and the last file. What is the same in those is kept exactly, and costs little if it is still.
-pub fn few(frames: &[(i32, PathBuf)]) -> impl Iterator<Item = &Path> {
-    BTreeSet::from([0, frames.len() / 2, frames.len() - 1]).into_iter().map(|index| frames[index].1.as_path())
+pub fn few(Listing { files, .. }: &Listing) -> impl Iterator<Item = &Path> {
+    BTreeSet::from([0, files.len() / 2, files.len() - 1]).into_iter().map(|index| files[index].as_path())
 }
 
 /// A note on files that the clip needs and does not hold.
@@ -69,7 +67,8 @@ impl<F: Fn(&Path) -> Result<Contents>> Source for Sequence<F> {
 
     fn frame(&mut self, index: usize) -> Result<Frame> {
         ensure!(index < self.files.len(), BadArgument, "there is no frame at index {index}");
-        let Contents { mut values, rounding, external } = (self.read)(&self.files[index])?;
+        let file = &self.files[index];
+        let Contents { mut values, rounding, external } = (self.read)(file).map_err(|error| explain(file, error))?;
         for value in &mut values {
             match value {
                 Some(Value::Vertices(it)) if it.topology == self.topology => it.topology = Arc::clone(&self.topology),
@@ -87,9 +86,7 @@ impl<F: Fn(&Path) -> Result<Contents>> Source for Sequence<F> {
     }
 
     fn notes(&self) -> Vec<String> {
-        let gap = self.times.windows(2).find(|pair| pair[1] - pair[0] > 1.0);
-        let gap = gap.map(|pair| format!("the numbers skip from {} to {}; each frame keeps its own", pair[0], pair[1]));
-        gap.into_iter().chain(external_note(&self.external)).collect()
+        self.notes.iter().cloned().chain(external_note(&self.external)).collect()
     }
 }
 
@@ -118,8 +115,7 @@ pub struct Writer<'a, E> {
 impl<'a, E> Writer<'a, E> {
     pub fn new(target: &Target, extension: &str, encoding: E, staging: &'a mut Staging) -> Result<Self> {
         let mut notes = Vec::new();
-        let files = numbered::name_files(target, extension, &mut notes)?;
-        files.iter().try_for_each(|path| staging.check(path))?;
+        let files = numbered::name_files(target, extension, staging, &mut notes)?;
         super::sweep(files.iter().map(PathBuf::as_path));
         Ok(Self { encoding, files: files.into_iter(), staging, notes, external: BTreeSet::new() })
     }

@@ -46,9 +46,11 @@ pub fn run(input: &Path, output: &Path, request: &Request, progress: &dyn Progre
         ErrorKind::OverLimit => error.kind().because(format_args!("{error}; if the file is sound, raise --memory")),
         _ => error,
     })?;
+    let is_whole = request.frames.is_none() && !decoder.is_part();
     let mut source = objects::select(Box::new(decoder), &request.objects).at(input.display())?;
     let (format, mut staging) =
         (Format::for_output(output, source.scene())?, Staging::new(request.force, &[input.into()]));
+    staging.set_whole(is_whole);
     let (scene, mut losses) = (source.scene().clone(), Losses::new(format, request.mesh.is_some()));
     notes.extend(External::notes_for(&mut *source, format).at(input.display())?);
     let is_own = format.holds_scenes() && scene.origin == format.origin();

@@ -76,8 +76,9 @@ pub struct Part {
 
 /// Describes the file at `input`.
 pub fn run(input: &Path) -> Result<Report> {
+    let file = File::open(input).at(input.display())?;
     // No segment is decoded, so a clip too large for this machine can still be described.
-    let mut decoder = Decoder::new(File::open(input).at(input.display())?).at(input.display())?;
+    let mut decoder = Decoder::new(file).at(input.display()).map_err(|error| crate::io::explain(input, error))?;
     let summary = decoder.summary().at(input.display())?;
     let external = External::of(&mut decoder).at(input.display())?;
     let (scene, times) = (decoder.scene(), decoder.times());

@@ -7,11 +7,14 @@ use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 
 use crate::Decoder;
 use crate::error::{Context, Result};
+use crate::io::explain;
 
 /// Opens the `.i3d` file at a path, which an error then names. It must fit in `memory`, or else in the machine's.
 pub fn open_decoder(path: &Path, memory: Option<u64>) -> Result<Decoder<File>> {
     let file = File::open(path).at(path.display())?;
-    Decoder::within(file, memory.unwrap_or_else(installed_memory)).at(path.display())
+    Decoder::within(file, memory.unwrap_or_else(installed_memory))
+        .at(path.display())
+        .map_err(|error| explain(path, error))
 }
 
 /// The machine's memory and swap, in bytes. No limit where the system does not say.

@@ -4,7 +4,10 @@ mod bound;
 #[path = "../common/mod.rs"]
 mod common;
 mod damage;
+mod frame_names;
 mod limits;
 #[cfg(target_os = "linux")]
 mod names;
 mod outputs;
+#[cfg(target_os = "linux")]
+mod replacing;

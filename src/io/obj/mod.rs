@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::numbered::Listing;
 use super::sequence::{self, Contents, Encoding};
 use super::{Input, Staging, positions_of, required};
 use crate::error::{Context, Result, ensure};
@@ -186,9 +187,9 @@ pub fn write_base_mesh(path: &Path, scene: &Scene, frame: &Frame, staging: &mut 
 }
 
 /// Opens numbered files as one animation.
-pub fn open(frames: Vec<(i32, PathBuf)>, name: &str) -> Input {
+pub fn open(frames: Listing, name: &str) -> Input {
     // Exporters write a library for each frame or one for all, so few frames need be read to find them.
-    let own = frames.iter().map(|(_, path)| path.with_extension("mtl"));
+    let own = frames.files.iter().map(|path| path.with_extension("mtl"));
     let (mut libraries, mut few) = (BTreeSet::from_iter(own.filter(|path| path.is_file())), Vec::new());
     for (path, mut mesh) in sequence::few(&frames).filter_map(|path| Some((path, Mesh::read(path).ok()?))) {
         libraries.extend(mesh.libraries(path));

@@ -7,7 +7,7 @@ mod write;
 
 use std::fs::File;
 use std::io::BufReader;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use fields::{FACES, Field, fields};
@@ -16,6 +16,7 @@ pub use write::Ply;
 
 use super::Input;
 use super::external::{External, each_change};
+use super::numbered::Listing;
 use super::sequence::{self, Contents};
 use crate::error::{Context, Result, bail, ensure};
 use crate::scene::{Kind, NORMALS, POSITIONS, Scene, Scope, Source, Topology, UVS, Value, Vertices};
@@ -36,11 +37,11 @@ fn property_of(scene: &Scene, field: &Field) -> Option<usize> {
     })
 }
 
-pub fn open(frames: Vec<(i32, PathBuf)>, name: &str) -> Input {
+pub fn open(frames: Listing, name: &str) -> Input {
     let mut scene = Scene { origin: ORIGIN.into(), ..Scene::single_mesh(name) };
     scene.add_property(0, HEADER, Kind::Text, 1);
     // A broken file is reported later, if it is among those to compress.
-    let headers = frames.iter().filter_map(|(_, path)| Header::read(BufReader::new(File::open(path).ok()?)).ok());
+    let headers = frames.files.iter().filter_map(|path| Header::read(BufReader::new(File::open(path).ok()?)).ok());
     for field in headers.flat_map(|header| fields(&header)).filter(|field| !is_topology(field)) {
         if property_of(&scene, &field).is_none() {
             let kind = if field.name == NORMALS { Kind::Normal } else { field.kind };
