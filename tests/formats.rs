@@ -90,7 +90,7 @@ fn a_ply_as_people_save_it_reads_like_a_clean_one_or_is_refused_with_the_cause()
         (binary[..binary.len() - 1].into(), "edge 0 of 1: the file is cut short"),
         (text.replace("vertex 4", "vertex 4000000000").into(), "vertex 4 of"),
         (text.replace("0.125", "0,125").into(), "vertex 1 of 4: \"0,125\""),
-        (text.replace(" 255 ", " 256 ").into(), "\"256\" is not a valid number"),
+        (text.replace(" 255 ", " 256 ").into(), "\"256\" does not fit the type uchar"),
         (text.replace("\n4 0 1 3", "\n4 0 1 9").into(), "vertex 9"),
         (text.replace("float x", "float w").into(), "x, y and z"),
         (text.replace('\n', "\r").into(), "carriage return"),
@@ -158,25 +158,6 @@ fn arrays_come_back_with_their_type() {
         folder.write("bad.npy", npy(kind, "False", shape, waves(0.0)));
         folder.fails(1, "compress bad.npy", &["bad.npy", message]);
     }
-}
-
-#[test]
-fn the_bound_holds_against_coordinates_of_64_bits() {
-    let folder = Folder::new();
-    folder.write("a.npy", npy("<f8", "False", "20, 100, 3", waves(3000.0)));
-    folder.ok("compress a.npy --tolerance 0.002");
-    folder.ok("decompress a.i3d -o b.npy");
-    let found =
-        folder.read("b.npy")[128..].as_chunks().0.iter().map(|&bytes| f64::from_le_bytes(bytes)).collect::<Vec<_>>();
-    let squares: Vec<f64> = found.iter().zip(waves(3000.0)).map(|(a, b)| (a - b).powi(2)).collect();
-    assert!(squares.len() == 6000 && squares.chunks(3).all(|axes| axes.iter().sum::<f64>().sqrt() <= 0.002));
-    for options in [" --tolerance 0", " --tolerance 0.0002", ""] {
-        folder.fails(1, &format!("compress a.npy -f{options}"), &["a.npy", "64-bit"]);
-    }
-    let text = String::from_utf8(ply("ascii", 1)).unwrap();
-    folder.write("b.ply", text.replace("float n", "double n").replace("0.125 0 0 1", "0.125 0 0.6 0.8"));
-    folder.fails(1, "compress b.ply --tolerance 0", &["64-bit"]);
-    folder.ok("compress b.ply");
 }
 
 #[test]

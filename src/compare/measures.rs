@@ -7,7 +7,7 @@ use super::series::{Recorder, Series};
 use crate::encode::cluster;
 use crate::error::{Context, Result, ensure};
 use crate::math::diameter::diameter;
-use crate::metrics::{Bounds, Histogram, Ssim, Sted, StedParts, distance};
+use crate::metrics::{Bounds, Histogram, Ssim, Sted, StedParts};
 use crate::scene::{POSITIONS, Scene, Source};
 
 /// What [`measure`] found.
@@ -130,7 +130,7 @@ impl Meter {
             self.sted.iter_mut().for_each(|sted| sted.start(now.topology()));
         }
         self.faces_differ = self.faces_differ.or_else(|| now.faces_differ().then_some(now.time));
-        let distances = source.chunks(self.channels).zip(copy.chunks(self.channels)).map(|(a, b)| distance(a, b));
+        let distances = (0..source.len() / self.channels).map(|vertex| now.distance(vertex, self.channels));
         rayon::scope(|scope| {
             scope.spawn(|_| distances.for_each(|distance| self.distances.add(distance)));
             scope.spawn(|_| self.ssim.push(source, copy));

@@ -1,8 +1,11 @@
 //! Which frames and properties of two animations answer to each other.
 
 use std::collections::{HashMap, HashSet, VecDeque};
+use std::sync::Arc;
 
 use crate::error::{Context, Result, bail, ensure};
+use crate::math::rounding::{self, widen_all};
+use crate::metrics::{self, Deviation};
 use crate::scene::{FRAME_SLACK, Kind, Property, Scene, Source, Topology, Vertices, find_frame};
 
 /// What is compared with what. Each pair is an index into the source and one into the copy.
@@ -34,8 +37,12 @@ impl Pairing {
         let (ours, theirs) = (source.frame(frames[0]).at("the source")?, copy.frame(frames[1]).at("the copy")?);
         let samples = |&[a, b]: &[usize; 2]| {
             let (scene, time) = (source.scene(), ours.time);
-            Samples::new(time, ours.vertices(a), theirs.vertices(b), scene.properties[a].channels)
-                .map_err(|error| error.kind().because(format_args!("frame {time}, {}: {error}", scene.describe(a))))
+            let samples = Samples::new(time, ours.vertices(a), theirs.vertices(b), scene.properties[a].channels)
+                .map_err(|error| error.kind().because(format_args!("frame {time}, {}: {error}", scene.describe(a))))?;
+            // Text stands for a binary attribute if it reads back as the same `f32`.
+            let has_digits = scene.properties[a].is_positions() || (source.rounds(a) && copy.rounds(b));
+            let unrounded = if has_digits { [source.unrounded(a), copy.unrounded(b)] } else { [None, None] };
+            Ok(samples.map(|samples| samples.with_unrounded(unrounded)))
         };
         self.properties.iter().map(samples).collect()
     }
@@ -48,6 +55,8 @@ pub(super) struct Samples {
     pub time: f64,
     source: Vertices,
     copy: Vertices,
+    /// The numbers of both, if either's values are rounded.
+    unrounded: Option<[Arc<[f64]>; 2]>,
 }
 
 impl Samples {
@@ -61,7 +70,33 @@ impl Samples {
         let Some((source, copy)) = source.zip(copy) else { return Ok(None) };
         source.validate(channels).at("the source")?;
         copy.validate(channels).at("the copy")?;
-        Ok(Some(Self { time, source: source.clone(), copy: copy.clone() }))
+        Ok(Some(Self { time, source: source.clone(), copy: copy.clone(), unrounded: None }))
+    }
+
+    fn with_unrounded(mut self, [source, copy]: [Option<Arc<[f64]>>; 2]) -> Self {
+        if source.is_some() || copy.is_some() {
+            let source = source.unwrap_or_else(|| widen_all(&self.source.values));
+            let copy = copy.unwrap_or_else(|| widen_all(&self.copy.values));
+            self.unrounded = Some([source, copy]);
+        }
+        self
+    }
+
+    /// The error against the source's own numbers.
+    pub fn deviation(&self, channels: usize) -> Deviation {
+        match &self.unrounded {
+            Some([source, copy]) => Deviation::of_unrounded(source, copy, channels, self.time),
+            None => Deviation::of(&self.source.values, &self.copy.values, channels, self.time),
+        }
+    }
+
+    /// The same for one vertex.
+    pub fn distance(&self, vertex: usize, channels: usize) -> f64 {
+        let own = vertex * channels..(vertex + 1) * channels;
+        match &self.unrounded {
+            Some([source, copy]) => rounding::distance(&source[own.clone()], &copy[own]),
+            None => metrics::distance(&self.source.values[own.clone()], &self.copy.values[own]),
+        }
     }
 
     /// The source's values, then the copy's.

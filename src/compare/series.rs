@@ -62,14 +62,14 @@ impl Recorder {
     /// Adds a frame. Returns the one before it, unless the topology has changed.
     pub fn push(&mut self, now: &Samples) -> Option<Samples> {
         let before = self.latest.replace(now.clone()).filter(|before| now.continues(before));
-        let ([source, copy], time, vertices) = (now.values(), now.time, now.topology().vertices());
-        let deviation = Deviation::of(source, copy, self.channels, time);
+        let vertices = now.topology().vertices();
+        let deviation = now.deviation(self.channels);
         let jitter = before.as_ref().map(|before| metrics::jitter(before.values(), now.values(), self.channels));
         if let Some(jitter) = jitter {
             self.squared_jitter.add(jitter.powi(2) * vertices as f64, vertices);
         }
         self.series.deviation = self.series.deviation.merge(deviation);
-        self.series.frames.push(FrameError { time, worst: deviation.worst, rms: deviation.rms(), jitter });
+        self.series.frames.push(FrameError { time: now.time, worst: deviation.worst, rms: deviation.rms(), jitter });
         before
     }
 

@@ -121,6 +121,16 @@ impl<R: Read + Seek> Decoder<R> {
         self.index.tracks.get(property)?.tolerance
     }
 
+    /// The worst error of a lossy property, if the encoder measured all of its samples.
+    pub fn worst_error(&self, property: usize) -> Option<f64> {
+        self.index.tracks.get(property).filter(|track| !track.is_sampled).map(|track| track.worst_error)
+    }
+
+    /// The version of the file's format.
+    pub fn version(&self) -> u32 {
+        lock(&self.chunks).version()
+    }
+
     /// What the file was made from, if its encoder was told.
     pub fn recipe(&self) -> Option<&Recipe> {
         self.index.recipe.as_ref()

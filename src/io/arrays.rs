@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::error::{Result, ensure};
+use crate::math::rounding::narrow_all;
 use crate::scene::{
     Frame, Kind, Object, POSITIONS, Scene, Scope, Shape, Source, Timing, Topology, UVS, Value, Vertices,
 };
@@ -12,7 +13,7 @@ use crate::scene::{
 pub enum Positions<'a> {
     /// As they are coded.
     Single(&'a [f32]),
-    /// These are rounded, and the tolerance allows for that.
+    /// The tolerance holds against these numbers themselves.
     Double(&'a [f64]),
 }
 
@@ -33,7 +34,8 @@ pub struct Arrays<'a> {
     scene: Scene,
     times: Vec<f64>,
     meshes: Vec<Mesh<'a>>,
-    rounding: f64,
+    /// The index of the frame read last.
+    latest: usize,
 }
 
 impl<'a> Arrays<'a> {
@@ -61,7 +63,16 @@ impl<'a> Arrays<'a> {
                     (Scope::Corner, Timing::Constant);
             }
         }
-        Ok(Self { scene, times, meshes, rounding: 0.0 })
+        Ok(Self { scene, times, meshes, latest: 0 })
+    }
+
+    /// All frames of a property, if it holds positions of 64 bits.
+    fn doubles(&self, property: usize) -> Option<&'a [f64]> {
+        let property = &self.scene.properties[property];
+        match self.meshes[property.object].positions {
+            Positions::Double(values) if property.is_positions() => Some(values),
+            _ => None,
+        }
     }
 }
 
@@ -76,15 +87,13 @@ impl Source for Arrays<'_> {
 
     fn frame(&mut self, index: usize) -> Result<Frame> {
         ensure!(index < self.times.len(), BadArgument, "there is no frame at index {index}");
+        self.latest = index;
         let mut frame = Frame { time: self.times[index], values: Vec::new() };
         for Mesh { topology, positions, uvs, .. } in &self.meshes {
             let own = 3 * topology.vertices() * index..3 * topology.vertices() * (index + 1);
             let values = match positions {
                 Positions::Single(values) => values[own].into(),
-                Positions::Double(values) => {
-                    self.rounding = self.rounding.max(super::rounding(&values[own.clone()]));
-                    values[own].iter().map(|&value| value as f32).collect()
-                }
+                Positions::Double(values) => narrow_all(&values[own]),
             };
             frame.values.push(Some(Value::Vertices(Vertices { topology: Arc::clone(topology), values })));
             frame.values.extend(uvs.clone().map(|uvs| Some(Value::Floats(uvs))));
@@ -92,7 +101,13 @@ impl Source for Arrays<'_> {
         Ok(frame)
     }
 
-    fn rounding(&self) -> f64 {
-        self.rounding
+    fn rounds(&self, property: usize) -> bool {
+        self.doubles(property).is_some()
+    }
+
+    fn unrounded(&self, property: usize) -> Option<Arc<[f64]>> {
+        let all = self.doubles(property)?;
+        let length = all.len().checked_div(self.times.len())?;
+        Some(all[self.latest * length..][..length].into())
     }
 }

@@ -6,10 +6,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::obj::Mesh;
-use super::{Input, Staging, Target, explain, positions_of, required, sequence};
+use super::sequence::Contents;
+use super::{Input, Staging, Target, Unrounded, explain, positions_of, required, sequence};
 use crate::error::{Context, Result, bail, ensure};
 use crate::format::limits;
+use crate::math::rounding::{narrow_all, narrowing_error, widen_all};
 use crate::scene::{Frame, Scene, Sink, Source, Topology, Value};
+
+/// A frame's values, and the numbers of 64 bits that they are rounded from.
+type Positions = (Arc<[f32]>, Option<Arc<[f64]>>);
 
 /// How a coordinate is stored.
 #[derive(Clone, Copy)]
@@ -33,8 +38,12 @@ impl Float {
         }
     }
 
-    /// So many numbers, whose bytes `fill` gives, and the farthest that rounding moved a position.
-    fn read(self, count: usize, fill: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<(Arc<[f32]>, f64)> {
+    /// So many numbers, whose bytes `fill` gives.
+    fn read(
+        self,
+        count: usize,
+        fill: impl FnOnce(&mut [u8]) -> Result<()>,
+    ) -> Result<Positions> {
         if !self.is_double {
             // The bytes go straight to where they will stay.
             let mut values: Arc<[f32]> = std::iter::repeat_n(0.0, count).collect();
@@ -43,19 +52,21 @@ impl Float {
             if self.is_big_endian != cfg!(target_endian = "big") {
                 words.iter_mut().for_each(|word| *word = word.swap_bytes());
             }
-            return Ok((values, 0.0));
+            return Ok((values, None));
         }
         let mut bytes = vec![0; count * self.bytes()];
         fill(&mut bytes)?;
         self.swap(&mut bytes);
-        let doubles: Vec<f64> = bytes.as_chunks().0.iter().map(|&bytes| f64::from_le_bytes(bytes)).collect();
-        Ok((doubles.iter().map(|&x| x as f32).collect(), super::rounding(&doubles)))
+        let doubles: Arc<[f64]> = bytes.as_chunks().0.iter().map(|&bytes| f64::from_le_bytes(bytes)).collect();
+        Ok((narrow_all(&doubles), Some(doubles)))
     }
 
-    fn write(self, values: &[f32]) -> Vec<u8> {
-        let mut bytes = match self.is_double {
-            true => values.iter().map(|&value| f64::from(value).to_le_bytes()).collect::<Vec<_>>().into_flattened(),
-            false => values.iter().map(|value| value.to_le_bytes()).collect::<Vec<_>>().into_flattened(),
+    fn write(self, values: &[f32], unrounded: Option<&Arc<[f64]>>) -> Vec<u8> {
+        let mut bytes = if self.is_double {
+            let numbers = unrounded.cloned().unwrap_or_else(|| widen_all(values));
+            numbers.iter().map(|number| number.to_le_bytes()).collect::<Vec<_>>().into_flattened()
+        } else {
+            values.iter().map(|value| value.to_le_bytes()).collect::<Vec<_>>().into_flattened()
         };
         self.swap(&mut bytes);
         bytes
@@ -128,7 +139,8 @@ struct Cache {
     constants: Vec<Option<Value>>,
     /// All of a transposed array, since each frame is spread over the whole file.
     whole: Vec<u8>,
-    rounding: f64,
+    /// For each property, in the frame read last.
+    unrounded: Vec<Option<Arc<[f64]>>>,
 }
 
 /// Opens a cache. `read_header` leaves the file at the first position.
@@ -146,7 +158,7 @@ pub fn open(
     let (origin, native) = header.native.take().unwrap_or_default();
     let mut scene = Scene { fps: header.fps, origin: origin.into(), native, ..Scene::single_mesh(name) };
     let mut files = Vec::from_iter(std::iter::once(path.into()).chain(mesh_path.clone()));
-    let (topology, constants) = match &mesh_path {
+    let (topology, base) = match &mesh_path {
         Some(mesh_path) => {
             let mesh = Mesh::read(mesh_path).map_err(|error| explain(mesh_path, error))?;
             let (cached, found) = (header.vertices, mesh.topology.vertices());
@@ -163,14 +175,16 @@ pub fn open(
         }
         None => {
             header.notes.push("no base mesh was found, so these are points without faces; name one with --mesh".into());
-            (Arc::new(Topology::points(header.vertices)), Vec::new())
+            (Arc::new(Topology::points(header.vertices)), Contents::default())
         }
     };
     let (start, mut whole) = (file.stream_position()?, Vec::new());
     if header.is_transposed {
         file.read_to_end(&mut whole).at(path.display())?;
     }
-    let cache = Cache { path: path.into(), start, file, header, scene, topology, constants, whole, rounding: 0.0 };
+    let constants = base.values;
+    let unrounded = std::iter::once(None).chain(base.unrounded).collect();
+    let cache = Cache { path: path.into(), start, file, header, scene, topology, constants, whole, unrounded };
     Ok(Input { source: Box::new(cache), files })
 }
 
@@ -186,7 +200,7 @@ impl Source for Cache {
     fn frame(&mut self, index: usize) -> Result<Frame> {
         let Header { vertices, ref times, float, .. } = self.header;
         ensure!(index < times.len(), BadArgument, "there is no frame at index {index}");
-        let (positions, rounding) = float.read(3 * vertices, |bytes| {
+        let (positions, unrounded) = float.read(3 * vertices, |bytes| {
             if !self.header.is_transposed {
                 let place = SeekFrom::Start(self.start + index as u64 * bytes.len() as u64);
                 return self.file.seek(place).and_then(|_| self.file.read_exact(bytes)).at(self.path.display());
@@ -197,14 +211,18 @@ impl Source for Cache {
             }
             Ok(())
         })?;
-        self.rounding = self.rounding.max(rounding);
+        self.unrounded[0] = unrounded;
         let mut frame = Frame::single_mesh(times[index], &self.topology, positions);
         frame.values.extend_from_slice(&self.constants);
         Ok(frame)
     }
 
-    fn rounding(&self) -> f64 {
-        self.rounding
+    fn rounds(&self, property: usize) -> bool {
+        if property == 0 { self.header.float.is_double } else { self.unrounded[property].is_some() }
+    }
+
+    fn unrounded(&self, property: usize) -> Option<Arc<[f64]>> {
+        self.unrounded[property].clone()
     }
 
     fn notes(&self) -> Vec<String> {
@@ -238,6 +256,12 @@ impl<H> Writer<H> {
 
 impl<H: Fn(i32) -> Vec<u8>> Sink for Writer<H> {
     fn push(&mut self, frame: &Frame) -> Result<()> {
+        super::Writer::push_unrounded(self, frame, &[]).map(drop)
+    }
+}
+
+impl<H: Fn(i32) -> Vec<u8>> super::Writer for Writer<H> {
+    fn push_unrounded(&mut self, frame: &Frame, unrounded: &Unrounded) -> Result<f64> {
         let vertices = required(frame, self.positions)?;
         if self.topology.is_none() {
             self.file.write_all(&(self.header)(vertices.topology.vertices() as i32)).at(self.path.display())?;
@@ -250,11 +274,11 @@ impl<H: Fn(i32) -> Vec<u8>> Sink for Writer<H> {
             frame.time,
             self.path.display()
         );
-        self.file.write_all(&self.float.write(&vertices.values)).at(self.path.display())
+        let unrounded = unrounded.get(self.positions).and_then(Option::as_ref);
+        self.file.write_all(&self.float.write(&vertices.values, unrounded)).at(self.path.display())?;
+        Ok(unrounded.filter(|_| !self.float.is_double).map_or(0.0, |numbers| narrowing_error(numbers)))
     }
-}
 
-impl<H: Fn(i32) -> Vec<u8>> super::Writer for Writer<H> {
     fn keeps(&self, property: usize) -> bool {
         property == self.positions
     }

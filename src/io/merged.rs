@@ -6,6 +6,7 @@ use super::{alembic, obj, usd};
 use crate::error::Result;
 use crate::format::limits;
 use crate::math::{spread, unit};
+use crate::scene::view::Located;
 use crate::scene::{
     Affine, COLOURS, Frame, Kind, NORMALS, Place, Property, Scene, Scope, Source, Topology, UVS, VELOCITIES, Value,
     Vertices, filled,
@@ -24,6 +25,8 @@ pub struct Merged {
     wanted: Vec<bool>,
     /// The latest frame's topologies, and what they make together.
     latest: (Vec<Arc<Topology>>, Arc<Topology>),
+    /// The latest frame's positions, part by part.
+    located: Vec<Located>,
 }
 
 /// A place that has geometry.
@@ -114,7 +117,7 @@ impl Merged {
         };
         let (parts, latest) =
             (places.iter().enumerate().filter_map(part).collect(), (Vec::new(), Arc::new(Topology::points(0))));
-        Ok(Self { source, scene, places, parts, targets, wanted, latest })
+        Ok(Self { source, scene, places, parts, targets, wanted, latest, located: Vec::new() })
     }
 
     /// Whether no place has geometry.
@@ -225,6 +228,12 @@ impl Source for Merged {
         if topologies != self.latest.0 || pieces.len() < self.parts.len() {
             self.latest = (topologies, Arc::new(join(&pieces)?));
         }
+        let locate = |Piece { part, positions, map }: &Piece| Located {
+            values: Arc::clone(&positions.values),
+            unrounded: self.source.unrounded(part.positions),
+            map: *map,
+        };
+        self.located = pieces.iter().map(locate).collect();
         let positions: Vec<_> = pieces.iter().map(|piece| piece.map.points(&piece.positions.values)).collect();
         let mut merged = Frame::single_mesh(frame.time, &self.latest.1, positions.concat());
         let faces = |piece: &Piece| if piece.part.has_faces { piece.positions.topology.sizes().len() } else { 0 };
@@ -238,6 +247,16 @@ impl Source for Merged {
             }
         }
         Ok(merged)
+    }
+
+    fn rounds(&self, property: usize) -> bool {
+        let moves = self.source.scene().objects.iter().any(|object| !object.operations.is_empty());
+        property == 0 && (moves || self.parts.iter().any(|part| self.source.rounds(part.positions)))
+    }
+
+    fn unrounded(&self, property: usize) -> Option<Arc<[f64]>> {
+        let is_rounded = property == 0 && self.located.iter().any(Located::is_rounded);
+        is_rounded.then(|| Vec::from_iter(self.located.iter().map(Located::world)).concat().into())
     }
 
     fn notes(&self) -> Vec<String> {

@@ -11,9 +11,11 @@ mod mdd;
 mod merged;
 mod npy;
 mod numbered;
+mod numbers;
 mod obj;
 mod pc2;
 mod ply;
+mod precision;
 mod sequence;
 mod staging;
 mod swap;
@@ -28,7 +30,8 @@ pub use external::External;
 pub(crate) use identify::explain;
 pub use merged::{Merged, is_single_mesh};
 pub use numbered::Pattern;
-pub use obj::{REST_POSITIONS, STATEMENTS as OBJ_STATEMENTS, base_mesh_keeps, write_base_mesh};
+pub use obj::{REST_POSITIONS, STATEMENTS as OBJ_STATEMENTS, base_mesh_keeps, write_base_mesh, write_base_mesh_with};
+pub use precision::{Precision, Unrounded};
 pub use staging::Staging;
 pub use temporary::sweep;
 
@@ -207,20 +210,36 @@ pub struct Target<'a> {
 
 /// A file, or a sequence of them, that is being written.
 pub trait Writer: Sink {
+    /// Takes the next frame with the numbers that it was rounded from, and writes those as nearly as the format can.
+    /// Returns the farthest that the format's own types move a vertex from them.
+    fn push_unrounded(&mut self, frame: &Frame, _unrounded: &Unrounded) -> Result<f64> {
+        self.push(frame).map(|()| 0.0)
+    }
     /// Whether a property of the latest frame reached the output in some form.
     fn keeps(&self, property: usize) -> bool;
     /// Completes the output. Returns what a user should know besides the properties that were left out.
     fn finish(self: Box<Self>) -> Result<Vec<String>>;
 }
 
-/// Starts writing in the format that the path names.
+/// Starts writing in the format that the path names, as exactly as `f32` is.
 pub fn create<'a>(target: &Target, staging: &'a mut Staging) -> Result<Box<dyn Writer + 'a>> {
-    Ok(match Format::for_output(target.path, target.scene)? {
+    create_with(target, &Precision::default(), staging)
+}
+
+/// As [`create`], with a precision.
+pub fn create_with<'a>(
+    target: &Target,
+    precision: &Precision,
+    staging: &'a mut Staging,
+) -> Result<Box<dyn Writer + 'a>> {
+    let scene = target.scene;
+    let array_header = |target: &Target, notes: &mut Vec<String>| npy::header(target, precision.is_wide, notes);
+    Ok(match Format::for_output(target.path, scene)? {
         Format::Pc2 => Box::new(cache::Writer::new(target, pc2::header, staging)?),
         Format::Mdd => Box::new(cache::Writer::new(target, mdd::header, staging)?),
-        Format::Npy => Box::new(cache::Writer::new(target, npy::header, staging)?),
-        Format::Obj => Box::new(sequence::Writer::new(target, "obj", obj::Obj::new(target.scene)?, staging)?),
-        Format::Ply => Box::new(sequence::Writer::new(target, "ply", ply::Ply::new(target.scene)?, staging)?),
+        Format::Npy => Box::new(cache::Writer::new(target, array_header, staging)?),
+        Format::Obj => Box::new(sequence::Writer::new(target, "obj", obj::Obj::new(scene, precision)?, staging)?),
+        Format::Ply => Box::new(sequence::Writer::new(target, "ply", ply::Ply::new(scene, precision)?, staging)?),
         Format::Alembic => alembic::create(target, staging)?,
         Format::Usd => usd::create(target, staging)?,
     })
@@ -232,12 +251,6 @@ fn positions_of(scene: &Scene) -> Result<usize> {
         [only] => Ok(only),
         ref all => bail!(Unsupported, "the scene has {} meshes, and this format holds one", all.len()),
     }
-}
-
-/// The farthest that rounding to `f32` moves any of these positions. Those that it cannot hold are refused later.
-fn rounding(positions: &[f64]) -> f64 {
-    let squared = |point: &[f64]| point.iter().map(|&x| (x - f64::from(x as f32)).powi(2)).sum::<f64>();
-    positions.chunks(3).map(squared).filter(|squared| squared.is_finite()).fold(0.0, f64::max).sqrt()
 }
 
 fn required(frame: &Frame, positions: usize) -> Result<&Vertices> {

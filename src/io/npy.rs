@@ -54,14 +54,15 @@ pub fn read_header(file: &mut File) -> Result<Header> {
     Ok(Header { vertices, times, fps: None, float, is_transposed, native: Some((ORIGIN, kind.into())), notes })
 }
 
-/// The array's type, which is the source's if that was one too; and the header, given the vertex count.
-pub fn header(target: &Target, notes: &mut Vec<String>) -> (Float, impl Fn(i32) -> Vec<u8> + use<>) {
+/// The array's type, which is the source's if that was one too and is wide enough; and the header, given the vertex count.
+pub fn header(target: &Target, is_wide: bool, notes: &mut Vec<String>) -> (Float, impl Fn(i32) -> Vec<u8> + use<>) {
     let Target { scene, times, .. } = target;
     if times.iter().enumerate().any(|(index, time)| (time - index as f64).abs() > FRAME_SLACK) {
         notes.push(format!("an array has no frame numbers, so frame {} is at index 0, and the rest follow", times[0]));
     }
     let own = TYPES.into_iter().find(|known| scene.origin == ORIGIN && scene.native == known.0.as_bytes());
-    let ((kind, float), frames) = (own.unwrap_or(TYPES[0]), times.len());
+    let (kind, float) = own.filter(|own| own.1.is_double || !is_wide).unwrap_or(TYPES[if is_wide { 2 } else { 0 }]);
+    let frames = times.len();
     // Padded so that the array starts at byte 128, a multiple of 64 as NumPy has it.
     let header = move |vertices: i32| {
         let text = format!("{{'descr': '{kind}', 'fortran_order': False, 'shape': ({frames}, {vertices}, 3), }}");

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::numbered::{self, Listing};
-use super::{Input, Staging, Target, explain};
+use super::{Input, Staging, Target, Unrounded, explain};
 use crate::error::{Context, Result, bail, ensure};
 use crate::scene::{Frame, Scene, Sink, Source, Topology, Value};
 
@@ -17,8 +17,8 @@ const LISTED: usize = 8;
 pub struct Contents {
     /// One per property of the scene.
     pub values: Vec<Option<Value>>,
-    /// The farthest that rounding to `f32` moved a vertex.
-    pub rounding: f64,
+    /// For each, the file's numbers, if it is rounded from them.
+    pub unrounded: Vec<Option<Arc<[f64]>>>,
     /// The files that it needs, and that are not kept.
     pub external: Vec<String>,
 }
@@ -31,16 +31,25 @@ struct Sequence<F> {
     read: F,
     /// The latest frame's, so that frames share it while it lasts.
     topology: Arc<Topology>,
-    rounding: f64,
+    /// For each property, whether any file's numbers are rounded.
+    rounds: Vec<bool>,
+    /// The index of the frame read last, and what its file holds.
+    latest: Option<(usize, Contents)>,
     external: BTreeSet<String>,
 }
 
-/// Opens numbered files as one animation.
-pub fn open(frames: Listing, scene: Scene, read: impl Fn(&Path) -> Result<Contents> + Send + 'static) -> Input {
+/// Opens numbered files as one animation. `rounds` is what [`Source::rounds`] says of each property.
+pub fn open(
+    frames: Listing,
+    scene: Scene,
+    rounds: Vec<bool>,
+    read: impl Fn(&Path) -> Result<Contents> + Send + 'static,
+) -> Input {
     let Listing { files, times, fps, native, notes } = frames;
     let scene = Scene { fps, native, ..scene };
     let (topology, external) = (Arc::new(Topology::points(0)), BTreeSet::new());
-    let sequence = Sequence { scene, times, files: files.clone(), notes, read, topology, rounding: 0.0, external };
+    let sequence =
+        Sequence { scene, times, files: files.clone(), notes, read, topology, rounds, latest: None, external };
     Input { source: Box::new(sequence), files }
 }
 
@@ -68,21 +77,29 @@ impl<F: Fn(&Path) -> Result<Contents>> Source for Sequence<F> {
     fn frame(&mut self, index: usize) -> Result<Frame> {
         ensure!(index < self.files.len(), BadArgument, "there is no frame at index {index}");
         let file = &self.files[index];
-        let Contents { mut values, rounding, external } = (self.read)(file).map_err(|error| explain(file, error))?;
-        for value in &mut values {
+        let mut contents = match self.latest.take() {
+            Some((latest, contents)) if latest == index => contents,
+            _ => (self.read)(file).map_err(|error| explain(file, error))?,
+        };
+        for value in &mut contents.values {
             match value {
                 Some(Value::Vertices(it)) if it.topology == self.topology => it.topology = Arc::clone(&self.topology),
                 Some(Value::Vertices(it)) => self.topology = Arc::clone(&it.topology),
                 _ => {}
             }
         }
-        self.rounding = self.rounding.max(rounding);
-        self.external.extend(external);
+        self.external.extend(contents.external.drain(..));
+        let values = contents.values.clone();
+        self.latest = Some((index, contents));
         Ok(Frame { time: self.times[index], values })
     }
 
-    fn rounding(&self) -> f64 {
-        self.rounding
+    fn rounds(&self, property: usize) -> bool {
+        self.rounds[property]
+    }
+
+    fn unrounded(&self, property: usize) -> Option<Arc<[f64]>> {
+        self.latest.as_ref()?.1.unrounded[property].clone()
     }
 
     fn notes(&self) -> Vec<String> {
@@ -93,13 +110,15 @@ impl<F: Fn(&Path) -> Result<Contents>> Source for Sequence<F> {
 /// Writes one frame to a file.
 pub trait Encoding {
     /// Adds the files that the frame needs, and that are not written, to `external`.
+    /// Returns the farthest that the format's types move a vertex.
     fn write(
         &mut self,
         frame: &Frame,
+        unrounded: &Unrounded,
         path: &Path,
         staging: &mut Staging,
         external: &mut BTreeSet<String>,
-    ) -> Result<()>;
+    ) -> Result<f64>;
     fn keeps(&self, property: usize) -> bool;
 }
 
@@ -123,12 +142,17 @@ impl<'a, E> Writer<'a, E> {
 
 impl<E: Encoding> Sink for Writer<'_, E> {
     fn push(&mut self, frame: &Frame) -> Result<()> {
-        let Some(path) = self.files.next() else { bail!(BadArgument, "frame {} was not announced", frame.time) };
-        self.encoding.write(frame, &path, self.staging, &mut self.external).at(format_args!("frame {}", frame.time))
+        super::Writer::push_unrounded(self, frame, &[]).map(drop)
     }
 }
 
 impl<E: Encoding> super::Writer for Writer<'_, E> {
+    fn push_unrounded(&mut self, frame: &Frame, unrounded: &Unrounded) -> Result<f64> {
+        let Some(path) = self.files.next() else { bail!(BadArgument, "frame {} was not announced", frame.time) };
+        let written = self.encoding.write(frame, unrounded, &path, self.staging, &mut self.external);
+        written.at(format_args!("frame {}", frame.time))
+    }
+
     fn keeps(&self, property: usize) -> bool {
         self.encoding.keeps(property)
     }

@@ -1,16 +1,24 @@
 //! Writing a file's frames to an outside format.
 
+use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Instant;
 
 use serde::Serialize;
 
 use super::losses::Losses;
+use super::precision::{self, Origins, Restored};
 use super::{FrameRange, Progress, frames, objects, open_decoder};
+use crate::Decoder;
 use crate::error::{Context, ErrorKind, Result, ensure};
 use crate::io::{self, External, Format, Merged, Staging, Target};
+use crate::math::rounding::narrowing_error;
 use crate::scene::view::{Excerpt, Retimed};
-use crate::scene::{Source, filled};
+use crate::scene::{Frame, Source, filled};
+
+/// A note names the error that a format adds, from this share of the tolerance on.
+const NOTED: f64 = 0.01;
 
 /// How to decompress.
 #[derive(Clone, Debug, Default)]
@@ -35,6 +43,7 @@ pub struct Report {
     pub output: String,
     pub frames: usize,
     pub bytes: u64,
+    pub added_error: f64,
     pub seconds: f64,
     pub notes: Vec<String>,
 }
@@ -46,11 +55,15 @@ pub fn run(input: &Path, output: &Path, request: &Request, progress: &dyn Progre
         ErrorKind::OverLimit => error.kind().because(format_args!("{error}; if the file is sound, raise --memory")),
         _ => error,
     })?;
-    let is_whole = request.frames.is_none() && !decoder.is_part();
-    let mut source = objects::select(Box::new(decoder), &request.objects).at(input.display())?;
-    let (format, mut staging) =
-        (Format::for_output(output, source.scene())?, Staging::new(request.force, &[input.into()]));
-    staging.set_whole(is_whole);
+    let format = Format::for_output(output, decoder.scene())?;
+    let mut staging = Staging::new(request.force, &[input.into()]);
+    staging.set_whole(request.frames.is_none() && !decoder.is_part());
+    let mut precision = precision::of_file(&decoder);
+    let origins = if format.holds_scenes() { Origins::Kept } else { Origins::Added };
+    let mut restored = Restored::new(Box::new(decoder), origins);
+    let may_be_wide = matches!(format, Format::Npy | Format::Ply);
+    precision.is_wide = may_be_wide && restored.is_wide();
+    let mut source = objects::select(Box::new(restored), &request.objects).at(input.display())?;
     let (scene, mut losses) = (source.scene().clone(), Losses::new(format, request.mesh.is_some()));
     notes.extend(External::notes_for(&mut *source, format).at(input.display())?);
     let is_own = format.holds_scenes() && scene.origin == format.origin();
@@ -73,40 +86,84 @@ pub fn run(input: &Path, output: &Path, request: &Request, progress: &dyn Progre
         notes.push("the objects and their transforms are merged into one mesh, in world space".into());
         source = Box::new(merged);
     }
-    let (written, all) = (source.scene().clone(), vec![true; source.scene().properties.len()]);
+    let written = source.scene().clone();
     // A cache's base mesh belongs to the whole clip, and may be its first frame. A sequence has no such thing.
     let has_rest = request.mesh.is_some() && written.find(0, io::REST_POSITIONS).is_some();
-    let rest = has_rest.then(|| source.frame(0)).transpose().at(input.display())?;
+    let rest = has_rest.then(|| read(&mut *source, 0, false)).transpose().at(input.display())?;
     // Where an end falls between keys, it becomes a frame.
     let mut source = Retimed::new(source, request.frames.into_iter().flat_map(|range| [range.first, range.last]));
     let chosen = frames::select(source.times(), request.frames).at(input.display())?;
     let mut source = Excerpt::new(&mut source, chosen);
     if let Some(path) = &request.mesh {
-        let frame = rest.map_or_else(|| filled(&mut source, 0, &all), Ok).at(input.display())?;
-        io::write_base_mesh(path, &written, &frame, &mut staging)?;
+        let (frame, unrounded) = rest.map_or_else(|| read(&mut source, 0, true), Ok).at(input.display())?;
+        io::write_base_mesh_with(path, &written, &frame, &unrounded, &precision, &mut staging)?;
+    }
+    if may_be_wide && !io::is_single_mesh(&scene) && source.rounds(0) {
+        precision.is_wide = precision.is_wide || precision::needs_64_bits(&mut source, precision.tolerance);
     }
 
     let count = source.times().len();
     let target = Target { path: output, name: &io::clip_name(input), scene: &written, times: source.times() };
-    let mut writer = io::create(&target, &mut staging)?;
+    let mut writer = io::create_with(&target, &precision, &mut staging)?;
+    let positions = Vec::from_iter(written.positions().into_iter().flatten());
+    let mut added_error = 0.0f64;
     for index in 0..count {
-        let frame = if is_own { source.frame(index) } else { filled(&mut source, index, &all) }.at(input.display())?;
-        writer.push(&frame)?;
+        let (frame, unrounded) = read(&mut source, index, !is_own).at(input.display())?;
+        added_error = added_error.max(writer.push_unrounded(&frame, &unrounded)?);
+        if format.holds_scenes() {
+            let points = positions.iter().filter_map(|&property| unrounded[property].as_deref());
+            added_error = points.map(narrowing_error).fold(added_error, f64::max);
+        }
         losses.add_frame(&written, &frame, |property| writer.keeps(property));
         progress.advance(index + 1, count)?;
     }
     losses.add_scene(&scene);
     notes.extend(writer.finish()?.into_iter().chain(losses.note()));
+    if added_error > NOTED * precision.tolerance {
+        notes.push(format!(
+            "the output's type of coordinates moves vertices by up to {added_error:.1e}, on top of the tolerance of {:.1e}",
+            precision.tolerance
+        ));
+    }
     let bytes = staging.commit()?;
     let [input, output] = [input, output].map(|path| path.display().to_string());
-    Ok(Report { input, output, frames: count, bytes, seconds: start.elapsed().as_secs_f64(), notes })
+    Ok(Report { input, output, frames: count, bytes, added_error, seconds: start.elapsed().as_secs_f64(), notes })
+}
+
+/// A frame, and what each property's values are rounded from.
+type Sample = (Frame, Vec<Option<Arc<[f64]>>>);
+
+fn read(source: &mut dyn Source, index: usize, fills: bool) -> Result<Sample> {
+    let all = vec![true; source.scene().properties.len()];
+    let frame = if fills { filled(source, index, &all) } else { source.frame(index) }?;
+    Ok((frame, (0..all.len()).map(|property| source.unrounded(property)).collect()))
+}
+
+/// A file as [`single_mesh`] gives it, and whether its positions need 64 bits to stay within the bound.
+///
+/// If they do, take them from [`Source::unrounded`] wherever that has any.
+pub fn array<R>(decoder: Decoder<R>, patterns: &[String]) -> Result<(Box<dyn Source + Send>, bool)>
+where
+    R: Read + Seek + Send + 'static,
+{
+    let tolerance = precision::of_file(&decoder).tolerance;
+    let mut restored = Restored::new(Box::new(decoder), Origins::Added);
+    let is_wide = restored.is_wide();
+    let is_merged = !io::is_single_mesh(restored.scene());
+    let mut source = flatten(restored, patterns)?;
+    let is_wide = is_wide || (is_merged && source.rounds(0) && precision::needs_64_bits(&mut *source, tolerance));
+    Ok((source, is_wide))
 }
 
 /// A source as an array holds it: one mesh in world space, whose positions are property 0.
 ///
 /// It has the objects that match any pattern, or all if there is none.
 pub fn single_mesh(source: Box<dyn Source + Send>, patterns: &[String]) -> Result<Box<dyn Source + Send>> {
-    let source = objects::select(source, patterns)?;
+    flatten(Restored::new(source, Origins::Added), patterns)
+}
+
+fn flatten(source: Restored, patterns: &[String]) -> Result<Box<dyn Source + Send>> {
+    let source = objects::select(Box::new(source), patterns)?;
     let is_ready = io::is_single_mesh(source.scene()) && source.scene().positions() == [Some(0)];
     Ok(if is_ready { source } else { Box::new(merge(source)?) })
 }

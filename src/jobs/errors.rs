@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::precision::margin;
 use super::transforms::TRANSFORMS;
 use crate::metrics::Deviation;
 use crate::scene::{Kind, Scene, describe};
@@ -26,15 +27,34 @@ pub(super) fn stretch(scene: &Scene, property: usize) -> f64 {
     if property.is_positions() { scene.objects[property.object].stretch } else { 1.0 }
 }
 
+/// The bound against the source, from the one that the encoder was given.
+pub(super) fn stated_tolerance(scene: &Scene, property: usize, tolerance: f64) -> f64 {
+    (tolerance + margin(scene, property).unwrap_or(0.0)) * stretch(scene, property)
+}
+
+/// The most that a value can be off against the source, from the worst error that the encoder measured.
+pub(super) fn stated_error(scene: &Scene, property: usize, worst: f64) -> f64 {
+    stated_tolerance(scene, property, worst)
+}
+
 impl ErrorReport {
+    /// For a deviation that the encoder measured, against `f32` values.
+    pub(super) fn of_encoder(scene: &Scene, property: usize, tolerance: Option<f64>, deviation: &Deviation) -> Self {
+        let worst_error = stated_error(scene, property, deviation.worst);
+        Self { worst_error, ..Self::new(scene, property, tolerance, deviation) }
+    }
+
+    /// For a deviation from the source's own numbers.
     pub(super) fn new(scene: &Scene, property: usize, tolerance: Option<f64>, deviation: &Deviation) -> Self {
-        let (stretch, property) = (stretch(scene, property), &scene.properties[property]);
+        let tolerance = tolerance.map(|tolerance| stated_tolerance(scene, property, tolerance));
+        let worst_error = deviation.worst * stretch(scene, property);
+        let property = &scene.properties[property];
         Self {
             object: scene.path(property.object),
             property: property.name.clone(),
             is_angle: property.kind == Kind::Normal,
-            tolerance: tolerance.map(|tolerance| tolerance * stretch),
-            worst_error: deviation.worst * stretch,
+            tolerance,
+            worst_error,
             worst_frame: deviation.time,
             worst_vertex: deviation.vertex,
             kg_percent: deviation.kg_percent(),

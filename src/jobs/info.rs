@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::{errors, transforms};
+use super::{errors, precision, transforms};
 use crate::Decoder;
 use crate::error::{Context, Result};
 use crate::io::External;
@@ -94,18 +94,18 @@ pub fn run(input: &Path) -> Result<Report> {
     let mut objects: Vec<Object> = scene.objects.iter().enumerate().map(named).collect();
     let rounded = transforms::rounded(scene);
     for (index, found) in summary.properties.into_iter().enumerate().filter(|(_, found)| found.samples > 0) {
-        let (property, stretch) = (&scene.properties[index], errors::stretch(scene, index));
+        let property = &scene.properties[index];
         let (object, name) = (&mut objects[property.object], property.name.clone());
         if !property.kind.is_lossy() {
-            object.exact.extend((!rounded[index]).then_some(name));
+            object.exact.extend((!rounded[index] && !precision::is_added(property)).then_some(name));
             continue;
         }
         let crate::PropertySummary { samples, vertices, spans, cuts, submeshes, forms, regions, bodies, .. } = found;
         object.compressed.push(Compressed {
             is_angle: property.kind == Kind::Normal,
             copy_of: found.copy_of.map(|other| scene.properties[other].name.clone()),
-            tolerance: found.tolerance.map(|tolerance| tolerance * stretch),
-            worst_error: found.worst_error * stretch,
+            tolerance: found.tolerance.map(|tolerance| errors::stated_tolerance(scene, index, tolerance)),
+            worst_error: errors::stated_error(scene, index, found.worst_error),
             is_sampled: found.is_sampled,
             name,
             samples,

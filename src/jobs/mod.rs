@@ -15,6 +15,7 @@ mod losses;
 mod objects;
 mod open;
 mod parts;
+mod precision;
 mod survey;
 mod tally;
 mod tolerance;

@@ -2,9 +2,11 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::path::Path;
+use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::precision::{self, Origins, Restorer, Sample};
 use super::transforms::{self, Meter};
 use super::{ErrorReport, Progress, damage, open_decoder};
 use crate::error::{Context, Result, bail, ensure};
@@ -34,11 +36,13 @@ pub fn run(input: &Path, source: Option<&Path>, read: &ReadOptions, progress: &d
     // The ends of a part may lie between the source's keys.
     let mut original = original.map(|original| Retimed::new(original, decoder.times().iter().copied()));
     let mut deviations = vec![Deviation::default(); scene.properties.len()];
-    let pairs = original.as_ref().map(|original| pair(original.scene(), &scene)).transpose().at(input.display())?;
+    let restorer = Restorer::new(&scene, Origins::Added);
+    let pairs = original.as_ref().map(|it| pair(it.scene(), &restorer.scene)).transpose().at(input.display())?;
     let (mut meter, rounded) = (Meter::new(&scene).at(input.display())?, transforms::rounded(&scene));
     for index in 0..frames {
         let frame = decoder.frame(index).or_else(|error| Err(damage::assess(&mut decoder, index, error, progress)?));
-        let frame = frame.at(input.display())?;
+        let mut frame = frame.at(input.display())?;
+        let unrounded = restorer.restore(&mut frame).at(input.display())?;
         if let Some((original, pairs)) = original.as_mut().zip(pairs.as_ref()) {
             let place = format!("{}: frame {}", input.display(), frame.time);
             let found = find_frame(original.times(), frame.time);
@@ -50,7 +54,8 @@ pub fn run(input: &Path, source: Option<&Path>, read: &ReadOptions, progress: &d
                 meter.add(&scene, &filled(original, own, &all)?, &filled(&mut decoder, index, &all)?);
                 wanted.values.iter_mut().zip(&rounded).for_each(|(value, &rounded)| _ = value.take_if(|_| rounded));
             }
-            compare(original.scene(), pairs, [&wanted, &frame], index == 0, &mut deviations).at(place)?;
+            let decoded = Decoded { restorer: &restorer, frame: &frame, unrounded: &unrounded };
+            compare(original, &wanted, pairs, decoded, index == 0, &mut deviations).at(place)?;
         }
         progress.advance(index + 1, frames)?;
     }
@@ -108,14 +113,23 @@ fn pair(source: &Scene, file: &Scene) -> Result<Vec<Option<(usize, Kind)>>> {
     Ok(source.properties.iter().map(|it| found.get_mut(&(&it.object, &it.name))?.pop_front()).collect())
 }
 
-/// Adds one frame's error to `deviations`. All else that the source has must be in the file, and equal.
+/// A frame of the file, as its source had it.
+struct Decoded<'a> {
+    restorer: &'a Restorer,
+    frame: &'a Frame,
+    unrounded: &'a [Option<Arc<[f64]>>],
+}
+
+/// Adds the error in the source's latest frame to `deviations`. All else that it has must be in the file, and equal.
 fn compare(
-    scene: &Scene,
+    source: &dyn Source,
+    original: &Frame,
     pairs: &[Option<(usize, Kind)>],
-    [original, decoded]: [&Frame; 2],
+    Decoded { restorer, frame: decoded, unrounded }: Decoded,
     is_first: bool,
     deviations: &mut [Deviation],
 ) -> Result<()> {
+    let scene = source.scene();
     for (number, (property, wanted)) in scene.properties.iter().zip(&original.values).enumerate() {
         let Some(wanted) = wanted else { continue };
         let mut pair = pairs[number];
@@ -129,7 +143,14 @@ fn compare(
         let Some(((index, kind), found)) = pair.and_then(|pair| Some((pair, decoded.values[pair.0].as_ref()?))) else {
             bail!(Corrupt, "the file lacks the source's {}", scene.describe(number))
         };
-        match measure(wanted, found, kind, property.channels, decoded.time) {
+        let against_digits = |of_values: Option<Deviation>| {
+            let Some((ours, theirs)) = wanted.floats().zip(found.floats()) else { return Ok(of_values) };
+            let ours = Sample { values: ours, unrounded: source.unrounded(number) };
+            let theirs = Sample { values: theirs, unrounded: unrounded[index].clone() };
+            let declared = &restorer.scene.properties[index];
+            Ok(precision::check(declared, restorer.rounds(index), ours, theirs, decoded.time)?.or(of_values))
+        };
+        match measure(wanted, found, kind, property.channels, decoded.time).and_then(against_digits) {
             Ok(deviation) => deviations[index] = deviation.into_iter().fold(deviations[index], Deviation::merge),
             error => return error.map(drop).at(scene.describe(number)),
         }

@@ -17,6 +17,7 @@ pub mod polygon;
 pub mod product;
 pub mod random;
 pub mod rotation;
+pub mod rounding;
 pub mod vector;
 
 pub use euclid::{cross, dot, unit};

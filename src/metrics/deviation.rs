@@ -1,7 +1,7 @@
 //! The worst and the mean error, which every report and the encoder's check rest on.
 
 use super::{Spread, distance_squared};
-use crate::math::{lanes, simd, unit};
+use crate::math::{lanes, rounding, simd, unit};
 use crate::scene::by_channels;
 
 /// Vertices whose worst error is found together, before it is sought among them.
@@ -28,6 +28,26 @@ impl Deviation {
             squared_spread: Spread::of(source, channels).squared,
             ..Self::of_errors(source, decoded, channels, time)
         }
+    }
+
+    /// The same for numbers of 64 bits.
+    pub fn of_unrounded(source: &[f64], decoded: &[f64], channels: usize, time: f64) -> Self {
+        assert_eq!(source.len(), decoded.len(), "the frames differ in length");
+        let mut found = Self { time, samples: (source.len() / channels) as u64, ..Self::default() };
+        for (vertex, (a, b)) in source.chunks(channels).zip(decoded.chunks(channels)).enumerate() {
+            let error = rounding::distance(a, b).min(f64::INFINITY);
+            found.squared_error += error * error;
+            if error > found.worst {
+                found.worst = error;
+                found.vertex = vertex;
+            }
+        }
+        for channel in 0..channels {
+            let numbers = || source.iter().skip(channel).step_by(channels);
+            let mean = numbers().sum::<f64>() / found.samples as f64;
+            found.squared_spread += numbers().map(|number| (number - mean).powi(2)).sum::<f64>();
+        }
+        found
     }
 
     /// The same without the source's spread, which the Karni-Gotsman error needs.

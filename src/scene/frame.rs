@@ -165,9 +165,13 @@ pub trait Source {
     fn keys(&self, _property: usize) -> &[usize] {
         &[]
     }
-    /// The farthest that rounding to `f32` has moved a vertex in the frames read so far.
-    fn rounding(&self) -> f64 {
-        0.0
+    /// Whether any of a property's samples may be rounded from numbers that `f32` cannot hold, as those of text are.
+    fn rounds(&self, _property: usize) -> bool {
+        false
+    }
+    /// The numbers that a property's sample in the frame read last was rounded from; `None` if it is exact.
+    fn unrounded(&self, _property: usize) -> Option<Arc<[f64]>> {
+        None
     }
     /// What a user should know about how the input was read.
     fn notes(&self) -> Vec<String> {

@@ -4,6 +4,7 @@ mod bound;
 #[path = "../common/mod.rs"]
 mod common;
 mod damage;
+mod digits;
 mod frame_names;
 mod limits;
 #[cfg(target_os = "linux")]
@@ -11,3 +12,4 @@ mod names;
 mod outputs;
 #[cfg(target_os = "linux")]
 mod replacing;
+mod spellings;

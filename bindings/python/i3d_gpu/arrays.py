@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
-from .clip import Clip, File
+from .clip import Clip, File, Positions
 from .errors import ArgumentError, UnsupportedError
 from .options import Options, words
 
@@ -31,7 +31,7 @@ class Mesh:
     faces: Faces | None = None
     """The vertices of each polygon, counted from 0. Without faces the vertices are points."""
     uvs: ArrayLike | None = None
-    """Corners x 2, face after face."""
+    """Corners x 2, face after face. They are kept as float32."""
 
 
 def compress(
@@ -58,10 +58,10 @@ def compress(
     return _native.compress(meshes, times, _AXES[up_axis], words(options, Options), options.get("threads"))
 
 
-def decompress(file: File, *, objects: str | Sequence[str] = ()) -> NDArray[np.float32]:
-    """All frames as frames x vertices x 3, from a path or from bytes. The vertices are those of a `Clip`."""
+def decompress(file: File, *, objects: str | Sequence[str] = ()) -> Positions:
+    """All frames as frames x vertices x 3, from a path or from bytes. The vertices and type are those of a `Clip`."""
     clip = Clip(file, objects=objects)
-    frames = np.empty((len(clip), len(clip[0]) if clip else 0, 3), np.float32)
+    frames = np.empty((len(clip), len(clip[0]) if clip else 0, 3), clip.dtype)
     for index, frame in enumerate(clip):
         if frame.shape != frames.shape[1:]:
             raise UnsupportedError(f"the vertex count changes at frame {clip.frame_numbers[index]:g}; index a Clip")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
-from typing import SupportsIndex
+from typing import Any, SupportsIndex
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ from . import _native
 from .options import StrPath, as_list
 
 File = StrPath | bytes | bytearray | memoryview
+Positions = NDArray[np.floating[Any]]
 
 
 class Clip:
@@ -29,21 +30,23 @@ class Clip:
         self.frame_numbers: tuple[float, ...] = tuple(self._native.times)
         """The source's own number for each frame."""
         self.fps: float | None = self._native.fps
+        self.dtype: np.dtype[Any] = np.dtype(np.float64 if self._native.is_wide else np.float32)
+        """The type of its frames: float32, unless that cannot hold the tolerance."""
 
     def __len__(self) -> int:
         return len(self.frame_numbers)
 
-    def __getitem__(self, index: SupportsIndex | slice) -> NDArray[np.float32]:
+    def __getitem__(self, index: SupportsIndex | slice) -> Positions:
         """The frame at an index from 0, or those of a slice as one array."""
         if isinstance(index, slice):
             frames = [self[each] for each in range(len(self))[index]]
-            return np.stack(frames) if frames else np.empty((0, 0, 3), np.float32)
-        return self._native.positions(range(len(self))[index]).reshape(-1, 3)
+            return np.stack(frames) if frames else np.empty((0, 0, 3), self.dtype)
+        return self._native.positions(range(len(self))[index]).astype(self.dtype, copy=False).reshape(-1, 3)
 
-    def __iter__(self) -> Iterator[NDArray[np.float32]]:
+    def __iter__(self) -> Iterator[Positions]:
         return (self[index] for index in range(len(self)))
 
-    def frame(self, number: float) -> NDArray[np.float32]:
+    def frame(self, number: float) -> Positions:
         """The frame that has this number in the source, such as 1001. Raises `KeyError` if there is none."""
         index = self._native.find(number)
         if index is None:

@@ -36,6 +36,17 @@ def test_tolerances_are_the_commands(wave, worst):
         assert bound / 2 < worst(positions, i3d_gpu.decompress(i3d_gpu.compress(positions, **options))) <= bound
 
 
+@pytest.mark.parametrize("tolerance", [1e-3, 0])
+def test_map_coordinates_come_back_in_64_bits(wave, tolerance):
+    positions = wave().astype(np.float64) + (512345.678, 5412345.678, 100)
+    meshes = {"scan": Mesh(positions, QUADS), "near": Mesh(wave())}
+    for given, wanted in (positions, positions), (meshes, np.concatenate([positions, wave()], axis=1)):
+        data = i3d_gpu.compress(given, tolerance=tolerance)
+        back = i3d_gpu.decompress(data)
+        assert back.dtype == Clip(data)[3].dtype == np.float64
+        assert np.linalg.norm(back - wanted, axis=2).max() <= tolerance
+
+
 def test_a_clip_is_indexed_by_place_and_by_number(wave):
     data = i3d_gpu.compress(wave(), QUADS, frame_numbers=range(1001, 1021), fps="30000/1001", segment_frames=6)
     clip, frames = Clip(data), i3d_gpu.decompress(memoryview(data))
@@ -71,7 +82,6 @@ def test_meshes_keep_their_names_polygons_and_uvs(wave, worst, folder):
         ({"positions": np.zeros((0, 4, 3))}, "no frames"),
         ({"positions": np.full((2, 4, 3), np.nan)}, "frame 0.*NaN"),
         ({"positions": {"a": Mesh(np.ones((2, 4, 3))), "b": Mesh(np.ones((3, 4, 3)))}}, '"a" is not 3 frames'),
-        ({"positions": np.random.default_rng(0).random((2, 9, 3)) + 1e7, "tolerance": 0.01}, "64-bit"),
         ({"faces": [[0, 1, 144]]}, "vertex 144"),
         ({"faces": [[0, 1, -1]]}, "from 0"),
         ({"faces": np.array([[0, 1, 2**32]])}, "from 0"),

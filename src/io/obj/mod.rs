@@ -8,11 +8,16 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use write::Printers;
+
 use super::numbered::Listing;
+use super::numbers::Printer;
+use super::precision::numbers;
 use super::sequence::{self, Contents, Encoding};
-use super::{Input, Staging, positions_of, required};
+use super::{Input, Precision, Staging, Unrounded, positions_of, required};
 use crate::error::{Context, Result, ensure};
 use crate::io::external::{External, each_change};
+use crate::math::rounding::narrow_all;
 use crate::scene::{
     COLOURS, Frame, Kind, NORMALS, POSITIONS, Scene, Scope, Source, Timing, Topology, UVS, Value, Vertices,
 };
@@ -42,10 +47,12 @@ enum Extra {
     Statements,
     /// The names and bytes of the material libraries.
     Materials,
+    /// How many numbers each `v` line has, if they differ in that.
+    NumberCounts,
 }
 
 /// Each [`Extra`] in order, with its property's name, kind, channels and scope. Indices come right after their array.
-const EXTRAS: [(Extra, &str, Kind, usize, Scope); 9] = [
+const EXTRAS: [(Extra, &str, Kind, usize, Scope); 10] = [
     (Extra::Colours, COLOURS, Kind::Float, 3, Scope::Vertex),
     (Extra::Weights, "weights", Kind::Float, 1, Scope::Vertex),
     (Extra::UvDepths, "uv depths", Kind::Float, 1, Scope::Object),
@@ -55,6 +62,7 @@ const EXTRAS: [(Extra, &str, Kind, usize, Scope); 9] = [
     (Extra::NormalIndices, "normal indices", Kind::Integer, 1, Scope::Object),
     (Extra::Statements, STATEMENTS, Kind::Text, 1, Scope::Object),
     (Extra::Materials, "obj materials", Kind::Text, 1, Scope::Object),
+    (Extra::NumberCounts, "obj number counts", Kind::Integer, 1, Scope::Object),
 ];
 
 /// Adds a property for each extra that `has` picks.
@@ -111,11 +119,11 @@ pub fn object_statements<'a>(objects: impl Iterator<Item = (&'a str, usize)>) ->
     Value::Text(text.as_bytes().into())
 }
 
-/// One OBJ file.
+/// One OBJ file. Its floats are [`Value::Doubles`], so that they keep the file's digits.
 #[derive(Debug, PartialEq)]
 pub struct Mesh {
     pub topology: Arc<Topology>,
-    positions: Arc<[f32]>,
+    positions: Arc<[f64]>,
     extras: [Option<Value>; EXTRAS.len()],
 }
 
@@ -147,7 +155,7 @@ impl Mesh {
     }
 
     /// Adds the properties of a base mesh to a scene, and returns their values.
-    pub fn into_base(self, scene: &mut Scene) -> Vec<Option<Value>> {
+    pub fn into_base(self, scene: &mut Scene) -> Contents {
         let rest = scene.add_property(0, REST_POSITIONS, Kind::Float, 3);
         add_extras(scene, |extra| self.extras[extra].is_some());
         for property in &mut scene.properties[rest..] {
@@ -156,34 +164,75 @@ impl Mesh {
                 (property.name, property.kind) = (REST_NORMALS.into(), Kind::Float);
             }
         }
-        [Value::Floats(self.positions)].into_iter().chain(self.extras.into_iter().flatten()).map(Some).collect()
+        narrowed([Value::Doubles(self.positions)].into_iter().chain(self.extras.into_iter().flatten()).map(Some))
     }
 
-    /// The mesh in a frame. As a base mesh, it prefers the rest positions and normals.
-    fn of_frame(scene: &Scene, frame: &Frame, is_base: bool) -> Result<Self> {
-        let (Vertices { topology, values }, sources) =
-            (required(frame, positions_of(scene)?)?, sources(scene, is_base));
-        let positions =
-            scene.find(0, REST_POSITIONS).filter(|_| is_base).and_then(|rest| frame.floats(rest)).unwrap_or(values);
+    /// The mesh in a frame, and how to print it. As a base mesh, it prefers the rest positions and normals.
+    fn of_frame(
+        scene: &Scene,
+        frame: &Frame,
+        unrounded: &Unrounded,
+        precision: &Precision,
+        is_base: bool,
+    ) -> Result<(Self, Printers)> {
+        let animated = positions_of(scene)?;
+        let Vertices { topology, values } = required(frame, animated)?;
+        let rest = scene.find(0, REST_POSITIONS).filter(|&rest| is_base && frame.floats(rest).is_some());
+        let shown = rest.unwrap_or(animated);
+        let positions = numbers(frame, unrounded, shown).unwrap_or_default();
         ensure!(positions.len() == values.len(), Corrupt, "the {REST_POSITIONS} do not match the {POSITIONS}");
-        let mut extras = sources.map(|property| frame.values[property?].clone());
+
+        let sources = sources(scene, is_base);
+        let value = |property: usize| match numbers(frame, unrounded, property) {
+            Some(numbers) => Some(Value::Doubles(numbers)),
+            None => frame.values[property].clone(),
+        };
+        let mut extras = sources.map(|property| value(property?));
         for array in [Extra::Uvs as usize, Extra::Normals as usize] {
             if sources[array].is_some_and(|property| scene.properties[property].scope == Scope::Vertex) {
                 extras[array + 1] = Some(Value::Integers(bytemuck::cast_slice(topology.corners()).into()));
             }
         }
-        Ok(Self { topology: Arc::clone(topology), positions: Arc::clone(positions), extras })
+        let printer = |property: usize| precision.printer(&scene.properties[property]);
+        let printers = Printers {
+            positions: printer(shown),
+            extras: sources.map(|property| property.map_or(Printer::SINGLE, printer)),
+        };
+        Ok((Self { topology: Arc::clone(topology), positions, extras }, printers))
     }
 
-    fn write(&self, path: &Path, staging: &mut Staging) -> Result<()> {
-        write::write(self, staging.create(path)?).at(path.display())?;
+    fn write(&self, printers: &Printers, path: &Path, staging: &mut Staging) -> Result<()> {
+        write::write(self, printers, staging.create(path)?).at(path.display())?;
         materials::write(self.bytes(Extra::Materials), &path.with_file_name(""), staging)
     }
 }
 
+/// A mesh's values as a scene has them, with the numbers that its floats are rounded from.
+fn narrowed(values: impl Iterator<Item = Option<Value>>) -> Contents {
+    let narrow = |value: Option<Value>| match value {
+        Some(Value::Doubles(numbers)) => (Some(Value::Floats(narrow_all(&numbers))), Some(numbers)),
+        other => (other, None),
+    };
+    let (values, unrounded) = values.map(narrow).unzip();
+    Contents { values, unrounded, external: Vec::new() }
+}
+
 /// Writes the OBJ that goes with a cache: the base mesh that the clip was made with, or else this frame.
 pub fn write_base_mesh(path: &Path, scene: &Scene, frame: &Frame, staging: &mut Staging) -> Result<()> {
-    Mesh::of_frame(scene, frame, true)?.write(path, staging)
+    write_base_mesh_with(path, scene, frame, &[], &Precision::default(), staging)
+}
+
+/// As [`write_base_mesh`], with the numbers that the frame was rounded from, and a precision.
+pub fn write_base_mesh_with(
+    path: &Path,
+    scene: &Scene,
+    frame: &Frame,
+    unrounded: &Unrounded,
+    precision: &Precision,
+    staging: &mut Staging,
+) -> Result<()> {
+    let (mesh, printers) = Mesh::of_frame(scene, frame, unrounded, precision, true)?;
+    mesh.write(&printers, path, staging)
 }
 
 /// Opens numbered files as one animation.
@@ -199,15 +248,20 @@ pub fn open(frames: Listing, name: &str) -> Input {
     let colours = scene.properties.len() + Extra::Colours as usize;
     add_extras(&mut scene, |_| true);
     scene.properties[colours].kind = if colours_move { Kind::Vertex } else { Kind::Float };
-    let mut input = sequence::open(frames, scene, move |path| {
+    let is_float = |kind: Kind| kind.is_lossy() || kind == Kind::Float;
+    let rounds = scene.properties.iter().map(|property| is_float(property.kind)).collect();
+    let over_vertices = Vec::from_iter([0].into_iter().chain(colours_move.then_some(colours)));
+    let mut input = sequence::open(frames, scene, rounds, move |path| {
         let mesh = Mesh::read(path)?;
-        let (external, Mesh { topology, positions, extras }) = (mesh.external(), mesh);
-        let over_vertices = |values: Arc<[f32]>| Value::Vertices(Vertices { topology: Arc::clone(&topology), values });
-        let mut values: Vec<_> = [Some(over_vertices(positions))].into_iter().chain(extras).collect();
-        if colours_move {
-            values[colours] = values[colours].as_ref().and_then(Value::floats).cloned().map(over_vertices);
+        let external = mesh.external();
+        let mut contents = narrowed([Some(Value::Doubles(mesh.positions))].into_iter().chain(mesh.extras));
+        for &property in &over_vertices {
+            if let Some(Value::Floats(values)) = contents.values[property].take() {
+                let topology = Arc::clone(&mesh.topology);
+                contents.values[property] = Some(Value::Vertices(Vertices { topology, values }));
+            }
         }
-        Ok(Contents { values, rounding: 0.0, external })
+        Ok(Contents { external, ..contents })
     });
     input.files.extend(libraries);
     input
@@ -216,14 +270,16 @@ pub fn open(frames: Listing, name: &str) -> Input {
 /// Writes frames as OBJ.
 pub struct Obj {
     scene: Scene,
+    precision: Precision,
     kept: Vec<usize>,
 }
 
 impl Obj {
-    pub fn new(scene: &Scene) -> Result<Self> {
+    pub fn new(scene: &Scene, precision: &Precision) -> Result<Self> {
         Ok(Self {
             kept: sources(scene, false).into_iter().flatten().chain([positions_of(scene)?]).collect(),
             scene: scene.clone(),
+            precision: precision.clone(),
         })
     }
 }
@@ -232,13 +288,14 @@ impl Encoding for Obj {
     fn write(
         &mut self,
         frame: &Frame,
+        unrounded: &Unrounded,
         path: &Path,
         staging: &mut Staging,
         external: &mut BTreeSet<String>,
-    ) -> Result<()> {
-        let mesh = Mesh::of_frame(&self.scene, frame, false)?;
+    ) -> Result<f64> {
+        let (mesh, printers) = Mesh::of_frame(&self.scene, frame, unrounded, &self.precision, false)?;
         external.extend(mesh.external());
-        mesh.write(path, staging)
+        mesh.write(&printers, path, staging).map(|()| 0.0)
     }
 
     fn keeps(&self, property: usize) -> bool {

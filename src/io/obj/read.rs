@@ -1,11 +1,11 @@
 //! Parsing an OBJ. It works on bytes, so that names come back in whatever encoding they had.
 
 use std::borrow::Cow;
-use std::str::FromStr;
 use std::sync::Arc;
 
 use super::{EXTRAS, Extra, Mesh};
-use crate::error::{Context, ErrorKind, Result, bail, ensure};
+use crate::error::{Context, Result, bail, ensure};
+use crate::io::numbers::{self, quoted};
 use crate::scene::{Topology, Value};
 
 /// The statements of the format that are kept as text: grouping, display, free-form geometry, and common extensions.
@@ -14,12 +14,14 @@ const STATEMENTS: &str = "o g s mg usemtl mtllib usemap maplib lod bevel c_inter
 
 #[derive(Default)]
 struct Parser {
-    positions: Vec<f32>,
-    colours: Vec<f32>,
-    weights: Vec<f32>,
-    uvs: Vec<f32>,
-    uv_depths: Vec<f32>,
-    normals: Vec<f32>,
+    positions: Vec<f64>,
+    colours: Vec<f64>,
+    weights: Vec<f64>,
+    uvs: Vec<f64>,
+    uv_depths: Vec<f64>,
+    normals: Vec<f64>,
+    /// How many numbers each `v` line has.
+    number_counts: Vec<u8>,
     sizes: Vec<u32>,
     /// For each corner: its vertex, its UV and its normal, or -1.
     corners: [Vec<i32>; 3],
@@ -28,10 +30,12 @@ struct Parser {
     statements: Vec<u8>,
 }
 
+/// A `v` line with a colour and a weight has this many.
+const MOST_NUMBERS: usize = 7;
 const ELEMENTS: [&str; 3] = ["vertex", "UV", "normal"];
 
 pub fn parse(bytes: &[u8]) -> Result<Mesh> {
-    ensure!(!bytes.contains(&0), Unsupported, "this is binary or UTF-16, not OBJ text; save it as UTF-8");
+    check_text(bytes)?;
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     let ending = if bytes.contains(&b'\n') { b'\n' } else { b'\r' };
     let (mut parser, mut lines) = (Parser::default(), bytes.split(|&byte| byte == ending).zip(1..));
@@ -51,13 +55,18 @@ pub fn parse(bytes: &[u8]) -> Result<Mesh> {
     parser.finish()
 }
 
-fn number<T: FromStr>(word: &[u8]) -> Result<T> {
-    let parsed = str::from_utf8(word).ok().and_then(|text| text.parse().ok());
-    parsed.ok_or_else(|| ErrorKind::Corrupt.because(format_args!("{} is not a valid number here", shown(word))))
+/// Names the cause if the bytes are not text.
+fn check_text(bytes: &[u8]) -> Result<()> {
+    let Some(zero) = bytes.contains(&0).then(|| bytes.iter().position(|&byte| byte == 0)).flatten() else {
+        return Ok(());
+    };
+    let is_unfinished = bytes[zero..].iter().all(|&byte| byte == 0);
+    ensure!(!is_unfinished, Truncated, "there are only zeros from byte {zero} on, so it was not written to its end");
+    bail!(Unsupported, "this is binary or UTF-16, not OBJ text; save it as UTF-8")
 }
 
-fn shown(word: &[u8]) -> String {
-    format!("{:?}", String::from_utf8_lossy(&word[..word.len().min(40)]))
+fn index(word: &[u8]) -> Result<i32> {
+    str::from_utf8(word).ok().and_then(|text| text.parse().ok()).ok_or_else(|| numbers::invalid(word))
 }
 
 impl Parser {
@@ -69,9 +78,22 @@ impl Parser {
         let mut words =
             line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()).take_while(|word| word[0] != b'#');
         match words.next() {
-            None => Ok(()),
+            None => {
+                // ZBrush saves painted colours as comments.
+                if line.starts_with(b"#MRGB ") {
+                    self.statement(line);
+                }
+                Ok(())
+            }
             Some(keyword @ (b"v" | b"vt" | b"vn")) => {
-                self.element(keyword, &words.map(number).collect::<Result<Vec<f32>>>()?)
+                let mut found = [0.0; MOST_NUMBERS];
+                let mut count = 0;
+                for word in words {
+                    found[count % MOST_NUMBERS] = numbers::parse(word)?;
+                    count += 1;
+                }
+                ensure!(count <= MOST_NUMBERS, Corrupt, "a {} line cannot have {count} numbers", quoted(keyword));
+                self.element(keyword, &found[..count])
             }
             Some(b"f" | b"fo") => {
                 let start = self.corners[0].len();
@@ -96,15 +118,16 @@ impl Parser {
                 self.statement(line);
                 Ok(())
             }
-            Some(keyword) => bail!(Corrupt, "{} is not an OBJ statement", shown(keyword)),
+            Some(keyword) => bail!(Corrupt, "{} is not an OBJ statement", quoted(keyword)),
         }
     }
 
-    fn element(&mut self, keyword: &[u8], numbers: &[f32]) -> Result<()> {
+    fn element(&mut self, keyword: &[u8], numbers: &[f64]) -> Result<()> {
         match (keyword, numbers.len()) {
             (b"v", count @ (3 | 4 | 6 | 7)) => {
                 let vertex = self.counts()[0];
                 self.positions.extend(&numbers[..3]);
+                self.number_counts.push(count as u8);
                 if count >= 6 {
                     self.colours.resize(3 * vertex, 1.0);
                     self.colours.extend(&numbers[3..6]);
@@ -122,7 +145,7 @@ impl Parser {
                 self.uvs.extend([numbers[0], numbers.get(1).copied().unwrap_or(0.0)]);
             }
             (b"vn", 3) => self.normals.extend(numbers),
-            (_, count) => bail!(Corrupt, "a {} line cannot have {count} numbers", shown(keyword)),
+            (_, count) => bail!(Corrupt, "a {} line cannot have {count} numbers", quoted(keyword)),
         }
         Ok(())
     }
@@ -132,7 +155,7 @@ impl Parser {
         let (mut indices, counts) = ([-1; 3], self.counts());
         let parts = word.splitn(3, |&byte| byte == b'/').enumerate();
         for (element, part) in parts.filter(|(element, part)| *element == 0 || !part.is_empty()) {
-            let given: i32 = number(part)?;
+            let given = index(part)?;
             indices[element] = if given < 0 { counts[element] as i32 + given } else { given - 1 };
             ensure!(indices[element] >= 0, Corrupt, "there is no {} {given}; they count from 1", ELEMENTS[element]);
             self.highest[element] = self.highest[element].max((indices[element] as usize + 1, line_number));
@@ -149,9 +172,9 @@ impl Parser {
         for ((element, count), (index, line)) in ELEMENTS.into_iter().zip(counts).zip(self.highest) {
             ensure!(index <= count, Corrupt, "line {line}: there is no {element} {index}; the file has {count}");
         }
-        let floats = |values: &[f32], length: usize, default: f32| {
+        let floats = |values: &[f64], length: usize, default: f64| {
             let padded = values.iter().copied().chain(std::iter::repeat(default)).take(length);
-            (!values.is_empty()).then(|| Value::Floats(padded.collect()))
+            (!values.is_empty()).then(|| Value::Doubles(padded.collect()))
         };
         let indices = |list: &[i32]| list.iter().any(|&index| index >= 0).then(|| Value::Integers(list.into()));
         let extras = EXTRAS.map(|(extra, ..)| match extra {
@@ -164,6 +187,11 @@ impl Parser {
             Extra::NormalIndices => indices(&self.corners[2]),
             Extra::Statements => (!self.statements.is_empty()).then(|| Value::Text(self.statements[..].into())),
             Extra::Materials => None,
+            Extra::NumberCounts => {
+                let counts = &self.number_counts;
+                let differ = counts.iter().any(|&count| count != counts[0]);
+                differ.then(|| Value::Integers(counts.iter().map(|&count| count.into()).collect()))
+            }
         });
         let topology =
             Topology::new(vertices, self.sizes, self.corners[0].iter().map(|&vertex| vertex as u32).collect())?;
@@ -199,7 +227,9 @@ mod tests {
     #[test]
     fn faults_are_named_with_their_line() {
         for (text, message) in [
-            ("v 0 0 0\nv 1,5 0 0", "line 2: \"1,5\" is not a valid number"),
+            ("v 0 0 0\nv 1,5 0 0", "line 2: \"1,5\" has a comma; export with a point"),
+            ("v 0 0 0 1 1 1 0 0 1", "cannot have 9 numbers"),
+            ("v 0 0 0\nv 1\0\0\0", "only zeros from byte 11 on"),
             ("v 0 0", "line 1: a \"v\" line cannot have 2 numbers"),
             ("v 0 0 0\nf 1 1 2", "line 2: there is no vertex 2; the file has 1"),
             ("v 0 0 0\nf 0 1 1", "line 2: there is no vertex 0"),

@@ -2,7 +2,7 @@
 
 use std::io::BufRead;
 
-use crate::error::{Context, ErrorKind, Result, bail, ensure};
+use crate::error::{Context, Result, bail, ensure};
 
 /// The longest header.
 const BYTES: u64 = 1 << 20;
@@ -23,13 +23,15 @@ pub enum Type {
     Float(usize),
 }
 
-const TYPES: [([&str; 2], Type); 8] = [
+const TYPES: [([&str; 2], Type); 10] = [
     (["char", "int8"], Type::Signed(1)),
     (["uchar", "uint8"], Type::Unsigned(1)),
     (["short", "int16"], Type::Signed(2)),
     (["ushort", "uint16"], Type::Unsigned(2)),
     (["int", "int32"], Type::Signed(4)),
     (["uint", "uint32"], Type::Unsigned(4)),
+    (["long", "int64"], Type::Signed(8)),
+    (["ulong", "uint64"], Type::Unsigned(8)),
     (["float", "float32"], Type::Float(4)),
     (["double", "float64"], Type::Float(8)),
 ];
@@ -59,8 +61,26 @@ pub struct Header {
 
 impl Type {
     fn named(name: &str) -> Result<Self> {
-        let known = TYPES.iter().find(|known| known.0.contains(&name));
-        known.map(|known| known.1).ok_or_else(|| ErrorKind::Corrupt.because(format_args!("{name:?} is not a PLY type")))
+        let known = TYPES.iter().find(|known| known.0.iter().any(|known| known.eq_ignore_ascii_case(name)));
+        match known {
+            Some(known) => Ok(known.1),
+            None => bail!(Unsupported, "{name:?} is none of the types {}", TYPES.map(|known| known.0[0]).join(", ")),
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        TYPES.iter().find(|known| known.1 == self).map_or("number", |known| known.0[0])
+    }
+}
+
+impl Element {
+    /// The column that lists each row's vertices: one of a usual name, or else the only list of integers.
+    pub fn vertex_list(&self) -> Option<usize> {
+        let lists = || self.columns.iter().enumerate().filter(|(_, column)| column.count.is_some());
+        let named = |name: &str| lists().find(|(_, column)| column.name.eq_ignore_ascii_case(name));
+        let integers = Vec::from_iter(lists().filter(|(_, column)| !matches!(column.value, Type::Float(_))));
+        let only = if let [only] = integers[..] { Some(only) } else { None };
+        named("vertex_indices").or_else(|| named("vertex_index")).or(only).map(|(index, _)| index)
     }
 }
 

@@ -3,6 +3,7 @@
 mod fields;
 mod header;
 mod rows;
+mod strips;
 mod write;
 
 use std::fs::File;
@@ -10,7 +11,7 @@ use std::io::BufReader;
 use std::path::Path;
 use std::sync::Arc;
 
-use fields::{FACES, Field, fields};
+use fields::{Field, fields};
 use header::Header;
 pub use write::Ply;
 
@@ -18,16 +19,12 @@ use super::Input;
 use super::external::{External, each_change};
 use super::numbered::Listing;
 use super::sequence::{self, Contents};
-use crate::error::{Context, Result, bail, ensure};
+use crate::error::{Context, Result, bail};
 use crate::scene::{Kind, NORMALS, POSITIONS, Scene, Scope, Source, Topology, UVS, Value, Vertices};
 
 pub const ORIGIN: &str = "ply";
 /// The property that holds a frame's header, with 0 for every count.
 const HEADER: &str = "ply header";
-
-fn is_topology(field: &Field) -> bool {
-    field.name.strip_suffix(" counts").unwrap_or(&field.name) == FACES
-}
 
 /// The property of a field. One that was found to move is lossy in the scene.
 fn property_of(scene: &Scene, field: &Field) -> Option<usize> {
@@ -42,11 +39,17 @@ pub fn open(frames: Listing, name: &str) -> Input {
     scene.add_property(0, HEADER, Kind::Text, 1);
     // A broken file is reported later, if it is among those to compress.
     let headers = frames.files.iter().filter_map(|path| Header::read(BufReader::new(File::open(path).ok()?)).ok());
-    for field in headers.flat_map(|header| fields(&header)).filter(|field| !is_topology(field)) {
-        if property_of(&scene, &field).is_none() {
-            let kind = if field.name == NORMALS { Kind::Normal } else { field.kind };
-            let property = scene.add_property(0, &field.name, kind, field.columns.len());
-            scene.properties[property].scope = field.scope;
+    let mut rounds = vec![false; scene.properties.len()];
+    for header in headers {
+        for field in fields(&header).into_iter().filter(|field| !field.is_topology) {
+            let property = property_of(&scene, &field).unwrap_or_else(|| {
+                let kind = if field.name == NORMALS { Kind::Normal } else { field.kind };
+                let property = scene.add_property(0, &field.name, kind, field.columns.len());
+                scene.properties[property].scope = field.scope;
+                rounds.push(false);
+                property
+            });
+            rounds[property] |= field.is_rounded(&header);
         }
     }
     let few: Vec<Contents> = sequence::few(&frames).filter_map(|path| read(path, &scene).ok()).collect();
@@ -57,7 +60,7 @@ pub fn open(frames: Listing, name: &str) -> Input {
             property.kind = Kind::Vertex;
         }
     }
-    sequence::open(frames, scene.clone(), move |path| read(path, &scene).at(path.display()))
+    sequence::open(frames, scene.clone(), rounds, move |path| read(path, &scene).at(path.display()))
 }
 
 /// The textures that a clip's headers name.
@@ -79,20 +82,23 @@ fn read(path: &Path, scene: &Scene) -> Result<Contents> {
     let Some(positions) = fields.iter().find(|field| field.name == POSITIONS) else {
         bail!(Unsupported, "there is no element vertex with the properties x, y and z");
     };
-    let faces = fields.iter().find(|field| field.name == FACES).map(|it| &table[it.element][it.columns[0]]);
+    let faces = fields.iter().find(|field| field.is_topology).map(|it| &table[it.element][it.columns[0]]);
     let (sizes, corners) = faces.map_or((&[][..], &[][..]), |cells| (&cells.counts, &cells.values));
-    ensure!(
-        corners.iter().all(|&it| it >= 0.0 && it.fract() == 0.0),
-        Corrupt,
-        "a face's vertex is negative or fractional"
-    );
-    let corners = corners.iter().map(|&vertex| vertex as u32).collect();
-    let topology = Arc::new(Topology::new(header.elements[positions.element].rows, sizes.into(), corners)?);
+    let strips = strips::corners(&header, &table);
+    let sizes = sizes.iter().copied().chain(std::iter::repeat_n(3, strips.len() / 3)).collect();
+    let corners = || corners.iter().chain(&strips);
+    if let Some(stray) = corners().find(|&&vertex| f64::from(vertex as u32) != vertex) {
+        bail!(Corrupt, "a face uses vertex {stray}, but they count in whole numbers from 0");
+    }
+    let corners = corners().map(|&vertex| vertex as u32).collect();
+    let topology = Arc::new(Topology::new(header.elements[positions.element].rows, sizes, corners)?);
 
     let mut values = vec![None; scene.properties.len()];
+    let mut unrounded = vec![None; scene.properties.len()];
     values[1] = Some(Value::Text(header.text(|_| 0).into()));
-    for field in fields.iter().filter(|field| !is_topology(field)) {
+    for field in fields.iter().filter(|field| !field.is_topology) {
         let Some(property) = property_of(scene, field) else { bail!(Corrupt, "the file changed while it was read") };
+        unrounded[property] = field.unrounded(&header, &table);
         values[property] = Some(match field.read(&table) {
             Value::Floats(values) if scene.properties[property].kind == Kind::Vertex => {
                 Value::Vertices(Vertices { topology: Arc::clone(&topology), values })
@@ -100,10 +106,5 @@ fn read(path: &Path, scene: &Scene) -> Result<Contents> {
             value => value,
         });
     }
-    let narrowed = fields.iter().filter(|field| [POSITIONS, NORMALS].contains(&&*field.name));
-    // A unit normal that is rounded moves no vertex, but it does rule out a lossless file.
-    let counted = |field: &Field| if field.name == POSITIONS { f64::INFINITY } else { f32::MIN_POSITIVE.into() };
-    let rounding = narrowed.map(|it| super::rounding(&it.numbers(&table).collect::<Vec<_>>()).min(counted(it)));
-    let rounding = rounding.fold(0.0, f64::max);
-    Ok(Contents { values, rounding, external: header.textures().collect() })
+    Ok(Contents { values, unrounded, external: header.textures().collect() })
 }

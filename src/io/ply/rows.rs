@@ -1,10 +1,15 @@
-//! A PLY's rows, to and from columns of `f64`, which holds every PLY type exactly.
+//! A PLY's rows, to and from columns of `f64`, which holds every PLY type exactly, and the digits of text.
 
 use std::io::{self, Write};
 
 use super::header::{Element, Encoding, Header, Type};
 use crate::error::{Context, ErrorKind, Result, ensure};
 use crate::format::bytes::Reader;
+use crate::io::numbers::{self, Printer, quoted};
+use crate::math::rounding::narrow;
+
+/// From here on, `f64` does not hold every integer.
+const FIRST_INEXACT: f64 = (1u64 << 53) as f64;
 
 /// One column of all rows.
 #[derive(Clone, Default)]
@@ -12,6 +17,8 @@ pub struct Cells {
     /// For a list, each row's length.
     pub counts: Vec<u32>,
     pub values: Vec<f64>,
+    /// How its floats are written as text, if not with all the digits of their type.
+    pub printer: Option<Printer>,
 }
 
 /// By element, then by column.
@@ -37,38 +44,52 @@ impl Type {
     fn encode(self, value: f64) -> u64 {
         match self {
             Self::Signed(_) | Self::Unsigned(_) => value as i64 as u64,
-            Self::Float(4) => (value as f32).to_bits().into(),
+            Self::Float(4) => narrow(value).to_bits().into(),
             Self::Float(_) => value.to_bits(),
         }
     }
 
-    fn parse(self, word: &str) -> Option<f64> {
+    /// What -1 becomes in it.
+    pub fn minus_one(self) -> f64 {
+        self.decode(self.encode(-1.0))
+    }
+
+    /// The nearest number that a file can have in a column of this type.
+    pub fn nearest(self, value: f64, encoding: Encoding) -> f64 {
+        // Adding 0 turns -0 into 0.
+        let whole = value.round() + 0.0;
         match self {
-            Self::Float(4) => word.parse::<f32>().ok().map(f64::from),
-            Self::Float(_) => word.parse().ok(),
-            _ => word.parse().ok().filter(|&value| self.decode(self.encode(value)) == value),
+            Self::Signed(bytes) => {
+                let limit = (1u64 << (8 * bytes - 1)) as f64;
+                whole.clamp(-limit, limit - 1.0)
+            }
+            Self::Unsigned(_) => whole.clamp(0.0, self.minus_one()),
+            Self::Float(4) if encoding != Encoding::Text => narrow(value).into(),
+            Self::Float(_) => value,
         }
     }
 }
 
 fn take(input: &mut Reader, encoding: Encoding, kind: Type) -> Result<f64> {
     let ends = || ErrorKind::Truncated.because("the file is cut short");
-    if encoding != Encoding::Text {
-        let (bytes, push) =
-            (input.take(kind.bytes()).map_err(|_| ends())?.iter(), |word, &byte| word << 8 | u64::from(byte));
-        return Ok(kind.decode(if encoding == Encoding::BigEndian {
-            bytes.fold(0, push)
-        } else {
-            bytes.rfold(0, push)
-        }));
-    }
-    input.0 = input.0.trim_ascii_start();
-    let word = input.take(input.0.iter().take_while(|byte| !byte.is_ascii_whitespace()).count())?;
-    str::from_utf8(word).ok().and_then(|word| kind.parse(word)).ok_or_else(|| match word {
-        [] => ends(),
-        _ => ErrorKind::Corrupt
-            .because(format_args!("\"{}\" is not a valid number here", word[..word.len().min(40)].escape_ascii())),
-    })
+    let is_float = matches!(kind, Type::Float(_));
+    let value = if encoding == Encoding::Text {
+        input.0 = input.0.trim_ascii_start();
+        let word = input.take(input.0.iter().take_while(|byte| !byte.is_ascii_whitespace()).count())?;
+        if word.is_empty() {
+            return Err(ends());
+        }
+        let value = numbers::parse(word)?;
+        let fits = is_float || kind.decode(kind.encode(value)) == value;
+        ensure!(fits, Corrupt, "{} does not fit the type {}, which the header declares", quoted(word), kind.name());
+        value
+    } else {
+        let bytes = input.take(kind.bytes()).map_err(|_| ends())?.iter();
+        let push = |word, &byte| word << 8 | u64::from(byte);
+        kind.decode(if encoding == Encoding::BigEndian { bytes.fold(0, push) } else { bytes.rfold(0, push) })
+    };
+    ensure!(is_float || value.abs() < FIRST_INEXACT, Unsupported, "integers of more than 53 bits are not read");
+    Ok(value)
 }
 
 /// Memory grows only as rows are found, whatever the header claims.
@@ -94,9 +115,10 @@ pub fn read(header: &Header, bytes: &[u8]) -> Result<Table> {
     Ok(table)
 }
 
-fn put(out: &mut impl Write, encoding: Encoding, kind: Type, value: f64) -> io::Result<()> {
+fn put(out: &mut impl Write, encoding: Encoding, kind: Type, printer: Option<Printer>, value: f64) -> io::Result<()> {
     match (encoding, kind) {
-        (Encoding::Text, Type::Float(4)) => write!(out, "{}", value as f32),
+        (Encoding::Text, Type::Float(4)) => printer.unwrap_or(Printer::SINGLE).write(out, value),
+        (Encoding::Text, Type::Float(_)) => printer.unwrap_or(Printer::EXACT).write(out, value),
         (Encoding::Text, _) => write!(out, "{value}"),
         (Encoding::LittleEndian, _) => out.write_all(&kind.encode(value).to_le_bytes()[..kind.bytes()]),
         (Encoding::BigEndian, _) => out.write_all(&kind.encode(value).to_be_bytes()[8 - kind.bytes()..]),
@@ -126,7 +148,7 @@ pub fn write(header: &Header, table: &Table, mut out: impl Write) -> Result<()> 
                 let values = rest.take(count.map_or(1, |count| count.1 as usize)).map(|&value| (column.value, value));
                 for (kind, value) in count.into_iter().chain(values) {
                     out.write_all(std::mem::replace(&mut gap, space))?;
-                    put(&mut out, header.encoding, kind, value)?;
+                    put(&mut out, header.encoding, kind, cells.printer, value)?;
                 }
             }
             out.write_all(newline)?;

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use side::Side;
 
+use super::precision::Shifted;
 use super::{ErrorReport, Progress, Tolerance, Unit, survey, tolerance};
 use crate::compare::{self, Comparison, Measures, Pairing};
 use crate::error::{Context, Result, ensure};
@@ -89,6 +90,7 @@ pub fn run(source: &Path, copy: &Path, request: &Request, progress: &dyn Progres
 
     let place = format!("{} against {}", copy.display(), source.display());
     let [ours, theirs] = sides.each_mut().map(|side| &mut *side.input.source);
+    let [ours, theirs] = &mut shifted(ours, theirs).at(&place)?;
     let (bounds, scene) = (bounds(ours, theirs, request).at(&place)?, ours.scene().clone());
     let Comparison { pairing, properties } =
         compare::measure(ours, theirs, |done, total| progress.advance(done, total)).at(&place)?;
@@ -120,6 +122,15 @@ pub fn run(source: &Path, copy: &Path, request: &Request, progress: &dyn Progres
     let [source, copy] = sides.map(|side| side.name);
     let (breach, plot) = (breaches.swap_remove(worst), request.plot.as_ref().map(|path| path.display().to_string()));
     Ok(Report { source, copy, frames: pairing.frames.len(), errors, worst, breach, plot, notes })
+}
+
+/// Both sides from the source's origins, so that sizes and shapes are not lost in `f32` far from 0.
+fn shifted<'a>(source: &'a mut (dyn Source + Send), copy: &'a mut (dyn Source + Send)) -> Result<[Shifted<'a>; 2]> {
+    let pairs = Pairing::new(source, copy)?.properties;
+    let source = Shifted::to_centres(source);
+    let mut origins = vec![None; copy.scene().properties.len()];
+    pairs.into_iter().for_each(|[ours, theirs]| origins[theirs] = source.origins[ours]);
+    Ok([source, Shifted::by(copy, origins)])
 }
 
 /// The bound that was asked for on each property of the source.

@@ -6,6 +6,7 @@ use crate::PropertySummary;
 use crate::compare::Pairing;
 use crate::error::{Context, Result, ensure};
 use crate::io::{self, External, Format, Input, Merged, ReadOptions};
+use crate::jobs::precision::{Origins, Restored};
 use crate::jobs::{errors, open_decoder};
 use crate::scene::Source;
 use crate::scene::view::Placed;
@@ -65,10 +66,12 @@ impl Side {
         let (mut decoder, name) = (open_decoder(path, None)?, path.display().to_string());
         let mut summaries = decoder.summary().at(&name)?.properties;
         for (property, summary) in summaries.iter_mut().enumerate() {
-            summary.tolerance = summary.tolerance.map(|bound| bound * errors::stretch(decoder.scene(), property));
+            summary.tolerance =
+                summary.tolerance.map(|bound| errors::stated_tolerance(decoder.scene(), property, bound));
         }
         let external = External::of(&mut decoder).at(&name)?;
-        let input = Input { source: Box::new(decoder), files: vec![path.into()] };
+        let input =
+            Input { source: Box::new(Restored::new(Box::new(decoder), Origins::Added)), files: vec![path.into()] };
         Ok(Some(Self { name, input, summaries, external }))
     }
 

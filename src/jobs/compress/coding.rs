@@ -6,16 +6,21 @@ use std::ops::Range;
 
 use super::{Report, Request};
 use crate::Recipe;
-use crate::encode::{Check, Encoder, Options, Outcome, Preset, Surroundings};
+use crate::encode::{Encoder, Options, Outcome, Preset, Surroundings};
 use crate::error::{Context, Result, ensure};
 use crate::io::{self, REST_POSITIONS};
 use crate::jobs::parts::{self, Part};
+use crate::jobs::precision::{self, Narrowed};
 use crate::jobs::survey::{Survey, typical_frame};
 use crate::jobs::tally::{Tally, vertex_count};
 use crate::jobs::transforms::{self, Rounder};
 use crate::jobs::{Accelerator, ErrorReport, Progress, tolerance};
+use crate::math::rounding::{farthest_apart, widen_all};
 use crate::scene::view::Excerpt;
 use crate::scene::{Frame, Kind, POSITIONS, Scene, Sink, Source, Timing, Value};
+
+/// The first frame stands for a base mesh whose numbers lie within this share of the tolerance of its own.
+const SAME_REST: f64 = 0.01;
 
 pub struct Task<'a> {
     /// What messages call the source.
@@ -51,11 +56,12 @@ struct Coded {
 impl<'a> Task<'a> {
     /// The report lacks what only files have, and the time.
     pub fn run(self, source: &mut (dyn Source + Send), output: &mut dyn Write) -> Result<Report> {
-        let (mut plan, survey) = self.plan(source)?;
-        let Self { name, place, recipe, request, progress, .. } = self;
-        let Part { mut source, own, bridge } = Part::new(source, request.frames).at(name)?;
+        let mut narrowed = Narrowed::new(source);
+        let (mut plan, survey) = self.plan(&mut narrowed)?;
+        let Self { name, recipe, request, progress, .. } = self;
+        let Part { mut source, own, bridge } = Part::new(&mut narrowed, request.frames).at(name)?;
         let is_bounded = request.options.preset != Some(Preset::Paper);
-        plan.implied = implied_rest(&plan.scene, &source.frame(own.start)?).filter(|_| is_bounded);
+        plan.implied = plan.implied_rest(&mut source, own.start)?.filter(|_| is_bounded);
 
         // A fault in frames that were not asked for only leaves a gap, which joining names.
         let mut bytes = Vec::new();
@@ -69,22 +75,10 @@ impl<'a> Task<'a> {
         // A scene of cameras or transforms is sound, but an empty mesh is a failed export.
         let has_vertices = tally.vertices > 0 || survey.sights.iter().flatten().any(|sight| sight.travel.is_some());
         ensure!(has_vertices || !io::is_single_mesh(scene), BadArgument, "{name}: no frame has any vertices");
-        // The tolerances left room for twice the rounding that the survey saw.
-        let (rounded, mut positions) = (source.rounding(), scene.positions().into_iter().flatten());
-        // Of the frames that a part codes for its joints, and of unchecked samples, only the tolerance is known.
-        let is_measured = request.frames.is_none() && outcome.check == Check::All;
-        let worst = |it: usize| if is_measured { outcome.deviations[it].worst } else { tolerances[&it] };
-        let holds = |it: usize| worst(it) + rounded <= tolerances[&it] + 2.0 * survey.rounding;
-        let advice = if request.frames.is_some() { "compress it whole" } else { "allow more" };
-        ensure!(
-            rounded == 0.0 || !is_bounded || positions.all(holds),
-            BadArgument,
-            "{place}: 32-bit coordinates miss some of the source's by {rounded:.1e}, which breaks the bound; {advice}"
-        );
 
         let error = |(&property, &tolerance): (&usize, &f64)| {
             let bound = (is_bounded || scene.properties[property].kind == Kind::Normal).then_some(tolerance);
-            ErrorReport::new(scene, property, bound, &outcome.deviations[property])
+            ErrorReport::of_encoder(scene, property, bound, &outcome.deviations[property])
         };
         let sampled = tolerances.iter().filter(|&(&property, _)| tally.sampled[property]);
         Ok(Report {
@@ -104,7 +98,7 @@ impl<'a> Task<'a> {
     }
 
     /// All but the choice of a back end follows from the whole source, whichever frames are asked for.
-    fn plan(&self, source: &mut (dyn Source + Send)) -> Result<(Plan<'a>, Survey)> {
+    fn plan(&self, source: &mut Narrowed) -> Result<(Plan<'a>, Survey)> {
         let (&Self { name, place, request, accelerator, .. }, mut scene) = (self, source.scene().clone());
         scene.fps = request.read.fps.or(scene.fps);
         scene.metres_per_unit = request.unit.map(|unit| unit.0).or(scene.metres_per_unit);
@@ -117,6 +111,7 @@ impl<'a> Task<'a> {
         let tolerances = tolerance::from_survey(&survey, &mut scene, &request.tolerances).at(name)?;
         let mut tolerances: BTreeMap<usize, f64> = scene.lossy().zip(tolerances).collect();
         let exact = make_exact(&mut scene, &mut tolerances);
+        source.settle(&mut scene, &mut tolerances);
         let rounder = Rounder::new(source, &scene, &survey.stretches, |positions| tolerances[&positions])?;
         let (backend, refusal) = backend.at(name)?;
         refusal.iter().for_each(|reason| warn_of_cpu(self.progress, reason));
@@ -171,9 +166,26 @@ impl Plan<'_> {
         frame
     }
 
+    /// The base mesh's positions, if they are those of the frame at `first`. That frame then stands for them.
+    fn implied_rest(&self, source: &mut dyn Source, first: usize) -> Result<Option<usize>> {
+        let Some((rest, positions)) = self.scene.find(0, REST_POSITIONS).zip(self.scene.find(0, POSITIONS)) else {
+            return Ok(None);
+        };
+        let frame = source.frame(first)?;
+        let Some(values) = frame.floats(rest).filter(|&values| Some(values) == frame.floats(positions)) else {
+            return Ok(None);
+        };
+        // Equal values may be rounded from numbers that are not.
+        let [ours, theirs] = [rest, positions].map(|it| source.unrounded(it).unwrap_or_else(|| widen_all(values)));
+        Ok((farthest_apart(&ours, &theirs) <= SAME_REST * self.tolerances[&positions]).then_some(rest))
+    }
+
     /// Makes a frame of the source one of the plan's scene.
     fn adapt(&self, mut frame: Frame) -> Frame {
-        self.implied.iter().for_each(|&rest| frame.values[rest] = None);
+        if let Some(rest) = self.implied {
+            frame.values[rest] = None;
+            precision::digits_of(&self.scene, rest).into_iter().for_each(|digits| frame.values[digits] = None);
+        }
         for &property in &self.exact {
             frame.values[property] = frame.floats(property).cloned().map(Value::Floats);
         }
@@ -194,10 +206,4 @@ fn make_exact(scene: &mut Scene, tolerances: &mut BTreeMap<usize, f64>) -> Vec<u
         tolerances.remove(property);
     }
     exact
-}
-
-/// The base mesh's positions, if they are the first frame's. That frame then stands for them, within the bound.
-fn implied_rest(scene: &Scene, first: &Frame) -> Option<usize> {
-    let (rest, positions) = (scene.find(0, REST_POSITIONS)?, first.vertices(scene.find(0, POSITIONS)?)?);
-    matches!(&first.values[rest], Some(Value::Floats(values)) if *values == positions.values).then_some(rest)
 }

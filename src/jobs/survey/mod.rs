@@ -23,8 +23,6 @@ pub struct Survey {
     pub stretches: Vec<Option<f64>>,
     /// For each place, the one whose transform may be rounded, if it is carried by such a one.
     pub carriers: Vec<Option<usize>>,
-    /// The farthest that reading the surveyed frames as `f32` moved a vertex.
-    pub rounding: f64,
     /// For each object with positions, where it is seen. One that is seen nowhere is taken as it is.
     pub sights: Vec<Vec<Sight>>,
     /// For each property; only those of vertices are filled in.
@@ -45,7 +43,6 @@ impl Survey {
         let ranges = surveyor::survey(source, &places, &mut sights);
         let mut survey = Self {
             carriers: transforms::carriers(source, &places),
-            rounding: source.rounding(),
             stretches: vec![None; places.len()],
             places,
             sights,
@@ -80,7 +77,7 @@ impl Survey {
 
 /// A frame like those in a range, and their number. It has no values if it cannot be read.
 ///
-/// It is one that a survey reads anyway, so that the rounding which that finds is the same for every range.
+/// It is one that a survey reads anyway, so that the margins which follow from those are the same for every range.
 pub fn typical_frame(source: &mut dyn Source, range: Option<FrameRange>) -> (Frame, usize) {
     let (times, wanted) = (source.times(), vec![true; source.scene().properties.len()]);
     let chosen = frames::select(times, range).unwrap_or_default();

@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
 use super::{Amount, Tolerance};
-use crate::error::{Result, bail, ensure};
+use crate::error::{Result, bail};
 use crate::jobs::objects;
 use crate::jobs::survey::{Sight, Survey};
 use crate::jobs::transforms::TRANSFORMS;
@@ -61,26 +61,14 @@ impl Asked<'_> {
     /// The tolerance in an object's own space. Sets its stretch, and the slack of what carries it.
     fn for_positions(&mut self, scene: &mut Scene, index: usize, survey: &Survey) -> Result<f64> {
         let (property, mut least, mut stretch) = (scene.properties[index].clone(), f64::INFINITY, 0.0f64);
-        let (sights, rounding) = (&survey.sights[property.object], survey.rounding);
-        // A source of 64 bits has detail below that floor.
-        let floor = if rounding > 0.0 { 0.0 } else { SPACINGS * spacing(survey.ranges[index].magnitude) };
+        let sights = &survey.sights[property.object];
+        let floor = SPACINGS * spacing(survey.ranges[index].magnitude);
         let share = LazyCell::new(|| sights[0].median_edge().map_or(OF_SIZE, |edge| OF_SIZE.min(OF_EDGE * edge)));
         for &Sight { place, size, ref travel, .. } in sights {
             let path = place.map_or_else(|| scene.path(property.object), |it| scene.place_path(&survey.places, it));
             let moved = place.and_then(|place| survey.stretches[place]);
             let grows = moved.filter(|&it| it > 0.0).unwrap_or(1.0) * scene.objects[property.object].stretch;
             let mut wanted = self.choose(&property, &path, size)?.unwrap_or_else(|| (*share * size).max(floor * grows));
-            ensure!(
-                wanted > 0.0 || rounding == 0.0,
-                BadArgument,
-                "the source has 64-bit numbers, which cannot be lossless"
-            );
-            ensure!(
-                wanted > 2.0 * rounding * grows || rounding == 0.0,
-                BadArgument,
-                "the source has 64-bit numbers, which 32 bits miss by {rounding:.1e}: too much for a tolerance of \
-                 {wanted:.1e}; allow more than twice the miss, or move the clip nearer to the origin"
-            );
             // A format without transforms rounds positions again, in world space.
             let baking = moved.and(travel.as_ref()).map(|travel| 2.0 * spacing(travel.magnitude()));
             let mut left = wanted - baking.filter(|baking| 4.0 * baking < wanted).unwrap_or(0.0);
@@ -90,7 +78,7 @@ impl Asked<'_> {
                 *slack = slack.min(asked.unwrap_or(0.0)).min(left);
                 (wanted, left) = (wanted - *slack, left - *slack);
             }
-            let own = (left / grows - 2.0 * rounding).max(0.0);
+            let own = (left / grows).max(0.0);
             (least, stretch) = (least.min(own), stretch.max(if own > 0.0 { wanted / own } else { grows }));
         }
         scene.objects[property.object].stretch = stretch;

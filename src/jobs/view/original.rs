@@ -1,9 +1,11 @@
 //! The clip that the viewed file was made from.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use crate::error::{Context, Result, bail, ensure};
 use crate::io::{self, ReadOptions};
+use crate::jobs::precision;
 use crate::scene::view::Retimed;
 use crate::scene::{Affine, Frame, Place, Source, filled, find_frame};
 
@@ -58,18 +60,24 @@ impl Original {
 }
 
 impl Reference<'_> {
-    /// A place's map into world space, and its positions, of which the file has `count`.
-    pub fn place(&self, place: usize, count: usize) -> Result<(Affine, &[[f32; 3]])> {
+    /// A place's map into world space, and its positions, of which the file has `count` from an `origin`.
+    pub fn place(&self, place: usize, count: usize, origin: [f64; 3]) -> Result<(Affine, Arc<[f32]>)> {
         let (Original { name, source, places, positions, .. }, time) = (self.original, self.frame.time);
-        let values = positions[places[place].object].and_then(|property| self.frame.floats(property));
-        let points = values.map_or(&[][..], |values| values.as_chunks().0);
-        let (found, object) = (points.len(), || source.scene().place_path(places, place));
+        let property = positions[places[place].object];
+        let mut values = property.and_then(|property| self.frame.floats(property)).cloned().unwrap_or_default();
+        let mut map = self.maps[place];
+        // From the file's origin, `f32` holds a source's own numbers as well as it holds the file's.
+        if let Some(numbers) = property.and_then(|property| source.unrounded(property)) {
+            values = precision::subtract(&numbers, origin);
+            map.0[3] = map.point(origin);
+        }
+        let (found, object) = (values.len() / 3, || source.scene().place_path(places, place));
         ensure!(
             found == count,
             BadArgument,
             "{name}: frame {time}: {:?} has {found} vertices, and {count} in the file",
             object()
         );
-        Ok((self.maps[place], points))
+        Ok((map, values))
     }
 }

@@ -13,6 +13,7 @@ use super::picture::{Ball, Colour, Picture, Query, Worst};
 use crate::Decoder;
 use crate::error::{Context, Result, ensure};
 use crate::io::External;
+use crate::jobs::errors::stated_tolerance;
 use crate::jobs::open_decoder;
 use crate::math::{cheapest, dot};
 use crate::scene::{Affine, Mesh, Place, Source};
@@ -85,7 +86,7 @@ impl Viewed {
             let lineage = Place::lineage(&places, place);
             let slack = lineage.map(|place| scene.objects[place.mover].slack).fold(0.0, f64::max);
             let own = &summary.properties[property];
-            let scale = own.tolerance.unwrap_or(own.worst_error) * scene.objects[object].stretch + slack;
+            let scale = stated_tolerance(scene, property, own.tolerance.unwrap_or(own.worst_error)) + slack;
             Some(Shown { place, object, property, scale, has_one_span: own.spans == 1 })
         };
         let shown: Vec<Shown> = places.iter().enumerate().filter_map(show).collect();
@@ -160,7 +161,8 @@ impl Viewed {
             };
             // So that objects differ, even if each is one region.
             let mut values = Vec::from_iter(labels.into_iter().map(|label| (label as usize + number) as f32));
-            if let Some(theirs) = reference.as_ref().map(|it| it.place(place, points.len())).transpose()? {
+            if let Some(theirs) = reference.as_ref().map(|it| it.place(place, points.len(), map.0[3])).transpose()? {
+                let theirs = (theirs.0, theirs.1.as_chunks().0);
                 let errors = distances([(map, &points), theirs]);
                 let worst = cheapest(errors.iter().map(|error| -error)).map(|vertex| (vertex, errors[vertex]));
                 let share = worst.map_or(0.0, |(_, error)| shown.share(error));

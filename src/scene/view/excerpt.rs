@@ -1,6 +1,7 @@
 //! Some frames of a source.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use crate::error::{Result, ensure};
 use crate::scene::{Frame, Scene, Source, Timing, filled};
@@ -53,8 +54,12 @@ impl Source for Excerpt<'_> {
         &self.keys[property]
     }
 
-    fn rounding(&self) -> f64 {
-        self.source.rounding()
+    fn rounds(&self, property: usize) -> bool {
+        self.source.rounds(property)
+    }
+
+    fn unrounded(&self, property: usize) -> Option<Arc<[f64]>> {
+        self.source.unrounded(property)
     }
 
     fn notes(&self) -> Vec<String> {

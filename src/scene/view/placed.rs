@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use super::located::Located;
 use crate::error::Result;
-use crate::scene::{Frame, Kind, Object, Place, Property, Scene, Source, Timing, Value, Vertices, filled};
+use crate::scene::{Affine, Frame, Kind, Object, Place, Property, Scene, Source, Timing, Value, Vertices, filled};
 
 /// An object for each place, named by its path, with its vertex properties in every frame and positions in world space.
 pub struct Placed {
@@ -13,6 +14,8 @@ pub struct Placed {
     /// For each property, its place and its index in the source.
     links: Vec<(usize, usize)>,
     wanted: Vec<bool>,
+    /// For each property, its sample in the frame read last.
+    latest: Vec<Option<Located>>,
 }
 
 impl Placed {
@@ -41,7 +44,7 @@ impl Placed {
                 links.push((number, property));
             }
         }
-        Ok(Self { source, scene, places, links, wanted })
+        Ok(Self { source, scene, places, latest: vec![None; links.len()], links, wanted })
     }
 
     /// The source's index of each property.
@@ -62,12 +65,28 @@ impl Source for Placed {
     fn frame(&mut self, index: usize) -> Result<Frame> {
         let frame = filled(&mut *self.source, index, &self.wanted)?;
         let maps = self.source.scene().world(&self.places, &frame);
-        let value = |(&(place, property), declared): (&(usize, usize), &Property)| {
-            let Vertices { topology, values } = frame.vertices(property)?;
-            let values = if declared.is_positions() { maps[place].points(values) } else { Arc::clone(values) };
-            Some(Value::Vertices(Vertices { topology: Arc::clone(topology), values }))
-        };
-        Ok(Frame { time: frame.time, values: self.links.iter().zip(&self.scene.properties).map(value).collect() })
+        let mut placed = Frame { time: frame.time, values: vec![None; self.links.len()] };
+        for (own, &(place, property)) in self.links.iter().enumerate() {
+            self.latest[own] = None;
+            let Some(Vertices { topology, values }) = frame.vertices(property) else { continue };
+            let map = if self.scene.properties[own].is_positions() { maps[place] } else { Affine::IDENTITY };
+            placed.values[own] =
+                Some(Value::Vertices(Vertices { topology: Arc::clone(topology), values: map.points(values) }));
+            self.latest[own] =
+                Some(Located { values: Arc::clone(values), unrounded: self.source.unrounded(property), map });
+        }
+        Ok(placed)
+    }
+
+    fn rounds(&self, property: usize) -> bool {
+        let (place, original) = self.links[property];
+        let objects = &self.source.scene().objects;
+        let moves = Place::lineage(&self.places, place).any(|place| !objects[place.mover].operations.is_empty());
+        self.source.rounds(original) || (moves && self.scene.properties[property].is_positions())
+    }
+
+    fn unrounded(&self, property: usize) -> Option<Arc<[f64]>> {
+        self.latest[property].as_ref().filter(|sample| sample.is_rounded()).map(Located::world)
     }
 
     fn notes(&self) -> Vec<String> {

@@ -1,6 +1,7 @@
 //! A source with more frames.
 
 use std::ops::DerefMut;
+use std::sync::Arc;
 
 use crate::error::{Result, ensure};
 use crate::scene::{Frame, Scene, Source, Timing, find_frame};
@@ -64,8 +65,12 @@ impl<S: DerefMut<Target: Source>> Source for Retimed<S> {
         &self.keys[property]
     }
 
-    fn rounding(&self) -> f64 {
-        self.source.rounding()
+    fn rounds(&self, property: usize) -> bool {
+        self.source.rounds(property)
+    }
+
+    fn unrounded(&self, property: usize) -> Option<Arc<[f64]>> {
+        self.source.unrounded(property)
     }
 
     fn notes(&self) -> Vec<String> {

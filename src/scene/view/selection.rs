@@ -1,5 +1,7 @@
 //! Some objects of a source.
 
+use std::sync::Arc;
+
 use crate::error::Result;
 use crate::scene::{Frame, Object, Property, Scene, Shape, Source};
 
@@ -97,5 +99,13 @@ impl Source for Selection {
 
     fn keys(&self, property: usize) -> &[usize] {
         self.source.keys(self.properties[property])
+    }
+
+    fn rounds(&self, property: usize) -> bool {
+        self.source.rounds(self.properties[property])
+    }
+
+    fn unrounded(&self, property: usize) -> Option<Arc<[f64]>> {
+        self.source.unrounded(self.properties[property])
     }
 }

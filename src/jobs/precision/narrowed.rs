@@ -1,0 +1,183 @@
+//! A source as the encoder gets it: in `f32`, with properties for what that lacks.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::origin::{self, Origin, Shifted};
+use super::{DIGITS_OF, ORIGIN, PRINTING, digits, margin};
+use crate::error::Result;
+use crate::math::rounding::{narrow, narrow_all};
+use crate::metrics::spacing;
+use crate::scene::{Action, Frame, Kind, Operation, Scene, Source, Timing, Value};
+
+/// Positions get an origin if their tolerance is under so many `f32` spacings without it.
+const SPACINGS: f64 = 8.0;
+/// Normals with a tolerance from this many degrees on are too coarse for rounding to matter.
+const COARSE_DEGREES: f64 = 0.01;
+/// The frames whose samples are kept. A survey reads more only in search of objects that come and go.
+const SAMPLED_FRAMES: usize = 64;
+
+/// It is surveyed first, then [settled](Self::settle) once the tolerances are known, and then coded.
+pub struct Narrowed<'a> {
+    source: Shifted<'a>,
+    scene: Scene,
+    /// Until it is settled: by property and frame, a few of the source's elements.
+    samples: BTreeMap<usize, BTreeMap<usize, Vec<f64>>>,
+    /// One for each property after the source's own.
+    added: Vec<Added>,
+}
+
+enum Added {
+    Origin(Origin),
+    Digits(Digits),
+}
+
+/// Makes the records of one property.
+struct Digits {
+    property: usize,
+    /// How far rounding may move an element; `None` if every number must come back.
+    rounding: Option<f64>,
+    /// The latest numbers and their record, since UVs seldom change.
+    latest: Option<(Value, Option<Value>)>,
+}
+
+impl Digits {
+    fn record(&mut self, source: &Shifted, frame: &Frame) -> Option<Value> {
+        let values = frame.floats(self.property)?;
+        let numbers = source.unrounded(self.property)?;
+        let key = Value::Doubles(Arc::clone(&numbers));
+        if let Some((_, record)) = self.latest.as_ref().filter(|(latest, _)| latest.is_same(&key)) {
+            return record.clone();
+        }
+        let values = origin::add(values, source.origins[self.property]);
+        let record = match self.rounding {
+            Some(rounding) => {
+                digits::beyond(rounding, &numbers, &values, source.scene().properties[self.property].channels)
+            }
+            None => Some(digits::exact(&numbers, &values)),
+        };
+        self.latest.insert((key, record.map(Value::Longs))).1.clone()
+    }
+}
+
+impl<'a> Narrowed<'a> {
+    pub fn new(source: &'a mut (dyn Source + Send)) -> Self {
+        let scene = source.scene().clone();
+        let sampled = scene.lossy().filter(|&it| scene.properties[it].kind == Kind::Vertex && source.rounds(it));
+        let samples = sampled.map(|property| (property, BTreeMap::new())).collect();
+        Self { source: Shifted::to_centres(source), scene, samples, added: Vec::new() }
+    }
+
+    /// Adds its properties to a `scene` that describes it, and takes the margins out of the `tolerances`.
+    pub fn settle(&mut self, scene: &mut Scene, tolerances: &mut BTreeMap<usize, f64>) {
+        let samples = std::mem::take(&mut self.samples).into_iter();
+        let samples: BTreeMap<usize, Vec<Vec<f64>>> =
+            samples.map(|(property, frames)| (property, frames.into_values().collect())).collect();
+        // All objects get their origins or none does, so that common vertices stay alike.
+        let has_origin = |property: usize| self.source.origins[property].is_some();
+        if !samples.iter().any(|(&it, frames)| has_origin(it) && needs_origin(frames, tolerances[&it])) {
+            self.source.origins.fill(None);
+        }
+
+        // Origins come first, so that a scene can keep them without the digits.
+        let origins = self.source.origins.clone();
+        for (property, origin) in origins.iter().enumerate() {
+            origin.iter().for_each(|&origin| self.add_origin(scene, property, origin));
+        }
+        for (property, origin) in origins.into_iter().enumerate() {
+            let tolerance = tolerances.get(&property).copied().unwrap_or(0.0);
+            let is_normal = scene.properties[property].kind == Kind::Normal;
+            if !self.source.rounds(property) || (is_normal && tolerance >= COARSE_DEGREES) {
+                continue;
+            }
+            if is_normal || tolerance == 0.0 {
+                self.add_digits(scene, property, None, 0.0);
+                continue;
+            }
+            let origin = origin.unwrap_or_default();
+            let shift = |frame: &Vec<f64>| frame.iter().zip(origin.iter().cycle()).map(|(x, by)| x - by).collect();
+            let frames = Vec::from_iter(samples[&property].iter().map(shift));
+            let rounding = margin::rounding(tolerance, &frames, scene.properties[property].channels);
+            let left = tolerance - rounding - PRINTING * tolerance;
+            tolerances.insert(property, left);
+            self.add_digits(scene, property, Some(rounding), tolerance - left);
+        }
+        self.scene = scene.clone();
+    }
+
+    fn add_origin(&mut self, scene: &mut Scene, positions: usize, origin: Origin) {
+        let object = scene.properties[positions].object;
+        let property = scene.add_property(object, ORIGIN, Kind::Double, 3);
+        scene.properties[property].timing = Timing::Constant;
+        let step =
+            |axis: u8| Operation { action: Action::Translate(axis), property, first: axis.into(), inverse: false };
+        scene.objects[object].operations.extend([0, 1, 2].map(step));
+        self.added.push(Added::Origin(origin));
+    }
+
+    fn add_digits(&mut self, scene: &mut Scene, property: usize, rounding: Option<f64>, margin: f64) {
+        let rounded = scene.properties[property].clone();
+        let index = scene.add_property(rounded.object, &format!("{DIGITS_OF}{}", rounded.name), Kind::Long, 1);
+        scene.properties[index].timing = rounded.timing;
+        scene.properties[index].native = margin.to_le_bytes().into();
+        self.added.push(Added::Digits(Digits { property, rounding, latest: None }));
+    }
+}
+
+/// Whether `f32` is too coarse for a tolerance where the sampled positions lie.
+fn needs_origin(frames: &[Vec<f64>], tolerance: f64) -> bool {
+    if tolerance == 0.0 {
+        return frames.iter().any(|numbers| !digits::has_style(numbers, &origin::add(&narrow_all(numbers), None)));
+    }
+    let magnitude = |point: &[f64]| point.iter().fold(0.0, |most, part| part.abs().max(most));
+    let mut magnitudes = Vec::from_iter(frames.iter().flat_map(|frame| frame.chunks(3)).map(magnitude));
+    // What is parked in one place counts once.
+    magnitudes.sort_by(f64::total_cmp);
+    magnitudes.dedup();
+    origin::median(magnitudes).is_some_and(|magnitude| SPACINGS * spacing(narrow(magnitude)) > tolerance)
+}
+
+impl Source for Narrowed<'_> {
+    fn scene(&self) -> &Scene {
+        &self.scene
+    }
+
+    fn times(&self) -> &[f64] {
+        self.source.times()
+    }
+
+    fn frame(&mut self, index: usize) -> Result<Frame> {
+        self.part(index, &vec![true; self.scene.properties.len()])
+    }
+
+    fn part(&mut self, index: usize, wanted: &[bool]) -> Result<Frame> {
+        let (own, added) = wanted.split_at(self.source.origins.len());
+        let mut frame = self.source.part(index, own)?;
+        for (&property, frames) in self.samples.iter_mut().filter(|(_, frames)| frames.len() < SAMPLED_FRAMES) {
+            if let Some(numbers) = self.source.unrounded(property).filter(|numbers| !numbers.is_empty()) {
+                frames.insert(index, origin::sample(&numbers, self.scene.properties[property].channels));
+            }
+        }
+        for (added, &is_wanted) in self.added.iter_mut().zip(added) {
+            let value = match added {
+                Added::Origin(origin) => Some(Value::Doubles(origin[..].into())),
+                Added::Digits(digits) if is_wanted => digits.record(&self.source, &frame),
+                Added::Digits(_) => None,
+            };
+            frame.values.push(value);
+        }
+        Ok(frame)
+    }
+
+    fn keys(&self, property: usize) -> &[usize] {
+        if property < self.source.origins.len() { self.source.keys(property) } else { &[] }
+    }
+
+    fn unrounded(&self, property: usize) -> Option<Arc<[f64]>> {
+        (property < self.source.origins.len()).then(|| self.source.unrounded(property))?
+    }
+
+    fn notes(&self) -> Vec<String> {
+        self.source.notes()
+    }
+}

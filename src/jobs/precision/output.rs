@@ -1,0 +1,62 @@
+//! How exactly a file's frames must be written for its bound to hold in the output.
+
+use std::io::{Read, Seek};
+
+use super::{PRINTING, margin};
+use crate::Decoder;
+use crate::io::{self, Precision};
+use crate::jobs::errors::{stated_tolerance, stretch};
+use crate::math::rounding::narrowing_error;
+use crate::metrics::Bounds;
+use crate::scene::{Source, filled};
+
+/// Rounding to `f32` may take this share of a tolerance. Under a transform, compressing left more room than that.
+const ROUNDING: f64 = 1.0 / 32.0;
+/// Without a tolerance, it may take this share of the size, as `f32` does of anything near 0.
+const OF_SIZE: f64 = 1e-6;
+
+/// The precision of a file's output, but for its width.
+pub fn of_file<R: Read + Seek>(decoder: &Decoder<R>) -> Precision {
+    let scene = decoder.scene();
+    let mut precision = Precision { tolerance: f64::INFINITY, ..Precision::default() };
+    for (index, property) in scene.properties.iter().enumerate() {
+        let margin = margin(scene, index);
+        if margin.is_none() && !property.is_positions() {
+            continue;
+        }
+        let worst = decoder.worst_error(index);
+        let own = decoder.tolerance(index);
+        let tolerance = stated_tolerance(scene, index, own.or(worst).unwrap_or(0.0));
+        let allowance = match own {
+            // No room was left for printing, so it may take only what the encoder did not use.
+            Some(own) if margin.is_none() => (own - worst.unwrap_or(own)).clamp(0.0, f64::MAX) * stretch(scene, index),
+            _ => f64::INFINITY,
+        };
+        if property.is_positions() {
+            precision.tolerance = precision.tolerance.min(tolerance);
+        }
+        let least = precision.allowances.entry(property.name.clone()).or_insert(f64::INFINITY);
+        *least = least.min(allowance).min(PRINTING * tolerance);
+    }
+    // Format 1 took text to be `f32`, and only the shortest digits give such a source's back.
+    if decoder.version() == 1 && io::is_single_mesh(scene) {
+        precision.allowances.clear();
+    }
+    precision
+}
+
+/// Whether `f32` is too coarse for a mesh whose positions are property 0, going by its first, middle and last frame.
+pub fn needs_64_bits(source: &mut dyn Source, tolerance: f64) -> bool {
+    let wanted = Vec::from_iter((0..source.scene().properties.len()).map(|property| property == 0));
+    let count = source.times().len();
+    // The first frame comes last, so that its segment is then at hand.
+    let mut frames = vec![count.saturating_sub(1), count / 2, 0];
+    frames.dedup();
+    frames.into_iter().any(|index| {
+        // Damage is reported when the frame's turn comes.
+        let Ok(frame) = filled(source, index, &wanted) else { return false };
+        let Some((values, numbers)) = frame.floats(0).zip(source.unrounded(0)) else { return false };
+        let limit = if tolerance > 0.0 { ROUNDING * tolerance } else { OF_SIZE * Bounds::of(values, 3).size() };
+        narrowing_error(&numbers) > limit
+    })
+}

@@ -1,0 +1,182 @@
+//! A decoder's frames as their source had them, without the properties that compressing added.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::origin::{self, Origin};
+use super::{as_digits, digits, is_added};
+use crate::error::{Context, Result, bail, ensure};
+use crate::math::rounding::narrow_all;
+use crate::scene::{Frame, Kind, Property, Scene, Source, Value};
+
+/// The added properties of one of the source's.
+#[derive(Clone, Copy, Default)]
+struct Links {
+    origin: Option<usize>,
+    digits: Option<usize>,
+}
+
+/// What becomes of the origins.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Origins {
+    /// They are added to the positions, which then lie where the source had them.
+    Added,
+    /// They stay as transforms.
+    Kept,
+}
+
+/// Turns the frames of a file's scene into those of its source's.
+pub struct Restorer {
+    /// The source's. Its properties have the indices that they have in the file.
+    pub scene: Scene,
+    origins: Origins,
+    links: Vec<Links>,
+    /// The number of properties in the file.
+    stored: usize,
+}
+
+impl Restorer {
+    pub fn new(file: &Scene, origins: Origins) -> Self {
+        let stored = file.properties.len();
+        let last = |is_it: fn(&Property) -> bool| file.properties.iter().rev().take_while(|it| is_it(it)).count();
+        let first_added = stored - last(is_added);
+        let own = match origins {
+            Origins::Added => first_added,
+            Origins::Kept => stored - last(|property| as_digits(property).is_some()),
+        };
+        let mut scene = file.clone();
+        scene.properties.truncate(own);
+        scene.objects.iter_mut().for_each(|object| object.operations.retain(|step| step.property < own));
+        scene.properties.iter_mut().for_each(|property| property.indices = property.indices.filter(|&it| it < own));
+
+        let positions = scene.positions();
+        let floats = scene.properties.iter().enumerate().filter(|(_, it)| it.kind.is_lossy() || it.kind == Kind::Float);
+        let named: HashMap<_, _> = floats.map(|(index, it)| ((it.object, it.name.as_str()), index)).collect();
+        let mut links = vec![Links::default(); own];
+        for (index, added) in file.properties.iter().enumerate().skip(first_added) {
+            if let Some((name, _)) = as_digits(added) {
+                named.get(&(added.object, name)).into_iter().for_each(|&it| links[it].digits = Some(index));
+            } else if let Some(positions) = positions[added.object] {
+                links[positions].origin = Some(index);
+            }
+        }
+        Self { scene, origins, links, stored }
+    }
+
+    /// Whether the file says how a property was rounded.
+    pub fn rounds(&self, property: usize) -> bool {
+        self.links[property].digits.is_some()
+    }
+
+    /// Restores a frame. Returns the numbers of each property whose `f32` values are rounded from others.
+    pub fn restore(&self, frame: &mut Frame) -> Result<Vec<Option<Arc<[f64]>>>> {
+        let numbers = |property: usize| self.numbers(frame, property).at(&self.scene.properties[property].name);
+        let unrounded = (0..self.links.len()).map(numbers).collect::<Result<Vec<_>>>()?;
+        frame.values.truncate(self.links.len());
+        for (value, numbers) in frame.values.iter_mut().zip(&unrounded) {
+            match (value, numbers) {
+                (Some(Value::Vertices(sample)), Some(numbers)) => sample.values = narrow_all(numbers),
+                (Some(Value::Floats(values)), Some(numbers)) => *values = narrow_all(numbers),
+                _ => {}
+            }
+        }
+        Ok(unrounded)
+    }
+
+    fn numbers(&self, frame: &Frame, property: usize) -> Result<Option<Arc<[f64]>>> {
+        let origin = self.origin(frame, property)?;
+        let record = self.links[property].digits.and_then(|digits| frame.values[digits].as_ref());
+        let Some(values) = frame.floats(property).filter(|_| origin.is_some() || record.is_some()) else {
+            return Ok(None);
+        };
+        let mut numbers = origin::add(values, origin);
+        if let Some(Value::Longs(record)) = record {
+            digits::apply(record, &mut numbers)?;
+        }
+        if let Some(origin) = origin.filter(|_| self.origins == Origins::Kept) {
+            numbers.iter_mut().zip(origin.iter().cycle()).for_each(|(number, part)| *number -= part);
+        }
+        Ok(Some(numbers.into()))
+    }
+
+    fn origin(&self, frame: &Frame, property: usize) -> Result<Option<Origin>> {
+        let value = self.links[property].origin.and_then(|origin| frame.values[origin].as_ref());
+        let Some(Value::Doubles(numbers)) = value else { return Ok(None) };
+        let Ok(origin) = Origin::try_from(&numbers[..]) else { bail!(Corrupt, "the origin is not three numbers") };
+        ensure!(origin.iter().all(|part| part.is_finite()), Corrupt, "the origin is not finite");
+        Ok(Some(origin))
+    }
+}
+
+/// A decoder as the source that it was made from. Any other source stays as it is.
+pub struct Restored {
+    source: Box<dyn Source + Send>,
+    restorer: Restorer,
+    /// For each property, in the frame read last.
+    unrounded: Vec<Option<Arc<[f64]>>>,
+}
+
+impl Restored {
+    pub fn new(source: Box<dyn Source + Send>, origins: Origins) -> Self {
+        let restorer = Restorer::new(source.scene(), origins);
+        Self { unrounded: vec![None; restorer.links.len()], source, restorer }
+    }
+
+    /// Whether any positions have an origin or numbers of their own, which `f32` cannot stand for.
+    pub fn is_wide(&mut self) -> bool {
+        let positions = self.restorer.scene.positions().into_iter().flatten();
+        let links = Vec::from_iter(positions.map(|property| self.restorer.links[property]));
+        links.iter().any(|links| links.origin.is_some())
+            || links.iter().filter_map(|links| links.digits).any(|it| self.lists_numbers(it))
+    }
+
+    fn lists_numbers(&mut self, digits: usize) -> bool {
+        let wanted = Vec::from_iter((0..self.restorer.stored).map(|property| property == digits));
+        // Damage is reported when its frame is decoded.
+        self.source.keys(digits).to_vec().into_iter().any(|index| {
+            let record = self.source.part(index, &wanted).ok().and_then(|mut frame| frame.values[digits].take());
+            matches!(record, Some(Value::Longs(record)) if digits::lists_numbers(&record))
+        })
+    }
+}
+
+impl Source for Restored {
+    fn scene(&self) -> &Scene {
+        &self.restorer.scene
+    }
+
+    fn times(&self) -> &[f64] {
+        self.source.times()
+    }
+
+    fn frame(&mut self, index: usize) -> Result<Frame> {
+        self.part(index, &vec![true; self.unrounded.len()])
+    }
+
+    fn part(&mut self, index: usize, wanted: &[bool]) -> Result<Frame> {
+        let mut all = wanted.to_vec();
+        all.resize(self.restorer.stored, false);
+        for (links, _) in self.restorer.links.iter().zip(wanted).filter(|(_, is_wanted)| **is_wanted) {
+            links.origin.into_iter().chain(links.digits).for_each(|added| all[added] = true);
+        }
+        let mut frame = self.source.part(index, &all)?;
+        self.unrounded = self.restorer.restore(&mut frame)?;
+        Ok(frame)
+    }
+
+    fn keys(&self, property: usize) -> &[usize] {
+        self.source.keys(property)
+    }
+
+    fn rounds(&self, property: usize) -> bool {
+        self.restorer.rounds(property) || self.source.rounds(property)
+    }
+
+    fn unrounded(&self, property: usize) -> Option<Arc<[f64]>> {
+        self.unrounded[property].clone().or_else(|| self.source.unrounded(property))
+    }
+
+    fn notes(&self) -> Vec<String> {
+        self.source.notes()
+    }
+}
