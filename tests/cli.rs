@@ -129,7 +129,7 @@ fn frames_are_chosen_by_their_own_numbers_and_do_not_change_the_tolerance() {
     let folder = Folder::with_clip();
     let (whole, part) = (folder.json("compress a.pc2"), folder.json("compress a.pc2 --frames 1005-1010 -o part.i3d"));
     assert!(part["frames"] == 6 && part["errors"][0]["tolerance"] == whole["errors"][0]["tolerance"]);
-    assert!(folder.ok("verify part.i3d a.pc2").contains("only 6 of the source's 20"));
+    folder.ok("verify part.i3d a.pc2 --frames 1005-1010");
     folder.ok("decompress a.i3d --frames 1019-2000 -o out/");
     assert_eq!(folder.list("out"), ["a_1019.obj", "a_1020.obj"]);
     folder.write("early.pc2", pc2(-5.0, 0.5, 20));
@@ -259,7 +259,7 @@ fn verify_finds_damage_and_the_wrong_source() {
     folder.fails(1, "info cut.i3d", &["cut short"]);
     folder.fails(1, "info a.pc2", &["not an .i3d file"]);
     folder.write("later.pc2", pc2(1000.0, 1.0, 30));
-    folder.fails(1, "verify a.i3d later.pc2", &["beyond the tolerance"]);
+    folder.fails(1, "verify a.i3d later.pc2 --frames 1001-1020", &["beyond the tolerance"]);
     folder.write("other.obj", obj(0).replace(FACES, "f 1 2 3\n"));
     folder.fails(1, "verify a.i3d a.pc2 --mesh other.obj", &["faces"]);
     folder.write("other.obj", obj(0) + "vt 0 0\n");

@@ -40,6 +40,9 @@ pub enum Command {
         /// The file to write
         #[arg(short, long)]
         output: PathBuf,
+        /// Replace an earlier bake of the same clip, if the parts lack none of its frames
+        #[arg(long, short)]
+        update: bool,
         /// Replace an existing output
         #[arg(long, short)]
         force: bool,
@@ -49,7 +52,7 @@ pub enum Command {
         /// An .i3d file
         input: PathBuf,
     },
-    /// Check every checksum and decode every frame; with the source, check the bound too
+    /// Check every checksum and decode every frame; with the source, check that the file can stand in for it
     Verify {
         /// An .i3d file
         input: PathBuf,
@@ -58,6 +61,9 @@ pub enum Command {
         /// The source's base mesh [default: the OBJ of the same name beside it]
         #[arg(long, value_name = "BASE.obj", requires = "source")]
         mesh: Option<PathBuf>,
+        /// Only these frames, in the source's own numbers, as for a part
+        #[arg(long, value_name = "A-B", allow_hyphen_values = true)]
+        frames: Option<FrameRange>,
     },
     /// Measure how far one animation lies from another
     Compare(Compare),

@@ -80,8 +80,11 @@ fn start_threads(count: Option<NonZeroUsize>) -> std::result::Result<(), Failure
 fn run_in_pool(command: Command, console: &Console) -> Result<()> {
     match command {
         Command::Compress(_) | Command::Bench(_) => unreachable!("these feed the pool from outside"),
-        Command::Join { parts, output, force } => {
-            console.report(&join::run(&batch::expand(&parts), &output, force)?, text::join)
+        Command::Join { parts, output, update, force } => {
+            let parts = batch::expand(&parts);
+            let report =
+                if update && !force { join::update(&parts, &output) } else { join::run(&parts, &output, force) };
+            console.report(&report?, text::join)
         }
         Command::Decompress(args::Decompress { input, output, write_mesh, frames, object, memory, force }) => {
             let request = decompress::Request { mesh: write_mesh, frames, objects: object, memory, force };
@@ -92,8 +95,9 @@ fn run_in_pool(command: Command, console: &Console) -> Result<()> {
             console.report(&report?, text::decompress)
         }
         Command::Info { input } => console.report(&info::run(&input)?, text::info),
-        Command::Verify { input, source, mesh } => {
-            console.report(&verify::run(&input, source.as_deref(), &reading(mesh), console)?, text::verify)
+        Command::Verify { input, source, mesh, frames } => {
+            let report = verify::run_frames(&input, source.as_deref(), &reading(mesh), frames, console)?;
+            console.report(&report, text::verify)
         }
         Command::Compare(args) => run_compare(args, console),
         Command::View(args) => run_view(args, console),

@@ -34,7 +34,7 @@ pub struct Settings {
     /// The memory to plan for, for all clips together; large meshes are cut smaller to fit
     #[arg(long, value_name = "SIZE", default_value = "4GiB", value_parser = |text: &str| parse_size::parse_size(text))]
     memory: u64,
-    /// Skip outputs that were made from the same input and options, and replace stale ones
+    /// Skip outputs that were made from the same input and options, and replace earlier bakes that lose nothing by it
     #[arg(long, short)]
     update: bool,
     /// Replace existing outputs

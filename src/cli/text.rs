@@ -14,6 +14,11 @@ fn notes(notes: &[String]) -> impl Iterator<Item = String> {
     notes.iter().map(|note| field("note", note))
 }
 
+/// What follows an output's name.
+fn replaced(is_replaced: bool) -> &'static str {
+    if is_replaced { " (replaced the earlier file)" } else { "" }
+}
+
 /// A distance to four significant digits.
 fn distance(value: f64) -> String {
     match value {
@@ -69,7 +74,7 @@ fn compress(report: &compress::Report) -> Vec<String> {
     let bpvf = if bpvf.is_finite() { format!(", {bpvf:.3} bpvf") } else { String::new() };
     let (raw, bytes) = (DecimalBytes(report.raw_bytes), DecimalBytes(report.bytes));
     let mut lines = vec![
-        format!("{input} -> {output}"),
+        format!("{input} -> {output}{}", replaced(report.replaced)),
         field("clip", format_args!("{} vertices, {frames} frames", HumanCount(report.vertices))),
         field("size", format_args!("{raw} raw -> {bytes} (ratio {ratio:.1}{bpvf})")),
         field(
@@ -102,6 +107,7 @@ pub fn batch_entry(ended: &Entry, [number, count]: [usize; 2]) -> String {
     let bytes = DecimalBytes(*bytes);
     let time =
         format!("{seconds:.2} s on {adapter}{}", if report.check == "sample" { ", checked by sample" } else { "" });
+    let output = format!("{output}{}", replaced(report.replaced));
     let headline = format!("[{number}/{count}] {input} -> {output}: {bytes} (ratio {ratio:.1}); {error}{time}");
     [headline].into_iter().chain(notes(&report.notes)).collect::<Vec<_>>().join("\n")
 }
@@ -124,6 +130,7 @@ pub fn join(report: &join::Report) -> Vec<String> {
     let join::Report { output, frames, first_frame, last_frame, .. } = report;
     let parts = if let [only] = &report.inputs[..] { only.clone() } else { format!("{} parts", report.inputs.len()) };
     let bytes = DecimalBytes(report.bytes);
+    let output = format!("{output}{}", replaced(report.replaced));
     let headline = format!("{parts} -> {output}: {frames} frames, {first_frame} to {last_frame}, {bytes}");
     [headline].into_iter().chain(notes(&report.notes)).collect()
 }

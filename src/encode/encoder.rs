@@ -6,6 +6,7 @@ use super::options::Options;
 use super::pipeline::coordinator::{Coordinator, Outcome};
 use super::pipeline::worker::Worker;
 use super::surroundings::Surroundings;
+use crate::Recipe;
 use crate::error::{Context, Result, ensure};
 use crate::format::limits;
 use crate::scene::{Frame, Scene, Sink, Timing, Value};
@@ -58,8 +59,14 @@ impl<W: Write> Encoder<W> {
     }
 
     /// Codes the frames that are left, and writes the index.
-    pub fn finish(mut self) -> Result<(W, Outcome)> {
-        let (coordinator, bytes) = self.worker.take()?;
+    pub fn finish(self) -> Result<(W, Outcome)> {
+        self.finish_with(None)
+    }
+
+    /// The same, with a recipe that was not known at the start.
+    pub(crate) fn finish_with(mut self, recipe: Option<Recipe>) -> Result<(W, Outcome)> {
+        let (mut coordinator, bytes) = self.worker.take()?;
+        recipe.into_iter().for_each(|recipe| coordinator.set_recipe(recipe));
         self.output.write_all(&bytes)?;
         let (rest, outcome) = coordinator.finish()?;
         self.output.write_all(&rest)?;

@@ -152,6 +152,11 @@ impl<R: Read + Seek> ChunkReader<R> {
         self.version
     }
 
+    /// The offset of the index's chunk, which is the last.
+    pub fn index_start(&self) -> u64 {
+        self.offsets[self.offsets.len() - 2]
+    }
+
     /// The file's length.
     pub fn bytes(&self) -> u64 {
         self.offsets[self.offsets.len() - 1] + TRAILER_BYTES

@@ -23,6 +23,11 @@ impl<R: Read + Seek> Import<R> {
         Ok((Self { name, chunks, copied: HashMap::new() }, index))
     }
 
+    /// Where the chunks end, and the index starts.
+    pub fn index_start(&self) -> u64 {
+        self.chunks.index_start()
+    }
+
     pub fn read(&mut self, tag: Tag, id: ChunkId) -> Result<Vec<u8>> {
         self.chunks.read(tag, id).at(&self.name)
     }

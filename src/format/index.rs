@@ -11,12 +11,23 @@ use crate::error::{Result, ensure};
 use crate::scene::{Kind, Property, Scene};
 
 /// What a file was made from, so that it can be told from a stale one, and its parts from those of another.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Recipe {
     /// A digest of the whole source.
     pub source: u64,
     /// The options that are not at their defaults, as on the command line.
     pub options: String,
+    /// What the source is called, without its folder: `cloth.abc`. Empty in format 1.
+    pub name: String,
+}
+
+impl Recipe {
+    fn read(reader: &mut Reader, version: u32) -> Result<Self> {
+        let source = reader.float()?.to_bits();
+        let options = reader.text()?;
+        let name = if version == 1 { String::new() } else { reader.text()? };
+        Ok(Self { source, options, name })
+    }
 }
 
 /// How large an index may be.
@@ -52,9 +63,10 @@ impl Index {
         let mut out = Vec::new();
         scene::write(&self.scene, &mut out);
         out.number(self.recipe.is_some().into());
-        if let Some(Recipe { source, options }) = &self.recipe {
+        if let Some(Recipe { source, options, name }) = &self.recipe {
             out.extend(source.to_le_bytes());
             out.blob(options.as_bytes());
+            out.blob(name.as_bytes());
         }
         self.write_frames(&mut out);
         out.number(self.bridge.is_some().into());
@@ -66,8 +78,7 @@ impl Index {
     pub fn read(bytes: &[u8], version: u32, room: Room) -> Result<Self> {
         let reader = &mut Reader(bytes);
         let scene = scene::read(reader, room.items)?;
-        let recipe =
-            reader.maybe(|reader| Ok(Recipe { source: reader.float()?.to_bits(), options: reader.text()? }))?;
+        let recipe = reader.maybe(|reader| Recipe::read(reader, version))?;
         let index = Self::read_frames(reader, scene, version)?;
         let bridge = reader.maybe(|reader| Self::read_frames(reader, index.scene.clone(), version).map(Box::new))?;
         reader.end()?;

@@ -39,11 +39,7 @@ impl Float {
     }
 
     /// So many numbers, whose bytes `fill` gives.
-    fn read(
-        self,
-        count: usize,
-        fill: impl FnOnce(&mut [u8]) -> Result<()>,
-    ) -> Result<Positions> {
+    fn read(self, count: usize, fill: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<Positions> {
         if !self.is_double {
             // The bytes go straight to where they will stay.
             let mut values: Arc<[f32]> = std::iter::repeat_n(0.0, count).collect();

@@ -30,9 +30,11 @@ pub use external::External;
 pub(crate) use identify::explain;
 pub use merged::{Merged, is_single_mesh};
 pub use numbered::Pattern;
+pub(crate) use numbered::kept_names;
 pub use obj::{REST_POSITIONS, STATEMENTS as OBJ_STATEMENTS, base_mesh_keeps, write_base_mesh, write_base_mesh_with};
 pub use precision::{Precision, Unrounded};
 pub use staging::Staging;
+pub(crate) use staging::resolve;
 pub use temporary::sweep;
 
 use crate::error::{Context, ErrorKind, Result, bail, ensure};
@@ -117,6 +119,16 @@ impl Format {
 /// Whether a path is a folder, or ends with a separator as one to be made does.
 pub fn is_folder(path: &Path) -> bool {
     path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator)
+}
+
+/// Whether an input is a folder or a pattern.
+pub(crate) fn is_sequence(path: &Path) -> bool {
+    is_folder(path) || Pattern::of(path).is_some()
+}
+
+/// How many frames a sequence has now.
+pub(crate) fn count_frames(path: &Path) -> Result<usize> {
+    Ok(numbered::list(path)?.files.len())
 }
 
 /// Other commands take `-` for standard input or output, so a file of that name is never what was meant.

@@ -33,7 +33,8 @@ pub fn assess(decoder: &mut Decoder<File>, first: usize, error: Error, progress:
     Ok(error.kind().because(format_args!("{}; {rest}", list(&causes, "; "))))
 }
 
-fn list(items: &[String], separator: &str) -> String {
+/// The first few items, for a message.
+pub fn list(items: &[String], separator: &str) -> String {
     let more = (items.len() > LISTED).then(|| format!("and {} more", items.len() - LISTED));
     Vec::from_iter(items.iter().take(LISTED).cloned().chain(more)).join(separator)
 }

@@ -52,6 +52,15 @@ pub fn missing(scene: &Scene, times: &[f64], format: Format) -> Result<Vec<f64>>
     Ok((0..=count).map(|index| start + index as f64 * step).collect())
 }
 
+/// The frames at some increasing indices into `times`, for a message: `3, 7-19`.
+pub fn describe(times: &[f64], indices: &[usize]) -> String {
+    let range = |run: &[usize]| match *run {
+        [first, .., last] => format!("{}-{}", times[first], times[last]),
+        _ => times[run[0]].to_string(),
+    };
+    super::damage::list(&Vec::from_iter(indices.chunk_by(|a, b| a + 1 == *b).map(range)), ", ")
+}
+
 /// The indices of the times in a range, or of all.
 pub fn select(times: &[f64], range: Option<FrameRange>) -> Result<Range<usize>> {
     let (Some(start), Some(end)) = (times.first(), times.last()) else { bail!(BadArgument, "the clip has no frames") };

@@ -16,10 +16,12 @@ mod objects;
 mod open;
 mod parts;
 mod precision;
+mod snapshot;
 mod survey;
 mod tally;
 mod tolerance;
 mod transforms;
+mod update;
 pub mod verify;
 #[cfg(feature = "cli")]
 pub mod view;

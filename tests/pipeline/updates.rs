@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{Seek, SeekFrom, Write};
 use std::process::Stdio;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use crate::batches::statuses;
 use crate::common::caches::{obj, pc2};
@@ -18,7 +18,7 @@ fn only_the_same_input_and_options_are_skipped() {
     let folder = Folder::with_clip();
     let changes_once = |arguments: &str| !is_skipped(&folder, arguments) && is_skipped(&folder, arguments);
     for options in
-        ["", " --tolerance 0.1%", " --tolerance 0.2%", " --effort max", " --frames 1001-1010", " --fps 25", ""]
+        [" --frames 1001-1010", "", " --tolerance 0.1%", " --tolerance 0.2%", " --effort max", " --fps 25", ""]
     {
         assert!(changes_once(&format!("a.pc2{options}")), "{options}");
     }
@@ -39,7 +39,7 @@ fn only_the_same_input_and_options_are_skipped() {
     std::fs::rename(folder.path("s/f_1.obj"), folder.path("s/f_01.obj")).unwrap();
     assert!(is_skipped(&folder, "s"));
     std::fs::rename(folder.path("s/f_2.obj"), folder.path("s/f_3.obj")).unwrap();
-    assert!(changes_once("s"));
+    assert!(changes_once("s --force"));
 
     for (mesh, library, input) in [("a.obj", "paint.mtl", "a.pc2"), ("s/f_0.obj", "s/paint.mtl", "s")] {
         folder.write(mesh, obj(0) + "mtllib paint.mtl\n");
@@ -70,16 +70,21 @@ fn a_damaged_output_is_made_again_and_another_kind_of_file_is_left() {
 }
 
 #[test]
-fn a_source_too_large_to_read_for_a_digest_goes_by_its_date_too() {
+fn one_byte_anywhere_in_a_large_source_makes_it_another() {
     let folder = Folder::new();
     folder.write("a.pc2", pc2(1.0, 1.0, 5));
+    // The rest are frames of zeros, which take no room on the disk.
+    let length = 32 + 12_000 * 12 * 144;
     let mut cache = File::options().write(true).open(folder.path("a.pc2")).unwrap();
-    cache.set_len(600 << 20).unwrap();
-    assert!(!is_skipped(&folder, "a.pc2") && is_skipped(&folder, "a.pc2"));
-    // Between the first two blocks that are read.
-    cache.seek(SeekFrom::Start(100_000)).and_then(|_| cache.write_all(&[1])).unwrap();
-    cache.set_modified(SystemTime::now() + Duration::from_secs(5)).unwrap();
-    assert!(!is_skipped(&folder, "a.pc2"));
+    cache.set_len(length).unwrap();
+    folder.ok("compress a.pc2 --frames 1-2 -o first.i3d");
+    assert!(!is_skipped(&folder, "a.pc2 --frames 3-4") && is_skipped(&folder, "a.pc2 --frames 3-4 --threads 1"));
+    for place in [100_000, (16 << 20) - 1, length - 4] {
+        cache.seek(SeekFrom::Start(place)).and_then(|_| cache.write_all(&[1])).unwrap();
+        cache.set_modified(SystemTime::UNIX_EPOCH).unwrap();
+        assert!(!is_skipped(&folder, "a.pc2 --frames 3-4"), "{place}");
+    }
+    folder.fails(1, "join first.i3d a.i3d -o all.i3d", &["different sources"]);
 }
 
 #[test]

@@ -39,9 +39,14 @@ def decompress_file(
     return _report(_native.decompress_file(file, output, write_mesh, chosen, as_list(objects), force))
 
 
-def verify(file: StrPath, source: StrPath | None = None, *, mesh: StrPath | None = None) -> Report:
-    """Checks every checksum and frame, and with the source every bound. A fault raises `CorruptError`."""
-    return _report(_native.verify(file, source, mesh))
+def verify(
+    file: StrPath, source: StrPath | None = None, *, mesh: StrPath | None = None, frames: Frames | None = None
+) -> Report:
+    """Checks every checksum and frame, and that the file can stand in for the source, or for its `frames`.
+
+    A fault raises `CorruptError`, and so does a frame, a property or a bound that the file lacks.
+    """
+    return _report(_native.verify(file, source, mesh, None if frames is None else range_text(frames)))
 
 
 def info(file: StrPath) -> Report:
@@ -61,9 +66,12 @@ def split(source: StrPath, part_frames: int | None = None, **options: Unpack[Fil
     return _native.split(source, part_frames, words(options, FileOptions))
 
 
-def join(parts: StrPath | Iterable[StrPath], output: StrPath, *, force: bool = False) -> Report:
-    """Joins parts that were compressed with `frames`, in any order, without recoding them."""
-    return _report(_native.join(as_list(parts), output, force))
+def join(parts: StrPath | Iterable[StrPath], output: StrPath, *, update: bool = False, force: bool = False) -> Report:
+    """Joins parts that were compressed with `frames`, in any order, without recoding them.
+
+    With `update` it replaces an earlier bake of the same clip, if the parts lack none of its frames.
+    """
+    return _report(_native.join(as_list(parts), output, update, force))
 
 
 def adapters() -> list[Report]:

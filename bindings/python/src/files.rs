@@ -66,6 +66,12 @@ pub fn is_current(py: Python, input: PathBuf, output: PathBuf, words: Vec<String
 }
 
 #[pyfunction]
+pub fn is_due(py: Python, input: PathBuf, output: PathBuf, words: Vec<String>) -> PyResult<bool> {
+    let (request, _) = work::settings(py, words)?;
+    work::run(py, None, |_| compress::is_due(&input, &output, &request))
+}
+
+#[pyfunction]
 pub fn split(
     py: Python,
     input: PathBuf,
@@ -78,8 +84,11 @@ pub fn split(
 }
 
 #[pyfunction]
-pub fn join(py: Python, parts: Vec<PathBuf>, output: PathBuf, force: bool) -> PyResult<String> {
-    report(py, None, |_| jobs::join::run(&batch::expand(&parts), &output, force))
+pub fn join(py: Python, parts: Vec<PathBuf>, output: PathBuf, update: bool, force: bool) -> PyResult<String> {
+    report(py, None, |_| {
+        let parts = batch::expand(&parts);
+        if update && !force { jobs::join::update(&parts, &output) } else { jobs::join::run(&parts, &output, force) }
+    })
 }
 
 #[pyfunction]
@@ -98,9 +107,16 @@ pub fn decompress_file(
 }
 
 #[pyfunction]
-pub fn verify(py: Python, input: PathBuf, source: Option<PathBuf>, mesh: Option<PathBuf>) -> PyResult<String> {
+pub fn verify(
+    py: Python,
+    input: PathBuf,
+    source: Option<PathBuf>,
+    mesh: Option<PathBuf>,
+    frames: Option<String>,
+) -> PyResult<String> {
     let read = ReadOptions { mesh, fps: None };
-    report(py, None, |progress| jobs::verify::run(&input, source.as_deref(), &read, progress))
+    let frames = frames.map(|text| text.parse()).transpose().map_err(exception)?;
+    report(py, None, |progress| jobs::verify::run_frames(&input, source.as_deref(), &read, frames, progress))
 }
 
 #[pyfunction]

@@ -19,7 +19,9 @@ mod _native {
     #[pymodule_export]
     use crate::clip::Clip;
     #[pymodule_export]
-    use crate::files::{adapters, compress_file, decompress_file, info, is_current, join, list_clips, split, verify};
+    use crate::files::{
+        adapters, compress_file, decompress_file, info, is_current, is_due, join, list_clips, split, verify,
+    };
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

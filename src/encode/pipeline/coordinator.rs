@@ -154,6 +154,10 @@ impl Coordinator {
         self.writer.advance(&self.index.scene, None)
     }
 
+    pub fn set_recipe(&mut self, recipe: crate::Recipe) {
+        self.surroundings.recipe = Some(recipe);
+    }
+
     /// Codes the frames that are left, and gives the rest of the file.
     pub fn finish(mut self) -> Result<(Vec<u8>, Outcome)> {
         let last_time = self.index.times.last().copied().unwrap_or(0.0);

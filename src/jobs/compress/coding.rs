@@ -22,12 +22,15 @@ use crate::scene::{Frame, Kind, POSITIONS, Scene, Sink, Source, Timing, Value};
 /// The first frame stands for a base mesh whose numbers lie within this share of the tolerance of its own.
 const SAME_REST: f64 = 0.01;
 
+type LateRecipe<'a> = Option<&'a dyn Fn() -> Result<Recipe>>;
+
 pub struct Task<'a> {
     /// What messages call the source.
     pub name: &'a str,
     /// What they call the source together with its output.
     pub place: &'a str,
-    pub recipe: Option<Recipe>,
+    /// It is asked for once the frames are coded, since its digest takes as long as reading the source.
+    pub recipe: LateRecipe<'a>,
     pub request: &'a Request,
     pub accelerator: &'a Accelerator,
     pub progress: &'a dyn Progress,
@@ -66,9 +69,9 @@ impl<'a> Task<'a> {
         // A fault in frames that were not asked for only leaves a gap, which joining names.
         let mut bytes = Vec::new();
         let has_bridge =
-            !bridge.is_empty() && plan.code(&mut source, bridge, Default::default(), &mut bytes, &()).is_ok();
-        let known = Surroundings { recipe, bridge: has_bridge.then_some(bytes), ..Default::default() };
-        let Coded { outcome, tally, rounder } = plan.code(&mut source, own, known, output, progress)?;
+            !bridge.is_empty() && plan.code(&mut source, bridge, Default::default(), None, &mut bytes, &()).is_ok();
+        let known = Surroundings { bridge: has_bridge.then_some(bytes), ..Default::default() };
+        let Coded { outcome, tally, rounder } = plan.code(&mut source, own, known, recipe, output, progress)?;
         outcome.fallback.iter().for_each(|reason| warn_of_cpu(progress, reason));
 
         let Plan { scene, tolerances, .. } = &plan;
@@ -132,6 +135,7 @@ impl Plan<'_> {
         source: &mut dyn Source,
         frames: Range<usize>,
         known: Surroundings,
+        recipe: LateRecipe,
         output: &mut dyn Write,
         progress: &dyn Progress,
     ) -> Result<Coded> {
@@ -152,7 +156,8 @@ impl Plan<'_> {
             tally.add(&frame, scene);
             progress.advance(tally.frames, count)?;
         }
-        Ok(Coded { outcome: encoder.finish().at(place)?.1, tally, rounder })
+        let recipe = recipe.map(|recipe| recipe()).transpose()?;
+        Ok(Coded { outcome: encoder.finish_with(recipe).at(place)?.1, tally, rounder })
     }
 
     /// A frame beside the part that has the frame `start`, with no values if it cannot be read.

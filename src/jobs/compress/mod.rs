@@ -1,16 +1,19 @@
 //! Compressing one clip into one file.
 
 mod coding;
+mod digest;
 mod recipe;
 
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use digest::Digest;
 use serde::Serialize;
 
+use super::snapshot::{self, Snapshot};
+use super::update::{self, Bake, Provenance};
 use super::{Accelerator, ErrorReport, FrameRange, Progress, Tolerance, Unit, parts, survey};
-use crate::Recipe;
 use crate::encode::Options;
 use crate::error::{Context, Result};
 use crate::io::{self, Format, Input, ReadOptions, Staging};
@@ -31,7 +34,9 @@ pub struct Request {
     pub options: Options,
     /// Whether an existing output may be replaced.
     pub force: bool,
-    /// Whether an output that was made from the same input and options is left, and any other `.i3d` file replaced.
+    /// Whether an output that was made from the same input and options is left, and an earlier bake replaced.
+    ///
+    /// Without `force`, the new bake must be of the same clip, and lack none of the old one's frames or properties.
     pub update: bool,
 }
 
@@ -41,6 +46,7 @@ pub struct Request {
 pub struct Report {
     pub input: String,
     pub output: String,
+    pub replaced: bool,
     pub frames: usize,
     pub vertices: u64,
     pub source_bytes: u64,
@@ -66,9 +72,14 @@ pub fn run(
     Job::open(input, output, request)?.map(|job| job.run(accelerator, progress)).transpose()
 }
 
-/// Whether an update would leave `output` as it is. Fails where it would refuse to replace it.
+/// Whether an update would leave `output` as it is.
 pub fn is_current(input: &Path, output: &Path, request: &Request) -> Result<bool> {
-    Ok(Job::open(input, output, &Request { update: true, ..request.clone() })?.is_none())
+    Job::new(input, output, &Request { update: true, ..request.clone() })?.is_current()
+}
+
+/// Whether [`run`] would compress the clip. Fails where it would refuse before any work.
+pub fn is_due(input: &Path, output: &Path, request: &Request) -> Result<bool> {
+    Ok(Job::open(input, output, request)?.is_some())
 }
 
 /// Compresses a source that is not in a file. `name` is what messages and the report call it.
@@ -91,7 +102,9 @@ pub(super) struct Job<'a> {
     output: &'a Path,
     request: &'a Request,
     clip: Input,
-    recipe: Recipe,
+    snapshot: Snapshot,
+    digest: Digest,
+    provenance: Provenance,
     /// The time that opening took. A wait for its turn does not count.
     spent: Duration,
 }
@@ -99,17 +112,48 @@ pub(super) struct Job<'a> {
 impl<'a> Job<'a> {
     /// `None` if there is nothing to do.
     pub fn open(input: &'a Path, output: &'a Path, request: &'a Request) -> Result<Option<Self>> {
-        let (start, mut clip) = (Instant::now(), io::open(input, &request.read)?);
-        Staging::new(request.force || request.update, &clip.files).check(output)?;
-        let recipe = recipe::of(&clip, request)?;
+        let start = Instant::now();
+        let mut job = Self::new(input, output, request)?;
         if request.update && output.exists() {
-            let part = parts::Part::new(&mut *clip.source, request.frames).at(input.display())?;
-            let times = &part.source.times()[part.own.clone()];
-            if recipe::is_in(output, &recipe, times, request.force)? && recipe::has_settled(&clip.files, output)? {
+            if job.is_current()? {
                 return Ok(None);
             }
+            if !request.force {
+                job.check_outline()?;
+            }
         }
-        Ok(Some(Self { input, output, request, clip, recipe, spent: start.elapsed() }))
+        Ok(Some(Self { spent: start.elapsed(), ..job }))
+    }
+
+    fn new(input: &'a Path, output: &'a Path, request: &'a Request) -> Result<Self> {
+        let (clip, snapshot) = snapshot::open(input, &request.read)?;
+        Staging::new(request.force || request.update, &clip.files).check(output)?;
+        let digest = Digest::new(&clip);
+        let provenance = Provenance::new(&clip.files[0], output);
+        Ok(Self { input, output, request, clip, snapshot, digest, provenance, spent: Duration::ZERO })
+    }
+
+    /// The numbers of the frames that it codes.
+    fn times(&mut self) -> Result<Vec<f64>> {
+        let part = parts::Part::new(&mut *self.clip.source, self.request.frames).at(self.input.display())?;
+        Ok(part.source.times()[part.own].into())
+    }
+
+    fn is_current(&mut self) -> Result<bool> {
+        let times = self.times()?;
+        let is_current = recipe::is_in(self.output, &self.digest, self.request, &times)?;
+        self.snapshot.check()?;
+        Ok(is_current)
+    }
+
+    /// Refuses an update that would lose frames or objects, before the long work of coding.
+    fn check_outline(&mut self) -> Result<()> {
+        let times = self.times()?;
+        let mut scene = self.clip.source.scene().clone();
+        scene.fps = self.request.read.fps.or(scene.fps);
+        let name = recipe::source_name(self.input);
+        let bake = Bake { scene: &scene, times: &times, name: &name, provenance: &self.provenance };
+        update::check_early(self.output, &bake, |digest| self.digest.get().is_ok_and(|ours| ours == digest))
     }
 
     /// About the most bytes of memory that running it takes.
@@ -128,12 +172,24 @@ impl<'a> Job<'a> {
         let mut staging = Staging::new(request.force || request.update, &self.clip.files);
         let [name, output] = [self.input, self.output].map(|path| path.display().to_string());
         let place = &format!("{name} to {output}");
-        let task = coding::Task { name: &name, place, recipe: Some(self.recipe), request, accelerator, progress };
-        let report = task.run(&mut *self.clip.source, &mut BufWriter::new(staging.create(self.output)?))?;
+        let file = staging.create(self.output)?;
+        let coded = self.digest.during(|| {
+            let recipe = || recipe::of(self.input, &self.digest, request);
+            let task = coding::Task { name: &name, place, recipe: Some(&recipe), request, accelerator, progress };
+            task.run(&mut *self.clip.source, &mut BufWriter::new(&file))
+        });
+        // A change to the source explains whatever else went wrong.
+        self.snapshot.check()?;
+        let report = coded?;
         // The last segments take a while, in which the job may have been called off.
         progress.advance(1, 1)?;
+        if request.update && !request.force {
+            update::check(self.output, &file, Some(&self.provenance))?;
+        }
+        self.provenance.mark(&file);
+        let replaced = self.output.exists();
         staging.commit()?;
-        Ok(Report { output, source_bytes, seconds: (self.spent + start.elapsed()).as_secs_f64(), ..report })
+        Ok(Report { output, replaced, source_bytes, seconds: (self.spent + start.elapsed()).as_secs_f64(), ..report })
     }
 }
 

@@ -1,81 +1,36 @@
 //! What an output is made from, and whether an existing one was made from the same.
 
 use std::fs::File;
-use std::hash::Hasher;
-use std::io::{Read, Seek, SeekFrom};
-use std::path::{Path, PathBuf};
-
-use twox_hash::XxHash3_64;
+use std::path::Path;
 
 use super::Request;
+use super::digest::Digest;
 use crate::encode::Options;
-use crate::error::{Context, Result, ensure};
-use crate::format::index::Index;
-use crate::io::Input;
+use crate::error::Result;
 use crate::scene::Source;
-use crate::{Decoder, ErrorKind, Recipe};
+use crate::{Decoder, Recipe, io};
 
-/// A source of more than so many blocks is sampled, since each of its parts would else read all of it.
-const BLOCKS: u64 = 4096;
-const BLOCK: u64 = 64 << 10;
-
-pub fn of(clip: &Input, request: &Request) -> Result<Recipe> {
-    Ok(Recipe { source: digest(clip)?, options: options(request) })
+pub fn of(input: &Path, digest: &Digest, request: &Request) -> Result<Recipe> {
+    Ok(Recipe { source: digest.get()?, options: options(request), name: source_name(input) })
 }
 
-/// Whether the file at `output` is sound, and has this recipe and these frames. Unless forced, it must be ours.
-pub fn is_in(output: &Path, recipe: &Recipe, times: &[f64], force: bool) -> Result<bool> {
+/// The clip's name, with its format's extension if it is one file.
+pub fn source_name(input: &Path) -> String {
+    let extension = input.extension().filter(|_| !io::is_sequence(input)).map(|it| it.to_ascii_lowercase());
+    let name = io::clip_name(input);
+    extension.map_or(name.clone(), |extension| format!("{name}.{}", extension.display()))
+}
+
+/// Whether the file at `output` is sound, and has these frames of this source with these options.
+pub fn is_in(output: &Path, digest: &Digest, request: &Request, times: &[f64]) -> Result<bool> {
+    let Ok(mut file) = File::open(output).map_err(Into::into).and_then(Decoder::new) else { return Ok(false) };
+    let Some(recipe) = file.recipe().cloned() else { return Ok(false) };
     let ends = |times: &[f64]| [times.first().copied(), times.last().copied()];
-    let check = |mut file: Decoder<File>| {
-        Ok(file.recipe() == Some(recipe) && ends(file.times()) == ends(times) && file.summary().is_ok())
-    };
-    Decoder::new(File::open(output).at(output.display())?).and_then(check).or_else(|error| {
-        let is_damaged = matches!(error.kind(), ErrorKind::Truncated | ErrorKind::Corrupt);
-        ensure!(is_damaged || force, BadArgument, "{}: {error}; pass --force to replace it", output.display());
-        Ok(false)
-    })
-}
-
-/// Whether no change since the output was written can have slipped between the digest's samples.
-pub fn has_settled(files: &[PathBuf], output: &Path) -> Result<bool> {
-    if stride(&lengths(files)?) == BLOCK {
-        return Ok(true);
-    }
-    let modified = |path: &Path| path.metadata().and_then(|it| it.modified()).at(path.display());
-    let written = modified(output)?;
-    files.iter().try_fold(true, |is_older, file| Ok(is_older && modified(file)? <= written))
-}
-
-fn lengths(files: &[PathBuf]) -> Result<Vec<u64>> {
-    files.iter().map(|file| Ok(file.metadata().at(file.display())?.len())).collect()
-}
-
-/// From the start of one block to that of the next.
-fn stride(lengths: &[u64]) -> u64 {
-    lengths.iter().sum::<u64>().div_ceil(BLOCKS).max(BLOCK)
-}
-
-/// It holds no path and no date, so that a copy of a source on another machine is the same source.
-fn digest(Input { source, files }: &Input) -> Result<u64> {
-    let (lengths, mut hasher) = (lengths(files)?, XxHash3_64::new());
-    // The object's name and the frame numbers may come from the names of files.
-    hasher.write(&Index { scene: source.scene().clone(), times: source.times().into(), ..Index::default() }.write());
-    let (stride, mut next, mut block) = (stride(&lengths), 0, Vec::new());
-    for (path, length) in files.iter().zip(lengths) {
-        hasher.write(&length.to_le_bytes());
-        let mut file = File::open(path).at(path.display())?;
-        next = if stride == BLOCK { 0 } else { next };
-        while next < length {
-            block.clear();
-            file.seek(SeekFrom::Start(next))
-                .and_then(|_| (&file).take(BLOCK).read_to_end(&mut block))
-                .at(path.display())?;
-            hasher.write(&block);
-            next += stride;
-        }
-        next -= length;
-    }
-    Ok(hasher.finish())
+    // The digest comes late, since it reads the whole source.
+    Ok(recipe.options == options(request)
+        && ends(file.times()) == ends(times)
+        && recipe.source == digest.get()?
+        && file.summary().is_ok())
 }
 
 /// The options that decide what the file holds. The adapter and the threads are the machine's business.

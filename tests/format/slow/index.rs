@@ -90,7 +90,8 @@ pub fn read(chunks: &Chunks) -> Index {
             fields.list(skip_object);
             let mut objects = 0;
             let properties = fields.list(|fields| property(fields, &mut objects));
-            let _recipe = fields.maybe(|fields| (fields.u64(), fields.blob()));
+            let _recipe =
+                fields.maybe(|fields| (fields.u64(), fields.blob(), (chunks.version > 1).then(|| fields.blob())));
             let (times, own_tracks) = (timeline(fields), tracks(fields, &properties, chunks.version));
             let _bridge = fields.maybe(|fields| (timeline(fields), tracks(fields, &properties, chunks.version)));
             Index { properties, times, tracks: own_tracks }

@@ -111,7 +111,8 @@ class _Job:
             return self.submit(tasks.compress, source, output, self.options)
         parts = []
         for number, frames in enumerate(ranges):
-            options: FileOptions = {**self.options, "frames": frames, "update": True}
+            # The parts are the job's own, so one with other frames may go.
+            options: FileOptions = {**self.options, "frames": frames, "update": True, "force": True}
             parts.append(self.submit(tasks.compress, source, _parts_folder(output) / f"{number}.i3d", options))
         return self.submit(tasks.join, source, output, parts, self.options)
 

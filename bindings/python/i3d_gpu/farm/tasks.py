@@ -11,9 +11,9 @@ from pathlib import Path
 from distributed import get_worker, warn
 from filelock import FileLock, Timeout
 
-from .. import files
+from .. import _native, files
 from ..files import Report
-from ..options import FileOptions
+from ..options import FileOptions, words
 
 # By worker, its number on this machine and the lock that keeps the number its own until the process ends.
 _slots: dict[str, tuple[int, FileLock]] = {}
@@ -22,8 +22,8 @@ _choosing = threading.Lock()
 
 def plan(source: Path, output: Path, part_frames: int | None, options: FileOptions) -> list[tuple[float, float]]:
     """The ranges to compress apart, or none if the clip is one task."""
-    # It also refuses an output that is one of the source's files, which the join could not know.
-    if files.is_current(source, output, **options) and options.get("update"):
+    # It also refuses, before any part is made, an output that must not be replaced, such as a file of the source.
+    if not _native.is_due(source, output, words(_repeatable(options), FileOptions)):
         return []
     ranges = files.split(source, part_frames, **options)
     return ranges if len(ranges) > 1 else []
@@ -31,10 +31,8 @@ def plan(source: Path, output: Path, part_frames: int | None, options: FileOptio
 
 def compress(source: Path, output: Path, options: FileOptions) -> Report:
     adapter = options.get("adapter") or "auto"
-    own = options.copy()
+    own = _repeatable(options)
     own["adapter"] = adapter if re.search(r":\d+$", adapter) else f"{adapter}:{slot()}"
-    # The output was free when the job began, so one that is there now is an earlier try's.
-    own["update"] = options.get("update") or not options.get("force")
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         report = files.compress_file(source, output, **own)
@@ -45,10 +43,14 @@ def compress(source: Path, output: Path, options: FileOptions) -> Report:
 
 
 def join(source: Path, output: Path, parts: list[Report], options: FileOptions) -> Report:
-    may_replace = options.get("force") or options.get("update") or files.is_current(source, output, **options)
-    joined = files.join([part["output"] for part in parts], output, force=may_replace)
+    joined = files.join([part["output"] for part in parts], output, update=True, force=options.get("force", False))
     del joined["inputs"]
     return {"status": "compressed", "input": str(source), **joined, "parts": parts}
+
+
+def _repeatable(options: FileOptions) -> FileOptions:
+    """The output was free when the job began, so one that is there now is an earlier try's."""
+    return {**options, "update": options.get("update") or not options.get("force")}
 
 
 def slot() -> int:
