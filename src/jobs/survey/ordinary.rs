@@ -13,9 +13,10 @@ const SAMPLED: usize = 1024;
 const SAMPLED_OUTSIDE: usize = 128;
 /// Up to a quarter of the values are outliers if they lie this many times as far out as the rest.
 const GAP: f64 = 10.0;
-/// More than that must also lie together, and this many times as far. A thin rod with two ends is no such case.
-const WIDE_GAP: f64 = 100.0;
-const WIDE_GAP_IN_A_MESH: f64 = 1000.0;
+/// More than that must also lie together, and this many times as far.
+const WIDE_GAP: f64 = 50.0;
+/// In a coarse mesh both are this much wider, since a thin cone or a rod has gaps of its own.
+const COARSE: f64 = 20.0;
 /// The ordinary values are at least one in so many.
 const FEWEST: usize = 16;
 /// Values whose distances grow by more than this from the median on thin out by magnitudes, and gaps are natural there.
@@ -26,10 +27,18 @@ const MARGIN: f64 = 3.0;
 /// What some values are.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Nature {
-    Cloud,
-    Mesh,
+    Points,
+    /// The vertices of a mesh that has few.
+    CoarseMesh,
     /// An attribute is often near 0 in most places, so only an empty gap sets values apart.
     Attribute,
+}
+
+impl Nature {
+    /// A gap's factor for such values.
+    fn widen(self, gap: f64) -> f64 {
+        if self == Self::CoarseMesh { COARSE * gap } else { gap }
+    }
 }
 
 /// Where the ordinary values are.
@@ -118,7 +127,7 @@ fn judge(values: &[&[f32]], nature: Nature) -> Verdict {
     let splits = (distances.len() / FEWEST).max(1)..distances.len();
     let mut groups = splits.map(|count| distances.split_at(count));
     let Some((near, far)) = groups.find(|(near, far)| is_gap(near, far, nature)) else {
-        return Verdict { cube: cube(GAP * distances.last().unwrap_or(&0.0)), has_outliers: false };
+        return Verdict { cube: cube(nature.widen(GAP) * distances.last().unwrap_or(&0.0)), has_outliers: false };
     };
     let reach = near[near.len() - 1];
     let depth = far[far.len() * 3 / 4] - far[far.len() / 4];
@@ -140,8 +149,7 @@ fn is_gap(near: &[f64], far: &[f64], nature: Nature) -> bool {
     if 3 * far.len() <= near.len() + 1 {
         // A few of many stray points happen to fall into the gap.
         let nearest = if nature == Nature::Attribute { far[0] } else { far[far.len() / 4] };
-        return nearest > GAP * reach;
+        return nearest > nature.widen(GAP) * reach;
     }
-    let gap = if nature == Nature::Mesh { WIDE_GAP_IN_A_MESH } else { WIDE_GAP };
-    far[0] > gap * reach && far[(far.len() - 1) / 2] <= 2.0 * far[0]
+    far[0] > nature.widen(WIDE_GAP) * reach && far[(far.len() - 1) / 2] <= 2.0 * far[0]
 }

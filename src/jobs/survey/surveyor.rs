@@ -12,6 +12,8 @@ use crate::scene::{Affine, Frame, Kind, Place, Property, Source, Timing, Vertice
 
 /// Frames looked at to find an object's size.
 const SURVEYED: usize = 16;
+/// A mesh with fewer vertices than this is coarse.
+const COARSE_VERTICES: usize = 256;
 
 /// The indices of the frames that are looked at, of so many.
 pub fn surveyed(frames: usize) -> impl Iterator<Item = usize> {
@@ -183,10 +185,11 @@ impl Surveyor<'_> {
 }
 
 fn nature(sample: &Vertices, is_positions: bool) -> Nature {
-    match (is_positions, sample.topology.corners().is_empty()) {
+    let is_coarse_mesh = !sample.topology.corners().is_empty() && sample.topology.vertices() < COARSE_VERTICES;
+    match (is_positions, is_coarse_mesh) {
         (false, _) => Nature::Attribute,
-        (true, true) => Nature::Cloud,
-        (true, false) => Nature::Mesh,
+        (true, false) => Nature::Points,
+        (true, true) => Nature::CoarseMesh,
     }
 }
 

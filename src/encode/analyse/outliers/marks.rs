@@ -16,7 +16,7 @@ const JUMP: f32 = 0.25;
 /// A vertex that leaves the vicinity may take this many escapes for each jump. Smooth flight is cheaper to predict.
 const ESCAPES_A_JUMP: u32 = 2;
 /// Whole numbers this many radii away were typed in, to mean "no value" or "not in use".
-const REMOTE: f32 = 8.0;
+const REMOTE: f32 = 4.0;
 /// The vertices whose median acceleration stands for that of the whole mesh.
 const WITNESSES: usize = 15;
 

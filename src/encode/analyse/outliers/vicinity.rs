@@ -8,10 +8,12 @@ use crate::metrics::Bounds;
 const SAMPLES: usize = 512;
 /// The samples that are tried as the centre.
 const CENTRES: usize = 12;
-/// The radius, over that of the smallest cube that has a quarter of the samples. A sheet or a rod fits with room to spare.
-const MARGIN: f32 = 8.0;
-/// A jump of fewer tolerances than this takes few bits, however small the mesh.
-const LEAST_RADIUS: f64 = 1000.0;
+/// The least and the most radius, over that of the smallest cube that has a quarter of the samples.
+const MARGINS: [f32; 2] = [8.0, 32.0];
+/// Between those, the cube takes in all samples up to a gap of this factor, and half of the gap.
+const GAP: f32 = 3.0;
+/// A jump of fewer tolerances than this is within the mesh's own size, or takes few bits.
+const LEAST_RADIUS: f64 = 10_000.0;
 
 pub struct Vicinity {
     centre: Sample,
@@ -21,15 +23,23 @@ pub struct Vicinity {
 impl Vicinity {
     pub fn of(source: Frames, tolerance: f64) -> Self {
         let samples = distinct_samples(source);
+        let quartile = samples.len().div_ceil(4).min(samples.len() - 1);
         let around = |centre: Sample| {
-            let cube = Self { centre, radius: 0.0 };
-            let mut distances: Vec<f32> = samples.iter().map(|sample| cube.distance(sample)).collect();
-            let quartile = samples.len().div_ceil(4).min(samples.len() - 1);
-            Self { centre, radius: *distances.select_nth_unstable_by(quartile, f32::total_cmp).1 }
+            let point = Self { centre, radius: 0.0 };
+            let mut distances: Vec<f32> = samples.iter().map(|sample| point.distance(sample)).collect();
+            distances.select_nth_unstable_by(quartile, f32::total_cmp);
+            (centre, distances)
         };
-        let cubes = spread(&samples, CENTRES).into_iter().map(around);
-        let Self { centre, radius } = cubes.min_by(|a, b| a.radius.total_cmp(&b.radius)).expect("there are samples");
-        Self { centre, radius: (MARGIN * radius).max((LEAST_RADIUS * tolerance) as f32) }
+        let candidates = spread(&samples, CENTRES).into_iter().map(around);
+        let densest = candidates.min_by(|a, b| a.1[quartile].total_cmp(&b.1[quartile]));
+        let (centre, mut distances) = densest.expect("there are samples");
+
+        let outer = &mut distances[quartile..];
+        outer.sort_unstable_by(f32::total_cmp);
+        let reach = outer.windows(2).find(|pair| pair[1] > GAP * pair[0]).map_or(outer[outer.len() - 1], |it| it[0]);
+        let [least, most] = MARGINS.map(|margin| margin * outer[0]);
+        let radius = (reach * GAP / 2.0).clamp(least, most);
+        Self { centre, radius: radius.max((LEAST_RADIUS * tolerance) as f32) }
     }
 
     /// From the centre, along the axis on which it is largest.
