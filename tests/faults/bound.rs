@@ -32,12 +32,16 @@ fn mesh(random: &mut Random) -> Topology {
 fn span(random: &mut Random, vertices: usize, frames: usize) -> Vec<Vec<[f64; 3]>> {
     let (motion, noise) = (random.below(5), pick(random, &[0.0, 0.0, 1e-4, 0.05]));
     let (side, [twins, resting, parked]) = (vertices.isqrt() + 1, [0; 3].map(|_| pick(random, &[usize::MAX, 3, 40])));
+    let parking = pick(random, &[[3e7, -0.0, 1.0], [0.0, -99.0, 0.0], [40.3, 7.7, 0.1]]);
+    let parked_frames = pick(random, &[4, 9]);
+    let blown_up = [0..0, 0..0, 0..1, 5..11, 12..frames][random.below(5)].clone();
     let at = |vertex: usize, frame: usize| {
         let vertex = if vertex % twins == 1 { vertex - 1 } else { vertex };
         let frame = if vertex % resting == 2 { frame / 7 * 7 } else { frame };
         let mut dice = Random((vertex * 1000 + frame) as u64);
         let point = match motion {
-            _ if vertex % parked == 2 && frame % 9 < 4 => [3e7, -0.0, 1.0],
+            _ if vertex % parked == 2 && frame % 9 < parked_frames => parking,
+            _ if blown_up.contains(&frame) => [0; 3].map(|_| 200.0 * dice.signed()),
             0 => ripple(side, vertex, frame),
             1 => shard(vertex / 16, 4, vertex % 16, frame),
             2 => ripple(side, vertex, 0).map(|x| x * (frame * frame) as f64),

@@ -9,6 +9,7 @@ mod frame_names;
 mod limits;
 #[cfg(target_os = "linux")]
 mod names;
+mod outliers;
 mod outputs;
 #[cfg(target_os = "linux")]
 mod replacing;

@@ -78,15 +78,21 @@ impl Cube {
     }
 }
 
-/// The bounds around some others, without the corners that are outliers among them. `None` if there are no bounds.
-pub fn around(all: &[Bounds]) -> Option<Bounds> {
-    let channels = all.first()?.0.len();
-    let corners: Vec<Vec<f32>> = all.iter().flat_map(corners).collect();
-    let verdict = judge(&Vec::from_iter(corners.iter().map(Vec::as_slice)), Nature::Attribute);
-    Some(Bounds::of(&verdict.cube.keep(&corners.concat()), channels))
+/// The bounds around some boxes, without those that are outliers among them. `None` if there are no boxes.
+pub fn around(boxes: &[Bounds]) -> Option<Bounds> {
+    let channels = boxes.first()?.0.len();
+    // Points along its diagonal show that there is no gap within a box.
+    let along = |bounds: &Bounds, share: f32| -> Vec<f32> {
+        bounds.0.iter().map(|&(low, high)| ((1.0 - share) * low + share * high).clamp(low, high)).collect()
+    };
+    let diagonals = boxes.iter().flat_map(|bounds| [0.0, 0.25, 0.5, 0.75, 1.0].map(|share| along(bounds, share)));
+    let points: Vec<f32> = diagonals.flatten().collect();
+    let verdict = judge(&Vec::from_iter(points.chunks(channels)), Nature::Attribute);
+    let ordinary = boxes.iter().filter(|bounds| verdict.cube.holds_all(bounds));
+    ordinary.cloned().reduce(Bounds::union).or_else(|| Some(Bounds::around(boxes)))
 }
 
-fn corners(bounds: &Bounds) -> [Vec<f32>; 2] {
+pub fn corners(bounds: &Bounds) -> [Vec<f32>; 2] {
     let (lows, highs) = bounds.0.iter().copied().unzip();
     [lows, highs]
 }

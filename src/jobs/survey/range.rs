@@ -36,6 +36,8 @@ pub struct Extent {
     /// The upper quartile.
     magnitude: f32,
     has_fractions: bool,
+    /// Whether all values are at the ends of the bounds, as in a uniform attribute with a marker.
+    is_hollow: bool,
 }
 
 impl Extent {
@@ -51,7 +53,15 @@ impl Extent {
         magnitudes.sort_by(f32::total_cmp);
         let magnitude = magnitudes[(magnitudes.len() - 1) * 3 / 4];
         let has_fractions = values.iter().any(|value| value.fract() != 0.0);
-        (Self { bounds, cube, magnitude, has_fractions }, values)
+        let mut with_ends = values.iter().zip(bounds.0.iter().cycle());
+        let is_hollow = with_ends.all(|(value, (low, high))| value == low || value == high);
+        (Self { bounds, cube, magnitude, has_fractions, is_hollow }, values)
+    }
+
+    /// Boxes that its values fill.
+    fn boxes(&self) -> Vec<Bounds> {
+        let at = |corner: Vec<f32>| Bounds::of(&corner, corner.len());
+        if self.is_hollow { ordinary::corners(&self.bounds).map(at).into() } else { vec![self.bounds.clone()] }
     }
 
     /// Whether `f32` can tell its size.
@@ -62,9 +72,9 @@ impl Extent {
 
 impl Range {
     pub fn of(extents: &[&Extent], has_non_finite: bool) -> Self {
-        let bounds: Vec<Bounds> = extents.iter().map(|extent| extent.bounds.clone()).collect();
+        let boxes: Vec<Bounds> = extents.iter().flat_map(|extent| extent.boxes()).collect();
         Self {
-            width: ordinary::around(&bounds).map_or(0.0, |bounds| bounds.widest()),
+            width: ordinary::around(&boxes).map_or(0.0, |bounds| bounds.widest()),
             magnitude: largest_ordinary(extents.iter().map(|extent| extent.magnitude).collect()),
             has_fractions: extents.iter().any(|extent| extent.has_fractions),
             has_non_finite,
