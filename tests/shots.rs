@@ -65,7 +65,21 @@ fn one_parked_vertex_does_not_coarsen_the_default_for_the_rest() {
     let faces = "int[] faceVertexCounts = [4]\nint[] faceVertexIndices = [0, 1, 11, 10]\n";
     let folder = Folder::with_layer(&(prim("Points", "dust", &points) + &prim("Mesh", "cape", &(points + faces))));
     let found = tolerances(&folder.json("compress a.usda"));
-    assert!(found.iter().all(|it| (0.001..0.0021).contains(it)), "{found:?}");
+    assert!(found.iter().all(|it| (1.27e-4..1.3e-4).contains(it)), "{found:?}");
+    folder.ok("verify a.i3d a.usda");
+}
+
+#[test]
+fn a_transform_that_blows_up_coarsens_neither_its_object_nor_a_single_point() {
+    let scale =
+        samples("double3 xformOp:scale", 1..9, |frame| format!("{:?}", [if frame == 8 { 1e7 } else { 1.0 }; 3]));
+    let order = "uniform token[] xformOpOrder = [\"xformOp:scale\"]\n";
+    let lines = scale.replace('[', "(").replace(']', ")") + order + &format!("point3f[] points = {}", cloud(0, 0.9));
+    let spark =
+        samples("point3f[] points", 1..9, |frame| format!("[(0.{frame}, 0, {})]", if frame == 3 { 1e5 } else { 0.0 }));
+    let folder = Folder::with_layer(&(prim("Points", "dust", &lines) + &prim("Points", "spark", &spark)));
+    let found = tolerances(&folder.json("compress a.usda"));
+    assert!(found.len() == 2 && found.iter().all(|it| (1.27e-4..1.3e-4).contains(it)), "{found:?}");
     folder.ok("verify a.i3d a.usda");
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::ordinary::{self, Cube};
-use super::range::ordinary_limit;
+use super::range::{BLOWN_UP, ordinary_limit};
 use crate::math::graph::Graph;
 use crate::math::kd_tree::KdTree;
 use crate::math::spread;
@@ -27,6 +27,8 @@ pub struct Sight {
     pub size: f64,
     /// Its bounds in world space, in the ordinary ones among the surveyed frames.
     pub travel: Option<Bounds>,
+    /// Its size over the one in its own space, if it has any.
+    scale: Option<f64>,
     glimpses: Vec<Glimpse>,
     /// Only an object's first sight has one.
     pub(super) pose: Option<Pose>,
@@ -94,8 +96,9 @@ impl Sight {
         self.glimpses.iter().any(|glimpse| glimpse.size > 0.0)
     }
 
-    /// Finds the size and the travel, from the frames in which the object's own vertices are sound.
-    pub(super) fn settle(&mut self, is_sound: impl Fn(usize) -> bool) -> Settled {
+    /// Finds the size and the travel. `own_size` is that in the object's own space, for a frame in which it is sound.
+    pub(super) fn settle(&mut self, own_size: impl Fn(usize) -> Option<f64>) -> Settled {
+        let is_sound = |frame: usize| own_size(frame).is_some();
         let glimpses = std::mem::take(&mut self.glimpses);
         let limit = ordinary_limit(glimpses.iter().filter(|it| is_sound(it.frame)).map(|it| it.size));
         let (ordinary, outliers): (Vec<_>, Vec<_>) =
@@ -107,11 +110,17 @@ impl Sight {
             |first: &&Glimpse| first.frame == 0 && largest.is_some_and(|it| first.size >= COLLAPSED * it.size);
         let chosen = ordinary.first().filter(is_whole).or(largest).filter(|chosen| chosen.size > 0.0);
         self.size = chosen.map_or(0.0, |chosen| chosen.size);
+        self.scale = chosen.and_then(|chosen| Some(chosen.size / own_size(chosen.frame)?));
         self.travel = ordinary::around(&Vec::from_iter(ordinary.iter().map(|it| Bounds(it.bounds.into()))));
 
         let mut outliers: Vec<usize> = outliers.iter().map(|glimpse| glimpse.frame).collect();
         outliers.sort_unstable();
         Settled { frame: chosen.map(|chosen| chosen.frame), outliers }
+    }
+
+    /// The stretch of its transform, unless that is of a frame in which the transform has blown up.
+    pub fn ordinary_stretch(&self, stretch: f64) -> f64 {
+        self.scale.map_or(stretch, |scale| stretch.min(BLOWN_UP * scale))
     }
 
     /// The median length of the edges that have any, as a share of the size. Points have one to their nearest.

@@ -161,8 +161,9 @@ impl Surveyor<'_> {
             let seen = self.positions[object].map_or(&none, |positions| &self.seen[positions]);
             let limit = limits.get(&object).copied().unwrap_or(f64::INFINITY);
             let has_resolved = seen.extents.iter().any(|(_, extent)| extent.is_resolved());
-            let is_sound = |it: &Extent| it.bounds.size() <= limit && (it.is_resolved() || !has_resolved);
-            let settle = |sight: &mut Sight| sight.settle(|frame| seen.extent(frame).is_some_and(is_sound));
+            let is_sound = |it: &&Extent| it.bounds.size() <= limit && (it.is_resolved() || !has_resolved);
+            let own_size = |frame: usize| Some(seen.extent(frame).filter(is_sound)?.bounds.size());
+            let settle = |sight: &mut Sight| sight.settle(own_size);
             // The first sight speaks for the object.
             settled.push(sights.iter_mut().map(settle).reduce(|first, _| first).unwrap_or_default());
         }

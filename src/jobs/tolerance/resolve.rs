@@ -64,11 +64,13 @@ impl Asked<'_> {
         let sights = &survey.sights[property.object];
         let floor = SPACINGS * spacing(survey.ranges[index].magnitude);
         let share = LazyCell::new(|| sights[0].median_edge().map_or(OF_SIZE, |edge| OF_SIZE.min(OF_EDGE * edge)));
-        for &Sight { place, size, ref travel, .. } in sights {
+        for sight @ &Sight { place, size, ref travel, .. } in sights {
             let path = place.map_or_else(|| scene.path(property.object), |it| scene.place_path(&survey.places, it));
             let moved = place.and_then(|place| survey.stretches[place]);
-            let grows = moved.filter(|&it| it > 0.0).unwrap_or(1.0) * scene.objects[property.object].stretch;
-            let mut wanted = self.choose(&property, &path, size)?.unwrap_or_else(|| (*share * size).max(floor * grows));
+            let by_transforms = moved.filter(|&it| it > 0.0).unwrap_or(1.0);
+            let grows = by_transforms * scene.objects[property.object].stretch;
+            let world_floor = floor * (sight.ordinary_stretch(by_transforms) * scene.objects[property.object].stretch);
+            let mut wanted = self.choose(&property, &path, size)?.unwrap_or_else(|| (*share * size).max(world_floor));
             // A format without transforms rounds positions again, in world space.
             let baking = moved.and(travel.as_ref()).map(|travel| 2.0 * spacing(travel.magnitude()));
             let mut left = wanted - baking.filter(|baking| 4.0 * baking < wanted).unwrap_or(0.0);
