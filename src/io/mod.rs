@@ -4,6 +4,7 @@ mod alembic;
 pub mod arrays;
 mod cache;
 pub mod chart;
+mod exchange;
 mod external;
 pub mod generated;
 mod identify;
@@ -20,6 +21,7 @@ mod sequence;
 mod staging;
 mod swap;
 mod temporary;
+pub(crate) mod up;
 mod usd;
 mod workroom;
 

@@ -19,12 +19,14 @@ pub struct Losses {
     first: Option<Frame>,
     /// The properties of the frames that have been dealt with.
     named: HashSet<usize>,
+    /// The objects whose positions reach an output that holds scenes.
+    drawn: HashSet<usize>,
     names: Vec<String>,
 }
 
 impl Losses {
     pub fn new(format: Format, base_mesh: bool) -> Self {
-        Self { format, base_mesh, first: None, named: HashSet::new(), names: Vec::new() }
+        Self { format, base_mesh, first: None, named: HashSet::new(), drawn: HashSet::new(), names: Vec::new() }
     }
 
     fn add(&mut self, name: &str) {
@@ -45,6 +47,9 @@ impl Losses {
             // A base mesh has room for one sample only.
             let is_still = || first.values[index].as_ref().is_some_and(|first| first.is_same(value));
             let is_kept = keeps(index) || (self.base_mesh && io::base_mesh_keeps(scene, index) && is_still());
+            if is_kept && self.format.holds_scenes() && scene.properties[index].is_positions() {
+                self.drawn.insert(scene.properties[index].object);
+            }
             if !is_kept && self.named.insert(index) {
                 self.add_property(scene, index);
             }
@@ -55,7 +60,7 @@ impl Losses {
     pub fn add_property(&mut self, scene: &Scene, index: usize) {
         let property = &scene.properties[index];
         let is_implied = IMPLIED.iter().any(|pattern| WildMatch::new(pattern).matches(&property.name))
-            || scene.objects[property.object].shape == Shape::Other;
+            || (scene.objects[property.object].shape == Shape::Other && !self.drawn.contains(&property.object));
         match property.name.as_str() {
             FACES => self.add("face sets"),
             io::OBJ_STATEMENTS => self.add("the names of groups and materials"),
@@ -71,7 +76,7 @@ impl Losses {
         for (index, object) in scene.objects.iter().enumerate().filter(|_| is_foreign || !format.holds_scenes()) {
             let is_top = object.parent.is_none_or(|parent| scene.objects[parent].shape != Shape::Other);
             match object.shape {
-                Shape::Other if is_top && object.name != io::ARCHIVE => {
+                Shape::Other if is_top && object.name != io::ARCHIVE && !self.drawn.contains(&index) => {
                     self.add(&format!("the object {:?}", scene.path(index)))
                 }
                 Shape::Curves if !format.holds_scenes() => self.add("the lines through curves' points"),
@@ -83,7 +88,7 @@ impl Losses {
             ("the metadata", is_foreign && !scene.native.is_empty() && scene.origin != Format::Npy.origin()),
             ("the frame rate", scene.fps.is_some() && format != Format::Mdd && !format.holds_scenes()),
             ("the unit", scene.metres_per_unit.is_some() && format != Format::Usd),
-            ("the up axis", scene.up_axis.is_some() && format != Format::Usd),
+            ("the up axis", scene.up_axis.is_some() && !format.holds_scenes()),
         ];
         lost.into_iter().filter(|lost| lost.1).for_each(|(name, _)| self.add(name));
     }

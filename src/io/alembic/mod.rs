@@ -3,6 +3,7 @@
 //! This folder holds what both directions share, each step beside its inverse.
 
 mod bounds;
+mod describe;
 mod external;
 mod hash;
 mod header;
@@ -11,11 +12,14 @@ mod ogawa;
 mod pod;
 mod read;
 mod sampling;
+mod vocabulary;
 mod write;
 
 use std::collections::HashSet;
 
+pub use describe::describe;
 pub use external::of_scene as external;
+pub use pod::Pod;
 pub use read::open;
 pub use write::create;
 

@@ -1,5 +1,6 @@
 //! Sequences of PLY files. Each frame keeps its header, so it comes back in its own encoding with all its columns.
 
+mod describe;
 mod fields;
 mod header;
 mod rows;
@@ -11,6 +12,7 @@ use std::io::BufReader;
 use std::path::Path;
 use std::sync::Arc;
 
+pub use describe::describe;
 use fields::{Field, fields};
 use header::Header;
 pub use write::Ply;

@@ -6,17 +6,20 @@
 mod binary;
 mod bounds;
 mod convert;
+mod describe;
 mod externals;
 mod guard;
 mod layer;
 mod native;
 mod package;
 mod read;
+mod schemas;
 mod specs;
 mod text;
 mod types;
 mod write;
 
+pub use describe::describe;
 pub use externals::of_scene as external;
 pub use read::open;
 pub use write::create;

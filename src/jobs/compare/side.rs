@@ -5,6 +5,7 @@ use std::path::Path;
 use crate::PropertySummary;
 use crate::compare::Pairing;
 use crate::error::{Context, Result, ensure};
+use crate::io::up::{Turned, quarter_turn, up_axis};
 use crate::io::{self, External, Format, Input, Merged, ReadOptions};
 use crate::jobs::precision::{Origins, Restored};
 use crate::jobs::{errors, open_decoder};
@@ -31,7 +32,7 @@ impl Side {
         // A file that counts in seconds must get the frame numbers that it had when it was compressed.
         let fps = read.fps.or(packed.iter().flatten().find_map(|side| side.input.source.scene().fps));
         let merges = paths.into_iter().any(|path| Format::of(path).is_ok_and(|format| !format.holds_scenes()));
-        let open = |side: Option<Self>, path: &Path| {
+        let open = |side: Option<Self>, path: &Path| -> Result<(Self, Option<u8>)> {
             let options = ReadOptions { mesh: read.mesh.clone().filter(|_| is_cache(path)), fps };
             let side = match side {
                 Some(side) => side,
@@ -42,10 +43,17 @@ impl Side {
                     external: External::default(),
                 },
             };
-            side.in_world(merges).at(path.display())
+            let up = up_axis(side.input.source.scene());
+            Ok((side.in_world(merges).at(path.display())?, up))
         };
         let [source, copy] = packed;
-        Ok([open(source, paths[0])?, open(copy, paths[1])?])
+        let (source, source_up) = open(source, paths[0])?;
+        let (mut copy, copy_up) = open(copy, paths[1])?;
+        // A z-up USD and the Alembic made of it show the same scene, in coordinates a quarter turn apart.
+        if let Some(turn) = copy_up.zip(source_up).and_then(|(from, to)| quarter_turn(from, to)) {
+            copy.input.source = Box::new(Turned { source: copy.input.source, turn });
+        }
+        Ok([source, copy])
     }
 
     fn in_world(mut self, merges: bool) -> Result<Self> {

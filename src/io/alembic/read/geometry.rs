@@ -4,10 +4,8 @@ use super::archive::{Archive, Field, Node, Sample};
 use crate::error::Result;
 use crate::io::alembic::header::Form;
 use crate::io::alembic::pod::{Pod, unpack};
+use crate::io::alembic::vocabulary::GEOMETRY;
 use crate::scene::{Shape, Topology};
-
-/// The compound that holds the geometry of every schema.
-pub const GEOMETRY: &str = ".geom";
 
 /// Which of an object's properties make its topology.
 #[derive(Clone, Copy)]

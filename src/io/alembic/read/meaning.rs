@@ -1,10 +1,10 @@
 //! What a property is to the scene, going by its place, its name and its metadata.
 
 use super::archive::{Archive, Node};
-use super::geometry::GEOMETRY;
 use crate::error::Result;
 use crate::io::alembic::header::{Form, Label};
 use crate::io::alembic::pod::Pod;
+use crate::io::alembic::vocabulary::{ATTRIBUTES, GEOMETRY};
 use crate::scene::{COLOURS, FACES, IDS, INHERITS, NORMALS, POSITIONS, UVS, VELOCITIES, VISIBLE, WIDTHS};
 use crate::scene::{Kind, MAX_CHANNELS, Scope, Usage};
 
@@ -96,7 +96,7 @@ fn site(node: &Node, field: usize) -> Site {
     match names.iter().map(AsRef::as_ref).collect::<Vec<&str>>()[..] {
         [] => Site::Top,
         [GEOMETRY] => Site::Geometry,
-        [".arbGeomParams", GEOMETRY] => Site::Attributes,
+        [ATTRIBUTES, GEOMETRY] => Site::Attributes,
         [".xform"] => Site::Transform,
         [".faceset"] => Site::FaceSet,
         _ => Site::Elsewhere,

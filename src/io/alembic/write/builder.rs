@@ -1,6 +1,6 @@
 //! Writes an archive: each sample as it comes, and the tree with its hashes at the end.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::File;
 
 use crate::error::Result;
@@ -26,6 +26,8 @@ pub struct Builder {
     stream: Stream,
     /// Objects with their parents, which come before them.
     objects: Vec<(Label, usize)>,
+    /// The objects that are left out after all, with everything below them.
+    discarded: HashSet<usize>,
     properties: Vec<Property>,
     /// Where each distinct sample lies, by its hash and its stored digest; likewise each distinct list of dimensions.
     samples: HashMap<[Digest; 2], Link>,
@@ -58,13 +60,23 @@ struct Child {
 
 impl Builder {
     pub fn new(file: File) -> Result<Self> {
-        let (stream, objects) = (Stream::new(file)?, vec![(Label::default(), TOP)]);
-        Ok(Self { stream, objects, properties: Vec::new(), samples: HashMap::new(), dimensions: HashMap::new() })
+        Ok(Self {
+            stream: Stream::new(file)?,
+            objects: vec![(Label::default(), TOP)],
+            discarded: HashSet::new(),
+            properties: Vec::new(),
+            samples: HashMap::new(),
+            dimensions: HashMap::new(),
+        })
     }
 
     pub fn object(&mut self, parent: usize, label: Label) -> usize {
         self.objects.push((label, parent));
         self.objects.len() - 1
+    }
+
+    pub fn discard(&mut self, object: usize) {
+        self.discarded.insert(object);
     }
 
     /// An object's path, as a sample of text.
@@ -213,6 +225,9 @@ impl Builder {
     fn write_objects(&mut self, members: &[Vec<Child>], table: &mut Table) -> Result<Link> {
         let (mut families, mut link) = (vec![Vec::new(); self.objects.len()], Link::NO_DATA);
         while let Some(((label, parent), children)) = self.objects.pop().zip(families.pop()) {
+            if self.discarded.contains(&self.objects.len()) {
+                continue;
+            }
             let members = &members[self.objects.len()];
             let (own, below) = (spooky(&hashes(members)), hashes(&children));
             let both = [own, if below.is_empty() { Digest::default() } else { spooky(&below) }];

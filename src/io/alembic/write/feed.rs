@@ -6,31 +6,47 @@ use super::builder::Builder;
 use crate::error::Result;
 use crate::io::alembic::bounds::{Bounds, points};
 use crate::io::alembic::pod::{Pod, pack, words};
-use crate::scene::{Frame, Property, Scene, Scope, Topology, Usage, Value};
+use crate::io::exchange::{Attribute, Geometry, Interpolation, Nurbs, Part, Sample, Tags};
+use crate::scene::{Affine, Frame, Scene, Topology, Value};
 
-/// What a sample is made of. The numbers are indices of the scene's properties, except for a matrix's object.
-#[derive(Clone, Copy)]
+/// What a sample is made of. The numbers are indices of the scene's properties.
 pub enum Recipe {
-    Fixed(&'static [u8]),
-    Matrix(usize),
+    Fixed(Vec<u8>),
+    Matrix(Placement),
     /// 0 where the property is, and else this byte.
     Flag(Option<usize>, u8),
-    Bounds,
-    Sizes,
-    Corners,
-    /// A property's identities, or 0, 1, 2 where it has none for each point.
-    Ids(Option<usize>),
+    Bounds(Arc<Surface>),
+    Points(Arc<Surface>),
+    Sizes(Arc<Surface>),
+    Corners(Arc<Surface>),
+    /// The points' identities, or 0, 1, 2 where they have none.
+    Ids(Arc<Surface>),
+    /// The same with their signs, which Alembic's own lack, in the frames where one is negative.
+    NegativeIds(Arc<Surface>),
     /// The members of a face set.
-    Faces(usize),
-    Values(usize),
-    /// The indices of this property.
-    Indices(usize),
+    Faces(Arc<Surface>, usize),
+    Nurbs(Arc<Surface>, Part),
+    Tags(Arc<Surface>, Part),
+    /// An attribute without indices, or its two halves.
+    Expanded(Arc<Surface>, Attribute),
+    Values(Arc<Surface>, Attribute),
+    Indices(Arc<Surface>, Attribute),
+}
+
+/// What an Xform's matrix is made of.
+#[derive(Clone, Copy)]
+pub struct Placement {
+    /// The scene's object whose operations apply, and its `inherits`.
+    pub mover: usize,
+    pub inherits: Option<usize>,
+    pub is_root: bool,
+    /// What follows every transform that leads straight into world space.
+    pub turn: Option<Affine>,
 }
 
 /// The geometry that a property lies on.
-#[derive(Clone, Copy)]
 pub struct Surface {
-    pub positions: usize,
+    pub geometry: Geometry,
     pub order: Order,
 }
 
@@ -45,28 +61,62 @@ pub enum Order {
 }
 
 pub struct Feed {
-    pub target: usize,
-    pub recipe: Recipe,
-    surface: Option<Surface>,
-    /// Whether a sample was left empty because its length did not fit the surface.
-    pub has_misfit: bool,
+    /// The archive's object and property.
+    pub object: usize,
+    target: usize,
+    recipe: Recipe,
+    /// The scene's property, if a sample was left empty because its length did not fit the surface.
+    pub misfit: Option<usize>,
     /// The properties that it reads, and what they and the topology were in the latest frame.
     inputs: Vec<usize>,
     latest: Option<(Vec<Option<Value>>, Arc<Topology>)>,
 }
 
-impl Feed {
-    pub fn new(scene: &Scene, target: usize, recipe: Recipe, surface: Option<Surface>) -> Self {
-        let mut inputs: Vec<usize> = match recipe {
-            Recipe::Fixed(_) | Recipe::Sizes | Recipe::Corners => Vec::new(),
-            Recipe::Matrix(object) => scene.objects[object].operations.iter().map(|step| step.property).collect(),
-            Recipe::Flag(property, _) | Recipe::Ids(property) => property.into_iter().collect(),
-            Recipe::Bounds => surface.iter().map(|surface| surface.positions).collect(),
-            Recipe::Faces(property) => vec![property],
-            Recipe::Values(it) | Recipe::Indices(it) => [it].into_iter().chain(scene.properties[it].indices).collect(),
+impl Recipe {
+    fn surface(&self) -> Option<&Surface> {
+        match self {
+            Self::Fixed(_) | Self::Matrix(_) | Self::Flag(..) => None,
+            Self::Bounds(surface)
+            | Self::Points(surface)
+            | Self::Sizes(surface)
+            | Self::Corners(surface)
+            | Self::Ids(surface)
+            | Self::NegativeIds(surface)
+            | Self::Faces(surface, _)
+            | Self::Nurbs(surface, _)
+            | Self::Tags(surface, _)
+            | Self::Expanded(surface, _)
+            | Self::Values(surface, _)
+            | Self::Indices(surface, _) => Some(surface),
+        }
+    }
+
+    /// The properties that a sample depends on, besides the surface's topology.
+    fn inputs(&self, scene: &Scene) -> Vec<usize> {
+        let mut inputs: Vec<usize> = match self {
+            Self::Matrix(Placement { mover, inherits, .. }) => {
+                scene.objects[*mover].operations.iter().map(|step| step.property).chain(*inherits).collect()
+            }
+            Self::Flag(property, _) => Vec::from_iter(*property),
+            Self::Bounds(surface) | Self::Points(surface) => vec![surface.geometry.positions],
+            Self::Ids(surface) | Self::NegativeIds(surface) => {
+                Vec::from_iter(surface.geometry.ids.map(|ids| ids.property))
+            }
+            Self::Faces(_, property) => vec![*property],
+            Self::Nurbs(surface, _) | Self::Tags(surface, _) => surface.geometry.parts.values().copied().collect(),
+            Self::Expanded(_, attribute) | Self::Values(_, attribute) | Self::Indices(_, attribute) => {
+                attribute.inputs().collect()
+            }
+            Self::Fixed(_) | Self::Sizes(_) | Self::Corners(_) => Vec::new(),
         };
         inputs.dedup();
-        Self { target, recipe, surface, has_misfit: false, inputs, latest: None }
+        inputs
+    }
+}
+
+impl Feed {
+    pub fn new(scene: &Scene, object: usize, target: usize, recipe: Recipe) -> Self {
+        Self { object, target, inputs: recipe.inputs(scene), recipe, misfit: None, latest: None }
     }
 
     pub fn inputs(&self) -> &[usize] {
@@ -74,8 +124,8 @@ impl Feed {
     }
 
     pub fn push(&mut self, scene: &Scene, frame: &Frame, builder: &mut Builder) -> Result<()> {
-        let vertices = self.surface.and_then(|surface| frame.vertices(surface.positions));
-        let topology = vertices.map_or_else(|| Arc::new(Topology::points(0)), |it| Arc::clone(&it.topology));
+        let surface = self.recipe.surface();
+        let topology = surface.map_or_else(|| Arc::new(Topology::points(0)), |it| it.geometry.topology(frame));
         let inputs: Vec<_> = self.inputs.iter().map(|&property| frame.values[property].clone()).collect();
         let is_same = |pair: (&Option<Value>, &Option<Value>)| match pair {
             (Some(a), Some(b)) => a.is_same(b),
@@ -85,107 +135,126 @@ impl Feed {
             builder.repeat(self.target);
         } else {
             let bytes = self.sample(scene, frame, &topology, builder.header(self.target).pod)?;
-            self.has_misfit |= bytes.is_none();
-            builder.sample(self.target, &bytes.unwrap_or_default())?;
+            builder.sample(self.target, &bytes)?;
         }
         self.latest = Some((inputs, topology));
         Ok(())
     }
 
-    /// A sample's bytes, unless its length does not fit.
-    fn sample(&self, scene: &Scene, frame: &Frame, topology: &Topology, pod: Pod) -> Result<Option<Vec<u8>>> {
-        Ok(Some(match self.recipe {
-            Recipe::Fixed(bytes) => bytes.into(),
-            Recipe::Matrix(object) => pack(&scene.objects[object].transform(frame).matrix(), f64::to_le_bytes),
-            Recipe::Flag(property, on) => {
-                let number = property.and_then(|property| frame.values[property].as_ref()?.number(0));
-                vec![if number == Some(0.0) { 0 } else { on }]
-            }
-            Recipe::Bounds => {
-                let positions = self.surface.and_then(|surface| frame.floats(surface.positions));
-                positions.map_or(Bounds::EMPTY, |positions| Bounds::around(points(positions))).bytes()
-            }
-            Recipe::Sizes => words(topology.sizes()),
-            Recipe::Corners => return Ok(self.arrange(words(topology.corners()), 4, Scope::Corner, topology)),
-            Recipe::Ids(property) => match property.and_then(|property| frame.values[property].as_ref()) {
-                Some(Value::Longs(ids)) if ids.len() == topology.vertices() => pack(ids, i64::to_le_bytes),
-                _ => (0..topology.vertices() as u64).flat_map(u64::to_le_bytes).collect(),
-            },
-            Recipe::Faces(property) => {
-                let members = frame.integers(property).into_iter().flat_map(|faces| faces.iter());
-                members.filter(|&&it| (it as usize) < topology.sizes().len()).flat_map(|it| it.to_le_bytes()).collect()
-            }
-            Recipe::Values(property) => return self.values(scene, frame, property, topology, pod),
-            Recipe::Indices(property) => {
-                let indices = words(&indices(scene, frame, property).0);
-                return Ok(self.arrange(indices, 4, scene.properties[property].scope, topology));
-            }
-        }))
-    }
-
-    fn values(
-        &self,
-        scene: &Scene,
-        frame: &Frame,
-        index: usize,
-        faces: &Topology,
-        pod: Pod,
-    ) -> Result<Option<Vec<u8>>> {
-        let property = &scene.properties[index];
-        let mut bytes = frame.values[index].as_ref().map_or(Ok(Vec::new()), |value| pod.encode(value))?;
-        let width = pod.width() * property.channels;
-        if !is_indexed(property) {
-            return Ok(self.arrange(bytes, width, property.scope, faces));
-        }
-        bytes.resize(width * indices(scene, frame, index).1, 0);
-        Ok(Some(bytes))
-    }
-
-    /// Puts elements of `width` bytes in Alembic's order, if there is one for each part of the scope or none at all.
-    fn arrange(&self, mut bytes: Vec<u8>, width: usize, scope: Scope, topology: &Topology) -> Option<Vec<u8>> {
-        let order = self.surface.map_or(Order::Same, |surface| surface.order);
-        let expected = match scope {
-            Scope::Object => 1,
-            Scope::Face => topology.sizes().len(),
-            Scope::Vertex => topology.vertices(),
-            Scope::Corner => topology.corners().len(),
+    fn sample(&mut self, scene: &Scene, frame: &Frame, topology: &Topology, pod: Pod) -> Result<Vec<u8>> {
+        let is_zero = |property: Option<usize>| {
+            property.and_then(|property| frame.values[property].as_ref()?.number(0)) == Some(0.0)
         };
-        if bytes.len() != expected * width {
-            return bytes.is_empty().then_some(bytes);
-        }
-        match (order, scope) {
-            (Order::Flipped, Scope::Corner) => {
-                let mut rest = &mut bytes[..];
-                for &size in topology.sizes() {
-                    let face = rest.split_off_mut(..size as usize * width)?;
-                    face.reverse();
-                    face.chunks_exact_mut(width).for_each(<[u8]>::reverse);
+        let positions = |surface: &Surface| frame.floats(surface.geometry.positions).map_or(&[][..], |all| &all[..]);
+        let ids = |surface: &Surface| surface.geometry.ids?.longs(frame).filter(|it| it.len() == topology.vertices());
+        Ok(match &self.recipe {
+            Recipe::Fixed(bytes) => bytes.clone(),
+            &Recipe::Matrix(Placement { mover, inherits, is_root, turn }) => {
+                let mut map = scene.objects[mover].transform(frame);
+                if let Some(turn) = turn.filter(|_| is_root || is_zero(inherits)) {
+                    map = map.then(&turn);
+                }
+                pack(&map.matrix(), f64::to_le_bytes)
+            }
+            &Recipe::Flag(property, on) => vec![if is_zero(property) { 0 } else { on }],
+            Recipe::Bounds(surface) => Bounds::around(points(positions(surface))).bytes(),
+            Recipe::Points(surface) => {
+                let bytes = pack(positions(surface), f32::to_le_bytes);
+                gather(bytes, Pod::F32, 3, surface.order_of(Interpolation::Vertex, topology))
+            }
+            Recipe::Sizes(_) => words(topology.sizes()),
+            Recipe::Corners(surface) => {
+                gather(words(topology.corners()), Pod::I32, 1, surface.order_of(Interpolation::FaceVarying, topology))
+            }
+            Recipe::Ids(surface) => match ids(surface) {
+                Some(ids) => pack(&ids, i64::to_le_bytes),
+                None => (0..topology.vertices() as u64).flat_map(u64::to_le_bytes).collect(),
+            },
+            Recipe::NegativeIds(surface) => match (ids(surface), pod) {
+                (Some(ids), Pod::I64) if ids.iter().any(|&id| id < 0) => pack(&ids, i64::to_le_bytes),
+                _ => Vec::new(),
+            },
+            Recipe::Faces(surface, members) => pack(&surface.geometry.face_set(*members, frame), i32::to_le_bytes),
+            Recipe::Nurbs(surface, part) => {
+                let Nurbs { orders, knots, weights, .. } = Nurbs::of(&surface.geometry, topology, frame);
+                match part {
+                    Part::Orders => pack(&orders, |order| [order as u8]),
+                    Part::Knots => pack(&knots, |knot| (knot as f32).to_le_bytes()),
+                    _ => pack(&weights, |weight| (weight as f32).to_le_bytes()),
                 }
             }
-            (Order::AlongCurves, Scope::Vertex) => {
-                let element = |&vertex: &u32| &bytes[vertex as usize * width..][..width];
-                return Some(topology.corners().iter().flat_map(element).copied().collect());
+            Recipe::Tags(surface, part) => pod.encode(&Tags::of(&surface.geometry, topology, frame).array(*part))?,
+            Recipe::Expanded(surface, attribute)
+            | Recipe::Values(surface, attribute)
+            | Recipe::Indices(surface, attribute) => {
+                let Some(sample) = attribute.sample(frame) else { return Ok(Vec::new()) };
+                if !attribute.fits(&sample, &surface.geometry, topology, frame) {
+                    self.misfit = Some(attribute.property);
+                    return Ok(Vec::new());
+                }
+                let picks = picks(&sample, surface.order_of(attribute.interpolation, topology));
+                match self.recipe {
+                    Recipe::Indices(..) => words(&picks.unwrap_or_else(|| (0..sample.elements as u32).collect())),
+                    Recipe::Values(..) => values(attribute, &sample, picks.as_deref(), pod)?,
+                    _ => {
+                        let values = values(attribute, &sample, picks.as_deref(), pod)?;
+                        gather(values, pod, attribute.extent * attribute.run, picks)
+                    }
+                }
             }
-            _ => {}
-        }
-        Some(bytes)
+        })
     }
 }
 
-/// Blender reads further UV sets only if they have indices.
-pub fn is_indexed(property: &Property) -> bool {
-    property.indices.is_some() || property.usage == Usage::Texture
+impl Surface {
+    /// For each item in Alembic's order, its place in the scene's. Nothing if the two are the same.
+    fn order_of(&self, interpolation: Interpolation, topology: &Topology) -> Option<Vec<u32>> {
+        match (self.order, interpolation) {
+            (Order::Flipped, Interpolation::FaceVarying) => {
+                let mut places = Vec::with_capacity(topology.corners().len());
+                for &size in topology.sizes() {
+                    let start = places.len() as u32;
+                    places.extend((start..start + size).rev());
+                }
+                Some(places)
+            }
+            (Order::AlongCurves, Interpolation::Vertex) => Some(topology.corners().into()),
+            _ => None,
+        }
+    }
 }
 
-/// A property's indices, and how many elements they need. One that picks none, as in OBJ, gets an element of zeros.
-fn indices(scene: &Scene, frame: &Frame, index: usize) -> (Vec<u32>, usize) {
-    let property = &scene.properties[index];
-    let numbers = frame.values[index].as_ref().map_or(0, |value| value.bytes().len() / value.kind().width());
-    let elements = (numbers / property.channels) as u32;
-    let indices: Vec<u32> = match property.indices.and_then(|indices| frame.integers(indices)) {
-        Some(indices) if elements > 0 => indices.iter().map(|&index| (index as u32).min(elements)).collect(),
-        _ => (0..elements).collect(),
-    };
-    let needed = elements as usize + usize::from(indices.contains(&elements));
-    (indices, needed)
+/// The element of each item in Alembic's order, unless that is the elements' own order.
+///
+/// An index that picks no element, as in an OBJ, picks the one after the last.
+fn picks(sample: &Sample, order: Option<Vec<u32>>) -> Option<Vec<u32>> {
+    let Some(indices) = sample.indices else { return order };
+    let element = |index: i32| (index as u32).min(sample.elements as u32);
+    Some(match order {
+        Some(order) => order.into_iter().map(|place| element(indices[place as usize])).collect(),
+        None => indices.iter().copied().map(element).collect(),
+    })
+}
+
+/// A sample's elements, then one of zeros if that is picked.
+fn values(attribute: &Attribute, sample: &Sample, picks: Option<&[u32]>, pod: Pod) -> Result<Vec<u8>> {
+    let mut bytes = pod.encode(sample.values)?;
+    if picks.is_some_and(|picks| picks.contains(&(sample.elements as u32))) {
+        bytes.resize(bytes.len() + pod.width() * attribute.extent * attribute.run, 0);
+    }
+    Ok(bytes)
+}
+
+/// The picked elements, each of `scalars` numbers or strings.
+fn gather(bytes: Vec<u8>, pod: Pod, scalars: usize, picks: Option<Vec<u32>>) -> Vec<u8> {
+    let Some(picks) = picks else { return bytes };
+    let picks = picks.into_iter().map(|pick| pick as usize);
+    if pod == Pod::Text {
+        let strings: Vec<&[u8]> = bytes.split_inclusive(|&byte| byte == 0).collect();
+        return picks.flat_map(|pick| strings[pick * scalars..][..scalars].concat()).collect();
+    }
+    let width = pod.width() * scalars;
+    let mut gathered = Vec::with_capacity(picks.len() * width);
+    picks.for_each(|pick| gathered.extend_from_slice(&bytes[pick * width..][..width]));
+    gathered
 }

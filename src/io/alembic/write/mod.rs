@@ -1,5 +1,6 @@
 //! A scene as an archive: the one that it came from, or a new one.
 
+mod attributes;
 mod builder;
 mod convert;
 mod cut;
@@ -9,6 +10,7 @@ mod homes;
 mod restore;
 mod schemas;
 mod track;
+mod tree;
 
 use self::builder::Builder;
 use super::ORIGIN;

@@ -1,155 +1,228 @@
 //! Alembic's schemas, declared for the objects of a scene of another format.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
-use super::builder::{Builder, Holder};
-use super::feed::{Feed, Order, Recipe, Surface, is_indexed};
+use super::attributes;
+use super::builder::{Builder, Holder, TOP};
+use super::feed::{Feed, Order, Placement, Recipe, Surface};
 use crate::error::Result;
-use crate::io::REST_POSITIONS;
 use crate::io::alembic::bounds::Bounds;
-use crate::io::alembic::header::{Form, Header, Label};
+use crate::io::alembic::header::{self, Header, Label};
 use crate::io::alembic::pod::Pod;
 use crate::io::alembic::unique;
-use crate::scene::{COLOURS, FACES, IDS, INHERITS, NORMALS, UVS, VELOCITIES, VISIBLE, WIDTHS};
-use crate::scene::{Kind, Property, Scene, Scope, Shape, Usage};
+use crate::io::alembic::vocabulary::*;
+use crate::io::exchange::{Attribute, Basis, Curves, Exchange, Form, Geometry, Part, Rules, Wrap, word_for};
+use crate::io::up::{ALEMBIC_UP, quarter_turn};
+use crate::scene::{Affine, FACES, IDS, INHERITS, Scene, VISIBLE};
 
 /// The sampling of every property: one sample a frame.
 pub const SAMPLING: usize = 1;
 /// The one step of every transform.
-const MATRIX: &[u8] = &[0x30];
-/// A curve of straight pieces that is not closed and has no basis.
-const POLYLINE: &[u8] = &[1, 0, 0, 0];
+const MATRIX: u8 = 0x30;
 /// Visibility that is left to the parents.
 const DEFERRED: u8 = -1i8 as u8;
 const BOX: &str = "interpretation=box";
-/// A base mesh's own pose, which is no part of the animation.
-const AT_REST: [&str; 2] = [REST_POSITIONS, "rest normals"];
 
-pub struct Schemas<'a> {
-    scene: &'a Scene,
-    /// Each object's properties.
-    properties: Vec<Vec<usize>>,
-    pub builder: Builder,
+/// What fills the archive's properties.
+#[derive(Default)]
+pub struct Layout {
     pub feeds: Vec<Feed>,
     /// Each transform's compound, and the property of its matrices.
     pub transforms: Vec<[usize; 2]>,
+    pub undecided: Vec<MeshOrPoints>,
+}
+
+/// Two objects of one name for geometry that has had no face so far. They share their samples, and one is discarded.
+pub struct MeshOrPoints {
+    pub geometry: Geometry,
+    pub mesh: usize,
+    pub points: usize,
+}
+
+/// An object of the archive, and the compound that holds its schema's properties.
+#[derive(Clone, Copy)]
+struct Home {
+    object: usize,
+    schema: usize,
+}
+
+pub struct Schemas<'a> {
+    scene: &'a Scene,
+    exchange: &'a Exchange,
+    /// Each object's properties, and the attributes among them.
+    properties: Vec<Vec<usize>>,
+    attributes: Vec<Vec<Attribute>>,
+    /// What makes the scene's up axis Alembic's, if they differ.
+    pub turn: Option<Affine>,
+    pub builder: &'a mut Builder,
+    pub layout: Layout,
 }
 
 impl<'a> Schemas<'a> {
-    pub fn new(scene: &'a Scene, builder: Builder) -> Self {
+    pub fn new(scene: &'a Scene, exchange: &'a Exchange, builder: &'a mut Builder) -> Self {
         let mut properties = vec![Vec::new(); scene.objects.len()];
         scene.properties.iter().enumerate().for_each(|(index, property)| properties[property.object].push(index));
-        Self { scene, properties, builder, feeds: Vec::new(), transforms: Vec::new() }
+        let attributes = exchange.attributes_by_object(scene);
+        let turn = scene.up_axis.and_then(|up| quarter_turn(up, ALEMBIC_UP));
+        Self { scene, exchange, properties, attributes, turn, builder, layout: Layout::default() }
     }
 
     pub fn find(&self, object: usize, name: &str) -> Option<usize> {
         self.properties[object].iter().copied().find(|&property| self.scene.properties[property].name == name)
     }
 
+    pub fn draws(&self, object: usize) -> bool {
+        self.exchange.geometries[object].is_some()
+    }
+
     /// An Xform with the transform of the scene's `mover`.
     pub fn transform(&mut self, parent: usize, name: &str, mover: usize) -> usize {
-        let (object, schema) = self.object(parent, name, "AbcGeom_Xform_v3", ".xform");
-        let (inherits, holder) = (self.find(mover, INHERITS), Holder::Compound(schema));
-        if inherits.is_some() || !self.scene.objects[mover].operations.is_empty() {
-            self.feed(holder, scalar(".inherits", "", Pod::Bool, 1), Recipe::Flag(inherits, 1), None);
-            self.feed(holder, scalar(".ops", "", Pod::U8, 1), Recipe::Fixed(MATRIX), None);
-            let matrices = self.feed(holder, scalar(".vals", "", Pod::F64, 16), Recipe::Matrix(mover), None);
-            self.feed(holder, scalar("isNotConstantIdentity", "", Pod::Bool, 1), Recipe::Fixed(&[1]), None);
-            self.transforms.push([schema, matrices]);
+        let home = self.object(parent, name, "AbcGeom_Xform_v3", ".xform");
+        let inherits = self.find(mover, INHERITS);
+        let placement = Placement { mover, inherits, is_root: parent == TOP, turn: self.turn };
+        let is_turned = placement.is_root && self.turn.is_some();
+        if is_turned || inherits.is_some() || !self.scene.objects[mover].operations.is_empty() {
+            self.feed(home, scalar(".inherits", "", Pod::Bool, 1), Recipe::Flag(inherits, 1));
+            self.feed(home, scalar(".ops", "", Pod::U8, 1), Recipe::Fixed(vec![MATRIX]));
+            let matrices = self.feed(home, scalar(".vals", "", Pod::F64, 16), Recipe::Matrix(placement));
+            self.feed(home, scalar("isNotConstantIdentity", "", Pod::Bool, 1), Recipe::Fixed(vec![1]));
+            self.layout.transforms.push([home.schema, matrices]);
         }
-        object
+        home.object
     }
 
     pub fn visibility(&mut self, object: usize, property: usize) {
         let header = scalar(VISIBLE, "", Pod::I8, 1);
-        self.feed(Holder::Object(object), header, Recipe::Flag(Some(property), DEFERRED), None);
+        self.feed_into(object, Holder::Object(object), header, Recipe::Flag(Some(property), DEFERRED));
     }
 
-    /// The geometry of the object that has these positions.
-    pub fn shape(&mut self, parent: usize, name: &str, positions: usize) -> usize {
-        let source = self.scene.properties[positions].object;
-        let (shape, clockwise) = (self.scene.objects[source].shape, self.scene.objects[source].clockwise);
-        let winding = if clockwise { Order::Same } else { Order::Flipped };
-        let (schema, order, scope) = match shape {
-            Shape::Subdivision => ("AbcGeom_SubD_v1", winding, "vtx"),
-            Shape::Points => ("AbcGeom_Points_v1", Order::Same, "var"),
-            Shape::Curves => ("AbcGeom_Curve_v2", Order::AlongCurves, "vtx"),
-            _ => ("AbcGeom_PolyMesh_v1", winding, "vtx"),
-        };
-        let (object, schema) = self.object(parent, name, schema, ".geom");
-        let points = array("P", &format!("geoScope={scope};interpretation=point"), Pod::F32, 3);
-        let mut parts =
-            vec![(scalar(".selfBnds", BOX, Pod::F64, 6), Recipe::Bounds), (points, Recipe::Values(positions))];
-        parts.extend(match shape {
-            Shape::Points => vec![(array(".pointIds", "geoScope=var", Pod::U64, 1), Recipe::Ids(self.ids(source)))],
-            Shape::Curves => vec![
-                (array("nVertices", "", Pod::I32, 1), Recipe::Sizes),
-                (scalar("curveBasisAndType", "", Pod::U8, 4), Recipe::Fixed(POLYLINE)),
-            ],
-            _ => vec![
-                (array(".faceIndices", "", Pod::I32, 1), Recipe::Corners),
-                (array(".faceCounts", "", Pod::I32, 1), Recipe::Sizes),
-            ],
-        });
-        let surface = Surface { positions, order };
-        for (header, recipe) in parts {
-            self.feed(Holder::Compound(schema), header, recipe, Some(surface));
+    /// The geometry of the scene's object `source`, which [draws](Self::draws).
+    pub fn shape(&mut self, parent: usize, name: &str, source: usize) -> usize {
+        let geometry = self.exchange.geometries[source].clone().expect("the object draws");
+        if geometry.form != Form::MeshOrPoints {
+            return self.shape_of_one_form(parent, name, source, geometry);
         }
-        self.attributes(schema, source, surface);
-        object
+        let [mesh, points] = [Form::Mesh, Form::Points]
+            .map(|form| self.shape_of_one_form(parent, name, source, Geometry { form, ..geometry.clone() }));
+        self.layout.undecided.push(MeshOrPoints { geometry, mesh, points });
+        mesh
     }
 
-    /// The scene's face set `source`, under the mesh with these positions.
-    pub fn face_set(&mut self, mesh: usize, name: &str, source: usize, positions: usize) -> Result<()> {
-        let Some(faces) = self.find(source, FACES) else { return Ok(()) };
-        let holder = Holder::Compound(self.object(mesh, name, "AbcGeom_FaceSet_v1", ".faceset").1);
-        let bounds = self.builder.property(holder, scalar(".selfBnds", BOX, Pod::F64, 6));
-        let surface = Surface { positions, order: Order::Same };
-        self.feed(holder, array(".faces", "", Pod::I32, 1), Recipe::Faces(faces), Some(surface));
+    fn shape_of_one_form(&mut self, parent: usize, name: &str, source: usize, geometry: Geometry) -> usize {
+        let winding = if self.scene.objects[source].clockwise { Order::Same } else { Order::Flipped };
+        let (schema, order, scope) = match geometry.form {
+            Form::Subdivision(_) => ("AbcGeom_SubD_v1", winding, "vtx"),
+            Form::Points => ("AbcGeom_Points_v1", Order::Same, "var"),
+            Form::Curves(_) => ("AbcGeom_Curve_v2", Order::AlongCurves, "vtx"),
+            Form::Mesh | Form::MeshOrPoints => ("AbcGeom_PolyMesh_v1", winding, "vtx"),
+        };
+        let home = self.object(parent, name, schema, GEOMETRY);
+        let surface = Arc::new(Surface { geometry, order });
+        let on = || Arc::clone(&surface);
+        self.feed(home, scalar(".selfBnds", BOX, Pod::F64, 6), Recipe::Bounds(on()));
+        let points = array("P", &format!("geoScope={scope};interpretation=point"), Pod::F32, 3);
+        self.feed(home, points, Recipe::Points(on()));
+        match surface.geometry.form {
+            Form::Points => _ = self.feed(home, array(".pointIds", "geoScope=var", Pod::U64, 1), Recipe::Ids(on())),
+            Form::Curves(curves) => self.curves(home, curves, &surface),
+            form => {
+                self.feed(home, array(".faceIndices", "", Pod::I32, 1), Recipe::Corners(on()));
+                self.feed(home, array(".faceCounts", "", Pod::I32, 1), Recipe::Sizes(on()));
+                if let Form::Subdivision(rules) = form {
+                    self.subdivision(home, rules, &surface);
+                }
+            }
+        }
+        self.attributes(home, source, &surface);
+        home.object
+    }
+
+    fn curves(&mut self, home: Home, Curves { basis, wrap }: Curves, surface: &Arc<Surface>) {
+        self.feed(home, array("nVertices", "", Pod::I32, 1), Recipe::Sizes(Arc::clone(surface)));
+        let (kind, number) = match (basis, word_for(&BASES, basis)) {
+            (Basis::Nurbs, _) => (VARIABLE_ORDER, word_for(&BASES, Basis::BSpline)),
+            (_, None) => (LINEAR, None),
+            (_, number) => (CUBIC, number),
+        };
+        let number = number.unwrap_or(0);
+        let settings = vec![kind, u8::from(wrap == Wrap::Periodic), number, number];
+        let metadata = if wrap == Wrap::Pinned { format!("{}={}", PINNED.0, PINNED.1) } else { String::new() };
+        self.feed(home, scalar(CURVE_SETTINGS, &metadata, Pod::U8, 4), Recipe::Fixed(settings));
+        for (name, part) in NURBS_PARTS.into_iter().filter(|_| basis == Basis::Nurbs) {
+            let pod = if part == Part::Orders { Pod::U8 } else { Pod::F32 };
+            let target = self.feed(home, array(name, "", pod, 1), Recipe::Nurbs(Arc::clone(surface), part));
+            if part == Part::Weights {
+                self.builder.optional(target);
+            }
+        }
+    }
+
+    fn subdivision(&mut self, home: Home, rules: Rules, surface: &Arc<Surface>) {
+        let scheme = word_for(&SCHEMES, rules.scheme).unwrap_or_default();
+        self.feed(home, scalar(SCHEME, "", Pod::Text, 1), Recipe::Fixed(format!("{scheme}\0").into()));
+        let options = [
+            (BOUNDARY, &Rules::BOUNDARIES[..], rules.boundary),
+            (FACE_VARYING, &Rules::FACE_VARYINGS[..], rules.face_varying),
+        ];
+        for (name, tokens, token) in options {
+            let number = tokens.iter().position(|&known| known == token).unwrap_or(0) as i32;
+            self.feed(home, scalar(name, "", Pod::I32, 1), Recipe::Fixed(number.to_le_bytes().into()));
+        }
+        for (name, part) in SUBDIVISION_PARTS.into_iter().filter(|_| !surface.geometry.parts.is_empty()) {
+            let pod = if part.holds_sharpnesses() { Pod::F32 } else { Pod::I32 };
+            let target = self.feed(home, array(name, "", pod, 1), Recipe::Tags(Arc::clone(surface), part));
+            self.builder.optional(target);
+        }
+    }
+
+    /// The scene's face set `source` of its object `owner`, under the archive's `mesh`.
+    pub fn face_set(&mut self, mesh: usize, name: &str, source: usize, owner: usize) -> Result<()> {
+        let Some((faces, geometry)) = self.find(source, FACES).zip(self.exchange.geometries[owner].clone()) else {
+            return Ok(());
+        };
+        let home = self.object(mesh, name, "AbcGeom_FaceSet_v1", ".faceset");
+        let bounds = self.builder.property(Holder::Compound(home.schema), scalar(".selfBnds", BOX, Pod::F64, 6));
+        let surface = Arc::new(Surface { geometry, order: Order::Same });
+        self.feed(home, array(".faces", "", Pod::I32, 1), Recipe::Faces(surface, faces));
         self.builder.sample(bounds, &Bounds::EMPTY.bytes())
     }
 
-    /// The property that can be the `.pointIds` of an object.
-    fn ids(&self, object: usize) -> Option<usize> {
-        let fits = |ids: &Property| (ids.kind, ids.channels, ids.indices) == (Kind::Long, 1, None);
-        let ids = self.find(object, IDS).filter(|&ids| fits(&self.scene.properties[ids]));
-        ids.filter(|_| self.scene.objects[object].shape == Shape::Points)
-    }
-
-    fn attributes(&mut self, schema: usize, object: usize, surface: Surface) {
-        let (scene, own) = (self.scene, self.properties[object].clone());
-        let indices = own.iter().filter_map(|&property| scene.properties[property].indices);
-        let placed: HashSet<usize> = indices.chain(self.ids(object)).chain([surface.positions]).collect();
-        let (mut others, mut names, shape) = (None, HashSet::new(), scene.objects[object].shape);
-        for index in own.into_iter().filter(|index| !placed.contains(index)) {
-            let property = &scene.properties[index];
-            let Some(pod) = attribute_type(property) else { continue };
-            let (compound, name) = match own_slot(shape, property) {
-                Some(name) if names.insert(name.into()) => (schema, name.into()),
+    fn attributes(&mut self, home: Home, source: usize, surface: &Arc<Surface>) {
+        let geometry = &surface.geometry;
+        let mut others = None;
+        let mut names = HashSet::new();
+        for attribute in self.attributes[source].clone() {
+            let name = &self.scene.properties[attribute.property].name;
+            let attribute = attribute.on(geometry);
+            let (compound, name) = match attributes::own_slot(name, &attribute, geometry.form) {
+                Some(slot) if names.insert(slot.into()) => (home.schema, slot.into()),
                 _ => {
-                    let others =
-                        others.get_or_insert_with(|| self.compound(schema, Header::compound(".arbGeomParams", "")));
-                    (*others, unique(&valid_name(usual_name(&property.name)), &mut names))
+                    let add = || self.compound(home.schema, Header::compound(ATTRIBUTES, ""));
+                    (*others.get_or_insert_with(add), unique(&valid_name(attributes::usual_name(name)), &mut names))
                 }
             };
-            let (metadata, extent) = describe(shape, property, pod);
-            self.attribute(compound, array(&name, &metadata, pod, extent), index, surface);
+            let header = attributes::header(&name, &attribute);
+            let is_ids = self.scene.properties[attribute.property].name == IDS && geometry.ids.is_some();
+            if is_ids && geometry.form == Form::Points {
+                self.optional(Home { schema: compound, ..home }, header, Recipe::NegativeIds(Arc::clone(surface)));
+            } else {
+                self.attribute(Home { schema: compound, ..home }, header, attribute, surface);
+            }
         }
     }
 
     /// An array, or a compound of it and its indices. OBJ declares attributes that it never has, so all are optional.
-    fn attribute(&mut self, mut compound: usize, mut header: Header, property: usize, surface: Surface) {
-        let mut indices = None;
-        if is_indexed(&self.scene.properties[property]) {
-            let outer = Header { label: header.label.clone(), ..Header::default() };
-            compound = self.compound(compound, outer);
-            header.label.name = ".vals".into();
-            indices = Some((array(".indices", "", Pod::U32, 1), Recipe::Indices(property)));
+    fn attribute(&mut self, home: Home, mut header: Header, attribute: Attribute, surface: &Arc<Surface>) {
+        let on = || Arc::clone(surface);
+        if !attributes::is_indexed(&attribute) {
+            return self.optional(home, header, Recipe::Expanded(on(), attribute));
         }
-        for (header, recipe) in [(header, Recipe::Values(property))].into_iter().chain(indices) {
-            let target = self.feed(Holder::Compound(compound), header, recipe, Some(surface));
-            self.builder.optional(target);
-        }
+        let outer = Header { label: header.label.clone(), ..Header::default() };
+        let pair = Home { schema: self.compound(home.schema, outer), ..home };
+        header.label.name = ".vals".into();
+        self.optional(pair, header, Recipe::Values(on(), attribute));
+        self.optional(pair, array(".indices", "", Pod::U32, 1), Recipe::Indices(on(), attribute));
     }
 
     /// A compound that is left out if it stays empty.
@@ -159,92 +232,40 @@ impl<'a> Schemas<'a> {
         compound
     }
 
-    /// An object of a schema, and the compound that holds the schema's properties.
-    fn object(&mut self, parent: usize, name: &str, schema: &str, compound: &str) -> (usize, usize) {
+    fn object(&mut self, parent: usize, name: &str, schema: &str, compound: &str) -> Home {
         let base = if compound == ".xform" { "" } else { ";schemaBaseType=AbcGeom_GeomBase_v1" };
         let metadata = format!("schema={schema}{base}");
         let label = Label::new(name, &format!("{metadata};schemaObjTitle={schema}:{compound}"));
         let object = self.builder.object(parent, label);
-        (object, self.builder.property(Holder::Object(object), Header::compound(compound, &metadata)))
+        Home { object, schema: self.builder.property(Holder::Object(object), Header::compound(compound, &metadata)) }
     }
 
-    fn feed(&mut self, holder: Holder, header: Header, recipe: Recipe, surface: Option<Surface>) -> usize {
+    /// A property that is left out if it stays empty.
+    fn optional(&mut self, home: Home, header: Header, recipe: Recipe) {
+        let target = self.feed(home, header, recipe);
+        self.builder.optional(target);
+    }
+
+    fn feed(&mut self, home: Home, header: Header, recipe: Recipe) -> usize {
+        self.feed_into(home.object, Holder::Compound(home.schema), header, recipe)
+    }
+
+    fn feed_into(&mut self, object: usize, holder: Holder, header: Header, recipe: Recipe) -> usize {
         let target = self.builder.property(holder, Header { sampling: SAMPLING, ..header });
-        self.feeds.push(Feed::new(self.scene, target, recipe, surface));
+        self.layout.feeds.push(Feed::new(self.scene, object, target, recipe));
         target
     }
 }
 
 fn scalar(name: &str, metadata: &str, pod: Pod, extent: usize) -> Header {
-    Header::new(name, metadata, Form::Scalar, pod, extent)
+    Header::new(name, metadata, header::Form::Scalar, pod, extent)
 }
 
 pub fn array(name: &str, metadata: &str, pod: Pod, extent: usize) -> Header {
-    Header::new(name, metadata, Form::Array, pod, extent)
+    Header::new(name, metadata, header::Form::Array, pod, extent)
 }
 
 /// A name that is not empty, and has no slash or control character.
 pub fn valid_name(name: &str) -> String {
     if name.is_empty() { "unnamed".into() } else { name.replace(|it: char| it == '/' || it.is_control(), "_") }
-}
-
-/// The type of a property that can be an attribute of geometry.
-fn attribute_type(property: &Property) -> Option<Pod> {
-    let name = property.name.as_str();
-    let has_scope = property.scope != Scope::Object || matches!(name, COLOURS | WIDTHS);
-    let pod = match property.kind {
-        Kind::Vertex | Kind::Normal | Kind::Float => Pod::F32,
-        Kind::Double => Pod::F64,
-        Kind::Integer => Pod::I32,
-        Kind::Long => Pod::I64,
-        Kind::Text => return None,
-    };
-    (has_scope && !AT_REST.contains(&name)).then_some(pod)
-}
-
-/// The name of an attribute that the schema itself has.
-fn own_slot(shape: Shape, property: &Property) -> Option<&'static str> {
-    let is_plain = property.scope == Scope::Vertex && property.indices.is_none();
-    match (property.name.as_str(), property.channels, shape) {
-        _ if attribute_type(property) != Some(Pod::F32) => None,
-        (NORMALS, 3, Shape::Mesh | Shape::Curves) => Some("N"),
-        (UVS, 2, Shape::Mesh | Shape::Subdivision | Shape::Curves) => Some("uv"),
-        (VELOCITIES, 3, _) if is_plain => Some(".velocities"),
-        (WIDTHS, 1, Shape::Points) => Some(".widths"),
-        (WIDTHS, 1, Shape::Curves) => Some("width"),
-        _ => None,
-    }
-}
-
-/// What programs call a common property among the other attributes.
-fn usual_name(name: &str) -> &str {
-    let usual = [(NORMALS, "N"), (UVS, "uv"), (COLOURS, "Cd"), (VELOCITIES, "v"), (WIDTHS, "width"), (IDS, "id")];
-    usual.into_iter().find(|&(common, _)| common == name).map_or(name, |(_, usual)| usual)
-}
-
-/// An attribute's metadata and extent. A tuple for which Alembic has no type is a run of single numbers.
-fn describe(shape: Shape, property: &Property, pod: Pod) -> (String, usize) {
-    let interpretation = match (property.channels, pod) {
-        (3, Pod::F32) if property.kind == Kind::Normal => "interpretation=normal;",
-        (3, Pod::F32) if property.name == COLOURS || property.usage == Usage::Colour => "interpretation=rgb;",
-        (4, Pod::F32) if property.usage == Usage::Colour => "interpretation=rgba;",
-        (2 | 3, Pod::F32 | Pod::F64 | Pod::I32) => "interpretation=vector;",
-        _ => "",
-    };
-    let scope = match property.scope {
-        Scope::Object => "con",
-        Scope::Face => "uni",
-        Scope::Vertex if shape == Shape::Curves => "vtx",
-        Scope::Vertex => "var",
-        Scope::Corner => "fvr",
-    };
-    let kind = match pod {
-        Pod::F32 => "float32_t",
-        Pod::F64 => "float64_t",
-        Pod::I32 => "int32_t",
-        _ => "int64_t",
-    };
-    let (run, extent) = if interpretation.is_empty() { (property.channels, 1) } else { (1, property.channels) };
-    let start = format!("arrayExtent={run};geoScope={scope};{interpretation}");
-    (format!("{start}isGeomParam=true;podExtent={extent};podName={kind}"), extent)
 }

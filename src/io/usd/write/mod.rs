@@ -2,8 +2,11 @@
 
 mod build;
 mod extents;
+mod geometry;
+mod members;
 mod names;
 mod part;
+mod periodic;
 mod primvars;
 mod restore;
 
@@ -39,7 +42,7 @@ struct Writer {
 
 pub fn create(&Target { path, scene, .. }: &Target, staging: &mut Staging) -> Result<Box<dyn io::Writer>> {
     scene.validate().at(path.display())?;
-    let kept = (scene.origin != ORIGIN).then(|| primvars::kept(scene));
+    let kept = (scene.origin != ORIGIN).then(|| build::kept(scene)).transpose().at(path.display())?;
     Ok(Box::new(Writer {
         path: path.into(),
         file: staging.create(path)?,

@@ -1,113 +1,121 @@
-//! The attribute that each property of a scene from another format becomes.
+//! The USD attribute that each attribute of a scene from another format becomes.
+
+use std::sync::Arc;
 
 use super::names::{Names, identifier};
-use crate::io::REST_POSITIONS;
-use crate::scene::*;
+use crate::io::exchange::{Attribute, Form, Geometry, Interpolation, Pod, Role, Sample, word_for};
+use crate::io::usd::schemas::{INTERPOLATIONS, ROLES};
+use crate::scene::{COLOURS, IDS, NORMALS, Scene, UVS, VELOCITIES, Value, WIDTHS};
 
-/// An attribute's name and type, and its interpolation if it has one.
+/// An attribute's name and type, and its interpolation if it may have one.
 pub struct Primvar {
-    pub property: usize,
+    pub attribute: Attribute,
     pub name: String,
     pub ty: String,
     pub interpolation: Option<&'static str>,
-    /// How many of USD's elements make one of the property's.
+    /// How many of USD's elements make one of the attribute's.
     pub element_size: usize,
 }
 
-/// For each object, its properties other than its positions, transform and visibility.
-pub fn plan(scene: &Scene) -> Vec<Vec<Primvar>> {
-    let (mut plans, mut names) = (Vec::new(), vec![Names::default(); scene.objects.len()]);
-    plans.resize_with(scene.objects.len(), Vec::new);
-    let (positions, mut is_used) = (scene.positions(), scene.movers());
-    positions.iter().flatten().for_each(|&positions| is_used[positions] = true);
-    scene.properties.iter().filter_map(|property| property.indices).for_each(|indices| is_used[indices] = true);
-    // The common names come first, so that they get their attributes.
-    for make in [common, own] {
-        for (index, property) in scene.properties.iter().enumerate() {
-            let shape = scene.objects[property.object].shape;
-            let has_points = positions[property.object].is_some() && schema(shape).is_some();
-            let may_have = if shape == Shape::FaceSet { property.name == FACES } else { has_points };
-            if let Some(mut primvar) = make(index, property, shape).filter(|_| may_have && !is_used[index]) {
-                primvar.name = names[property.object].claim(&primvar.name);
-                plans[property.object].push(primvar);
-                is_used[index] = true;
-            }
+/// The primvars of one object.
+pub fn plan(scene: &Scene, geometry: &Geometry, attributes: &[Attribute]) -> Vec<Primvar> {
+    let mut commons = Vec::new();
+    let mut others = Vec::new();
+    for &attribute in attributes {
+        let name = &scene.properties[attribute.property].name;
+        let attribute = attribute.on(geometry);
+        match common(name, attribute, geometry.form) {
+            Some(primvar) => commons.push(primvar),
+            None if name == IDS && geometry.form == Form::Points && geometry.ids.is_some() => {}
+            None => others.push(own(name, attribute)),
         }
     }
-    plans
+    // The common ones come first, so that they keep their names.
+    let mut names = Names::default();
+    commons.into_iter().chain(others).map(|it| Primvar { name: names.claim(&it.name), ..it }).collect()
 }
 
-/// The type of prim for an object that has positions.
-pub fn schema(shape: Shape) -> Option<&'static str> {
-    match shape {
-        Shape::Mesh | Shape::Subdivision => Some("Mesh"),
-        Shape::Points => Some("Points"),
-        Shape::Curves => Some("BasisCurves"),
-        Shape::Group | Shape::FaceSet | Shape::Other => None,
-    }
-}
-
-/// Whether each property reaches the layer.
-pub fn kept(scene: &Scene) -> Vec<bool> {
-    let (mut kept, properties) = (scene.movers(), &scene.properties);
-    let has_schema = |&property: &usize| schema(scene.objects[properties[property].object].shape).is_some();
-    let primvars =
-        plan(scene).into_iter().flatten().flat_map(|it| [Some(it.property), properties[it.property].indices]);
-    let positions = scene.positions().into_iter().flatten().filter(has_schema);
-    primvars.chain(scene.named(VISIBLE)).flatten().chain(positions).for_each(|property| kept[property] = true);
-    kept
-}
-
-fn common(index: usize, property: &Property, shape: Shape) -> Option<Primvar> {
-    let is_floats = matches!(property.kind, Kind::Vertex | Kind::Normal | Kind::Float);
-    // Only a primvar can have indices, and only some attributes an interpolation.
-    let (is_plain, is_per_point) = (property.indices.is_none(), property.scope == Scope::Vertex);
-    let (name, ty, interpolated) = match (property.name.as_str(), property.channels, property.kind) {
-        (FACES, 1, Kind::Integer) if shape == Shape::FaceSet => ("indices", "int[]", false),
-        (IDS, 1, Kind::Long) if is_plain && shape == Shape::Points => ("ids", "int64[]", false),
-        _ if !is_floats => return None,
-        (NORMALS, 3, _) => (if is_plain { "normals" } else { "primvars:normals" }, "normal3f[]", true),
-        (UVS, 2, _) => ("primvars:st", "texCoord2f[]", true),
-        (COLOURS, 3, _) => ("primvars:displayColor", "color3f[]", true),
-        (VELOCITIES, 3, _) if is_plain && is_per_point => ("velocities", "vector3f[]", false),
-        (WIDTHS, 1, _) => (if is_plain && !shape.is_surface() { "widths" } else { "primvars:widths" }, "float[]", true),
+/// One that USD's schemas have a name for.
+fn common(name: &str, attribute: Attribute, form: Form) -> Option<Primvar> {
+    // Only a primvar can have indices.
+    let is_plain = attribute.indices.is_none();
+    let is_per_point = attribute.interpolation == Interpolation::Vertex;
+    let is_surface = matches!(form, Form::Mesh | Form::Subdivision(_));
+    let (name, ty) = match (name, attribute.extent * attribute.run) {
+        _ if attribute.pod != Pod::F32 => return None,
+        (NORMALS, 3) => (if is_plain { "normals" } else { "primvars:normals" }, "normal3f[]"),
+        (UVS, 2) => ("primvars:st", "texCoord2f[]"),
+        (COLOURS, 3) => ("primvars:displayColor", "color3f[]"),
+        (VELOCITIES, 3) if is_plain && is_per_point => ("velocities", "vector3f[]"),
+        (WIDTHS, 1) => (if is_plain && !is_surface { "widths" } else { "primvars:widths" }, "float[]"),
         _ => return None,
     };
-    let interpolation = interpolated.then(|| interpolation(property.scope, shape));
-    Some(Primvar { property: index, name: name.into(), ty: ty.into(), interpolation, element_size: 1 })
+    let interpolation = word_for(&INTERPOLATIONS, attribute.interpolation).filter(|_| name != "velocities");
+    Some(Primvar { attribute, name: name.into(), ty: ty.into(), interpolation, element_size: 1 })
 }
 
-fn own(index: usize, property: &Property, shape: Shape) -> Option<Primvar> {
-    let (scalar, widest) = match property.kind {
-        // A primvar needs a scope, and a base mesh's own pose says nothing about the animation.
-        _ if property.scope == Scope::Object || [REST_POSITIONS, "rest normals"].contains(&&*property.name) => {
-            return None;
-        }
-        Kind::Text => return None,
-        Kind::Vertex | Kind::Normal | Kind::Float => ("float", 4),
-        Kind::Double => ("double", 4),
-        Kind::Integer => ("int", 4),
-        Kind::Long => ("int64", 1),
-    };
-    let (ty, element_size) = match property.channels {
-        _ if property.kind == Kind::Normal => ("normal3f[]".into(), 1),
-        channels @ (3 | 4) if (property.usage, scalar) == (Usage::Colour, "float") => {
-            (format!("color{channels}f[]"), 1)
-        }
-        2 if (property.usage, scalar) == (Usage::Texture, "float") => ("texCoord2f[]".into(), 1),
-        channels if (2..=widest).contains(&channels) => (format!("{scalar}{channels}[]"), 1),
-        channels => (format!("{scalar}[]"), channels),
-    };
-    // USD keeps the last part of a name for a primvar's indices.
-    let name = format!("primvars:{}", identifier(&property.name)).replace(":indices", ":indices_");
-    Some(Primvar { property: index, name, ty, interpolation: Some(interpolation(property.scope, shape)), element_size })
-}
-
-fn interpolation(scope: Scope, shape: Shape) -> &'static str {
-    match scope {
-        Scope::Object => "constant",
-        Scope::Face => "uniform",
-        Scope::Corner if shape.is_surface() => "faceVarying",
-        Scope::Vertex | Scope::Corner => "vertex",
+fn own(name: &str, attribute: Attribute) -> Primvar {
+    let (ty, element_size) = array_type(&attribute);
+    let mut name = name.split(':').fold(String::from("primvars"), |name, part| format!("{name}:{}", identifier(part)));
+    // USD keeps this ending for a primvar's indices.
+    if name.ends_with(":indices") {
+        name.push('_');
     }
+    let interpolation = word_for(&INTERPOLATIONS, attribute.interpolation);
+    Primvar { attribute, name, ty: format!("{ty}[]"), interpolation, element_size }
+}
+
+/// The narrowest type that holds an attribute's values, and how many of that type make an element.
+fn array_type(&Attribute { pod, extent, run, role, .. }: &Attribute) -> (String, usize) {
+    let (scalar, has_tuples) = match pod {
+        Pod::Bool => ("bool", false),
+        Pod::U8 => ("uchar", false),
+        Pod::I8 | Pod::U16 | Pod::I16 | Pod::I32 => ("int", true),
+        Pod::U32 => ("uint", false),
+        Pod::I64 => ("int64", false),
+        Pod::U64 => ("uint64", false),
+        Pod::F16 => ("half", true),
+        Pod::F32 => ("float", true),
+        Pod::F64 => ("double", true),
+        Pod::Text | Pod::WideText => ("string", false),
+    };
+    let width = extent * run;
+    // Houdini writes a tuple as a run of single numbers.
+    let tuple = if extent == 1 { run } else { extent };
+    let stem = word_for(&ROLES, role).unwrap_or_default();
+    let precision = &scalar[..1];
+    let is_float = matches!(pod, Pod::F16 | Pod::F32 | Pod::F64);
+    let ty = match (role, tuple) {
+        (Role::Point | Role::Normal, 3) | (Role::Colour, 3 | 4) | (Role::Texture, 2 | 3) if is_float => {
+            format!("{stem}{tuple}{precision}")
+        }
+        (Role::Quaternion, 4) if is_float => format!("{stem}{precision}"),
+        (Role::Matrix, 4 | 9 | 16) if pod == Pod::F64 => format!("{stem}{}{precision}", tuple.isqrt()),
+        (_, 2..=4) if has_tuples => format!("{scalar}{tuple}"),
+        _ => return (scalar.into(), width),
+    };
+    (ty, width / tuple)
+}
+
+/// A sample's values as USD takes them: its strings are UTF-8.
+pub fn values(sample: &Sample) -> Value {
+    match sample.values {
+        Value::Text(text) => Value::Text(String::from_utf8_lossy(text).as_bytes().into()),
+        numbers => numbers.clone(),
+    }
+}
+
+/// A sample's indices. For one outside the values, such as OBJ's -1, USD would drop the whole primvar.
+pub fn indices(sample: &Sample) -> Value {
+    let is_inside = |index: &i32| usize::try_from(*index).is_ok_and(|index| index < sample.elements);
+    Value::Integers(match sample.indices {
+        Some(indices) if indices.iter().all(is_inside) => Arc::clone(indices),
+        Some(indices) => indices.iter().map(|index| if is_inside(index) { *index } else { 0 }).collect(),
+        None => (0..sample.elements as i32).collect(),
+    })
+}
+
+/// The ids of points as an attribute of their own, for values that USD's signed `ids` cannot hold.
+pub fn unsigned_ids(attribute: Attribute) -> Primvar {
+    own(IDS, attribute)
 }

@@ -1,0 +1,57 @@
+//! USD's NURBS curves cannot be periodic. One closes by repeating its first points, one fewer than its order.
+
+use std::sync::Arc;
+
+use crate::error::Result;
+use crate::io::exchange::{Attribute, Basis, Curves, Form, Geometry, Interpolation, Nurbs, Part, Wrap};
+use crate::scene::{Frame, Topology, Value, Vertices};
+
+/// Repeats the points of periodic NURBS curves in a frame, with all that they carry, unless the source has done so.
+pub fn close(geometry: &Geometry, attributes: &[Attribute], frame: &mut Frame) -> Result<()> {
+    if geometry.form != Form::Curves(Curves { basis: Basis::Nurbs, wrap: Wrap::Periodic }) {
+        return Ok(());
+    }
+    let topology = geometry.topology(frame);
+    let nurbs = Nurbs::of(geometry, &topology, frame);
+    let Some(positions) = frame.floats(geometry.positions).filter(|_| !nurbs.has_own_knots) else { return Ok(()) };
+
+    let point = |vertex: &u32| &positions[3 * *vertex as usize..][..3];
+    let mut sizes = Vec::new();
+    let mut picks: Vec<u32> = Vec::new();
+    for (curve, order) in topology.faces().zip(nurbs.orders) {
+        let first = &curve[..curve.len().min(order - 1)];
+        let last = &curve[curve.len() - first.len()..];
+        let is_closed = curve.len() >= order && first.iter().map(point).eq(last.iter().map(point));
+        let added = if is_closed { &[] } else { first };
+        picks.extend(curve.iter().chain(added));
+        sizes.push((curve.len() + added.len()) as u32);
+    }
+    let values = pick(positions, topology.vertices(), &picks);
+    let closed = Arc::new(Topology::new(picks.len(), sizes, (0..picks.len() as u32).collect())?);
+    frame.values[geometry.positions] = Some(Value::Vertices(Vertices { topology: closed, values }));
+
+    let is_per_point = |it: &&Attribute| it.interpolation == Interpolation::Vertex;
+    let carried = attributes.iter().filter(is_per_point).map(|it| it.indices.unwrap_or(it.property));
+    for property in carried.chain(geometry.parts.get(&Part::Weights).copied()) {
+        let vertices = topology.vertices();
+        frame.values[property] = frame.values[property].take().map(|value| match value {
+            Value::Vertices(Vertices { values, .. }) | Value::Floats(values) => {
+                Value::Floats(pick(&values, vertices, &picks))
+            }
+            Value::Doubles(values) => Value::Doubles(pick(&values, vertices, &picks)),
+            Value::Integers(values) => Value::Integers(pick(&values, vertices, &picks)),
+            Value::Longs(values) => Value::Longs(pick(&values, vertices, &picks)),
+            Value::Text(_) => value,
+        });
+    }
+    Ok(())
+}
+
+/// The numbers of the picked vertices, if each of the `vertices` has as many.
+fn pick<T: Copy>(values: &Arc<[T]>, vertices: usize, picks: &[u32]) -> Arc<[T]> {
+    if vertices == 0 || !values.len().is_multiple_of(vertices) {
+        return Arc::clone(values);
+    }
+    let width = values.len() / vertices;
+    picks.iter().flat_map(|&vertex| &values[vertex as usize * width..][..width]).copied().collect()
+}
