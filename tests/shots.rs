@@ -147,7 +147,7 @@ fn sparse_keys_play_the_same_in_other_formats() {
 fn a_range_may_end_between_keys() {
     let folder = turntable();
     folder.ok("compress a.usda --frames 13-25 -o part.i3d");
-    folder.ok("verify part.i3d a.usda");
+    folder.ok("verify part.i3d a.usda --frames 13-25");
     for line in ["decompress part.i3d -o b.usda", "decompress a.i3d --frames 13-25 -o b.usda -f"] {
         folder.ok(line);
         assert_eq!([13.0, 25.0].map(|time| heading(folder.clip("b.usda"), time)), [[0.0, 1.0, 0.0], [-1.0, 0.0, 0.0]]);
