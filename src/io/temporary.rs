@@ -109,7 +109,8 @@ pub fn is_unlocked(path: &Path) -> bool {
 /// The hidden files and workrooms beside these outputs that were made for them.
 pub fn hidden_for<'a>(outputs: impl Iterator<Item = &'a Path>) -> Vec<PathBuf> {
     let mut folders = HashMap::<PathBuf, HashSet<String>>::new();
-    for output in outputs.filter_map(|output| std::path::absolute(output).ok()) {
+    let target = |output: &Path| if output.is_symlink() { super::resolve(output) } else { std::path::absolute(output) };
+    for output in outputs.filter_map(|output| target(output).ok()) {
         folders.entry(output.with_file_name("")).or_default().insert(prefix(&output));
     }
     let mut found = Vec::new();

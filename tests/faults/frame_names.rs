@@ -37,7 +37,8 @@ fn assert_reads(names: &str, input: &str, times: &[f64], fps: Option<f64>) {
 
 #[test]
 fn frame_numbers_are_found_beside_other_digits() {
-    let cases: [(&str, &[f64]); 22] = [
+    let cases: [(&str, &[f64]); 23] = [
+        ("sh_2010_0102|sh_2010_0104", &[102.0, 104.0]),
         ("s01_f9_v2|s01_f10_v2", &[9.0, 10.0]),
         ("f-1|f-2", &[1.0, 2.0]),
         ("f-1|f0", &[-1.0, 0.0]),

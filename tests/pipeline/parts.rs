@@ -121,5 +121,5 @@ fn a_broken_frame_beside_a_part_does_not_fail_it() {
     folder.write("s/f_5.obj", "v 1 2");
     folder.parts("s", &["1-2", "3-4"]);
     folder.ok("join p1-2.i3d p3-4.i3d -o a.i3d");
-    assert_eq!(folder.json("verify a.i3d s")["frames"], 4);
+    assert_eq!(folder.json("verify a.i3d s --frames 1-4")["frames"], 4);
 }

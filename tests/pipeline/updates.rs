@@ -41,7 +41,9 @@ fn only_the_same_input_and_options_are_skipped() {
     std::fs::rename(folder.path("s/f_2.obj"), folder.path("s/f_3.obj")).unwrap();
     assert!(changes_once("s --force"));
 
-    for (mesh, library, input) in [("a.obj", "paint.mtl", "a.pc2"), ("s/f_0.obj", "s/paint.mtl", "s")] {
+    // Only the second of five frames names the library.
+    (4..6).for_each(|frame| folder.write(&format!("s/f_{frame}.obj"), obj(frame)));
+    for (mesh, library, input) in [("a.obj", "paint.mtl", "a.pc2"), ("s/f_01.obj", "s/paint.mtl", "s")] {
         folder.write(mesh, obj(0) + "mtllib paint.mtl\n");
         for colour in ["Kd 1 0 0", "Kd 0 1 0"] {
             folder.write(library, colour);

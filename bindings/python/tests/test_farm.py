@@ -86,6 +86,23 @@ def test_parts_replace_no_input_keep_to_a_range_and_pass_on_warnings(folder, cli
     assert len(summary["clips"][0]["parts"]) == 2 and i3d_gpu.Clip("out/a.i3d").frame_numbers == tuple(range(3, 11))
 
 
+def test_the_final_join_replaces_only_with_a_bake_that_lacks_nothing(folder, wave, client):
+    options = {"cluster": client, "part_frames": 4, "update": True}
+    np.save("a.npy", wave(3, 8))
+    Path("a.obj").write_text("v 0 0 0\n" * 9 + "f 1 2 4\n")
+    farm.compress("a.npy", **options)
+    np.save("a.npy", wave(3, 12))
+    assert farm.compress("a.npy", **options)["clips"][0]["replaced"]
+
+    archive = Path("a.i3d").read_bytes()
+    Path("a.obj").unlink()
+    for frames, cause in (12, "faces"), (8, "lacks 4 of its 12 frames"):
+        np.save("a.npy", wave(3, frames))
+        with pytest.raises(farm.FarmError, match=cause):
+            farm.compress("a.npy", **options)
+    assert Path("a.i3d").read_bytes() == archive
+
+
 def test_workers_on_one_machine_take_different_gpus_and_a_new_one_the_free_gpu(client):
     def slots():
         client.wait_for_workers(2)

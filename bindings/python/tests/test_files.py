@@ -53,6 +53,21 @@ def test_a_clip_is_split_and_joined(folder):
     assert i3d_gpu.is_current("a.npy", "out") and not i3d_gpu.is_current("a.npy", "a.i3d", tolerance="1%")
 
 
+def test_an_excerpt_neither_passes_for_its_source_nor_replaces_the_whole(folder):
+    i3d_gpu.compress_file("a.npy", "part.i3d", frames=(5, 9))
+    with pytest.raises(i3d_gpu.CorruptError, match="lacks 0-4, 10-19"):
+        i3d_gpu.verify("part.i3d", "a.npy")
+    assert i3d_gpu.verify("part.i3d", "a.npy", frames=(5, 9))["frames"] == 5
+
+    assert not i3d_gpu.compress_file("a.npy")["replaced"]
+    assert not i3d_gpu.is_current("a.npy", "a.i3d", frames=(5, 9))
+    with pytest.raises(i3d_gpu.ArgumentError, match="is kept"):
+        i3d_gpu.compress_file("a.npy", frames=(5, 9), update=True)
+    with pytest.raises(i3d_gpu.ArgumentError, match="is kept"):
+        i3d_gpu.join("part.i3d", "a.i3d", update=True)
+    assert i3d_gpu.compress_file("a.npy", "part.i3d", update=True)["replaced"]
+
+
 def test_a_changing_vertex_count_needs_a_clip(folder):
     Path("f_1.obj").write_text("v 0 0 0\nv 1 0 0\n")
     Path("f_2.obj").write_text("v 0 0 0\n")

@@ -1,5 +1,6 @@
 //! The part of a name that tells its frame from the others, as an exact number.
 
+use std::array::from_fn;
 use std::sync::LazyLock;
 
 use regex_lite::{Captures, Regex};
@@ -16,7 +17,7 @@ pub const MARKS: [char; 4] = ['.', ',', 'p', '_'];
 /// The exponent needs its sign, or `s01e05` would have one.
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| regex(r"^([-+]?\d+)(?:[.,p_](\d+))?(?:[eE]([-+]\d{1,3}))?$"));
 static DATE: LazyLock<Regex> =
-    LazyLock::new(|| regex(r"^((?:19|20)\d\d)[-_.]?(\d\d)[-_.]?(\d\d)(T|[-_. ]| at )?(.*)$"));
+    LazyLock::new(|| regex(r"^((?:19|20)\d\d)([-_.]?)(\d\d)([-_.]?)(\d\d)(T|[-_. ]| at )?(.*)$"));
 static TIME: LazyLock<Regex> =
     LazyLock::new(|| regex(r"^(\d\d)([-_:.h]?)(\d\d)(?:[-_:.m]?(\d\d)(?:[.,](\d+)|[-_:s]?(\d{3}|\d{6}|\d{9}))?)?$"));
 
@@ -48,10 +49,14 @@ pub fn decimal(label: &str) -> Option<Fixed> {
 pub fn date(label: &str) -> Option<Fixed> {
     const DAY: Fixed = 24 * 60 * 60 * ONE;
     let found = DATE.captures(label)?;
-    let month = Month::try_from(text(&found, 2).parse::<u8>().ok()?).ok()?;
-    let date = Date::from_calendar_date(text(&found, 1).parse().ok()?, month, text(&found, 3).parse().ok()?).ok()?;
+    let [year, first_mark, month, second_mark, day, separator, rest] = from_fn(|group| text(&found, group + 1));
+    // `2010_0101` is a shot and a frame.
+    if first_mark != second_mark {
+        return None;
+    }
+    let month = Month::try_from(month.parse::<u8>().ok()?).ok()?;
+    let date = Date::from_calendar_date(year.parse().ok()?, month, day.parse().ok()?).ok()?;
     let midnight = Fixed::from(date.to_julian_day()) * DAY;
-    let (separator, rest) = (text(&found, 4), text(&found, 5));
     if rest.is_empty() {
         return Some(midnight);
     }

@@ -43,7 +43,8 @@ pub fn name_files(
 
 struct Names {
     files: Vec<String>,
-    pattern: Pattern,
+    /// `None` if they show none by themselves.
+    pattern: Option<Pattern>,
     /// Whether they are the source's own, and not the pattern's with numbers of ours.
     are_kept: bool,
 }
@@ -62,7 +63,7 @@ impl Names {
             let advice = format!("read these files as {pattern}, not as a folder");
             notes.push(format!("the minus signs look like separators, so {advice}"));
         }
-        Self { files, pattern, are_kept: false }
+        Self { files, pattern: Some(pattern), are_kept: false }
     }
 
     fn kept(target: &Target, extension: &str) -> Option<Self> {
@@ -73,13 +74,13 @@ impl Names {
             return None;
         }
         let files = Vec::from_iter(stems.iter().map(|stem| format!("{stem}.{extension}")));
-        let pattern = Pattern::shared_by(&Vec::from_iter(files.iter().map(String::as_str)))?;
+        let pattern = Pattern::shared_by(&Vec::from_iter(files.iter().map(String::as_str)));
         Some(Self { files, pattern, are_kept: true })
     }
 
     /// Deals with the folder's other files that would read as frames of this sequence.
     fn clear_others(&self, folder: &Path, staging: &mut Staging, notes: &mut Vec<String>) -> Result<()> {
-        let Self { files, pattern, are_kept } = self;
+        let Self { files, pattern: Some(pattern), are_kept } = self else { return Ok(()) };
         let written = BTreeSet::from_iter(files.iter().map(String::as_str));
         let present = frames_in(folder).unwrap_or_default();
         let present = Vec::from_iter(present.iter().map(|(name, _)| name.as_str()));

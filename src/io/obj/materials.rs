@@ -1,5 +1,6 @@
 //! The material libraries beside an OBJ, which are kept byte for byte and written beside its copy.
 
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -40,6 +41,32 @@ fn each(libraries: &[u8]) -> impl Iterator<Item = (&str, &[u8])> {
 /// The files in a folder that these libraries came from.
 pub fn paths(libraries: &[u8], folder: &Path) -> Vec<PathBuf> {
     each(libraries).map(|(name, _)| folder.join(name)).collect()
+}
+
+/// The libraries beside some frames that they name, and that are not `known` yet.
+///
+/// It reads the frames only if the folder has a library that is no other OBJ's own.
+pub fn find_more(frames: &[PathBuf], known: &BTreeSet<PathBuf>) -> BTreeSet<PathBuf> {
+    let folder = frames[0].with_file_name("");
+    let entries = Path::new(".").join(&folder).read_dir().into_iter().flatten().flatten();
+    let is_stray = |name: &str| {
+        let path = folder.join(name);
+        is_plain(name) && !name.starts_with('.') && !known.contains(&path) && !path.with_extension("obj").exists()
+    };
+    let mut strays = BTreeSet::from_iter(entries.filter_map(|entry| entry.file_name().into_string().ok()));
+    strays.retain(|name| is_stray(name));
+    let mut found = BTreeSet::new();
+    for frame in frames {
+        if strays.is_empty() {
+            break;
+        }
+        let bytes = std::fs::read(frame).unwrap_or_default();
+        let text = String::from_utf8_lossy(&bytes);
+        let lists = text.split("mtllib").skip(1).filter_map(|rest| rest.split(['\n', '\r']).next());
+        let named = lists.flat_map(|list| names(list.trim())).map(|name| name.trim_start_matches("./"));
+        found.extend(named.filter(|name| strays.remove(*name)).map(|name| folder.join(name)));
+    }
+    found
 }
 
 /// The libraries that are named and not kept, and the textures of those that are.

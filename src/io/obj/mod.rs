@@ -244,6 +244,7 @@ pub fn open(frames: Listing, name: &str) -> Input {
         libraries.extend(mesh.libraries(path));
         few.extend(mesh.extras[Extra::Colours as usize].take());
     }
+    libraries.extend(materials::find_more(&frames.files, &libraries));
     let (mut scene, colours_move) = (Scene::single_mesh(name), few.windows(2).any(|pair| !pair[0].is_same(&pair[1])));
     let colours = scene.properties.len() + Extra::Colours as usize;
     add_extras(&mut scene, |_| true);
