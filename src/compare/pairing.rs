@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 
 use crate::error::{Context, Result, bail, ensure};
-use crate::math::rounding::{self, widen_all};
-use crate::metrics::{self, Deviation};
+use crate::math::rounding::{self, narrow, widen_all};
+use crate::metrics::{self, Deviation, is_held_by_f32};
 use crate::scene::{FRAME_SLACK, Kind, Property, Scene, Source, Topology, Vertices, find_frame};
 
 /// What is compared with what. Each pair is an index into the source and one into the copy.
@@ -39,10 +39,14 @@ impl Pairing {
             let (scene, time) = (source.scene(), ours.time);
             let samples = Samples::new(time, ours.vertices(a), theirs.vertices(b), scene.properties[a].channels)
                 .map_err(|error| error.kind().because(format_args!("frame {time}, {}: {error}", scene.describe(a))))?;
-            // Text stands for a binary attribute if it reads back as the same `f32`.
-            let has_digits = scene.properties[a].is_positions() || (source.rounds(a) && copy.rounds(b));
-            let unrounded = if has_digits { [source.unrounded(a), copy.unrounded(b)] } else { [None, None] };
-            Ok(samples.map(|samples| samples.with_unrounded(unrounded)))
+            let unrounded = [source.unrounded(a), copy.unrounded(b)];
+            let has_f32_side = !source.rounds(a) || !copy.rounds(b);
+            Ok(samples.map(|samples| match (has_f32_side, scene.properties[a].is_positions()) {
+                // Text stands for a binary attribute if it reads back as the same `f32`.
+                (true, false) => samples,
+                (true, true) => samples.with_unrounded(unrounded).without_mere_rounding(),
+                (false, _) => samples.with_unrounded(unrounded),
+            }))
         };
         self.properties.iter().map(samples).collect()
     }
@@ -79,6 +83,15 @@ impl Samples {
             let copy = copy.unwrap_or_else(|| widen_all(&self.copy.values));
             self.unrounded = Some([source, copy]);
         }
+        self
+    }
+
+    /// Takes positions as equal if one side is the other as `f32`, near enough to 0 for that to hide nothing.
+    fn without_mere_rounding(mut self) -> Self {
+        self.unrounded.take_if(|[source, copy]| {
+            let is_same = source.iter().zip(copy.iter()).all(|(&a, &b)| narrow(a) == narrow(b));
+            is_same && is_held_by_f32(source) && is_held_by_f32(copy)
+        });
         self
     }
 

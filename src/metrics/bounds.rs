@@ -1,6 +1,7 @@
 //! The box around some values, and how finely `f32` resolves them.
 
 use super::{MIXED, distance_squared};
+use crate::math::rounding::{narrow_all, narrowing_error};
 use crate::math::{Point, nearest, simd};
 
 /// The lowest and highest value of each channel.
@@ -67,6 +68,13 @@ simd! {
 
 fn union(a: (f32, f32), b: (f32, f32)) -> (f32, f32) {
     (a.0.min(b.0), a.1.max(b.1))
+}
+
+/// Whether rounding these positions to `f32` moves none by a share of their size that anyone would see.
+pub fn is_held_by_f32(positions: &[f64]) -> bool {
+    /// A tenth of the default tolerance.
+    const UNSEEN: f64 = 1e-5;
+    narrowing_error(positions) <= UNSEEN * Bounds::of(&narrow_all(positions), 3).size()
 }
 
 /// The gap between neighbouring `f32` values at this magnitude.

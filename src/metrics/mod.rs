@@ -9,7 +9,7 @@ mod sted;
 
 use std::ops::Range;
 
-pub use bounds::{Bounds, spacing};
+pub use bounds::{Bounds, is_held_by_f32, spacing};
 pub use deviation::Deviation;
 pub use percentile::Histogram;
 use rayon::prelude::*;

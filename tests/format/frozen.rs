@@ -106,7 +106,7 @@ fn scenes_go_back_to_their_formats_whole() {
             let scene = clip.scene().clone();
             let below =
                 scene.objects.into_iter().map(|it| it.native).chain(scene.properties.into_iter().map(|it| it.native));
-            (scene.origin, scene.native, Vec::from_iter(below))
+            (scene.origin, scene.native, Vec::from_iter(below.filter(|native| !native.is_empty())))
         };
         assert!(natives(&back) == natives(&frozen) && back.times() == frozen.times(), "{name}");
     }

@@ -4,13 +4,9 @@ use std::sync::Arc;
 
 use super::digits::is_same;
 use crate::error::{Result, ensure};
-use crate::math::rounding::{narrowing_error, widen_all};
-use crate::metrics::{Bounds, Deviation};
+use crate::math::rounding::widen_all;
+use crate::metrics::{Deviation, is_held_by_f32};
 use crate::scene::{Kind, Property};
-
-/// A file that says nothing of rounding promises its bound against the source as `f32`.
-/// That stands for the source while it moves no vertex by more than this share of the object's size.
-const HARMLESS: f64 = 1e-5;
 
 /// A float sample, and what it is rounded from.
 pub struct Sample<'a> {
@@ -29,9 +25,8 @@ pub fn check(
     time: f64,
 ) -> Result<Option<Deviation>> {
     let Some(numbers) = &source.unrounded else { return Ok(None) };
-    let is_harmful =
-        || property.is_positions() && narrowing_error(numbers) > HARMLESS * Bounds::of(source.values, 3).size();
-    if !has_digits && !is_harmful() {
+    // A file that says nothing of rounding promises its bound against the source as `f32`.
+    if !has_digits && (!property.is_positions() || is_held_by_f32(numbers)) {
         return Ok(None);
     }
     let decoded = decoded.unrounded.unwrap_or_else(|| widen_all(decoded.values));

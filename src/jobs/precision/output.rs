@@ -7,13 +7,11 @@ use crate::Decoder;
 use crate::io::{self, Precision};
 use crate::jobs::errors::{stated_tolerance, stretch};
 use crate::math::rounding::narrowing_error;
-use crate::metrics::Bounds;
+use crate::metrics::is_held_by_f32;
 use crate::scene::{Source, filled};
 
 /// Rounding to `f32` may take this share of a tolerance. Under a transform, compressing left more room than that.
 const ROUNDING: f64 = 1.0 / 32.0;
-/// Without a tolerance, it may take this share of the size, as `f32` does of anything near 0.
-const OF_SIZE: f64 = 1e-6;
 
 /// The precision of a file's output, but for its width.
 pub fn of_file<R: Read + Seek>(decoder: &Decoder<R>) -> Precision {
@@ -54,9 +52,7 @@ pub fn needs_64_bits(source: &mut dyn Source, tolerance: f64) -> bool {
     frames.dedup();
     frames.into_iter().any(|index| {
         // Damage is reported when the frame's turn comes.
-        let Ok(frame) = filled(source, index, &wanted) else { return false };
-        let Some((values, numbers)) = frame.floats(0).zip(source.unrounded(0)) else { return false };
-        let limit = if tolerance > 0.0 { ROUNDING * tolerance } else { OF_SIZE * Bounds::of(values, 3).size() };
-        narrowing_error(&numbers) > limit
+        let Some(numbers) = filled(source, index, &wanted).ok().and_then(|_| source.unrounded(0)) else { return false };
+        if tolerance > 0.0 { narrowing_error(&numbers) > ROUNDING * tolerance } else { !is_held_by_f32(&numbers) }
     })
 }
