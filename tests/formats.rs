@@ -95,7 +95,7 @@ fn a_ply_as_people_save_it_reads_like_a_clean_one_or_is_refused_with_the_cause()
         (text.replace("float x", "float w").into(), "x, y and z"),
         (text.replace('\n', "\r").into(), "carriage return"),
         (text.encode_utf16().flat_map(u16::to_le_bytes).collect(), "UTF-16"),
-        (Vec::new(), "end_header"),
+        (b"ply\n".into(), "end_header"),
     ];
     for (bytes, message) in cases {
         folder.write("bad.ply", bytes);

@@ -116,6 +116,21 @@ fn scenes_show_in_world_space_in_every_frame_and_colour() {
 }
 
 #[test]
+fn a_small_scan_in_map_coordinates_keeps_its_shape() {
+    let folder = Folder::new();
+    folder.write("a.obj", "v 512345.60 5412345.60 9\nv 512345.66 5412345.60 9\nv 512345.60 5412345.68 9\nf 1 2 3\n");
+    folder.ok("compress a.obj --tolerance 0.0001");
+    let viewer = Viewer::start(&folder, "a.i3d a.obj");
+    let clip: Value = serde_json::from_slice(&viewer.ask("/clip")).unwrap();
+    assert!((clip["ball"]["radius"].as_f64().unwrap() - 0.05).abs() < 1e-3);
+    for query in ["colour=error", "source=true"] {
+        let Picture { header, positions, .. } = viewer.picture(query);
+        assert!((positions[2][1] - positions[0][1] - 0.08).abs() < 2e-4);
+        assert!(header["worst"]["share"].as_f64().unwrap() <= 1.0);
+    }
+}
+
+#[test]
 fn it_serves_only_its_page_and_only_to_this_machine() {
     let folder = assets(&["scene.abc", "cloth.pc2"]);
     folder.ok("compress scene.abc");

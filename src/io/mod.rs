@@ -33,7 +33,10 @@ pub(crate) use identify::explain;
 pub use merged::{Merged, is_single_mesh};
 pub use numbered::Pattern;
 pub(crate) use numbered::kept_names;
-pub use obj::{REST_POSITIONS, STATEMENTS as OBJ_STATEMENTS, base_mesh_keeps, write_base_mesh, write_base_mesh_with};
+pub use obj::{
+    REST_POSITIONS, STATEMENTS as OBJ_STATEMENTS, base_mesh_keeps, statement_contents as obj_statement_contents,
+    write_base_mesh, write_base_mesh_with,
+};
 pub use precision::{Precision, Unrounded};
 pub use staging::Staging;
 pub(crate) use staging::resolve;

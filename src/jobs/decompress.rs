@@ -63,6 +63,10 @@ pub fn run(input: &Path, output: &Path, request: &Request, progress: &dyn Progre
     let mut restored = Restored::new(Box::new(decoder), origins);
     let may_be_wide = matches!(format, Format::Npy | Format::Ply);
     precision.is_wide = may_be_wide && restored.is_wide();
+    if format.holds_scenes() {
+        let rounded = restored.wide_attributes();
+        notes.extend((!rounded.is_empty()).then(|| format!("the output rounds these to 32 bits: {rounded:?}")));
+    }
     let mut source = objects::select(Box::new(restored), &request.objects).at(input.display())?;
     let (scene, mut losses) = (source.scene().clone(), Losses::new(format, request.mesh.is_some()));
     notes.extend(External::notes_for(&mut *source, format).at(input.display())?);
@@ -120,9 +124,9 @@ pub fn run(input: &Path, output: &Path, request: &Request, progress: &dyn Progre
     losses.add_scene(&scene);
     notes.extend(writer.finish()?.into_iter().chain(losses.note()));
     if added_error > NOTED * precision.tolerance {
+        let tolerance = precision.tolerance;
         notes.push(format!(
-            "the output's type of coordinates moves vertices by up to {added_error:.1e}, on top of the tolerance of {:.1e}",
-            precision.tolerance
+            "the output's type adds up to {added_error:.1e} to the error; the tolerance is {tolerance:.1e}"
         ));
     }
     let bytes = staging.commit()?;

@@ -50,6 +50,9 @@ impl Losses {
             if is_kept && self.format.holds_scenes() && scene.properties[index].is_positions() {
                 self.drawn.insert(scene.properties[index].object);
             }
+            if !is_kept && scene.properties[index].name == io::OBJ_STATEMENTS {
+                io::obj_statement_contents(value.bytes()).for_each(|name| self.add(name));
+            }
             if !is_kept && self.named.insert(index) {
                 self.add_property(scene, index);
             }

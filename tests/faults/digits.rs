@@ -101,6 +101,7 @@ fn a_scan_in_map_coordinates_holds_its_bound_in_every_format_that_can() {
         let source = save(&folder, way, &frames);
         let report = folder.json(&format!("compress {source} --tolerance 0.001"));
         assert_eq!(first_error(&report, "tolerance"), 0.001);
+        assert!(report["notes"].to_string().contains("origin"));
         let reported = first_error(&report, "worst_error");
         assert!(reported <= 0.001, "{way}");
         for extension in ["obj", "ply", "npy"] {
@@ -112,7 +113,7 @@ fn a_scan_in_map_coordinates_holds_its_bound_in_every_format_that_can() {
         }
         let cache = folder.json("decompress in.i3d -o out.pc2");
         assert!((0.1..0.3).contains(&cache["added_error"].as_f64().unwrap()));
-        assert!(cache["notes"].to_string().contains("on top of the tolerance"));
+        assert!(cache["notes"].to_string().contains("adds up to"));
     }
 }
 
@@ -229,6 +230,7 @@ fn what_is_kept_exactly_keeps_its_digits() {
         folder.ok(&format!("compress 0.{extension} -f -o in.i3d --tolerance normals=0"));
         folder.ok(&format!("decompress in.i3d -o out/#.{extension}"));
         assert_eq!(String::from_utf8(folder.read(&format!("out/0.{extension}"))).unwrap(), text);
+        assert!(folder.ok("decompress in.i3d -f -o out.usda").contains("rounds these to 32 bits"));
         folder.write(&format!("0.{extension}"), text.replace("0.6000000001", "0.6000000002"));
         folder.fails(1, &format!("verify in.i3d 0.{extension}"), &["normals", "digits"]);
     }

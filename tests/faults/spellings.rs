@@ -71,6 +71,10 @@ fn integer_positions_come_back_equal() {
 fn vertices_keep_their_own_numbers_and_comments_their_colours() {
     let text = "v 0 0 0\nv 1 0 0 0.5 0.25 0\nv 0 1 0 2\nv 1 1 0 1 1 1 0.5\n#MRGB ff00ff00\nf 1 2 3\nl 1 4\np 2\n";
     assert_eq!(convert("0.obj", text, "obj"), text);
+    let folder = Folder::new();
+    folder.write("a.obj", text);
+    folder.ok("compress a.obj");
+    assert!(folder.ok("decompress a.i3d -o a.usda").contains("painted colours, lines"));
 }
 
 #[test]

@@ -119,6 +119,18 @@ pub fn object_statements<'a>(objects: impl Iterator<Item = (&'a str, usize)>) ->
     Value::Text(text.as_bytes().into())
 }
 
+/// What a sample of the [`STATEMENTS`] holds besides names, as a report calls it.
+pub fn statement_contents(statements: &[u8]) -> impl Iterator<Item = &'static str> {
+    let keywords =
+        statements.split(|&byte| byte == b'\n').filter_map(|line| line.split(u8::is_ascii_whitespace).nth(1));
+    keywords.filter_map(|keyword| match keyword {
+        b"l" => Some("lines"),
+        b"curv" | b"surf" => Some("free-form curves and surfaces"),
+        b"#MRGB" => Some("painted colours"),
+        _ => None,
+    })
+}
+
 /// One OBJ file. Its floats are [`Value::Doubles`], so that they keep the file's digits.
 #[derive(Debug, PartialEq)]
 pub struct Mesh {

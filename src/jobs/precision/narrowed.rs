@@ -39,6 +39,8 @@ struct Digits {
     rounding: Option<f64>,
     /// The latest numbers and their record, since UVs seldom change.
     latest: Option<(Value, Option<Value>)>,
+    /// Whether rounding has moved any element farther than it may.
+    has_passed_margin: bool,
 }
 
 impl Digits {
@@ -56,6 +58,7 @@ impl Digits {
             }
             None => Some(digits::exact(&numbers, &values)),
         };
+        self.has_passed_margin |= self.rounding.is_some() && record.is_some();
         self.latest.insert((key, record.map(Value::Longs))).1.clone()
     }
 }
@@ -120,7 +123,7 @@ impl<'a> Narrowed<'a> {
         let index = scene.add_property(rounded.object, &format!("{DIGITS_OF}{}", rounded.name), Kind::Long, 1);
         scene.properties[index].timing = rounded.timing;
         scene.properties[index].native = margin.to_le_bytes().into();
-        self.added.push(Added::Digits(Digits { property, rounding, latest: None }));
+        self.added.push(Added::Digits(Digits { property, rounding, latest: None, has_passed_margin: false }));
     }
 }
 
@@ -178,6 +181,13 @@ impl Source for Narrowed<'_> {
     }
 
     fn notes(&self) -> Vec<String> {
-        self.source.notes()
+        let mut notes = self.source.notes();
+        if let Some([x, y, z]) = self.source.origins.iter().flatten().next() {
+            notes.push(format!("positions are stored from an origin, which players get as a transform: {x} {y} {z}"));
+        }
+        if self.added.iter().any(|added| matches!(added, Added::Digits(digits) if digits.has_passed_margin)) {
+            notes.push("some numbers are stored in 64 bits to keep the bound; players get them in 32".into());
+        }
+        notes
     }
 }

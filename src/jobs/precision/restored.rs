@@ -1,6 +1,6 @@
 //! A decoder's frames as their source had them, without the properties that compressing added.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::origin::{self, Origin};
@@ -128,6 +128,18 @@ impl Restored {
         let links = Vec::from_iter(positions.map(|property| self.restorer.links[property]));
         links.iter().any(|links| links.origin.is_some())
             || links.iter().filter_map(|links| links.digits).any(|it| self.lists_numbers(it))
+    }
+
+    /// The names of the other properties that have numbers of their own.
+    pub fn wide_attributes(&mut self) -> BTreeSet<String> {
+        let mut names = BTreeSet::new();
+        for property in 0..self.restorer.links.len() {
+            let is_attribute = !self.restorer.scene.properties[property].is_positions();
+            if is_attribute && self.restorer.links[property].digits.is_some_and(|digits| self.lists_numbers(digits)) {
+                names.insert(self.restorer.scene.properties[property].name.clone());
+            }
+        }
+        names
     }
 
     fn lists_numbers(&mut self, digits: usize) -> bool {

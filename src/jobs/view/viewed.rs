@@ -20,6 +20,8 @@ use crate::scene::{Affine, Mesh, Place, Source};
 
 /// An error's share is cut to this, since a lossless file's tolerance is 0.
 const MOST_SHARE: f64 = 1e6;
+/// From so many radii away, `f32` blurs a clip's shape.
+const FAR: f64 = 1e4;
 
 /// What the page needs to know before any frame.
 #[derive(Serialize)]
@@ -111,6 +113,10 @@ impl Viewed {
         let (clusters, centre, meshes) = (Clusters::default(), [0.0; 3], Vec::new());
         let mut viewed = Self { decoder, original, places, shown, clip, centre, meshes, revision: 1, clusters };
         viewed.frame_the_clip()?;
+        // Pictures are `f32`, so far from 0 only one from near the centre shows the size.
+        if dot(viewed.centre, viewed.centre).sqrt() > FAR * viewed.clip.ball.radius {
+            viewed.frame_the_clip()?;
+        }
         viewed.decoder.set_looping(true);
         viewed.decoder.prepare_ahead().map(|()| viewed)
     }
@@ -122,7 +128,8 @@ impl Viewed {
             points.extend(self.draw(&Query { index, ..Query::default() })?.positions);
         }
         let Ball { centre, radius } = Ball::around(&points).unwrap_or(Ball::UNIT);
-        (self.centre, self.clip.ball.radius) = (centre, radius);
+        self.centre = [0, 1, 2].map(|axis| self.centre[axis] + centre[axis]);
+        self.clip.ball.radius = radius;
         Ok(())
     }
 
