@@ -3,9 +3,11 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod conversions;
+mod exchange;
 mod external;
 mod inputs;
 mod meaning;
+mod spellings;
 mod times;
 mod trips;
 

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use openusd::sdf::SpecType;
 
 use super::layer::{DEPTH, Datum, Fields, Layer, Lookup, Member, Prim, child_path};
+use super::types::modern_name;
 use crate::error::{Context, Result, bail, ensure};
 
 pub type Specs = BTreeMap<String, (SpecType, Fields)>;
@@ -13,8 +14,6 @@ pub const PRIMS: &str = "primChildren";
 pub const MEMBERS: &str = "propertyChildren";
 pub const SETS: &str = "variantSetChildren";
 pub const VARIANTS: &str = "variantChildren";
-/// Fields from before USD was published, each with a syntax of its own.
-const OBSOLETE: [&str; 4] = ["displayUnit", "symmetryFunction", "prefixSubstitutions", "suffixSubstitutions"];
 
 /// Follows the lists of children from the root. Every spec must be reached, and only once.
 pub fn gather(mut specs: Specs) -> Result<Layer> {
@@ -31,11 +30,11 @@ pub fn gather(mut specs: Specs) -> Result<Layer> {
         for name in names(&mut prim.fields, MEMBERS) {
             let path = format!("{path}.{name}");
             let is_relationship = specs.get(&path).is_some_and(|spec| spec.0 == SpecType::Relationship);
-            prim.members.push(Member {
-                name,
-                is_relationship,
-                fields: take(&mut specs, &path, kind(is_relationship))?,
-            });
+            let mut fields = take(&mut specs, &path, kind(is_relationship))?;
+            if let Some(modern) = modern_name(fields.text("typeName")) {
+                fields.insert("typeName".into(), Datum::token(&modern));
+            }
+            prim.members.push(Member { name, is_relationship, fields });
         }
         let mut children = variants(&mut specs, &path, &mut prim.fields)?;
         children.extend(names(&mut prim.fields, PRIMS));
@@ -142,7 +141,11 @@ fn check_prim(prim: &Prim) -> Result<()> {
     let is_variant = |(set, variant): (&str, &str)| prim.parent.is_some() && is_label(set) && is_label(variant);
     ensure!(prim.variant().map_or(is_identifier(&prim.name), is_variant), Corrupt, "this is no name for a prim");
     let schema = prim.schema();
-    ensure!(schema.is_empty() || schema.split('.').all(is_identifier), Corrupt, "{schema:?} is no type of prim");
+    ensure!(
+        schema.is_empty() || schema.replace("::", ".").split('.').all(is_identifier),
+        Corrupt,
+        "{schema:?} is no type of prim"
+    );
     for Member { name, is_relationship, fields } in &prim.members {
         ensure!(is_namespaced(name), Corrupt, "{name:?} is no name for a property");
         let ty = fields.text("typeName");
@@ -159,7 +162,6 @@ fn check_fields(fields: &Fields) -> Result<()> {
             super::convert::field(name, datum)?;
         }
         ensure!(is_namespaced(name), Corrupt, "{name:?} is no name for a field");
-        ensure!(!OBSOLETE.contains(&name.as_str()), Unsupported, "the obsolete field {name} cannot be kept; remove it");
     }
     Ok(())
 }

@@ -64,6 +64,35 @@ const BASES: [(&str, u8, Scalar, u8); 33] = {
     ]
 };
 
+/// The types of USD's first releases whose names changed by more than a letter's case.
+const RENAMED: [(&str, &str); 9] = [
+    ("Point", "point3d"),
+    ("PointFloat", "point3f"),
+    ("Normal", "normal3d"),
+    ("NormalFloat", "normal3f"),
+    ("Vector", "vector3d"),
+    ("VectorFloat", "vector3f"),
+    ("Color", "color3d"),
+    ("ColorFloat", "color3f"),
+    ("Frame", "frame4d"),
+];
+
+/// Today's name for an old one, such as `float3[]` for `Vec3f[]`. USD writes only these.
+pub fn modern_name(name: &str) -> Option<String> {
+    let (stem, brackets) = name.split_at(name.trim_end_matches("[]").len());
+    let stem = match stem.as_bytes() {
+        [b'V', b'e', b'c', count @ b'2'..=b'4', precision] => {
+            let scalar = ["int", "half", "float", "double"].into_iter().find(|it| it.as_bytes()[0] == *precision)?;
+            format!("{scalar}{}", char::from(*count))
+        }
+        [b'Q', b'u', b'a', b't', b'h' | b'f' | b'd'] | [b'M', b'a', b't', b'r', b'i', b'x', b'2'..=b'4', b'd'] => {
+            stem.to_ascii_lowercase()
+        }
+        _ => RENAMED.iter().find(|pair| pair.0 == stem)?.1.into(),
+    };
+    Some(stem + brackets)
+}
+
 /// A type without its role: `point3f[]` and `color3f[]` are both `float3[]`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Type {
@@ -73,10 +102,13 @@ pub struct Type {
 
 impl Type {
     pub fn parse(name: &str) -> Option<Self> {
+        let modern = modern_name(name);
+        let name = modern.as_deref().unwrap_or(name);
         let (name, array) = name.strip_suffix("[]").map_or((name, false), |name| (name, true));
         let roles = ["point", "normal", "vector", "color", "texCoord", "frame"];
         let name = match roles.iter().find_map(|role| name.strip_prefix(role)).map(str::as_bytes) {
-            _ if name == "frame4d" => "matrix4d".into(),
+            _ if ["frame4d", "Transform"].contains(&name) => "matrix4d".into(),
+            _ if ["PointIndex", "EdgeIndex", "FaceIndex"].contains(&name) => "int".into(),
             Some(&[count, b'h']) => format!("half{}", char::from(count)),
             Some(&[count, b'f']) => format!("float{}", char::from(count)),
             Some(&[count, b'd']) => format!("double{}", char::from(count)),

@@ -14,7 +14,7 @@ pub use read::read;
 
 use super::convert;
 use super::guard::guarded;
-use super::layer::Lookup;
+use super::layer::{Datum, Lookup};
 use super::specs::{PRIMS, Specs};
 use crate::error::{Context, ErrorKind, Result, ensure};
 
@@ -33,6 +33,7 @@ pub fn write(specs: &Specs) -> Result<Vec<u8>> {
         ensure!(targets.all(|target| !target.contains('[')), Unsupported, "a target of {name:?} needs a .usda");
         let spec = data.create_spec(path, *kind);
         for (field, datum) in fields {
+            ensure!(!is_text_only(field, datum), Unsupported, "{field} of {name:?} needs a .usda");
             spec.fields.push((field.clone(), convert::field(field, datum).at(name)?));
         }
         spec.fields.sort_by_key(|field| field.0 != PRIMS);
@@ -41,6 +42,12 @@ pub fn write(specs: &Specs) -> Result<Vec<u8>> {
     guarded(ErrorKind::Corrupt, || CrateWriter::write(&data, &mut out))?;
     drop(data);
     repair::run(out, specs)
+}
+
+/// A display unit has no binary form, and `openusd` has none for a list operation on unregistered metadata.
+fn is_text_only(field: &str, datum: &Datum) -> bool {
+    let is_unregistered = |list: &Datum| matches!(list, Datum::Unregistered(_));
+    field == "displayUnit" || matches!(datum, Datum::Edits(lists) if lists.values().any(is_unregistered))
 }
 
 /// What a field or a sample is in the file: a type, flags, and either the value or where it lies.

@@ -13,6 +13,9 @@ mod write;
 pub use read::read;
 pub use write::write;
 
+/// The dictionaries that text writes as pairs of strings.
+const SUBSTITUTIONS: [&str; 2] = ["prefixSubstitutions", "suffixSubstitutions"];
+
 /// The fields that text calls by another word.
 const KEYWORDS: [(&str, &str); 5] = [
     ("documentation", "doc"),

@@ -2,8 +2,9 @@
 
 use openusd::gf::f16;
 
-use super::scan::Scanner;
-use crate::error::{ErrorKind, Result, bail, ensure};
+use super::SUBSTITUTIONS;
+use super::scan::{Scanner, utf8};
+use crate::error::{Error, ErrorKind, Result, ensure};
 use crate::format::limits;
 use crate::io::usd::layer::{DEPTH, Datum, Fields};
 use crate::io::usd::types::{Scalar, Type, Typed};
@@ -45,14 +46,36 @@ pub fn metadata(text: &mut Scanner, name: &str, edit: Option<&str>) -> Result<Da
     if is_in(LIST_OPERATIONS) {
         return edits(text, ty.unwrap_or(Type::of("int64[]")), edit.unwrap_or("explicit"));
     }
-    ensure!(edit.is_none(), Unsupported, "the list operation on {name}, which USD does not register, cannot be kept");
+    if let Some(edit) = edit {
+        return Ok(Datum::Edits([(edit.into(), unregistered(text)?)].into()));
+    }
     Ok(match ty {
         Some(ty) => value(text, ty)?,
         None if name == "permission" => Datum::token(text.word()?),
+        // Its value may be left out.
+        None if name == "symmetryFunction" => Datum::token(if text.ends_line() { "" } else { text.word()? }),
+        None if SUBSTITUTIONS.contains(&name) => Datum::Dictionary(substitutions(text)?),
         None if is_in(DICTIONARIES) => Datum::Dictionary(dictionary(text, 1)?),
         None if text.peek() == Some(b'{') => Datum::Unregistered(Datum::Dictionary(dictionary(text, 2)?).into()),
-        None => Datum::Unregistered(Datum::strings("string", [text.source()?]).into()),
+        None => unregistered(text)?,
     })
+}
+
+/// A value of a type that USD does not know, which it keeps as text.
+pub fn unregistered(text: &mut Scanner) -> Result<Datum> {
+    Ok(Datum::Unregistered(Datum::strings("string", [text.source()?]).into()))
+}
+
+/// Pairs of strings, as in `{ "left": "right" }`.
+fn substitutions(text: &mut Scanner) -> Result<Fields> {
+    let mut pairs = Fields::new();
+    text.list(*b"{}", |text| {
+        let key = text.string()?;
+        text.expect(b':')?;
+        pairs.insert(key, Datum::strings("string", [text.string()?]));
+        Ok(())
+    })?;
+    Ok(pairs)
 }
 
 /// One list of a list operation, which may be `None` or a bare item.
@@ -98,7 +121,7 @@ pub fn finish_type(text: &mut Scanner, word: &str) -> Result<Option<Type>> {
 pub fn samples(text: &mut Scanner, ty: Type) -> Result<Datum> {
     let mut samples: Vec<(f64, Datum)> = Vec::new();
     text.list(*b"{}", |text| {
-        let time = number(text.numeral()?, "time")?;
+        let time = float(text.numeral()?, "time")?;
         text.expect(b':')?;
         let datum = value(text, ty)?;
         // A repeat shares the memory of the sample before it.
@@ -146,16 +169,23 @@ fn element(text: &mut Scanner, ty: Type, shape: &[usize], out: &mut Vec<u8>) -> 
 
 /// Appends one scalar as [`Typed::unpack`] takes it.
 fn scalar(text: &mut Scanner, ty: Type, out: &mut Vec<u8>) -> Result<()> {
-    let (name, numeral) = (ty.name(), if ty.scalar() == Scalar::Text { "" } else { text.numeral()? });
+    let name = ty.name();
+    let numeral = match text.peek() {
+        _ if ty.scalar() == Scalar::Text => "",
+        // A word such as `true` or `inf` may have quotes.
+        Some(b'"' | b'\'') => utf8(text.quoted()?)?,
+        _ => text.numeral()?,
+    };
     // USD rounds to a double first, and from there to the narrower floats.
-    let float = || number::<f64>(numeral, name);
+    let float = || float(numeral, name);
+    let is_any = |words: [&str; 2]| words.iter().any(|word| word.eq_ignore_ascii_case(numeral));
     match ty.scalar() {
-        Scalar::Bool => out.push(u8::from(numeral == "true" || (numeral != "false" && float()? != 0.0))),
-        Scalar::Byte => out.push(number(numeral, name)?),
-        Scalar::Int => out.extend(number::<i32>(numeral, name)?.to_le_bytes()),
-        Scalar::Uint => out.extend(number::<u32>(numeral, name)?.to_le_bytes()),
-        Scalar::Long => out.extend(number::<i64>(numeral, name)?.to_le_bytes()),
-        Scalar::Ulong => out.extend(number::<u64>(numeral, name)?.to_le_bytes()),
+        Scalar::Bool => out.push(u8::from(is_any(["true", "yes"]) || (!is_any(["false", "no"]) && float()? != 0.0))),
+        Scalar::Byte => out.push(integer(numeral, name)?),
+        Scalar::Int => out.extend(integer::<i32>(numeral, name)?.to_le_bytes()),
+        Scalar::Uint => out.extend(integer::<u32>(numeral, name)?.to_le_bytes()),
+        Scalar::Long => out.extend(integer::<i64>(numeral, name)?.to_le_bytes()),
+        Scalar::Ulong => out.extend(integer::<u64>(numeral, name)?.to_le_bytes()),
         Scalar::Half => out.extend(f16::from_f32(float()? as f32).to_le_bytes()),
         Scalar::Float => out.extend_from_slice(&(float()? as f32).to_le_bytes()),
         Scalar::Double => out.extend(float()?.to_le_bytes()),
@@ -166,11 +196,19 @@ fn scalar(text: &mut Scanner, ty: Type, out: &mut Vec<u8>) -> Result<()> {
     Ok(())
 }
 
-fn number<T: std::str::FromStr>(numeral: &str, what: &str) -> Result<T> {
-    if numeral.is_empty() {
-        bail!(Corrupt, "expected a number");
-    }
-    // An integer may have a point and zeros after it.
-    let whole = |error| numeral.trim_end_matches('0').strip_suffix('.').map_or(Err(error), str::parse);
-    numeral.parse().or_else(whole).map_err(|_| ErrorKind::Corrupt.because(format_args!("{numeral:?} is no {what}")))
+pub fn float(numeral: &str, what: &str) -> Result<f64> {
+    ensure!(!numeral.is_empty(), Corrupt, "expected a number");
+    numeral.parse().map_err(|_| misfit(numeral, what))
+}
+
+/// USD takes a float for an integer too, and cuts off its fraction.
+fn integer<T: std::str::FromStr + TryFrom<i128>>(numeral: &str, what: &str) -> Result<T> {
+    numeral.parse().or_else(|_| {
+        let number = float(numeral, what)?;
+        T::try_from(number as i128).ok().filter(|_| number.is_finite()).ok_or_else(|| misfit(numeral, what))
+    })
+}
+
+fn misfit(numeral: &str, what: &str) -> Error {
+    ErrorKind::Corrupt.because(format_args!("{numeral:?} is no {what}"))
 }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use super::parse::shape;
 use crate::error::{Result, bail};
-use crate::io::usd::layer::{Datum, Fields, Link};
+use crate::io::usd::layer::{Datum, Fields, Link, Lookup};
 use crate::io::usd::types::{Scalar, Typed};
 use crate::scene::Value;
 
@@ -45,6 +45,18 @@ fn dictionary(entries: &Fields, indent: &str, out: &mut impl Write) -> Result<()
         writeln!(out)?;
     }
     Ok(write!(out, "{indent}}}")?)
+}
+
+/// A dictionary of strings in the form `{ "left": "right" }`.
+pub fn substitutions(pairs: &Fields) -> Result<String> {
+    let mut out = Vec::new();
+    for (index, key) in pairs.keys().enumerate() {
+        write!(out, "{}", if index == 0 { "" } else { ", " })?;
+        string(key, &mut out)?;
+        write!(out, ": ")?;
+        string(pairs.text(key), &mut out)?;
+    }
+    Ok(format!("{{{}}}", String::from_utf8_lossy(&out)))
 }
 
 fn link(Link { asset: file, path, offset, scale, custom }: &Link, indent: &str, out: &mut impl Write) -> Result<()> {

@@ -17,7 +17,9 @@ pub fn read(bytes: &[u8]) -> Result<Specs> {
     let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     let is_pointer = text.starts_with(b"version https://git-lfs");
     ensure!(!is_pointer, Unsupported, "this is a Git LFS pointer; fetch the file with git lfs pull");
-    ensure!(text.starts_with(b"#usda 1."), Unsupported, "this is no USD file: it has no '#usda 1.0' or binary header");
+    ensure!(!text.starts_with(b"#sdf "), Unsupported, "this is an .sdf layer; change its first line to '#usda 1.0'");
+    let version = text.strip_prefix(b"#usda").unwrap_or_default().trim_ascii_start();
+    ensure!(version.starts_with(b"1."), Unsupported, "this is no USD file: it has no '#usda 1.0' or binary header");
     // The header is a comment, and would run on to the end of the file.
     let header = text.split(|&byte| byte == b'\n').next().unwrap_or_default().trim_ascii_end();
     ensure!(!header.contains(&b'\r'), Unsupported, "lines end with a carriage return alone; save it with line feeds");

@@ -36,6 +36,13 @@ impl<'a> Scanner<'a> {
         }
     }
 
+    /// Whether nothing but blanks and comments is left of the line.
+    pub fn ends_line(&self) -> bool {
+        let mut ahead = *self;
+        ahead.peek();
+        self.text[self.at..ahead.at].contains(&b'\n')
+    }
+
     pub fn eat(&mut self, mark: u8) -> bool {
         let found = self.peek() == Some(mark);
         self.at += usize::from(found);

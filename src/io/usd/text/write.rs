@@ -5,7 +5,7 @@ use std::io::Write;
 use openusd::sdf::{self, Path, SpecType};
 use openusd::usda::TextWriter;
 
-use super::{KEYWORDS, print};
+use super::{KEYWORDS, SUBSTITUTIONS, print};
 use crate::error::{Context, ErrorKind, Result, ensure};
 use crate::io::usd::convert;
 use crate::io::usd::guard::guarded;
@@ -17,6 +17,8 @@ use crate::io::usd::types::Typed;
 const MARK: char = '\u{1}';
 /// The writer leaves out the variant sets of a variant. So they move to a prim of this name, whose own lines go.
 const SHELTER: &str = "\u{2}";
+/// The writer has no word for a varying relationship. So its name starts with this, which the word then replaces.
+const VARYING: char = '\u{3}';
 /// The fields that the writer must understand.
 const STRUCTURE: [&str; 14] = [
     specs::PRIMS,
@@ -50,6 +52,12 @@ pub fn write(specs: &Specs, out: &mut impl Write) -> Result<()> {
         if let Some((_, sets)) = outline.iter_mut().find(|field| field.0 == specs::SETS) {
             *sets = sdf::Value::token_vec(fields.strings(specs::SETS).into_iter().filter(is_used));
         }
+        if let Some((_, members)) = outline.iter_mut().find(|field| field.0 == specs::MEMBERS) {
+            let marked = |name: &str| format!("{}{name}", varying_mark(specs, &format!("{path}.{name}")));
+            *members = sdf::Value::token_vec(fields.strings(specs::MEMBERS).into_iter().map(marked));
+        }
+        let (owner, name) = path.split_at(path.rfind('.').map_or(0, |dot| dot + 1));
+        let path = format!("{owner}{}{name}", varying_mark(specs, path));
         let path = path.replace("}{", &format!("}}{SHELTER}{{"));
         if let (SpecType::Variant, Some(sets)) = (kind, outline.iter().position(|field| field.0 == specs::SETS)) {
             data.create_spec(Path::from(format!("{path}{SHELTER}")), SpecType::Prim).fields =
@@ -61,7 +69,15 @@ pub fn write(specs: &Specs, out: &mut impl Write) -> Result<()> {
         data.create_spec(Path::from(path), *kind).fields = outline;
     }
     let outline = guarded(ErrorKind::Corrupt, || TextWriter::write_to_string(&data))?;
+    let outline = outline.replace(&format!("rel {VARYING}"), "varying rel ");
     without_shelters(&outline).try_for_each(|line| splice(line, &splices, out))
+}
+
+fn varying_mark(specs: &Specs, path: &str) -> String {
+    let is_varying = |(kind, fields): &(SpecType, Fields)| {
+        *kind == SpecType::Relationship && fields.text("variability") != "uniform"
+    };
+    if specs.get(path).is_some_and(is_varying) { VARYING.into() } else { String::new() }
 }
 
 fn outline<'a>(kind: SpecType, fields: &'a Fields, all: &mut Vec<Splice<'a>>) -> Result<Vec<(String, sdf::Value)>> {
@@ -70,7 +86,6 @@ fn outline<'a>(kind: SpecType, fields: &'a Fields, all: &mut Vec<Splice<'a>>) ->
         format!("{MARK}{}", all.len() - 1)
     };
     let is_uniform = fields.text("variability") == "uniform";
-    ensure!(is_uniform || kind != SpecType::Relationship, Unsupported, "a varying relationship needs a .usdc");
     let defines = kind == SpecType::Variant && !matches!(fields.text("specifier"), "" | "over");
     ensure!(!defines, Unsupported, "a variant with a specifier of its own needs a .usdc");
     let mut outline = Vec::new();
@@ -86,6 +101,10 @@ fn outline<'a>(kind: SpecType, fields: &'a Fields, all: &mut Vec<Splice<'a>>) ->
             ("typeName", _) if is_uniform => sdf::Value::token(format!("uniform {}", fields.text(name))),
             _ if STRUCTURE.contains(&name.as_str()) => convert::field(name, datum)?,
             ("relocates" | "layerRelocates", _) => mark(Splice::Text(relocates(&fields.strings(name)))).into(),
+            ("symmetryFunction", _) => mark(Splice::Text(fields.text(name).into())).into(),
+            (name, Datum::Dictionary(pairs)) if SUBSTITUTIONS.contains(&name) => {
+                mark(Splice::Text(print::substitutions(pairs)?)).into()
+            }
             (_, Datum::Samples(samples)) => sdf::Value::TimeSamples(
                 samples.iter().map(|(time, datum)| (*time, mark(Splice::Value(datum)).into())).collect(),
             ),
