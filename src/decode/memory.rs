@@ -16,7 +16,7 @@ use crate::format::bytes::Reader;
 use crate::format::container::{ChunkId, Tag};
 use crate::format::index::{Index, Room};
 use crate::format::track::Track;
-use crate::scene::{Place, Property};
+use crate::scene::{PLACES, Place, Property};
 
 /// Bytes for each vertex: its faces, pose and layout, and the frames in hand.
 const PER_VERTEX: u64 = 750;
@@ -175,12 +175,16 @@ impl<R: Read + Seek> Decoder<R> {
         let items = (scene.objects.len() + scene.properties.len()) as u64;
         let mut index = PER_INDEX_BYTE * index_bytes as u64 + PER_ITEM * items;
 
-        let places = scene.places_within((enough / PER_PLACE).try_into().unwrap_or(usize::MAX))?;
+        let (places, mut copies) = scene.counted_places((enough / PER_PLACE).try_into().unwrap_or(usize::MAX))?;
+        // Instances beyond the limit are never listed, and their file still gives its arrays.
+        if copies.iter().copied().fold(0, usize::saturating_add) >= PLACES {
+            copies.fill(1);
+        }
         let mut paths = Vec::<u64>::new();
         for &Place { named, parent, .. } in &places {
             paths.push(parent.map_or(0, |parent| paths[parent]) + scene.objects[named].name.len() as u64);
         }
-        index += paths.iter().map(|path| PER_PLACE + path).sum::<u64>();
+        index += paths.iter().zip(copies).map(|(path, copies)| copies as u64 * (PER_PLACE + path)).sum::<u64>();
 
         let mut heads = Heads { chunks: &*self.chunks, known: HashMap::new() };
         let meshes = tracks.iter().map(|track| heads.largest_mesh(track)).collect::<Result<Vec<_>>>()?;

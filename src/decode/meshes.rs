@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use super::address::Address;
 use super::latest::Latest;
-use super::moment::shown;
+use super::moment::{original_sample, shown};
 use super::values::Values;
 use crate::coding::normals::{Normals, Slots};
 use crate::error::Result;
 use crate::format::container::{ChunkId, Tag};
 use crate::scene::{Corners, Kind, Mesh, NORMALS, Scene, Topology, UVS, Value};
 
-/// The chunk of the faces, and the stored samples of the UVs and of their indices.
-type Key = (ChunkId, [Option<usize>; 2]);
+/// The chunk of the faces, and the stored samples of the UVs, of their indices, and of an alias's two lists of faces.
+type Key = (ChunkId, [Option<usize>; 4]);
 
 /// One object's attributes, and its latest mesh.
 pub struct Meshes {
@@ -40,29 +40,37 @@ impl Meshes {
 
     pub fn get(&mut self, values: &mut Values, positions: usize, frame: usize) -> Result<Option<Arc<Mesh>>> {
         let (index, properties) = (values.index, &values.index.scene.properties);
-        let Some(sample) = shown(index, positions, frame) else { return Ok(None) };
-        let address = Address::of(index, positions, sample)?;
-        let stored = |property: usize| Some(index.tracks[property].stored[shown(index, property, frame)?]);
-        let key = (address.faces(), [self.uvs, self.uvs.and_then(|it| properties[it].indices)].map(|it| stored(it?)));
+        let Some((original, sample)) = original_sample(index, positions, frame) else { return Ok(None) };
+        let address = Address::of(index, original, sample)?;
+        let stored = |property: usize| {
+            let (original, sample) = original_sample(index, property, frame)?;
+            index.tracks[original].stored.get(sample).copied()
+        };
+        let lists = properties[positions].alias.as_ref().and_then(|alias| alias.faces);
+        let uv_indices = self.uvs.and_then(|uvs| properties[uvs].indices);
+        let inputs = [self.uvs, uv_indices, lists.and_then(|it| it.sizes), lists.and_then(|it| it.corners)];
+        let key = (address.faces(), inputs.map(|property| stored(property?)));
         let build = || {
             let object = &index.scene.objects[properties[positions].object];
-            let topology = values.caches[positions].segments.loader.topology(values.chunks, key.0)?;
+            let mut topology = values.caches[original].segments.loader.topology(values.chunks, key.0)?;
+            if let Some(lists) = lists {
+                let [sizes, corners] = [value(values, lists.sizes, frame)?, value(values, lists.corners, frame)?];
+                topology = lists.topology(topology.vertices(), sizes.as_ref(), corners.as_ref());
+            }
             // The span's start decides, so that the vertices are the same wherever playback begins.
             let start = address.segments.iter().find(|segment| segment.faces == key.0).map_or(0, |it| it.first);
             let (mut corners, mut points) = (Corners::default(), Vec::new());
             if let Some(uvs) = self.uvs {
                 corners.uvs = of_corners(values, uvs, frame, &topology)?;
             }
-            if let Some(normals) = self.normals {
-                corners.fans = fans(values, normals, index.tracks[positions].frames[start], &topology)?;
+            if let Some(normals) = self.normals.map(|normals| index.scene.original(normals)) {
+                // The hard edges of normals are stored over the faces that came with them.
+                if lists.is_none() && properties[normals].object == properties[original].object {
+                    corners.fans = fans(values, normals, index.tracks[original].frames[start], &topology)?;
+                }
             }
             if Mesh::needs_positions(object, &topology) {
-                values.caches[positions].segments.write(
-                    values.chunks,
-                    &index.tracks[positions],
-                    address,
-                    &mut points,
-                )?;
+                values.caches[original].segments.write(values.chunks, &index.tracks[original], address, &mut points)?;
             }
             Ok(Arc::new(Mesh::new(object, topology, &corners, &points)))
         };
@@ -71,7 +79,7 @@ impl Meshes {
 }
 
 fn value(values: &mut Values, property: Option<usize>, frame: usize) -> Result<Option<Value>> {
-    let sample = property.and_then(|property| Some((property, shown(values.index, property, frame)?)));
+    let sample = property.and_then(|property| original_sample(values.index, property, frame));
     sample.map(|(property, sample)| values.get(property, sample)).transpose()
 }
 
@@ -97,9 +105,12 @@ fn of_corners<const N: usize>(
 fn fans(values: &mut Values, normals: usize, frame: usize, topology: &Topology) -> Result<Vec<u32>> {
     let (declared, track) = (&values.index.scene.properties[normals], &values.index.tracks[normals]);
     let Some(sample) = shown(values.index, normals, frame) else { return Ok(Vec::new()) };
-    let (stored, indices) = (track.stored[sample], value(values, declared.indices, frame)?);
+    let stored = track.stored[sample];
     let pack = track.packs[track.pack_of(stored)];
     if track.tag(declared.kind) == Tag::Normals {
+        // The indices are taken as their encoder saw them: without gaps, and with no samples if they are an alias.
+        let indices = declared.indices.and_then(|indices| Some((indices, shown(values.index, indices, frame)?)));
+        let indices = indices.map(|(indices, sample)| values.get(indices, sample)).transpose()?;
         let indices = indices.as_ref().and_then(Value::integers);
         let slots = |count| Slots::new(Some(topology), declared.scope, indices, count);
         return Normals::read_fans(&values.chunks.read(Tag::Normals, pack.chunk)?, stored - pack.first, slots);

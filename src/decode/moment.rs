@@ -62,6 +62,13 @@ pub fn shown(index: &Index, property: usize, frame: usize) -> Option<usize> {
     }
 }
 
+/// The property that stores what a property shows in a frame, and its sample.
+pub fn original_sample(index: &Index, property: usize, frame: usize) -> Option<(usize, usize)> {
+    let moment = Moment { time: index.times[frame], frame, wrap: 0.0 }.of_samples(index, property)?;
+    let original = index.scene.original(property);
+    Some((original, shown(index, original, moment.frame)?))
+}
+
 impl Moment {
     pub fn new(times: &[f64], time: f64, is_looping: bool) -> Result<Self> {
         ensure!(time.is_finite(), BadArgument, "the time is {time}");
@@ -73,6 +80,16 @@ impl Moment {
         let time = find_frame(times, time).map_or(time, |frame| times[frame]);
         let wrap = if time > last { (time - last) / (first + length - last) } else { 0.0 };
         Ok(Self { time, frame: times.partition_point(|&other| other <= time) - 1, wrap })
+    }
+
+    /// The moment whose samples a property shows: another through a time offset, and none in a gap.
+    pub fn of_samples(self, index: &Index, property: usize) -> Option<Self> {
+        let property = &index.scene.properties[property];
+        match property.alias.as_ref().filter(|alias| alias.shifts_time()) {
+            _ if property.is_in_gap(self.time) => None,
+            Some(alias) => Self::new(&index.times, alias.original_time(self.time), false).ok(),
+            None => Some(self),
+        }
     }
 
     /// `None` if the property is absent. `ids` is the property that says which point each vertex is.

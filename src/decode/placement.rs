@@ -6,6 +6,7 @@ use super::Decoder;
 use super::moment::Step;
 use super::play::Mixed;
 use crate::error::Result;
+use crate::scene::instancer::Poses;
 use crate::scene::{Action, Affine, Operation, Place};
 
 impl<R: Read + Seek> Decoder<R> {
@@ -24,10 +25,38 @@ impl<R: Read + Seek> Decoder<R> {
             }
             if inherits {
                 map = map.then(&self.transform(place.mover, time)?);
-                inherits = self.is_set(place.inherits, time)?;
+                inherits = place.instance.is_some() || self.is_set(place.inherits, time)?;
+            }
+            if let Some((instance, parent)) = place.instance.zip(place.parent) {
+                let Some(pose) = self.poses(places[parent].object, time)?.get(instance) else { return Ok(None) };
+                if inherits {
+                    map = map.then(&pose.map);
+                }
             }
         }
         Ok(Some(map))
+    }
+
+    /// A point instancer's instances. They are worked out once for each time, whichever is asked for first.
+    fn poses(&mut self, object: usize, time: f64) -> Result<&Poses> {
+        let (known, poses) = self.playback.poses.entry(object).or_default();
+        if *known != Some(time) {
+            // Reading needs the whole decoder, so the instancer and its poses are taken out of it meanwhile.
+            let mut poses = std::mem::take(poses);
+            *known = None;
+            let instancer = self.index.scene.objects[object].instancer.take();
+            let mut failure = None;
+            if let Some(instancer) = &instancer {
+                poses.update(instancer, |property| {
+                    let mixed = self.mixed(property, time, false).map_err(|error| failure = Some(error));
+                    Some(mixed.ok()??.into_blend())
+                });
+            }
+            self.index.scene.objects[object].instancer = instancer;
+            failure.map_or(Ok(()), Err)?;
+            self.playback.poses.insert(object, (Some(time), poses));
+        }
+        Ok(&self.playback.poses[&object].1)
     }
 
     /// A flag is set unless it has a 0.

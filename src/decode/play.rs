@@ -1,5 +1,6 @@
 //! Playback: any time of a clip, into the caller's buffers.
 
+use std::collections::HashMap;
 use std::io::{Read, Seek};
 use std::sync::Arc;
 
@@ -11,6 +12,7 @@ use super::worker::Worker;
 use super::{Decoder, lend};
 use crate::error::{Context, Result, bail, ensure};
 use crate::math::dot;
+use crate::scene::instancer::{Blend, Poses};
 use crate::scene::{IDS, Kind, Mesh, Property, Scene, Scope, VISIBLE, Value, weights};
 
 /// What playback keeps, for each property or for each object.
@@ -20,6 +22,8 @@ pub struct Playback {
     meshes: Vec<Meshes>,
     ids: Vec<Option<usize>>,
     pub visible: Vec<Option<usize>>,
+    /// Each point instancer's instances, with the time that they were last worked out for.
+    pub poses: HashMap<usize, (Option<f64>, Poses)>,
 }
 
 impl Playback {
@@ -30,6 +34,7 @@ impl Playback {
             meshes: Meshes::of(scene),
             ids: scene.named(IDS),
             visible: scene.named(VISIBLE),
+            poses: HashMap::new(),
         }
     }
 }
@@ -44,6 +49,11 @@ pub struct Mixed {
 }
 
 impl Mixed {
+    pub fn into_blend(self) -> Blend {
+        let share = if self.weights.is_some() { self.at.share } else { 0.0 };
+        Blend { from: self.from, to: self.to, share }
+    }
+
     pub fn number(&self, place: usize) -> Option<f64> {
         let own = self.from.number(place)?;
         self.weights.map_or(Some(own), |weights| Some(dot(weights, [own, self.to.number(place)?])))
@@ -73,6 +83,7 @@ impl<R: Read + Seek> Decoder<R> {
     /// Makes times beyond the clip repeat it, where they would else show its first or last frame.
     pub fn set_looping(&mut self, is_looping: bool) {
         self.playback.is_looping = is_looping;
+        self.playback.poses.values_mut().for_each(|(time, _)| *time = None);
     }
 
     /// The time after which a loop repeats. It includes one step in which the last frame turns into the first.
@@ -153,7 +164,7 @@ impl<R: Read + Seek> Decoder<R> {
     /// For each of an object's own vertices, the region or rigid body that codes it at a time.
     pub fn regions(&mut self, object: usize, time: f64) -> Result<Vec<u32>> {
         let frame = self.moment(time)?.frame;
-        let sample = self.positions(object).and_then(|it| Some((it, moment::shown(&self.index, it, frame)?)));
+        let sample = self.positions(object).and_then(|it| moment::original_sample(&self.index, it, frame));
         let Some((property, sample)) = sample else { return Ok(Vec::new()) };
         let Address { segments, near, .. } = Address::of(&self.index, property, sample)?;
         Ok(self.caches[property].segments.resident(&*self.chunks, segments, near.segment)?.labels())
@@ -163,10 +174,13 @@ impl<R: Read + Seek> Decoder<R> {
         Moment::new(&self.index.times, time, self.playback.is_looping)
     }
 
-    /// Moves a property's playhead, and gives its samples there.
+    /// Moves a property's playhead, and gives its samples there. Those of an alias are its original's.
     pub(super) fn seek(&mut self, property: usize, time: f64) -> Result<Option<(Between, Heading)>> {
-        let ids = self.playback.ids[self.index.scene.properties[property].object];
-        let Some(at) = self.moment(time)?.samples(&self.index, property, ids)? else { return Ok(None) };
+        let scene = &self.index.scene;
+        let Some(moment) = self.moment(time)?.of_samples(&self.index, property) else { return Ok(None) };
+        let original = scene.original(property);
+        let ids = self.playback.ids[scene.properties[original].object];
+        let Some(at) = moment.samples(&self.index, original, ids)? else { return Ok(None) };
         let step = self.period() / self.index.times.len() as f64;
         Ok(Some((at, self.playback.heads[property].head_for(time, step, self.playback.is_looping))))
     }
@@ -188,6 +202,7 @@ impl<R: Read + Seek> Decoder<R> {
 
     fn fill_vertices(&mut self, property: usize, time: f64, out: &mut [f32]) -> Result<usize> {
         let Some((at, heading)) = self.seek(property, time)? else { return Ok(0) };
+        let property = self.index.scene.original(property);
         let length = playhead::fill(&mut lend!(self), &mut self.playback.heads, property, at, out)?;
         self.prepare(property, at, heading).map(|()| length)
     }
@@ -205,6 +220,7 @@ impl<R: Read + Seek> Decoder<R> {
 
     pub(super) fn mixed(&mut self, property: usize, time: f64, is_quaternion: bool) -> Result<Option<Mixed>> {
         let Some((at, heading)) = self.seek(property, time)? else { return Ok(None) };
+        let property = self.index.scene.original(property);
         let (from, to) = (lend!(self).get(property, at.from)?, lend!(self).get(property, at.to)?);
         self.prepare(property, at, heading)?;
         let weights = weights(&from, &to, at.share, is_quaternion);

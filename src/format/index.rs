@@ -77,7 +77,7 @@ impl Index {
     /// `version` is the file's.
     pub fn read(bytes: &[u8], version: u32, room: Room) -> Result<Self> {
         let reader = &mut Reader(bytes);
-        let scene = scene::read(reader, room.items)?;
+        let scene = scene::read(reader, version, room.items)?;
         let recipe = reader.maybe(|reader| Recipe::read(reader, version))?;
         let index = Self::read_frames(reader, scene, version)?;
         let bridge = reader.maybe(|reader| Self::read_frames(reader, index.scene.clone(), version).map(Box::new))?;
@@ -120,7 +120,9 @@ impl Index {
         }
         let mut chunks = Links::default();
         for (track, property) in self.tracks.iter().zip(&self.scene.properties) {
-            track.write(property.kind, &mut chunks, out);
+            if property.alias.is_none() {
+                track.write(property.kind, &mut chunks, out);
+            }
         }
     }
 
@@ -132,8 +134,10 @@ impl Index {
         });
         let times = times.collect::<Result<Vec<_>>>()?;
         let (beside, mut chunks) = ([reader.maybe(Reader::float)?, reader.maybe(Reader::float)?], Links::default());
-        let tracks =
-            scene.properties.iter().map(|property| Track::read(reader, property, &mut chunks, times.len(), version));
+        let tracks = scene.properties.iter().map(|property| match property.alias {
+            Some(_) => Ok(Track::default()),
+            None => Track::read(reader, property, &mut chunks, times.len(), version),
+        });
         let index = Self { tracks: tracks.collect::<Result<_>>()?, scene, times, beside, ..Self::default() };
         ensure!(index.is_in_order(), Corrupt, "the frame numbers do not increase");
         ensure!(index.is_well_linked(), Corrupt, "a property follows one that it cannot");
@@ -144,7 +148,9 @@ impl Index {
     fn is_well_linked(&self) -> bool {
         let properties = &self.scene.properties;
         properties.iter().zip(&self.tracks).all(|(property, track)| {
-            let is_like = |other: &Property| (other.kind, other.channels) == (Kind::Vertex, property.channels);
+            let is_like = |other: &Property| {
+                (other.kind, other.channels) == (Kind::Vertex, property.channels) && other.alias.is_none()
+            };
             let suits = |other: usize| properties.get(other).is_some_and(is_like);
             track.copies.iter().all(|run| suits(run.original) && !property.is_positions())
                 && track.seams.iter().all(|&(other, _)| suits(other) && self.tracks[other].copies.is_empty())

@@ -1,6 +1,7 @@
 //! The `.i3d` container: checksummed chunks and the index that names them. See docs/format.md.
 
 pub mod bytes;
+mod composition;
 pub mod container;
 pub mod cuts;
 pub mod import;

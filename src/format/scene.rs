@@ -1,6 +1,7 @@
 //! The scene's part of the index.
 
 use super::bytes::{Put, Reader};
+use super::composition;
 use crate::error::{ErrorKind, Result};
 use crate::scene::{Action, Kind, Object, Operation, Property, Scene, Scope, Shape, Timing, Usage};
 
@@ -42,10 +43,11 @@ pub fn write(scene: &Scene, out: &mut Vec<u8>) {
         out.signed(property.indices.map_or(0, |indices| indices.wrapping_sub(index) as i32));
         out.blob(&property.native);
     }
+    composition::write(scene, out);
 }
 
-/// There may be so many objects, and so many properties.
-pub fn read(reader: &mut Reader, most: usize) -> Result<Scene> {
+/// There may be so many objects, and so many properties. `version` is the file's.
+pub fn read(reader: &mut Reader, version: u32, most: usize) -> Result<Scene> {
     let mut scene = Scene {
         fps: Some(reader.float()?).filter(|&fps| fps != 0.0),
         metres_per_unit: Some(reader.float()?).filter(|&unit| unit != 0.0),
@@ -74,6 +76,7 @@ pub fn read(reader: &mut Reader, most: usize) -> Result<Scene> {
             stretch: reader.float()?,
             slack: reader.float()?,
             native: reader.blob()?.into(),
+            ..Object::new("", None, Shape::Group)
         });
     }
     let mut link = Links::default();
@@ -87,8 +90,13 @@ pub fn read(reader: &mut Reader, most: usize) -> Result<Scene> {
             scope: reader.one_of("a property's scope", &Scope::ALL)?,
             timing: reader.one_of("a property's timing", &Timing::ALL)?,
             indices: Some(index.wrapping_add_signed(reader.signed()? as isize)).filter(|&indices| indices != index),
+            gaps: Vec::new(),
+            alias: None,
             native: reader.blob()?.into(),
         });
+    }
+    if version > 1 {
+        composition::read(reader, &mut scene)?;
     }
     scene.validate().map_err(|error| ErrorKind::Corrupt.because(error))?;
     Ok(scene)

@@ -8,8 +8,8 @@ use crate::format::limits;
 use crate::math::{spread, unit};
 use crate::scene::view::Located;
 use crate::scene::{
-    Affine, COLOURS, Frame, Kind, NORMALS, Place, Property, Scene, Scope, Source, Topology, UVS, VELOCITIES, Value,
-    Vertices, filled,
+    Affine, COLOURS, Frame, Kind, NORMALS, Object, Place, Property, Scene, Scope, Source, Topology, UVS, VELOCITIES,
+    Value, Vertices, filled,
 };
 
 /// Every place's geometry in turn, hidden or not, with faces that wind anticlockwise.
@@ -19,39 +19,62 @@ pub struct Merged {
     source: Box<dyn Source + Send>,
     scene: Scene,
     places: Vec<Place>,
-    parts: Vec<Part>,
+    /// For each place.
+    parts: Vec<Option<Part>>,
     /// For each property of the source, the one here that it goes into.
     targets: Vec<Option<usize>>,
     wanted: Vec<bool>,
-    /// The latest frame's topologies, and what they make together.
-    latest: (Vec<Arc<Topology>>, Arc<Topology>),
+    /// The faces of the latest frame's pieces, and what they make together.
+    latest: (Vec<Faces>, Arc<Topology>),
     /// The latest frame's positions, part by part.
     located: Vec<Located>,
 }
 
 /// A place that has geometry.
 struct Part {
-    place: usize,
     name: String,
     positions: usize,
     attributes: Vec<usize>,
     has_faces: bool,
-    is_reversed: bool,
+    is_clockwise: bool,
+    /// `None` below a point instancer, where a place may show another instance in each frame.
+    is_mirrored: Option<bool>,
+}
+
+/// A part's faces in one frame.
+#[derive(Clone, PartialEq)]
+struct Faces {
+    topology: Arc<Topology>,
+    are_shown: bool,
+    are_reversed: bool,
 }
 
 /// A part in one frame.
 struct Piece<'a> {
     part: &'a Part,
     positions: &'a Vertices,
+    faces: Faces,
     map: Affine,
 }
 
 impl Part {
+    fn piece<'a>(&'a self, frame: &'a Frame, map: Affine) -> Option<Piece<'a>> {
+        let positions = frame.vertices(self.positions)?;
+        let faces = Faces {
+            topology: Arc::clone(&positions.topology),
+            are_shown: self.has_faces,
+            are_reversed: self.is_clockwise != self.is_mirrored.unwrap_or_else(|| map.determinant() < 0.0),
+        };
+        Some(Piece { part: self, positions, faces, map })
+    }
+}
+
+impl Faces {
     /// Something of each corner, in the order of the merged faces.
-    fn reorder(&self, topology: &Topology, mut of_corners: Vec<u32>) -> Vec<u32> {
-        of_corners.truncate(if self.has_faces { usize::MAX } else { 0 });
+    fn reorder(&self, mut of_corners: Vec<u32>) -> Vec<u32> {
+        of_corners.truncate(if self.are_shown { usize::MAX } else { 0 });
         let mut rest = &mut of_corners[..];
-        for &size in topology.sizes().iter().filter(|_| self.is_reversed) {
+        for &size in self.topology.sizes().iter().filter(|_| self.are_reversed) {
             rest.split_off_mut(..size as usize).unwrap_or_default().reverse();
         }
         of_corners
@@ -107,34 +130,43 @@ impl Merged {
         let part = |(number, place): (usize, &Place)| {
             let object = &all.objects[place.object];
             Some(Part {
-                place: number,
                 positions: positions[place.object]?,
                 name: all.place_path(&places, number),
                 attributes: owned[place.object].clone(),
                 has_faces: object.shape.is_surface(),
-                is_reversed: object.clockwise != (volumes[number] < 0.0),
+                is_clockwise: object.clockwise,
+                is_mirrored: Place::lineage(&places, number)
+                    .all(|it| it.instance.is_none())
+                    .then(|| volumes[number] < 0.0),
             })
         };
         let (parts, latest) =
-            (places.iter().enumerate().filter_map(part).collect(), (Vec::new(), Arc::new(Topology::points(0))));
+            (places.iter().enumerate().map(part).collect(), (Vec::new(), Arc::new(Topology::points(0))));
         Ok(Self { source, scene, places, parts, targets, wanted, latest, located: Vec::new() })
     }
 
     /// Whether no place has geometry.
     pub fn is_empty(&self) -> bool {
-        self.parts.is_empty()
+        self.parts.iter().all(Option::is_none)
     }
 
     /// The properties of the source that go into none here.
     pub fn left_out(&self) -> impl Iterator<Item = usize> {
-        (0..self.wanted.len()).filter(|&property| !self.wanted[property])
+        let scene = self.source.scene();
+        let mut is_used = self.wanted.clone();
+        for (property, _) in scene.properties.iter().zip(&self.wanted).filter(|(_, wanted)| **wanted) {
+            let Some(alias) = &property.alias else { continue };
+            is_used[alias.original] = true;
+            alias.faces.iter().flat_map(|faces| faces.properties()).for_each(|list| is_used[list] = true);
+        }
+        (0..is_used.len()).filter(move |&property| !is_used[property])
     }
 
     /// An attribute's values, and each corner's index into them if it is per corner.
     fn attribute(&self, target: usize, pieces: &[Piece], frame: &Frame) -> (Vec<f32>, Vec<i32>) {
         let (Property { name, channels, scope, .. }, mut values, mut indices) =
             (&self.scene.properties[target], Vec::new(), Vec::new());
-        for Piece { part, positions: Vertices { topology, .. }, map } in pieces {
+        for Piece { part, positions: Vertices { topology, .. }, faces, map } in pieces {
             let own = part.attributes.iter().find(|&&property| self.targets[property] == Some(target));
             let own = own.and_then(|&own| Some((&self.source.scene().properties[own], frame.floats(own)?)));
             let elements = own.map_or(&[][..], |(_, elements)| elements);
@@ -152,7 +184,7 @@ impl Merged {
                     values.extend(picks.iter().flat_map(|_| elements));
                     let (is_given, picks) = (picks.is_some(), picks.unwrap_or_else(|| topology.corners().into()));
                     let index = |pick: u32| if is_given { (start / channels) as i32 + pick as i32 } else { -1 };
-                    indices.extend(part.reorder(topology, picks).into_iter().map(index));
+                    indices.extend(faces.reorder(picks).into_iter().map(index));
                 }
                 (_, Some(picks)) => {
                     values.extend(picks.iter().flat_map(|&pick| &elements[pick as usize * channels..][..*channels]))
@@ -199,9 +231,9 @@ fn turn(vectors: &mut [[f32; 3]], name: &str, map: &Affine) {
 
 fn join(pieces: &[Piece]) -> Result<Topology> {
     let (mut vertices, mut sizes, mut corners) = (0, Vec::new(), Vec::new());
-    for Piece { part, positions: Vertices { topology, .. }, .. } in pieces {
-        sizes.extend(topology.sizes().iter().filter(|_| part.has_faces));
-        corners.extend(part.reorder(topology, topology.corners().into()).iter().map(|vertex| vertex + vertices as u32));
+    for Piece { faces, positions: Vertices { topology, .. }, .. } in pieces {
+        sizes.extend(topology.sizes().iter().filter(|_| faces.are_shown));
+        corners.extend(faces.reorder(topology.corners().into()).iter().map(|vertex| vertex + vertices as u32));
         vertices = limits::check("vertices", vertices + topology.vertices(), limits::VERTICES)?;
     }
     Topology::new(vertices, sizes, corners)
@@ -218,17 +250,12 @@ impl Source for Merged {
 
     fn frame(&mut self, index: usize) -> Result<Frame> {
         let frame = filled(&mut *self.source, index, &self.wanted)?;
-        let maps = self.source.scene().world(&self.places, &frame);
-        let pieces = self
-            .parts
-            .iter()
-            .filter_map(|part| Some(Piece { part, positions: frame.vertices(part.positions)?, map: maps[part.place] }));
-        let pieces: Vec<Piece> = pieces.collect();
-        let topologies: Vec<_> = pieces.iter().map(|piece| Arc::clone(&piece.positions.topology)).collect();
-        if topologies != self.latest.0 || pieces.len() < self.parts.len() {
-            self.latest = (topologies, Arc::new(join(&pieces)?));
+        let placed = self.source.scene().arrangement(&self.places, &frame).into_iter();
+        let pieces = Vec::from_iter(placed.filter_map(|(place, map)| self.parts[place].as_ref()?.piece(&frame, map)));
+        if !pieces.iter().map(|piece| &piece.faces).eq(&self.latest.0) {
+            self.latest = (pieces.iter().map(|piece| piece.faces.clone()).collect(), Arc::new(join(&pieces)?));
         }
-        let locate = |Piece { part, positions, map }: &Piece| Located {
+        let locate = |Piece { part, positions, map, .. }: &Piece| Located {
             values: Arc::clone(&positions.values),
             unrounded: self.source.unrounded(part.positions),
             map: *map,
@@ -250,8 +277,8 @@ impl Source for Merged {
     }
 
     fn rounds(&self, property: usize) -> bool {
-        let moves = self.source.scene().objects.iter().any(|object| !object.operations.is_empty());
-        property == 0 && (moves || self.parts.iter().any(|part| self.source.rounds(part.positions)))
+        let moves = self.source.scene().objects.iter().any(Object::moves);
+        property == 0 && (moves || self.parts.iter().flatten().any(|part| self.source.rounds(part.positions)))
     }
 
     fn unrounded(&self, property: usize) -> Option<Arc<[f64]>> {

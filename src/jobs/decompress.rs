@@ -14,8 +14,8 @@ use crate::Decoder;
 use crate::error::{Context, ErrorKind, Result, ensure};
 use crate::io::{self, External, Format, Merged, Staging, Target};
 use crate::math::rounding::narrowing_error;
-use crate::scene::view::{Excerpt, Retimed};
-use crate::scene::{Frame, Source, filled};
+use crate::scene::view::{Excerpt, Expanded, Retimed};
+use crate::scene::{Alias, Frame, Source, filled};
 
 /// A note names the error that a format adds, from this share of the tolerance on.
 const NOTED: f64 = 0.01;
@@ -58,6 +58,10 @@ pub fn run(input: &Path, output: &Path, request: &Request, progress: &dyn Progre
     let format = Format::for_output(output, decoder.scene())?;
     let mut staging = Staging::new(request.force, &[input.into()]);
     staging.set_whole(request.frames.is_none() && !decoder.is_part());
+    let shifts_time = decoder.scene().properties.iter().flat_map(|it| &it.alias).any(Alias::shifts_time);
+    if shifts_time && decoder.is_part() {
+        notes.push("references with a time offset need frames that this part lacks; join it, or widen --frames".into());
+    }
     let mut precision = precision::of_file(&decoder);
     let origins = if format.holds_scenes() { Origins::Kept } else { Origins::Added };
     let mut restored = Restored::new(Box::new(decoder), origins);
@@ -84,6 +88,9 @@ pub fn run(input: &Path, output: &Path, request: &Request, progress: &dyn Progre
             "{} has faces of its own; leave out --write-mesh",
             output.display()
         );
+        if !is_own && Expanded::is_needed(&scene) {
+            source = Box::new(Expanded::new(source).at(input.display())?);
+        }
     } else if !io::is_single_mesh(&scene) {
         let merged = merge(source).at(input.display())?;
         merged.left_out().for_each(|property| losses.add_property(&scene, property));

@@ -4,7 +4,7 @@ use wildmatch::WildMatch;
 
 use crate::error::{Result, ensure};
 use crate::scene::view::Selection;
-use crate::scene::{Place, Scene, Source};
+use crate::scene::{Object, Place, Scene, Source};
 
 /// Whether a pattern matches the name or the path of an object, or of one above it.
 pub fn matches(pattern: &str, path: &str) -> bool {
@@ -29,11 +29,12 @@ pub fn select(source: Box<dyn Source + Send>, patterns: &[String]) -> Result<Box
         return Ok(source);
     }
     let (scene, mut chosen) = (source.scene(), Vec::new());
-    let places = scene.places()?;
-    // What lies within an instance comes with the whole instance.
+    let places = scene.prototype_places()?;
+    // What lies within an instance or a point instancer comes with the whole of that.
+    let is_whole = |object: &Object| object.instance_of.is_some() || object.instancer.is_some();
     let owner = |place: usize| {
         let lineage = Place::lineage(&places, place).map(|it| it.named);
-        lineage.filter(|&object| scene.objects[object].instance_of.is_some()).last().unwrap_or(places[place].named)
+        lineage.filter(|&object| is_whole(&scene.objects[object])).last().unwrap_or(places[place].named)
     };
     for pattern in patterns {
         let paths = |place: usize| [scene.place_path(&places, place), scene.path(places[place].object)];

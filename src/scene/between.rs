@@ -3,41 +3,86 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use super::{Action, Frame, Source, Timing, Usage, Value, Vertices};
+use super::{Action, Frame, Source, Timing, Usage, Value, Vertices, find_frame};
 use crate::error::Result;
 use crate::math::{dot, mix};
 
-/// A frame in which each `wanted` property with keys has a value, as a player would show it.
+/// A frame in which each `wanted` property has the value that a player would show: between keys, through an alias, or
+/// none in a gap.
 ///
 /// Floats are interpolated linearly, and quaternions along the arc. All else holds, as do arrays that change length.
 pub fn filled(source: &mut dyn Source, index: usize, wanted: &[bool]) -> Result<Frame> {
-    let mut frame = source.part(index, wanted)?;
-    let mut gaps = BTreeMap::<[usize; 2], Vec<usize>>::new();
-    for (property, declared) in source.scene().properties.iter().enumerate() {
-        if wanted[property] && declared.timing == Timing::Keys && frame.values[property].is_none() {
-            let keys = source.keys(property);
-            let after = keys.partition_point(|&key| key < index);
-            if let Some((&before, &after)) = keys.get(after.saturating_sub(1)).zip(keys.get(after).or(keys.last())) {
-                gaps.entry([before, after]).or_default().push(property);
-            }
-        }
+    let properties = source.scene().properties.iter().enumerate().filter(|&(index, _)| wanted[index]);
+    let with_faces = Vec::from_iter(properties.filter_map(|(index, it)| Some((index, it.alias.as_ref()?.faces?))));
+    let mut wanted = wanted.to_vec();
+    with_faces.iter().flat_map(|(_, faces)| faces.properties()).for_each(|list| wanted[list] = true);
+
+    let mut frame = interpolated(source, index, &wanted)?;
+    for (value, property) in frame.values.iter_mut().zip(&source.scene().properties) {
+        value.take_if(|_| property.is_in_gap(frame.time));
     }
-    for (keys, properties) in gaps {
-        let mut only = vec![false; wanted.len()];
-        properties.iter().for_each(|&property| only[property] = true);
-        let (before, after) = (source.part(keys[0], &only)?, source.part(keys[1], &only)?);
-        let share = (frame.time - before.time) / (after.time - before.time);
-        let operations = source.scene().objects.iter().flat_map(|object| &object.operations);
-        let arcs: HashSet<usize> =
-            operations.filter(|step| step.action == Action::Quaternion).map(|step| step.property).collect();
-        for property in properties {
-            let pair = before.values[property].as_ref().zip(after.values[property].as_ref());
-            let turns = arcs.contains(&property) || source.scene().properties[property].usage == Usage::Rotation;
-            frame.values[property] =
-                pair.map(|(a, b)| if turns { turn(a, b, share) } else { interpolate(a, b, share) });
+    for (property, faces) in with_faces {
+        let [sizes, corners] = [faces.sizes, faces.corners].map(|list| frame.values[list?].clone());
+        if let Some(Value::Vertices(vertices)) = &mut frame.values[property] {
+            vertices.topology = faces.topology(vertices.topology.vertices(), sizes.as_ref(), corners.as_ref());
         }
     }
     Ok(frame)
+}
+
+/// The same by the samples alone, as if there were no gaps and an alias had its original's faces.
+pub(crate) fn interpolated(source: &mut dyn Source, index: usize, wanted: &[bool]) -> Result<Frame> {
+    let mut frame = source.part(index, wanted)?;
+    // Properties that lie between the same two frames are read together.
+    let mut by_frames = BTreeMap::<[usize; 2], Vec<(usize, f64)>>::new();
+    for property in (0..wanted.len()).filter(|&it| wanted[it] && frame.values[it].is_none()) {
+        if let Some((frames, time)) = frames_around(source, property, index) {
+            by_frames.entry(frames).or_default().push((property, time));
+        }
+    }
+    let operations = source.scene().objects.iter().flat_map(|object| &object.operations);
+    let quaternions = operations.filter(|step| !by_frames.is_empty() && step.action == Action::Quaternion);
+    let arcs: HashSet<usize> = quaternions.map(|step| step.property).collect();
+    for ([first, last], properties) in by_frames {
+        let mut only = vec![false; wanted.len()];
+        properties.iter().for_each(|&(property, _)| only[source.scene().original(property)] = true);
+        let before = source.part(first, &only)?;
+        let after = if first == last { None } else { Some(source.part(last, &only)?) };
+        for (property, time) in properties {
+            let original = source.scene().original(property);
+            let turns = arcs.contains(&property) || source.scene().properties[property].usage == Usage::Rotation;
+            let Some(a) = &before.values[original] else { continue };
+            frame.values[property] = match &after {
+                None => Some(a.clone()),
+                Some(after) => {
+                    let share = (time - before.time) / (after.time - before.time);
+                    after.values[original]
+                        .as_ref()
+                        .map(|b| if turns { turn(a, b, share) } else { interpolate(a, b, share) })
+                }
+            };
+        }
+    }
+    Ok(frame)
+}
+
+/// The two frames whose samples give a property's value in a frame that lacks one, and the time between them.
+fn frames_around(source: &dyn Source, property: usize, index: usize) -> Option<([usize; 2], f64)> {
+    let times = source.times();
+    let declared = &source.scene().properties[property];
+    let time = declared.alias.as_ref().map_or(times[index], |alias| alias.original_time(times[index]));
+    let frame = if time == times[index] { Some(index) } else { find_frame(times, time) };
+    match declared.timing {
+        Timing::Constant => declared.alias.is_some().then_some(([index; 2], time)),
+        Timing::Frames => declared.alias.as_ref().and(frame).map(|frame| ([frame; 2], time)),
+        Timing::Keys => {
+            let time = frame.map_or(time, |frame| times[frame]);
+            let keys = source.keys(source.scene().original(property));
+            let before = keys.get(keys.partition_point(|&key| times[key] <= time).saturating_sub(1))?;
+            let after = keys.get(keys.partition_point(|&key| times[key] < time)).or(keys.last())?;
+            Some(([*before, *after], time))
+        }
+    }
 }
 
 /// The value at a share of the way from `a` to `b`; `a` itself if they cannot be mixed.
@@ -67,7 +112,7 @@ pub(crate) fn weights(a: &Value, b: &Value, share: f64, is_quaternion: bool) -> 
 }
 
 /// The weights of the two quaternions that start at `first`, at a share of the shorter arc between them.
-fn arc(a: &Value, b: &Value, first: usize, share: f64) -> Option<[f64; 2]> {
+pub(super) fn arc(a: &Value, b: &Value, first: usize, share: f64) -> Option<[f64; 2]> {
     let [a, b] = [a, b].map(|value| std::array::from_fn::<_, 4, _>(|at| value.number(first + at).unwrap_or_default()));
     let (cosine, angle) = (dot(a, b), dot(a, b).abs().min(1.0).acos());
     let weight = |share: f64| if angle < 1e-6 { share } else { (share * angle).sin() / angle.sin() };

@@ -1,26 +1,33 @@
 //! What an animation is: a tree of objects whose properties are sampled frame by frame.
 
+mod alias;
 mod between;
 mod clip;
 mod frame;
+pub(crate) mod instancer;
 mod mesh;
 mod object;
+mod place;
 mod property;
 mod timeline;
 mod topology;
 mod transform;
 pub mod view;
 
-pub(crate) use between::weights;
+pub use alias::{Alias, FaceLists};
 pub use between::{filled, interpolate};
+pub(crate) use between::{interpolated, weights};
 pub use clip::Clip;
 pub use frame::{Frame, Sink, Source, Value, Vertices};
+pub use instancer::{Instance, Instancer, Prototype};
 pub use mesh::{Corners, Mesh, Primitive};
 pub use object::{Object, Shape};
+pub(crate) use place::PLACES;
+pub use place::Place;
 pub use property::*;
 pub use timeline::{FRAME_SLACK, find_frame};
 pub use topology::Topology;
-pub use transform::{Action, Operation, Place};
+pub use transform::{Action, Operation};
 
 use crate::error::{Result, ensure};
 pub use crate::math::affine::Affine;
@@ -75,7 +82,19 @@ impl Scene {
     pub fn add_property(&mut self, object: usize, name: &str, kind: Kind, channels: usize) -> usize {
         let (name, scope) = (name.into(), if kind.is_lossy() { Scope::Vertex } else { Scope::Object });
         let (usage, indices, timing, native) = (Usage::Plain, None, Timing::Frames, Vec::new());
-        self.properties.push(Property { object, name, kind, channels, usage, scope, indices, timing, native });
+        self.properties.push(Property {
+            object,
+            name,
+            kind,
+            channels,
+            usage,
+            scope,
+            indices,
+            timing,
+            gaps: Vec::new(),
+            alias: None,
+            native,
+        });
         self.properties.len() - 1
     }
 
@@ -94,6 +113,11 @@ impl Scene {
         self.first_of_each(Property::is_positions)
     }
 
+    /// The same, without aliases.
+    pub fn stored_positions(&self) -> Vec<Option<usize>> {
+        self.first_of_each(|property| property.is_positions() && property.alias.is_none())
+    }
+
     fn first_of_each(&self, is_wanted: impl Fn(&Property) -> bool) -> Vec<Option<usize>> {
         let mut found = vec![None; self.objects.len()];
         let wanted = self.properties.iter().enumerate().filter(|(_, property)| is_wanted(property));
@@ -101,17 +125,31 @@ impl Scene {
         found
     }
 
-    /// The properties that are compressed within a tolerance.
+    /// The properties that are compressed within a tolerance. Aliases are not among them.
     pub fn lossy(&self) -> impl Iterator<Item = usize> {
-        (0..self.properties.len()).filter(|&property| self.properties[property].kind.is_lossy())
+        let is_lossy = |property: &Property| property.kind.is_lossy() && property.alias.is_none();
+        (0..self.properties.len()).filter(move |&property| is_lossy(&self.properties[property]))
     }
 
-    /// For each object, those whose parent it is.
+    /// The property that has a property's samples: itself, unless it is an alias.
+    pub fn original(&self, property: usize) -> usize {
+        self.properties[property].alias.as_ref().map_or(property, |alias| alias.original)
+    }
+
+    /// The objects without a parent, in their [order](Object::order).
+    pub fn roots(&self) -> Vec<usize> {
+        let mut roots = Vec::from_iter((0..self.objects.len()).filter(|&it| self.objects[it].parent.is_none()));
+        roots.sort_by_key(|&root| self.objects[root].order);
+        roots
+    }
+
+    /// For each object, those whose parent it is, in their [order](Object::order).
     pub fn children(&self) -> Vec<Vec<usize>> {
         let mut children = vec![Vec::new(); self.objects.len()];
         for (child, object) in self.objects.iter().enumerate() {
             object.parent.iter().for_each(|&parent| children[parent].push(child));
         }
+        children.iter_mut().for_each(|children| children.sort_by_key(|&child| self.objects[child].order));
         children
     }
 
@@ -122,11 +160,7 @@ impl Scene {
 
     /// An object's name after those of its parents, with `/` between them.
     pub fn path(&self, object: usize) -> String {
-        self.join_names(self.lineage(object))
-    }
-
-    fn join_names(&self, lineage: impl Iterator<Item = usize>) -> String {
-        let mut names: Vec<&str> = lineage.map(|object| self.objects[object].name.as_str()).collect();
+        let mut names: Vec<&str> = self.lineage(object).map(|object| self.objects[object].name.as_str()).collect();
         names.reverse();
         names.join("/")
     }
@@ -163,6 +197,29 @@ impl Scene {
             ensure!(allowed.contains(channels), BadArgument, "{name:?} has {channels} channels, not {allowed:?}");
             let indexed = indices.is_none_or(|indices| kind_of(indices) == Some(Kind::Integer));
             ensure!(indexed, BadArgument, "the indices of {name:?} are not integers");
+        }
+        self.validate_composition()
+    }
+
+    fn validate_composition(&self) -> Result<()> {
+        let is_property = |property: usize| property < self.properties.len();
+        for Object { name, sources, instancer, .. } in &self.objects {
+            let prototypes = instancer.iter().flat_map(|it| &it.prototypes).filter_map(|prototype| prototype.object);
+            let is_linked = sources.iter().copied().chain(prototypes).all(|object| object < self.objects.len())
+                && instancer.iter().flat_map(Instancer::properties).all(is_property);
+            ensure!(is_linked, BadArgument, "object {name:?} refers to an object or a property that is missing");
+        }
+        for property in &self.properties {
+            let Some(alias) = &property.alias else { continue };
+            let form = |property: &Property| (property.kind, property.channels, property.timing);
+            let original = self.properties.get(alias.original).filter(|original| original.alias.is_none());
+            let is_list = |list: usize| is_property(list) && self.properties[list].kind == Kind::Integer;
+            let is_sound = original.is_some_and(|original| form(original) == form(property))
+                && alias.offset.is_finite()
+                && alias.scale.is_normal()
+                && alias.scale > 0.0
+                && alias.faces.is_none_or(|faces| property.is_positions() && faces.properties().all(is_list));
+            ensure!(is_sound, BadArgument, "the alias {:?} does not fit its original", property.name);
         }
         Ok(())
     }

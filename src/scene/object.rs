@@ -1,6 +1,6 @@
 //! A node of the scene's tree.
 
-use super::Operation;
+use super::{Instancer, Operation};
 
 /// A named node of the scene's tree.
 #[derive(Clone, Debug, PartialEq)]
@@ -9,11 +9,17 @@ pub struct Object {
     pub name: String,
     /// An earlier object.
     pub parent: Option<usize>,
+    /// Siblings show by this number, and those with the same number by their index.
+    pub order: usize,
     /// Another object, whose geometry and children this one shows in its own place.
     /// That object's operations apply if this one has none.
     pub instance_of: Option<usize>,
     /// Whether it, and all below it, shows only through instances.
     pub prototype: bool,
+    /// The instances that it scatters, if it is a point instancer.
+    pub instancer: Option<Instancer>,
+    /// The objects whose `native` fields it is composed of, the strongest first. Empty if it has only its own.
+    pub sources: Vec<usize>,
     /// What its properties describe.
     pub shape: Shape,
     /// Whether its faces wind clockwise, seen from outside.
@@ -30,7 +36,7 @@ pub struct Object {
 }
 
 /// What an object's properties describe.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Shape {
     /// A place in the tree, with no geometry.
     #[default]
@@ -55,8 +61,11 @@ impl Object {
         Self {
             name: name.into(),
             parent,
+            order: 0,
             instance_of: None,
             prototype: false,
+            instancer: None,
+            sources: Vec::new(),
             shape,
             clockwise: false,
             operations: Vec::new(),

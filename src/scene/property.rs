@@ -1,6 +1,6 @@
 //! A typed array of an object, and the names that mean the same in every format.
 
-use super::Value;
+use super::{Alias, FRAME_SLACK, Value};
 
 /// An object's vertices: [`Kind::Vertex`], 3 channels.
 pub const POSITIONS: &str = "positions";
@@ -30,7 +30,7 @@ pub const RESERVED: [&str; 10] = [POSITIONS, NORMALS, UVS, COLOURS, VELOCITIES, 
 pub const MAX_CHANNELS: usize = 4;
 
 /// One typed array of an object, with sample times of its own.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Property {
     /// An index into [`Scene::objects`](super::Scene::objects).
     pub object: usize,
@@ -48,6 +48,10 @@ pub struct Property {
     pub indices: Option<usize>,
     /// What it is in a frame without a sample.
     pub timing: Timing,
+    /// From each start up to its end it shows no value, whatever samples it has. The times increase.
+    pub gaps: Vec<[f64; 2]>,
+    /// The samples of another property that it shows, if it has none of its own.
+    pub alias: Option<Alias>,
     /// What else the scene's [`origin`](super::Scene::origin) format says about it.
     pub native: Vec<u8>,
 }
@@ -72,7 +76,7 @@ pub enum Kind {
 }
 
 /// What an attribute's numbers are for, so that another format can label them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Usage {
     /// Anything.
     Plain,
@@ -85,7 +89,7 @@ pub enum Usage {
 }
 
 /// The part of an object that an element belongs to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Scope {
     /// The whole, or nothing in particular.
     Object,
@@ -109,6 +113,18 @@ pub enum Timing {
 }
 
 impl Property {
+    /// Whether it is the same at all times.
+    pub fn is_constant(&self) -> bool {
+        self.timing == Timing::Constant && self.gaps.is_empty()
+    }
+
+    /// Whether a time lies in one of its gaps.
+    pub fn is_in_gap(&self, time: f64) -> bool {
+        // An edge that a time offset has moved may lie just after its frame.
+        let time = time + FRAME_SLACK;
+        self.gaps.get(self.gaps.partition_point(|&[_, end]| end <= time)).is_some_and(|&[start, _]| start <= time)
+    }
+
     /// Whether it holds its object's vertices.
     pub fn is_positions(&self) -> bool {
         (self.kind, self.channels) == (Kind::Vertex, 3) && self.name == POSITIONS

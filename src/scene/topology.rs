@@ -1,6 +1,6 @@
 //! The faces of a mesh.
 
-use super::Scope;
+use super::{Scope, Value};
 use crate::error::{Result, bail, ensure};
 
 /// A vertex count and polygons of any size. Faces may be degenerate, non-manifold or absent.
@@ -20,6 +20,19 @@ impl Topology {
             bail!(BadArgument, "a face uses vertex {stray}, but there are {vertices} vertices");
         }
         Ok(Self { vertices, sizes, corners })
+    }
+
+    /// The faces that lists of integers give, or none if those do not fit. Without `corners`, vertices come in turn.
+    pub(crate) fn from_lists(vertices: usize, sizes: Option<&Value>, corners: Option<&Value>) -> Self {
+        let unsigned = |list: &Value| -> Option<Vec<u32>> {
+            list.integers()?.iter().map(|&number| u32::try_from(number).ok()).collect()
+        };
+        let faces = || {
+            let sizes = unsigned(sizes?)?;
+            let corners = corners.map_or_else(|| Some((0..vertices as u32).collect()), unsigned)?;
+            Self::new(vertices, sizes, corners).ok()
+        };
+        faces().unwrap_or(Self::points(vertices))
     }
 
     /// Triangles, from the vertices at their corners.

@@ -5,7 +5,7 @@ use super::*;
 #[test]
 fn a_scene_from_another_format_becomes_a_layer() {
     let folder = Folder::with("a.usda", SHOT);
-    let mut source = folder.clip("a.usda");
+    let mut source = view::Expanded::new(Box::new(folder.clip("a.usda"))).unwrap();
     let (mut scene, all) = (source.scene().clone(), vec![true; source.scene().properties.len()]);
     let frames: Vec<Frame> = (0..source.times().len()).map(|index| filled(&mut source, index, &all).unwrap()).collect();
     let (flag, odd) = (object(&scene, "World/Flag"), property(&scene, "World/Values", "odd"));
@@ -13,6 +13,7 @@ fn a_scene_from_another_format_becomes_a_layer() {
     (scene.origin, scene.objects[flag].name) = ("other".into(), "1 flag".into());
     (scene.objects[camera].name, scene.objects[paint].name) = ("_1_flag".into(), "_1_flag".into());
     scene.objects.iter_mut().filter(|object| object.shape == Shape::Other).for_each(|it| it.shape = Shape::Group);
+    scene.objects.iter_mut().for_each(|object| object.order = 0);
     let mut with_stranger = scene.clone();
     with_stranger.objects.push(Object::new("stranger", None, Shape::Other));
     write(&Clip::new(with_stranger, frames.clone()), &folder.path("b.usdc")).unwrap();
@@ -36,10 +37,16 @@ fn a_scene_from_another_format_becomes_a_layer() {
         let wanted = frames.iter().find(|frame| frame.time == found.time).unwrap();
         assert_eq!(made.world(&made_places, &found), scene.world(&places, wanted));
         for name in [POSITIONS, NORMALS, UVS, COLOURS, VELOCITIES, WIDTHS, IDS, VISIBLE, FACES] {
-            let values = |scene: &Scene, frame: &Frame| {
-                scene.named(name).into_iter().map(|it| frame.values[it?].clone()).collect::<Vec<_>>()
+            let values = |scene: &Scene, places: &[Place], frame: &Frame| {
+                let named = scene.named(name);
+                places.iter().map(|place| frame.values[named[place.object]?].clone()).collect::<Vec<_>>()
             };
-            assert_eq!(values(&made, &found), values(&scene, wanted), "{name} at {}", found.time);
+            assert_eq!(
+                values(&made, &made_places, &found),
+                values(&scene, &places, wanted),
+                "{name} at {}",
+                found.time
+            );
         }
     }
 }

@@ -79,7 +79,7 @@ fn damaged_native_fields_give_errors() {
     let clip = folder.clip("a.usda");
     for round in 0..600 {
         let mut scene = clip.scene().clone();
-        let objects = scene.objects.iter_mut().map(|object| &mut object.native);
+        let objects = scene.objects.iter_mut().map(|object| &mut object.native).filter(|native| !native.is_empty());
         let mut natives: Vec<_> = objects.chain([&mut scene.native]).collect();
         natives
             .extend(scene.properties.iter_mut().map(|it| &mut it.native).filter(|it| round % 4 == 0 && !it.is_empty()));

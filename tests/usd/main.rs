@@ -2,12 +2,15 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod composition;
 mod conversions;
 mod exchange;
 mod external;
 mod inputs;
+mod instancers;
 mod meaning;
 mod spellings;
+mod shown;
 mod times;
 mod trips;
 

@@ -62,8 +62,8 @@ fn all_that_enlarges_a_mesh_shows_in_its_stretch() {
         ("World/Flag", 1.0),
         ("World/Forest/Tree", 30.0),
         ("World/Choice/Sparks", 25.0),
-        // An instance overrides its scale of 0.5 with 40.
-        ("Library/Leaf/Blade", 80.0),
+        // An override scales it by 40, which the scene's transforms show.
+        ("Library/Leaf/Blade", 1.0),
     ] {
         let found = clip.scene().objects[object(clip.scene(), path)].stretch;
         assert!((found / wanted - 1.0).abs() < 1e-3, "{path}: {found}");
@@ -87,14 +87,16 @@ fn a_scale_that_usd_may_not_apply_loosens_no_tolerance() {
         ("Xform \"a\"", &scale(".timeSamples = { 1: (0.125, 0.125, 0.125), 2: None }"), 1.0),
         ("\"a\" (references = </small>)", "float3 xformOp:scale = None\n", 1.0),
         ("\"a\" (references = </small>)", "uniform token[] xformOpOrder = None\n", 1.0),
-        ("Xform \"a\"", variants, 4.0),
+        ("Xform \"a\" (variantSets = \"v\")", variants, 4.0),
     ] {
         let layer = format!("#usda 1.0\n{classes}\ndef {head} {{ {lines}{mesh} }}");
-        let clip = Folder::with("a.usda", layer).clip("a.usda");
-        let (scene, places) = (clip.scene(), clip.scene().places().unwrap());
+        let mut clip = Folder::with("a.usda", layer).clip("a.usda");
+        let scene = &clip.scene().clone();
+        let places = scene.places().unwrap();
+        let last = clip.times().len() - 1;
+        let frame = filled(&mut clip, last, &scene.movers()).unwrap();
         let place = places.iter().position(|place| place.object == object(scene, "a/m")).unwrap();
-        let found =
-            scene.world(&places, &clip.frames()[0])[place].stretch() * scene.objects[places[place].object].stretch;
+        let found = scene.world(&places, &frame)[place].stretch() * scene.objects[places[place].object].stretch;
         assert!((found / wanted - 1.0).abs() < 1e-3, "{head} {lines}: {found}");
     }
 }

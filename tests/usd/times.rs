@@ -53,13 +53,16 @@ fn a_value_holds_until_a_block_and_the_block_until_the_next() {
 }
 
 #[test]
-fn a_time_offset_is_noted_where_it_is_lost() {
+fn a_time_offset_is_noted_where_its_frames_are_cut_off() {
     let moving = "def Points \"p\" { point3f[] points.timeSamples = { 1: [(0, 0, 0)], 9: [(1, 1, 1)] } }";
     let folder =
         Folder::with("a.usda", format!("#usda 1.0\n{moving}\ndef \"late\" (references = </p> (offset = 4)) {{}}"));
-    assert!(folder.compress("a.usda", 0.0).contains("time offsets"));
+    folder.compress("a.usda", 0.0);
     assert!(!folder.ok("decompress a.i3d -o b.usda").contains("time offset"));
     assert!(folder.ok("decompress a.i3d -o c.usda --frames 5-9").contains("widen --frames"));
+    assert!(!folder.ok("decompress a.i3d -o c.npy --frames 5-9").contains("widen --frames"));
+    folder.ok("compress a.usda -o part.i3d --frames 5-9 --adapter cpu");
+    assert!(folder.ok("decompress part.i3d -o d.npy").contains("widen --frames"));
 }
 
 #[test]

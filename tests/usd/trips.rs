@@ -56,7 +56,7 @@ fn empty_extents_and_blocked_points_gain_nothing() {
 
 #[test]
 fn instances_are_stored_once_and_a_chosen_one_hides_its_source() {
-    let copy = "def \"Copy\" (instanceable = true; references = </Set/Prop>; prepend payload = </Other>) {}";
+    let copy = "def \"Copy\" (instanceable = true; references = </Set/Prop>) { rel friend = </Other> }";
     let prop = format!("def Xform \"Prop\" {{ def Mesh \"Body\" {{ {TRIANGLE} }} }}");
     let other = format!("def Mesh \"Other\" {{ {TRIANGLE} }}");
     let layer = format!("#usda 1.0\n(defaultPrim = \"Other\")\ndef \"Set\" {{ {prop} }}\n{copy}\n{other}");
@@ -73,7 +73,7 @@ fn instances_are_stored_once_and_a_chosen_one_hides_its_source() {
     };
     assert_eq!(shown("all.usdc"), (2, "Set/Prop/Body Copy/Body Other".into()));
     assert_eq!(shown("one.usda"), (1, "Copy/Body".into()));
-    assert!(["defaultPrim", "payload"].iter().all(|field| !folder.text("one.usda").contains(field)));
+    assert!(!folder.text("one.usda").contains("defaultPrim"));
 }
 
 #[test]
@@ -92,8 +92,10 @@ fn boxes_grow_around_points_that_moved_and_no_further() {
     let meshes = [mesh("tight", "[(0, 0, 0), (1, 1, 0)]"), mesh("loose", "[(-2, -2, -2), (1, 2, 2)]")].join("\n");
     let scale = "float3 xformOp:scale = (2, 2, 2)\nuniform token[] xformOpOrder = [\"xformOp:scale\"]";
     let hint = "float3[] extentsHint = [(0, 0, 0), (2, 2, 0)]";
-    let folder =
-        Folder::with("a.usda", format!("#usda 1.0\ndef \"a\" {{ {hint}\ndef \"b\" {{ {scale}\n{meshes} }} }}"));
+    let folder = Folder::with(
+        "a.usda",
+        format!("#usda 1.0\ndef Xform \"a\" {{ {hint}\ndef Xform \"b\" {{ {scale}\n{meshes} }} }}"),
+    );
     assert_lines(&folder.printed("a.usda"), &[hint, "[(0, 0, 0), (1, 1, 0)]", "[(-2, -2, -2), (1, 2, 2)]"]);
 
     let clip = folder.clip("a.usda");

@@ -80,6 +80,7 @@ impl<R: Read + Seek> Player<R> {
         let found = self.decoder.mesh(object, time)?.zip(self.decoder.positions(object));
         let Some((mesh, property)) = found else { return Ok(None) };
         let Some((at, heading)) = self.decoder.seek(property, time)? else { return Ok(None) };
+        let property = self.decoder.index.scene.original(property);
         let out = target.bind(self.shaders.device(), mesh.vertices())?;
         let emitter = match &mut self.emitters[object] {
             Some(emitter) if Arc::ptr_eq(&emitter.mesh, &mesh) => emitter,

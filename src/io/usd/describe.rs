@@ -21,7 +21,10 @@ pub fn describe(scene: &Scene, frames: &[Frame], exchange: &mut Exchange) -> Res
         }
     }
     for (object, positions) in scene.positions().into_iter().enumerate() {
-        let (prim, properties) = (&prims[object], &properties[object]);
+        let sources = Vec::from_iter(scene.objects[object].sources.iter().map(|&source| &prims[source]));
+        let composed = (positions.is_some() && !sources.is_empty()).then(|| Prim::flatten(&sources));
+        let prim = composed.as_ref().unwrap_or(&prims[object]);
+        let properties = &properties[object];
         if let Some(positions) = positions.filter(|_| prim.schema() == "NurbsCurves") {
             exchange.geometries[object] = Some(nurbs(positions, properties, frames));
         }

@@ -1,6 +1,6 @@
 //! One layer in memory, the same for text and binary files, and in no way tied to a version of `openusd`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use super::types::{Type, Typed};
@@ -153,6 +153,12 @@ impl Layer {
         self.fields.number(name).filter(|number| *number > 0.0 && number.is_finite())
     }
 
+    /// Whether a prim shows another of this layer at other times.
+    pub fn shifts_time(&self) -> bool {
+        let mut links = self.prims.iter().flat_map(Prim::links);
+        links.any(|link| link.asset.is_empty() && (link.offset != 0.0 || link.scale != 1.0))
+    }
+
     /// Each prim's path, such as `/a{set=variant}b`.
     pub fn paths(&self) -> Vec<String> {
         let mut paths: Vec<String> = Vec::with_capacity(self.prims.len());
@@ -195,6 +201,41 @@ impl Prim {
 
     pub fn member(&self, name: &str) -> Option<&Member> {
         self.members.iter().find(|member| member.name == name)
+    }
+
+    /// Its attribute of this name, if that has samples or a default. A block counts, and hides weaker opinions.
+    pub fn valued_member(&self, name: &str) -> Option<&Member> {
+        self.member(name).filter(|it| !it.fields.samples().is_empty() || it.fields.contains_key(DEFAULT))
+    }
+
+    /// The type and the attributes that some specs give together, the strongest first. Samples keep their own times.
+    pub fn flatten(specs: &[&Self]) -> Self {
+        let mut flat = Self::default();
+        let schema = specs.iter().map(|spec| spec.schema()).find(|schema| !schema.is_empty());
+        flat.fields.extend(schema.map(|schema| ("typeName".into(), Datum::token(schema))));
+        let mut seen = HashSet::new();
+        let attributes = specs.iter().flat_map(|spec| &spec.members).filter(|member| !member.is_relationship);
+        for Member { name, .. } in attributes.filter(|member| seen.insert(&member.name)) {
+            let mut fields = Fields::new();
+            for member in specs.iter().rev().filter_map(|spec| spec.member(name)) {
+                fields.extend(member.fields.clone());
+            }
+            // Metadata resolves field by field, but the default and the samples come from one spec.
+            if let Some(strongest) = specs.iter().find_map(|spec| spec.valued_member(name)) {
+                for field in ["typeName", DEFAULT, SAMPLES] {
+                    fields.remove(field);
+                    fields.extend(strongest.fields.get(field).map(|datum| (field.into(), datum.clone())));
+                }
+            }
+            flat.members.push(Member { name: name.clone(), is_relationship: false, fields });
+        }
+        flat
+    }
+
+    /// Its references and payloads.
+    pub fn links(&self) -> impl Iterator<Item = &Link> {
+        let lists = ARCS.iter().filter_map(|&arc| self.fields.get(arc)).flat_map(Datum::added);
+        lists.flat_map(|list| if let Datum::Links(links) = list { &links[..] } else { &[] })
     }
 
     /// The strings of an attribute that should not vary.

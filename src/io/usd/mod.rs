@@ -1,7 +1,8 @@
 //! Universal Scene Description: one layer as text or binary, or a package. docs/usd.md says what is kept.
 //!
 //! `text` and `binary` turn bytes into `specs` and back, with the `openusd` crate. A `layer` is those specs as a
-//! tree. `read` makes a scene of a layer, and `write` a layer of a scene. Nothing is composed, so arcs stay arcs.
+//! tree. `read` makes a scene of a layer, and `write` a layer of a scene. The scene shows the composed stage,
+//! and keeps the specs, so arcs stay arcs.
 
 mod binary;
 mod bounds;

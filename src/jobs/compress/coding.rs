@@ -210,5 +210,8 @@ fn make_exact(scene: &mut Scene, tolerances: &mut BTreeMap<usize, f64>) -> Vec<u
         scene.properties[*property].kind = Kind::Float;
         tolerances.remove(property);
     }
+    for property in 0..scene.properties.len() {
+        scene.properties[property].kind = scene.properties[scene.original(property)].kind;
+    }
     exact
 }

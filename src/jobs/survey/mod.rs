@@ -14,7 +14,7 @@ use surveyor::surveyed;
 
 use super::{FrameRange, frames, transforms};
 use crate::error::Result;
-use crate::scene::{Affine, Frame, Place, Property, Source, Timing, filled};
+use crate::scene::{Affine, Frame, Place, Property, Source, filled};
 
 /// What a few frames of a source, and its transforms in all frames, say about it.
 pub struct Survey {
@@ -31,8 +31,8 @@ pub struct Survey {
 
 impl Survey {
     pub fn new(source: &mut dyn Source) -> Result<Self> {
-        let places = source.scene().places()?;
-        let positions = source.scene().positions();
+        let places = source.scene().stored_places()?;
+        let positions = source.scene().stored_positions();
         let mut sights = vec![Vec::new(); positions.len()];
         for (number, place) in places.iter().enumerate().filter(|(_, place)| positions[place.object].is_some()) {
             sights[place.object].push(Sight::new(Some(number)));
@@ -55,10 +55,8 @@ impl Survey {
     /// Reads the transforms of every frame, since one frame's scale is enough to break the bound.
     fn find_stretches(&mut self, source: &mut dyn Source) -> Result<()> {
         let movers = source.scene().movers();
-        let timings =
-            || source.scene().properties.iter().zip(&movers).filter(|(_, moves)| **moves).map(|(it, _)| it.timing);
-        let frames =
-            if timings().any(|timing| timing != Timing::Constant) { usize::MAX } else { timings().count().min(1) };
+        let read = || source.scene().properties.iter().zip(&movers).filter(|(_, moves)| **moves).map(|(it, _)| it);
+        let frames = if read().all(Property::is_constant) { read().count().min(1) } else { usize::MAX };
         for index in 0..frames.min(source.times().len()) {
             let frame = filled(source, index, &movers)?;
             let maps = source.scene().world(&self.places, &frame);
@@ -79,7 +77,8 @@ impl Survey {
 ///
 /// It is one that a survey reads anyway, so that the margins which follow from those are the same for every range.
 pub fn typical_frame(source: &mut dyn Source, range: Option<FrameRange>) -> (Frame, usize) {
-    let (times, wanted) = (source.times(), vec![true; source.scene().properties.len()]);
+    let times = source.times();
+    let wanted = Vec::from_iter(source.scene().properties.iter().map(|property| property.alias.is_none()));
     let chosen = frames::select(times, range).unwrap_or_default();
     let nearest = surveyed(times.len()).min_by_key(|index| index.abs_diff(chosen.start.midpoint(chosen.end)));
     let frame = nearest.and_then(|index| filled(source, index, &wanted).ok());

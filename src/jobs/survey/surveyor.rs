@@ -50,7 +50,7 @@ struct Surveyor<'a> {
 /// Fills in each object's sights, and gives each property's range.
 pub fn survey(source: &mut dyn Source, places: &[Place], sights: &mut [Vec<Sight>]) -> Vec<Range> {
     let frames = source.times().len();
-    let positions = source.scene().positions();
+    let positions = source.scene().stored_positions();
     let seen = vec![Seen::default(); source.scene().properties.len()];
     let mut surveyor = Surveyor { source, places, sights, positions, seen, first_frame: None };
     surveyor.visit(surveyed(frames), |_| true);
@@ -90,7 +90,9 @@ impl Surveyor<'_> {
 
     /// Looks at some objects in some frames.
     fn visit(&mut self, frames: impl Iterator<Item = usize>, has: impl Fn(usize) -> bool) {
-        let is_seen = |(_, property): &(usize, &Property)| property.kind == Kind::Vertex && has(property.object);
+        let is_seen = |(_, property): &(usize, &Property)| {
+            property.kind == Kind::Vertex && property.alias.is_none() && has(property.object)
+        };
         let properties = self.source.scene().properties.iter().enumerate().filter(is_seen);
         let properties: Vec<usize> = properties.map(|(index, _)| index).collect();
         // A constant is measured once, though its transform may change.

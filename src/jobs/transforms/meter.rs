@@ -15,7 +15,7 @@ pub struct Meter {
 
 impl Meter {
     pub fn new(scene: &Scene) -> Result<Self> {
-        let (places, positions) = (scene.places()?, scene.positions());
+        let (places, positions) = (scene.stored_places()?, scene.positions());
         let carried = places.iter().enumerate().filter_map(|(number, place)| {
             let mut lineage = std::iter::successors(Some(number), |&place| places[place].parent);
             Some([number, positions[place.object]?, lineage.find(|&it| scene.objects[places[it].mover].slack > 0.0)?])

@@ -20,7 +20,7 @@ pub const TRANSFORMS: &str = "transforms";
 /// The properties of an object's operations that change.
 fn moving(scene: &Scene, object: usize) -> Vec<usize> {
     let mut properties: Vec<usize> = scene.objects[object].operations.iter().map(|step| step.property).collect();
-    properties.retain(|&property| scene.properties[property].timing != Timing::Constant);
+    properties.retain(|&property| !scene.properties[property].is_constant());
     properties.sort_unstable();
     properties.dedup();
     properties
@@ -39,11 +39,19 @@ pub fn rounded(scene: &Scene) -> Vec<bool> {
 pub fn carriers(source: &dyn Source, places: &[Place]) -> Vec<Option<usize>> {
     let (scene, mut carriers) = (source.scene(), Vec::<Option<usize>>::new());
     let (positions, mut is_unfit) = (scene.positions(), vec![false; scene.objects.len()]);
+    // Numbers that aliases share move other geometry too, and those with gaps do not always apply.
+    for (index, property) in scene.properties.iter().enumerate() {
+        if (property.alias.is_some() || !property.gaps.is_empty()) && !property.is_constant() {
+            is_unfit[property.object] = true;
+            is_unfit[scene.properties[scene.original(index)].object] = true;
+        }
+    }
     for (number, place) in places.iter().enumerate() {
         let (above, own) = (place.parent.and_then(|parent| carriers[parent]), moving(scene, place.mover));
         let carrier = if own.is_empty() { above } else { Some(number) };
         let is_rigid = positions[place.object].is_none_or(|it| scene.properties[it].timing == Timing::Constant);
-        let is_plain = scene.objects[place.object].shape != Shape::Other && scene.objects[place.object].stretch == 1.0;
+        let object = &scene.objects[place.object];
+        let is_plain = object.shape != Shape::Other && object.stretch == 1.0 && object.instancer.is_none();
         is_unfit[place.mover] |= own.iter().any(|&property| source.keys(property) != source.keys(own[0]));
         above.iter().for_each(|&above| is_unfit[places[above].mover] |= !own.is_empty());
         carrier.iter().for_each(|&carrier| is_unfit[places[carrier].mover] |= !is_rigid || !is_plain);

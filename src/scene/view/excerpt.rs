@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::error::{Result, ensure};
-use crate::scene::{Frame, Scene, Source, Timing, filled};
+use crate::scene::{Frame, Scene, Source, Timing, interpolated};
 
 /// A range of frames. A property with keys beyond an end gets a sample at that end, so it plays as it did.
 pub struct Excerpt<'a> {
@@ -46,8 +46,10 @@ impl Source for Excerpt<'_> {
             return self.source.part(self.range.start + index, wanted);
         }
         let is_due = |(keys, &wanted): (&Vec<usize>, &bool)| wanted && (keys.is_empty() || keys.contains(&index));
-        let due: Vec<bool> = self.keys.iter().zip(wanted).map(is_due).collect();
-        filled(self.source, self.range.start + index, &due)
+        let mut due: Vec<bool> = self.keys.iter().zip(wanted).map(is_due).collect();
+        // An alias has no samples, at the ends either.
+        due.iter_mut().zip(&self.scene().properties).for_each(|(due, property)| *due &= property.alias.is_none());
+        interpolated(self.source, self.range.start + index, &due)
     }
 
     fn keys(&self, property: usize) -> &[usize] {

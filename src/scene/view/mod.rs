@@ -1,12 +1,14 @@
-//! Sources that show another source in part, at other times, or in world space.
+//! Sources that show another source in part, at other times, expanded, or in world space.
 
 mod excerpt;
+mod expanded;
 mod located;
 mod placed;
 mod retimed;
 mod selection;
 
 pub use excerpt::Excerpt;
+pub use expanded::Expanded;
 #[cfg(feature = "io")]
 pub(crate) use located::Located;
 pub use placed::Placed;

@@ -25,19 +25,20 @@ impl Placed {
         let Scene { fps, metres_per_unit, up_axis, .. } = *all;
         let (mut scene, mut wanted) = (Scene { fps, metres_per_unit, up_axis, ..Scene::default() }, all.movers());
         let mut owned = vec![Vec::new(); all.objects.len()];
-        for property in all.lossy().filter(|&property| all.properties[property].kind == Kind::Vertex) {
+        for property in (0..wanted.len()).filter(|&property| all.properties[property].kind == Kind::Vertex) {
             owned[all.properties[property].object].push(property);
             wanted[property] = true;
         }
         for (number, place) in places.iter().enumerate() {
-            let (name, shape) = (&all.objects[place.named].name, all.objects[place.object].shape);
-            scene.objects.push(Object::new(name, place.parent, shape));
+            scene.objects.push(Object::new(&all.place_name(place), place.parent, all.objects[place.object].shape));
             for &property in &owned[place.object] {
                 let (indices, timing, native) = (None, Timing::Frames, Vec::new());
                 scene.properties.push(Property {
                     object: number,
                     indices,
                     timing,
+                    gaps: Vec::new(),
+                    alias: None,
                     native,
                     ..all.properties[property].clone()
                 });
@@ -47,9 +48,9 @@ impl Placed {
         Ok(Self { source, scene, places, latest: vec![None; links.len()], links, wanted })
     }
 
-    /// The source's index of each property.
+    /// For each property, the source's that has its samples.
     pub fn originals(&self) -> impl Iterator<Item = usize> {
-        self.links.iter().map(|link| link.1)
+        self.links.iter().map(|link| self.source.scene().original(link.1))
     }
 }
 
@@ -64,12 +65,17 @@ impl Source for Placed {
 
     fn frame(&mut self, index: usize) -> Result<Frame> {
         let frame = filled(&mut *self.source, index, &self.wanted)?;
-        let maps = self.source.scene().world(&self.places, &frame);
+        let mut maps = vec![None; self.places.len()];
+        for (place, map) in self.source.scene().arrangement(&self.places, &frame) {
+            maps[place] = Some(map);
+        }
         let mut placed = Frame { time: frame.time, values: vec![None; self.links.len()] };
         for (own, &(place, property)) in self.links.iter().enumerate() {
             self.latest[own] = None;
-            let Some(Vertices { topology, values }) = frame.vertices(property) else { continue };
-            let map = if self.scene.properties[own].is_positions() { maps[place] } else { Affine::IDENTITY };
+            let Some((Vertices { topology, values }, map)) = frame.vertices(property).zip(maps[place]) else {
+                continue;
+            };
+            let map = if self.scene.properties[own].is_positions() { map } else { Affine::IDENTITY };
             placed.values[own] =
                 Some(Value::Vertices(Vertices { topology: Arc::clone(topology), values: map.points(values) }));
             self.latest[own] =
@@ -81,7 +87,7 @@ impl Source for Placed {
     fn rounds(&self, property: usize) -> bool {
         let (place, original) = self.links[property];
         let objects = &self.source.scene().objects;
-        let moves = Place::lineage(&self.places, place).any(|place| !objects[place.mover].operations.is_empty());
+        let moves = Place::lineage(&self.places, place).any(|it| it.instance.is_some() || objects[it.mover].moves());
         self.source.rounds(original) || (moves && self.scene.properties[property].is_positions())
     }
 

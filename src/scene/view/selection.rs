@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::error::Result;
-use crate::scene::{Frame, Object, Property, Scene, Shape, Source};
+use crate::scene::{Alias, FaceLists, Frame, Instancer, Object, Property, Scene, Shape, Source};
 
 /// Chosen objects with all below them, the parents that place them, and what their instances show.
 pub struct Selection {
@@ -18,15 +18,46 @@ fn renumber(kept: &[bool]) -> Vec<usize> {
     kept.iter().scan(0, |count, &kept| Some(std::mem::replace(count, *count + usize::from(kept)))).collect()
 }
 
-/// Marks objects, with their children and, if `follows`, all that they instance.
-fn mark_below(scene: &Scene, mut open: Vec<usize>, follows: bool) -> Vec<bool> {
-    let (children, mut marks) = (scene.children(), vec![false; scene.objects.len()]);
+/// Marks objects, with all below them and all that `links` gives for each.
+fn mark_below(scene: &Scene, mut open: Vec<usize>, links: impl Fn(usize) -> Vec<usize>) -> Vec<bool> {
+    let children = scene.children();
+    let mut marks = vec![false; scene.objects.len()];
     while let Some(object) = open.pop() {
         if !std::mem::replace(&mut marks[object], true) {
-            open.extend(children[object].iter().copied().chain(scene.objects[object].instance_of.filter(|_| follows)));
+            open.extend(&children[object]);
+            open.extend(links(object));
         }
     }
     marks
+}
+
+/// The objects that a part of the scene needs: the chosen ones, what they show, and what all those are made of.
+fn needed(scene: &Scene, chosen: Vec<usize>) -> Vec<bool> {
+    let shows = |object: usize| {
+        let object = &scene.objects[object];
+        let prototypes = object.instancer.iter().flat_map(|it| &it.prototypes).filter_map(|it| it.object);
+        prototypes.chain(object.instance_of).chain(object.sources.iter().copied()).collect()
+    };
+    let whole = mark_below(scene, chosen, shows);
+    // For each object, those whose properties it reads.
+    let owner = |property: usize| scene.properties[property].object;
+    let reads = |object: &Object| object.instancer.iter().flat_map(Instancer::properties).map(owner).collect();
+    let mut originals: Vec<Vec<usize>> = scene.objects.iter().map(reads).collect();
+    for property in &scene.properties {
+        let Some(alias) = &property.alias else { continue };
+        let lists = alias.faces.into_iter().flat_map(FaceLists::properties);
+        originals[property.object].extend(lists.chain([alias.original]).map(owner));
+    }
+    // A parent is needed for its own properties only, so its other children stay out.
+    let mut open = Vec::from_iter((0..whole.len()).filter(|&object| whole[object]));
+    let mut kept = vec![false; whole.len()];
+    while let Some(index) = open.pop() {
+        if !std::mem::replace(&mut kept[index], true) {
+            let object = &scene.objects[index];
+            open.extend(object.parent.iter().chain(&object.sources).chain(&originals[index]));
+        }
+    }
+    kept
 }
 
 fn mark_above(scene: &Scene, mut marks: Vec<bool>) -> Vec<bool> {
@@ -42,14 +73,15 @@ impl Selection {
     /// Materials and the like stay too, unless they lie inside other geometry, since meshes may refer to them.
     pub fn new(source: Box<dyn Source + Send>, chosen: &[usize]) -> Self {
         let (all, positions) = (source.scene(), source.scene().positions());
-        let is_drawn =
-            |(object, positions): (&Object, &Option<usize>)| positions.is_some() || object.instance_of.is_some();
+        let is_drawn = |(object, positions): (&Object, &Option<usize>)| {
+            positions.is_some() || object.instance_of.is_some() || object.instancer.is_some()
+        };
         let draws = mark_above(all, all.objects.iter().zip(&positions).map(is_drawn).collect());
         let is_free = |object: usize| !draws[object] && all.lineage(object).all(|above| positions[above].is_none());
         let is_shared = |&object: &usize| all.objects[object].shape == Shape::Other && is_free(object);
         let chosen: Vec<usize> = chosen.iter().copied().chain((0..all.objects.len()).filter(is_shared)).collect();
-        let shown = mark_above(all, mark_below(all, chosen.clone(), false));
-        let kept = mark_above(all, mark_below(all, chosen, true));
+        let shown = mark_above(all, mark_below(all, chosen.clone(), |_| Vec::new()));
+        let kept = needed(all, chosen);
 
         let has_property: Vec<bool> = all.properties.iter().map(|property| kept[property.object]).collect();
         let (objects, numbers) = (renumber(&kept), renumber(&has_property));
@@ -61,11 +93,26 @@ impl Selection {
             object.instance_of = object.instance_of.filter(|&other| kept[other]).map(|other| objects[other]);
             object.operations.retain(|step| has_property[step.property]);
             object.operations.iter_mut().for_each(|step| step.property = numbers[step.property]);
+            object.sources.iter_mut().for_each(|source| *source = objects[*source]);
+            if let Some(instancer) = &mut object.instancer {
+                instancer.properties_mut().for_each(|property| *property = numbers[*property]);
+                for prototype in &mut instancer.prototypes {
+                    prototype.object = prototype.object.filter(|&it| kept[it]).map(|it| objects[it]);
+                }
+            }
             object
+        };
+        let alias = |alias: &Alias| {
+            let faces = alias.faces.map(|faces| FaceLists {
+                sizes: faces.sizes.map(|list| numbers[list]),
+                corners: faces.corners.map(|list| numbers[list]),
+            });
+            Alias { original: numbers[alias.original], faces, ..alias.clone() }
         };
         let property = |property: &Property| Property {
             object: objects[property.object],
             indices: property.indices.filter(|&indices| has_property[indices]).map(|indices| numbers[indices]),
+            alias: property.alias.as_ref().map(alias),
             ..property.clone()
         };
         let scene = Scene {

@@ -16,6 +16,7 @@ pub struct Property {
     pub channels: usize,
     pub scope: Scope,
     pub is_constant: bool,
+    pub is_alias: bool,
     pub indices_ahead: isize,
 }
 
@@ -89,7 +90,14 @@ pub fn read(chunks: &Chunks) -> Index {
             let (_origin, _native) = (fields.blob(), fields.blob());
             fields.list(skip_object);
             let mut objects = 0;
-            let properties = fields.list(|fields| property(fields, &mut objects));
+            let mut properties = fields.list(|fields| property(fields, &mut objects));
+            if chunks.version > 1 {
+                fields.list(skip_composed_object);
+                let mut number = 0;
+                for (index, is_alias) in fields.list(|fields| (fields.link(&mut number), is_alias(fields))) {
+                    properties[index].is_alias = is_alias;
+                }
+            }
             let _recipe =
                 fields.maybe(|fields| (fields.u64(), fields.blob(), (chunks.version > 1).then(|| fields.blob())));
             let (times, own_tracks) = (timeline(fields), tracks(fields, &properties, chunks.version));
@@ -117,6 +125,25 @@ fn skip_object(fields: &mut Fields) {
     let (_stretch, _slack, _native) = (fields.f64(), fields.f64(), fields.blob());
 }
 
+fn skip_composed_object(fields: &mut Fields) {
+    let (_object, _order, _sources) = (fields.int(), fields.num(), fields.list(Fields::opt));
+    fields.maybe(|fields| {
+        let _prototypes = fields.list(|fields| (fields.opt(), fields.num()));
+        let (_indices, _positions) = (fields.num(), fields.num());
+        let (_orientations, _scales, _ids) = (fields.opt(), fields.opt(), fields.opt());
+        let _hidden_ids = fields.list(Fields::num);
+    });
+}
+
+fn is_alias(fields: &mut Fields) -> bool {
+    let _gaps = fields.list(|fields| (fields.f64(), fields.f64()));
+    let alias = fields.maybe(|fields| {
+        let (_original, _offset, _scale) = (fields.num(), fields.f64(), fields.f64());
+        let _faces = fields.maybe(|fields| (fields.opt(), fields.opt()));
+    });
+    alias.is_some()
+}
+
 fn property(fields: &mut Fields, objects: &mut i32) -> Property {
     let object = fields.link(objects);
     let name = String::from_utf8(fields.blob().to_vec()).unwrap();
@@ -125,7 +152,7 @@ fn property(fields: &mut Fields, objects: &mut i32) -> Property {
     let scope = [Scope::Object, Scope::Face, Scope::Vertex, Scope::Corner][fields.num()];
     let is_constant = fields.num() == 2;
     let (indices_ahead, _native) = (fields.int() as isize, fields.blob());
-    Property { object, name, kind, channels, scope, is_constant, indices_ahead }
+    Property { object, name, kind, channels, scope, is_constant, is_alias: false, indices_ahead }
 }
 
 fn timeline(fields: &mut Fields) -> Vec<f64> {
@@ -141,6 +168,9 @@ fn timeline(fields: &mut Fields) -> Vec<f64> {
 fn tracks(fields: &mut Fields, properties: &[Property], version: u32) -> Vec<Track> {
     let mut links = 0;
     let read = |(number, property): (usize, &Property)| {
+        if property.is_alias {
+            return Track::default();
+        }
         let mut track = Track { frames: running_sums(fields), ..Track::default() };
         track.added = (fields.flag(), fields.flag());
         if matches!(property.kind, Kind::Vertex | Kind::Normal) {

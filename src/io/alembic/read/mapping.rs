@@ -127,7 +127,19 @@ impl Mapping {
             let is_animated = has_points.map_or(stored.is_animated(), |geometry| geometry.is_animated(node));
             let timing = if is_animated { Timing::Keys } else { Timing::Constant };
             let indices = meaning.indices.and_then(|indices| properties.get(&indices).copied());
-            let property = Property { object, name, kind, channels, usage, scope, indices, timing, native: Vec::new() };
+            let property = Property {
+                object,
+                name,
+                kind,
+                channels,
+                usage,
+                scope,
+                indices,
+                timing,
+                gaps: Vec::new(),
+                alias: None,
+                native: Vec::new(),
+            };
             let mut track = Track { node: index, field, content: Content::Values };
 
             let dimensions = archive.has_dimensions(stored)?.then(|| names.free(&format!("{}.dims", property.name)));

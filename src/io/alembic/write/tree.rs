@@ -45,7 +45,7 @@ impl<'a> Tree<'a> {
         for (index, object) in objects.iter().enumerate().rev() {
             object.parent.iter().for_each(|&parent| is_needed[parent] |= is_needed[index]);
         }
-        let roots = (0..objects.len()).filter(|&object| objects[object].parent.is_none());
+        let roots = self.scene.roots().into_iter();
         let mut stack: Vec<(usize, usize)> = roots.rev().map(|object| (object, TOP)).collect();
         while let Some((object, parent)) = stack.pop() {
             if objects[object].prototype || !is_needed[object] {
@@ -92,7 +92,8 @@ impl<'a> Tree<'a> {
         let home = self.schemas.shape(parent, name, object);
         self.shapes[object] = Some(home);
         for child in self.children[object].clone() {
-            if objects[child].shape == Shape::FaceSet && objects[object].shape.is_surface() {
+            if objects[child].shape == Shape::FaceSet && !objects[child].prototype && objects[object].shape.is_surface()
+            {
                 let name = self.name(home, &objects[child].name);
                 self.schemas.face_set(home, &name, child, object)?;
             }

@@ -1,10 +1,11 @@
-//! Turns one prim into an object and its properties.
+//! Turns one spec into an object and its properties.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::track::Track;
-use super::{Reader, faces, meaning, operations};
+use super::faces::{self, Adoptions};
+use super::track::{self, Track};
+use super::{Reader, meaning};
 use crate::io::usd::layer::{Member, Prim};
 use crate::io::usd::native::Slot;
 use crate::io::usd::types::{Type, Typed};
@@ -12,42 +13,41 @@ use crate::io::usd::{VISIBILITIES, bounds};
 use crate::scene::*;
 
 impl Reader {
-    /// Returns what is left of the prim.
-    pub(super) fn add_prim(&mut self, prim: &Prim) -> Prim {
-        let (shape, mut rest) = (meaning::shape(prim), prim.clone());
-        let clockwise = prim.strings("orientation") == ["leftHanded"];
-        self.scene.objects.push(Object { clockwise, ..Object::new(&prim.name, prim.parent, shape) });
-        let (mut points, is_padded) = faces::points(prim, shape).unzip();
+    /// Returns what is left of the spec, and the property of each attribute that has one.
+    pub(super) fn add_spec(
+        &mut self,
+        spec: usize,
+        prim: &Prim,
+        adoptions: &Adoptions,
+    ) -> (Prim, HashMap<String, usize>) {
+        let shape = meaning::shape(prim);
+        self.scene.objects.push(Object::new(&prim.name, prim.parent, shape));
+        let (mut points, is_padded) = faces::points(prim, adoptions.lists(spec)).unzip();
         points.iter_mut().filter(|points| points.is_constant()).for_each(|points| points.series.truncate(1));
-        let (common, taken, made) = (meaning::common_names(prim, shape), HashSet::new(), HashMap::new());
-        let mut adder = Adder { reader: self, shape, points, is_padded: is_padded == Some(true), common, taken, made };
+        let mut adder = Adder {
+            reader: self,
+            shape,
+            points,
+            is_padded: is_padded == Some(true),
+            shares_faces: adoptions.is_shared(spec),
+            common: meaning::common_names(prim, shape),
+            taken: HashSet::new(),
+            made: HashMap::new(),
+        };
+        let mut rest = prim.clone();
         rest.members.iter_mut().for_each(|member| adder.add_member(member));
-
         let made = adder.made;
-        for (name, &property) in &made {
-            let indices = made.get(&format!("{name}:indices")).copied();
-            self.scene.properties[property].indices =
-                indices.filter(|&it| self.scene.properties[it].kind == Kind::Integer);
-        }
-        // USD ignores the operations of a prim that has no transform.
-        if prim.schema() != "Scope" {
-            self.add_transform(prim, &made);
-        }
-        rest
+        self.link_indices(made.iter().map(|(name, index)| (name.as_str(), *index)));
+        (rest, made)
     }
 
-    fn add_transform(&mut self, prim: &Prim, made: &HashMap<String, usize>) {
-        let order = prim.strings("xformOpOrder");
-        let (steps, resets) = operations::after_reset(&order);
-        let operations = steps.iter().flat_map(|step| {
-            let (name, inverse) = operations::split(step);
-            let property = made.get(name).filter(|&&property| !self.scene.properties[property].kind.is_lossy());
-            property.into_iter().flat_map(move |&property| operations::of(name, inverse, property))
-        });
-        let (object, operations) = (self.scene.objects.len() - 1, operations.collect());
-        self.scene.objects[object].operations = operations;
-        if resets {
-            self.add(INHERITS, (Kind::Integer, 1, Scope::Object), None, vec![(0.0, Value::Integers([0].into()))]);
+    /// Gives each of one object's primvars its indices. Each property comes with its attribute's name.
+    pub(super) fn link_indices<'a>(&mut self, properties: impl Iterator<Item = (&'a str, usize)>) {
+        let properties: HashMap<&str, usize> = properties.collect();
+        for (name, &property) in &properties {
+            let indices = properties.get(format!("{name}:indices").as_str()).copied();
+            self.scene.properties[property].indices =
+                indices.filter(|&it| self.scene.properties[it].kind == Kind::Integer);
         }
     }
 }
@@ -58,6 +58,8 @@ struct Adder<'a> {
     points: Option<Track>,
     /// Whether the points have samples that the layer lacks. The writer drops those, and their faces with them.
     is_padded: bool,
+    /// Whether aliases read its lists of faces.
+    shares_faces: bool,
     common: Vec<(&'a str, &'static str)>,
     taken: HashSet<String>,
     /// Each attribute's property.
@@ -82,18 +84,22 @@ impl Adder<'_> {
             self.reader.add(&format!("{name} default"), (default.kind(), channels, Scope::Object), slot, series);
         }
         if !self.is_padded
+            && !self.shares_faces
             && self.points.as_ref().is_some_and(|points| faces::is_implied(&member.name, &source, points))
         {
             return source.vacate(member, false);
         }
         let (kind, mut track) = self.convert(member, &source, common, scope);
         let is_keyed = !track.is_constant() || (member.name == "extent" && self.follows_points(&track));
+        let gaps = track::blocks(member);
+        self.reader.block_times.extend(track::block_times(member));
         source.vacate(member, is_keyed && !(self.is_padded && common == Some(POSITIONS)));
         track.series.truncate(if is_keyed { usize::MAX } else { 1 });
         let slot = Some(Slot::Values(member.name.clone()));
         let property = self.reader.add(&name, (kind, channels, scope), slot, track.series);
         self.reader.scene.properties[property].timing = if is_keyed { Timing::Keys } else { Timing::Constant };
         self.reader.scene.properties[property].usage = meaning::usage(member);
+        self.reader.scene.properties[property].gaps = gaps;
         self.made.insert(member.name.clone(), property);
     }
 

@@ -32,7 +32,7 @@ pub fn shape(prim: &Prim) -> Shape {
         "" if has(FACE_SIZES) => Shape::Mesh,
         "" if has(CURVE_SIZES) => Shape::Curves,
         "" if has("points") => Shape::Points,
-        "" | "Xform" | "Scope" | "SkelRoot" => Shape::Group,
+        "" | "Xform" | "Scope" | "SkelRoot" | "PointInstancer" => Shape::Group,
         _ => Shape::Other,
     }
 }

@@ -1,23 +1,32 @@
 //! Makes a scene of a layer: an object for each prim and variant, and properties for the attributes with much data.
+//! The objects are then arranged as USD composes them.
 
+mod assemble;
 mod attributes;
+mod compose;
 mod faces;
-mod instances;
+mod instancers;
 mod meaning;
 mod operations;
+mod resolved;
 mod stretch;
 mod track;
+mod tree;
 
 use std::path::Path;
 
-pub(super) use self::instances::shifts_time;
+use self::compose::Stage;
+use self::faces::Adoptions;
+use self::tree::Tree;
 use super::layer::{Layer, Lookup, Prim};
 use super::native::{self, Header, Natives, Slot};
 use super::package::{self, File};
 use super::{ORIGIN, binary, externals, some_of, specs, text};
 use crate::error::{Context, ErrorKind, Result, ensure};
 use crate::io::{Input, ReadOptions};
-use crate::scene::{Frame, Kind, Object, Scene, Scope, Shape, Source, Timing, Value};
+use crate::scene::{
+    FRAME_SLACK, Frame, Kind, Object, Property, Scene, Scope, Shape, Source, Timing, Value, find_frame,
+};
 
 /// The object that holds a package's other files. No prim has such a name.
 const PACKAGE: &str = "package files";
@@ -31,6 +40,8 @@ struct Reader {
     series: Vec<Series>,
     times: Vec<f64>,
     keys: Vec<Vec<usize>>,
+    /// When attributes that have blocks change, in the stage's time.
+    block_times: Vec<f64>,
     notes: Vec<String>,
 }
 
@@ -43,11 +54,15 @@ pub fn open(path: &Path, options: &ReadOptions) -> Result<Input> {
 fn read(path: &Path) -> Result<Reader> {
     let bytes = std::fs::read(path)?;
     if !bytes.starts_with(package::MAGIC) {
-        return Reader::new(parse(bytes)?, String::new(), Vec::new());
+        let own = path.canonicalize().ok();
+        let is_own_asset =
+            |asset: &str| own.is_some() && path.with_file_name("").join(asset).canonicalize().ok() == own;
+        return Reader::new(parse(bytes)?, &is_own_asset, String::new(), Vec::new());
     }
     let ((name, root), files) = package::read(&bytes)?;
     drop(bytes);
-    Reader::new(parse(root).at(name.escape_debug())?, name, files)
+    let is_own_asset = |asset: &str| asset.trim_start_matches("./") == name;
+    Reader::new(parse(root).at(name.escape_debug())?, &is_own_asset, name.clone(), files)
 }
 
 /// Takes the bytes, so that their memory is free again before the scene is made.
@@ -58,7 +73,7 @@ fn parse(bytes: impl AsRef<[u8]>) -> Result<Layer> {
 }
 
 impl Reader {
-    fn new(layer: Layer, packaged: String, files: Vec<File>) -> Result<Self> {
+    fn new(layer: Layer, is_own_asset: &dyn Fn(&str) -> bool, packaged: String, files: Vec<File>) -> Result<Self> {
         let scene = Scene {
             fps: Some(layer.fps()),
             metres_per_unit: Some(layer.metres_per_unit()),
@@ -68,19 +83,21 @@ impl Reader {
         };
         let notes = externals::notes(&layer, &files.iter().map(|file| file.0.as_str()).collect::<Vec<_>>());
         let mut reader = Self { scene, notes, ..Self::default() };
-        let rests: Vec<Prim> = layer.prims.iter().map(|prim| reader.add_prim(prim)).collect();
+        let stage = Stage::new(&layer, is_own_asset);
+        let tree = Tree::new(&stage)?;
+        let adoptions = Adoptions::new(&layer, &tree);
+        let specs = layer.prims.iter().enumerate().map(|(spec, prim)| reader.add_spec(spec, prim, &adoptions));
+        let (rests, stored): (Vec<Prim>, Vec<_>) = specs.unzip();
         reader.add_files(files);
         reader.check_baked(&layer)?;
+        assemble::run(&mut reader, &layer, &tree, &adoptions, &stored);
         reader.list_times(layer.fields.number("startTimeCode").filter(|time| time.is_finite()).unwrap_or(0.0));
-        let arcs = instances::link(&layer, &mut reader.scene);
-        let is_plain = stretch::set(&layer, &arcs, &mut reader)?;
-        if !is_plain || instances::has_overrides(&layer, &reader.scene) || shifts_time(&layer) {
-            let note = "point instancers, time offsets, blocked transforms, and what variants or instances override, \
-                        come back in USD only; for another format, export plain meshes";
-            reader.notes.push(note.into());
+        stretch::set(&stage, tree.is_open, &mut reader)?;
+        if layer.fields.contains_key("layerRelocates") {
+            reader.notes.push("relocates come back in USD only; elsewhere the prims lie where they did before".into());
         }
         let range = [reader.times[0], reader.times[reader.times.len() - 1]];
-        reader.keep_rest(&rests, &Header { fields: layer.fields, range, objects: rests.len(), packaged })?;
+        reader.keep_rest(&rests, &Header { fields: layer.fields.clone(), range, objects: rests.len(), packaged })?;
         Ok(reader)
     }
 
@@ -98,6 +115,25 @@ impl Reader {
         property.native = slot.as_ref().map(Slot::write).unwrap_or_default();
         self.series.push(all);
         index
+    }
+
+    /// Adds one array of single numbers that stands for no attribute.
+    fn add_constant(&mut self, object: usize, name: &str, value: Value) -> usize {
+        let index = self.scene.add_property(object, name, value.kind(), 1);
+        self.scene.properties[index].timing = Timing::Constant;
+        self.series.push(vec![(0.0, value)]);
+        index
+    }
+
+    fn add_alias(&mut self, alias: Property) -> usize {
+        self.scene.properties.push(alias);
+        self.series.push(Series::new());
+        self.series.len() - 1
+    }
+
+    /// Those of a property, or of its original.
+    fn samples(&self, property: usize) -> impl Iterator<Item = &Value> {
+        self.series[self.scene.original(property)].iter().map(|(_, value)| value)
     }
 
     fn add_files(&mut self, files: Vec<File>) {
@@ -138,17 +174,37 @@ impl Reader {
         Ok(())
     }
 
-    /// Makes a frame of each time that any property has a key at, or else of `start`.
+    /// Makes a frame of each time that any property or alias has a key at, or else of `start`.
     fn list_times(&mut self, start: f64) {
         let is_keyed = |property: usize| self.scene.properties[property].timing == Timing::Keys;
         let keys = |property: usize| self.series[property].iter().filter(move |_| is_keyed(property)).map(|key| key.0);
         let mut times: Vec<f64> = (0..self.series.len()).flat_map(keys).map(|time| time + 0.0).collect();
         times.sort_by(f64::total_cmp);
         times.dedup();
+        times.extend(self.shifted_times(&times));
+        times.sort_by(f64::total_cmp);
         times.resize(times.len().max(1), start);
         let frames = |property| keys(property).map(|key| times.partition_point(|&time| time < key)).collect();
         self.keys = (0..self.series.len()).map(frames).collect();
         self.times = times;
+    }
+
+    /// The times at which only aliases change. One that all but falls on a frame, or on a whole number, is that.
+    fn shifted_times(&self, frames: &[f64]) -> Vec<f64> {
+        let mut times = self.block_times.clone();
+        for property in self.scene.properties.iter().filter(|property| property.timing == Timing::Keys) {
+            if let Some(alias) = property.alias.as_ref().filter(|alias| alias.shifts_time()) {
+                times.extend(self.series[alias.original].iter().map(|(time, _)| alias.own_time(*time)));
+            }
+        }
+        times
+            .iter_mut()
+            .filter(|time| (**time - time.round()).abs() < FRAME_SLACK)
+            .for_each(|time| *time = time.round() + 0.0);
+        times.sort_by(f64::total_cmp);
+        times.dedup_by(|later, earlier| *later - *earlier < FRAME_SLACK);
+        times.retain(|&time| time.is_finite() && find_frame(frames, time).is_none());
+        times
     }
 
     /// Stores what the properties do not hold, and checks that a writer will accept it.
@@ -182,7 +238,7 @@ impl Source for Reader {
         let value = |property: usize| {
             let keys = self.keys.get(property).filter(|_| wanted.get(property) == Some(&true))?;
             let at = if keys.is_empty() { 0 } else { keys.binary_search(&index).ok()? };
-            Some(self.series[property][at].1.clone())
+            Some(self.series[property].get(at)?.1.clone())
         };
         let time = *self.times.get(index).ok_or_else(missing)?;
         Ok(Frame { time, values: (0..self.series.len()).map(value).collect() })

@@ -17,6 +17,11 @@ fn verb(attribute: &str) -> &str {
     attribute.split(':').nth(1).unwrap_or_default()
 }
 
+/// Whether an attribute is one that a transform can have as a step.
+pub fn is_known(attribute: &str) -> bool {
+    attribute.starts_with("xformOp:") && !of(attribute, false, 0).is_empty()
+}
+
 /// The operations of one step, outermost first.
 pub fn of(attribute: &str, inverse: bool, property: usize) -> Vec<Operation> {
     let verb = verb(attribute);

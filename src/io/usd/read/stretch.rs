@@ -1,45 +1,43 @@
-//! How much composition enlarges each mesh beyond what the scene's transforms show, so that a tolerance holds in
-//! world space under point instancers, in every variant, and where an instance overrides a scale within its source.
+//! How much each mesh is enlarged beyond what the scene's transforms show, so that a tolerance holds in world space
+//! under point instancers, and in the variants that are not selected.
 
 use std::collections::HashMap;
 
-use super::instances::{Arcs, links};
+use super::compose::{Graph, Opinion, Opinions, Path, Stage, Variants};
+use super::resolved::{INSTANCER, is_transformable};
+use super::tree::Traversal;
 use super::{Reader, operations};
-use crate::error::{Result, ensure};
-use crate::io::usd::layer::{DEFAULT, Datum, Layer, Lookup, Member, Prim};
-use crate::scene::{Object, Place, filled};
+use crate::error::Result;
+use crate::io::usd::layer::{DEFAULT, Datum, Lookup, Member};
+use crate::scene::filled;
 
-/// The most composed prims, and the most that lie above one.
-const PRIMS: usize = 1 << 22;
-const DEPTH: usize = 1024;
-
-/// Sets each object's `stretch`. Returns whether the transforms of the places that it has were enough.
-pub fn set(layer: &Layer, arcs: &Arcs, reader: &mut Reader) -> Result<bool> {
-    let (places, positions) = (reader.scene.places()?, reader.scene.positions());
-    let mut scales = Scales { layer, known: HashMap::new() };
-    let (composed, modelled) = (scales.composed(arcs, &reader.scene.objects)?, scales.modelled(reader, &places));
-    let differs = |&object: &usize| {
-        let (composed, modelled) = (composed[object], modelled[object].unwrap_or(1.0));
-        composed > 0.0 && (composed - modelled).abs() > 1e-9 * composed
-    };
-    let odd: Vec<usize> =
-        (0..layer.prims.len()).filter(|&object| positions[object].is_some()).filter(differs).collect();
-    if !odd.is_empty() {
-        let shown = shown(reader, &places)?;
-        for &object in &odd {
-            let stretch = composed[object] / modelled[object].map_or(1.0, |_| shown[object]);
-            reader.scene.objects[object].stretch = if stretch.is_finite() { stretch.max(1.0) } else { 1.0 };
+/// Sets each object's `stretch`. `is_open` is the [`Tree`](super::tree::Tree)'s.
+pub fn set<'a>(stage: &'a Stage<'a>, is_open: bool, reader: &mut Reader) -> Result<()> {
+    if !stage.layer.prims.iter().any(|prim| prim.variant().is_some() || prim.schema() == INSTANCER) {
+        return Ok(());
+    }
+    // Both bounds are as loose, so they differ only where something has been added.
+    let anywhere = Bounds::of(stage, Variants::All, is_open)?;
+    let selected = Bounds::of(stage, Variants::Selected, is_open)?;
+    let grown = Vec::from_iter((0..anywhere.len()).filter(|&spec| anywhere[spec] > selected[spec] * (1.0 + 1e-9)));
+    if !grown.is_empty() {
+        let shown = shown(reader)?;
+        for spec in grown {
+            let stretch = anywhere[spec] / if shown[spec] > 0.0 { shown[spec] } else { 1.0 };
+            reader.scene.objects[spec].stretch = if stretch.is_finite() { stretch.max(1.0) } else { 1.0 };
         }
     }
-    Ok(odd.iter().all(|&object| modelled[object].is_none()))
+    Ok(())
 }
 
-/// For each object, the most that the scene's transforms stretch it in any place and frame.
-fn shown(reader: &mut Reader, places: &[Place]) -> Result<Vec<f64>> {
-    let (movers, mut most) = (reader.scene.movers(), vec![0f64; reader.scene.objects.len()]);
+/// For each object, the most that the scene's transforms stretch its positions in any place and frame.
+fn shown(reader: &mut Reader) -> Result<Vec<f64>> {
+    let places = reader.scene.stored_places()?;
+    let movers = reader.scene.movers();
+    let mut most = vec![0f64; reader.scene.objects.len()];
     for index in 0..reader.times.len() {
         let frame = filled(reader, index, &movers)?;
-        for (place, map) in places.iter().zip(reader.scene.world(places, &frame)) {
+        for (place, map) in places.iter().zip(reader.scene.world(&places, &frame)) {
             most[place.object] = most[place.object].max(map.stretch());
         }
     }
@@ -47,128 +45,166 @@ fn shown(reader: &mut Reader, places: &[Place]) -> Result<Vec<f64>> {
 }
 
 /// Upper bounds on stretch, from the largest value of each step.
-struct Scales<'a> {
-    layer: &'a Layer,
+///
+/// With all variants they cover point instancers too. With the selected ones they leave those out.
+struct Bounds<'a> {
+    root: Graph<'a>,
+    variants: Variants,
+    traversal: Traversal<'a>,
+    /// For each spec with points, the bound over all that it is composed into; 0 if it shows nowhere.
+    bounds: Vec<f64>,
+    /// That of each spec's value of a step or of an instancer's array.
     known: HashMap<(usize, &'a str), f64>,
+    /// The prototypes above the current prim.
+    scattered: Vec<Path<'a>>,
 }
 
-/// The prims and variants that make up a composed prim.
+/// What lies around a prim.
 #[derive(Clone, Copy)]
-struct Parts<'a> {
-    all: &'a [usize],
-    /// The one that no arc leads to. Only that is sure to be stronger than the others.
-    local: Option<usize>,
-    /// Whether blocks and missing types count, which the scene's transforms know nothing of.
-    is_composed: bool,
+struct Outside {
+    bound: f64,
+    is_open: bool,
+    depth: usize,
+    /// Whether the prim is a prototype, to which its instance's transform applies whatever it says.
+    is_scattered: bool,
 }
 
-impl<'a> Scales<'a> {
-    /// For each prim, the bound over all that it is composed into; 0 if it shows nowhere.
-    fn composed(&mut self, arcs: &Arcs, objects: &[Object]) -> Result<Vec<f64>> {
-        let prims = &self.layer.prims;
-        let (mut bounds, mut visited) = (vec![0f64; prims.len()], 0);
-        let is_shown = |prim: usize| !objects[prim].prototype || prims[prim].fields.text("specifier") == "def";
-        let roots = (0..prims.len()).filter(|&prim| prims[prim].parent.is_none() && is_shown(prim));
-        let mut stack: Vec<_> = roots.map(|prim| (vec![prim], Some(prim), 1.0, 0)).collect();
-        while let Some((parts, local, outer, depth)) = stack.pop() {
-            let (name, parts) = (&prims[parts[0]].name, arcs.expand(parts));
-            visited += 1;
-            ensure!(
-                depth < DEPTH && visited < PRIMS,
-                OverLimit,
-                "{name:?} lies more than {DEPTH} deep or among more than {PRIMS} prims; does one contain itself?"
-            );
-            let bound = self.within(Parts { all: &parts, local, is_composed: true }, outer);
-            parts.iter().for_each(|&prim| bounds[prim] = bounds[prim].max(bound));
-            let children = arcs.children(&parts).filter(|child| child.iter().any(|&prim| is_shown(prim)));
-            let below =
-                |child: &[usize]| child.iter().copied().find(|&it| local.is_some() && prims[it].parent == local);
-            stack.extend(children.map(|child| (below(&child), child)).map(|(local, it)| (it, local, bound, depth + 1)));
-            let members = |name| parts.iter().filter_map(move |&prim| prims[prim].member(name));
-            let sources = members("prototypes").flat_map(|member| member.fields.strings("targetPaths"));
-            let unscaled = members("scales").any(has_block).then_some(1.0);
-            let scale = members("scales").filter_map(largest).chain(unscaled).reduce(f64::max).unwrap_or(1.0);
-            let sources = sources.map(|path| arcs.resolve(path)).filter(|source| !source.is_empty());
-            stack.extend(sources.map(|source| (source, None, bound * scale, depth + 1)));
+impl<'a> Bounds<'a> {
+    fn of(stage: &'a Stage<'a>, variants: Variants, is_open: bool) -> Result<Vec<f64>> {
+        let root = Graph::root(stage, variants);
+        let mut walk = Self {
+            root: root.clone(),
+            variants,
+            traversal: Traversal::new(stage),
+            bounds: vec![0.0; stage.layer.prims.len()],
+            known: HashMap::new(),
+            scattered: Vec::new(),
+        };
+        for name in stage.roots() {
+            walk.visit(&root.child(name)?, Outside { bound: 1.0, is_open, depth: 0, is_scattered: false })?;
         }
-        Ok(bounds)
+        Ok(walk.bounds)
     }
 
-    /// The same bound over the scene's own places, for each object that has any.
-    fn modelled(&mut self, reader: &Reader, places: &[Place]) -> Vec<Option<f64>> {
-        let (objects, mut each) = (&reader.scene.objects, Vec::new());
-        let mut bounds = vec![None; objects.len()];
-        for &Place { named, object, parent, .. } in places {
-            let mut chain = std::iter::successors(Some(named), |&object| objects[object].instance_of);
-            let mover = chain.find(|&object| !objects[object].operations.is_empty()).unwrap_or(named);
-            let all = if mover < self.layer.prims.len() { &[mover][..] } else { &[] };
-            let parts = Parts { all, local: Some(mover), is_composed: false };
-            let bound = self.within(parts, parent.map_or(1.0, |parent| each[parent]));
-            bounds[object] = Some(bound.max(bounds[object].unwrap_or(0.0)));
-            each.push(bound);
+    fn visit(&mut self, graph: &Graph<'a>, mut outside: Outside) -> Result<()> {
+        let opinions = graph.opinions();
+        outside.is_open |= opinions.has_other_layers();
+        if !outside.is_scattered && !self.may_show(graph, &opinions, outside.is_open) {
+            return Ok(());
         }
-        bounds
+        self.traversal.visit(graph, outside.depth)?;
+        let (types, is_settled) = self.candidates(&opinions, |opinion| !opinion.prim.schema().is_empty());
+        let types =
+            Vec::from_iter(types.iter().map(|opinion| opinion.prim.schema()).chain((!is_settled).then_some("")));
+        let mut bound = 0f64;
+        for transforms in types.iter().map(|schema| is_transformable(schema, outside.is_open)) {
+            bound = bound.max(if transforms { self.transformed(&opinions, outside) } else { outside.bound });
+        }
+        for opinion in self.values(&opinions, "points").0 {
+            self.bounds[opinion.spec] = self.bounds[opinion.spec].max(bound);
+        }
+        let inside = Outside { bound, depth: outside.depth + 1, is_scattered: false, ..outside };
+        if self.variants == Variants::All && types.contains(&INSTANCER) {
+            self.visit_prototypes(&opinions, inside)?;
+        }
+        if types.iter().any(|&schema| schema != INSTANCER) {
+            opinions.children().into_iter().try_for_each(|name| self.visit(&graph.child(name)?, inside))?;
+        }
+        Ok(())
     }
 
-    /// The bound inside a composed prim, given the one outside it.
-    fn within(&mut self, parts: Parts, outer: f64) -> f64 {
-        let schemas = || parts.all.iter().map(|&prim| self.layer.prims[prim].schema()).filter(|it| !it.is_empty());
-        let has_scope = schemas().any(|schema| schema == "Scope");
-        if has_scope && schemas().all(|schema| schema == "Scope") {
-            return outer;
+    fn may_show(&self, graph: &Graph<'a>, opinions: &Opinions<'a, '_>, is_open: bool) -> bool {
+        let (flags, is_settled) = self.candidates(opinions, |opinion| opinion.prim.fields.contains_key("active"));
+        let may_be_active = !is_settled || flags.iter().any(|it| it.prim.fields.number("active") != Some(0.0));
+        let is_optional = self.variants == Variants::All && opinions.all.iter().any(|opinion| opinion.is_optional);
+        let may_define = is_optional
+            && opinions.all.iter().any(|it| it.prim.fields.text("specifier") == "def")
+            && opinions.all[0].prim.fields.text("specifier") != "class";
+        may_be_active && (may_define || self.traversal.is_defined(graph, opinions.specifier(), is_open))
+    }
+
+    fn visit_prototypes(&mut self, instancer: &Opinions<'a, '_>, inside: Outside) -> Result<()> {
+        let scale = self.largest(instancer, "scales", "scales", |member| largest_number(member).unwrap_or(1.0));
+        let turns = ["orientations", "orientationsf"].map(|name| self.largest(instancer, name, name, largest_turn));
+        let inside = Outside { bound: inside.bound * scale * turns[0].max(turns[1]), is_scattered: true, ..inside };
+        for path in instancer.targets("prototypes") {
+            if !self.scattered.contains(&path) {
+                let graph = self.root.at(&path)?;
+                self.scattered.push(path);
+                self.visit(&graph, inside)?;
+                self.scattered.pop();
+            }
         }
-        // Without a type its operations are ignored too. An override or a referenced file has one elsewhere.
-        let prims = || parts.all.iter().map(|&prim| &self.layer.prims[prim]);
-        let is_untyped = schemas().next().is_none()
-            && prims().any(|prim| prim.fields.text("specifier") == "def")
-            && prims().flat_map(links).all(|link| link.asset.is_empty());
-        let may_ignore = parts.is_composed && (has_scope || is_untyped);
-        let (orders, is_settled) = self.opinions(parts, "xformOpOrder");
-        let bounds = orders.into_iter().map(|prim| {
-            let order = self.layer.prims[prim].strings("xformOpOrder");
+        Ok(())
+    }
+
+    /// The bound inside a prim whose transform applies.
+    fn transformed(&mut self, opinions: &Opinions<'a, '_>, outside: Outside) -> f64 {
+        let (orders, always_has_value) = self.values(opinions, "xformOpOrder");
+        let mut most = if always_has_value { 0.0 } else { outside.bound };
+        for opinion in orders {
+            let order = opinion.prim.strings("xformOpOrder");
             let (steps, resets) = operations::after_reset(&order);
-            steps.iter().fold(if resets { 1.0 } else { outer }, |bound, step| bound * self.step(parts, step))
-        });
-        bounds.chain((may_ignore || !is_settled).then_some(outer)).fold(0.0, f64::max)
-    }
-
-    fn step(&mut self, parts: Parts, step: &'a str) -> f64 {
-        let (name, inverse) = operations::split(step);
-        let (prims, is_settled) = self.opinions(parts, name);
-        let bound = |prim: usize| {
-            let values = self.layer.prims[prim].member(name).into_iter().flat_map(Member::values);
-            let most = || values.map(|value| operations::stretch(name, inverse, value)).fold(0.0, f64::max);
-            *self.known.entry((prim, step)).or_insert_with(most)
-        };
-        prims.into_iter().map(bound).chain((!is_settled).then_some(1.0)).fold(0.0, f64::max)
-    }
-
-    /// The parts whose value of an attribute may win under some choice of variants, and whether one always does.
-    fn opinions(&self, parts: Parts, name: &str) -> (Vec<usize>, bool) {
-        let prims: &[Prim] = &self.layer.prims;
-        let has_value = |&prim: &usize| prims[prim].member(name).is_some_and(|it| it.values().next().is_some());
-        let is_optional = |prim| {
-            std::iter::successors(Some(prim), |&it: &usize| prims[it].parent).any(|it| prims[it].variant().is_some())
-        };
-        let mut found: Vec<usize> = parts.all.iter().copied().filter(has_value).collect();
-        let is_settled = found.iter().any(|&prim| !is_optional(prim) || parts.all == [prim]);
-        if let Some(local) = parts.local.filter(|local| found.contains(local)) {
-            found = vec![local];
+            let mut bound = if resets && !outside.is_scattered { 1.0 } else { outside.bound };
+            for step in steps {
+                let (name, inverse) = operations::split(step);
+                let stretch = |member: &Member| {
+                    member.values().map(|it| operations::stretch(name, inverse, it)).fold(0.0, f64::max)
+                };
+                bound *= self.largest(opinions, name, step, stretch);
+            }
+            most = most.max(bound);
         }
-        let may_be_blocked =
-            parts.is_composed && parts.all.iter().filter_map(|&it| prims[it].member(name)).any(has_block);
-        (found, is_settled && !may_be_blocked)
+        most
+    }
+
+    /// The largest `factor` of any value that an attribute may have, and 1 if it may have none. `key` names the factor.
+    fn largest(
+        &mut self,
+        opinions: &Opinions<'a, '_>,
+        name: &str,
+        key: &'a str,
+        factor: impl Fn(&Member) -> f64,
+    ) -> f64 {
+        let (winners, always_has_value) = self.values(opinions, name);
+        let factors = winners.iter().map(|opinion| {
+            *self.known.entry((opinion.spec, key)).or_insert_with(|| opinion.value(name).map_or(0.0, &factor))
+        });
+        factors.fold(if always_has_value { 0.0 } else { 1.0 }, f64::max)
+    }
+
+    /// The opinions that may give an attribute its value, and whether it has one in all variants and at all times.
+    fn values(&self, opinions: &Opinions<'a, '_>, name: &str) -> (Vec<Opinion<'a>>, bool) {
+        let (winners, is_settled) = self.candidates(opinions, |opinion| opinion.value(name).is_some());
+        let may_be_blocked = winners.iter().filter_map(|opinion| opinion.value(name)).any(has_block);
+        (winners, is_settled && !may_be_blocked)
+    }
+
+    /// The opinions that say something and win under some selection of variants, and whether one always does.
+    fn candidates(&self, opinions: &Opinions<'a, '_>, says: impl Fn(&Opinion<'a>) -> bool) -> (Vec<Opinion<'a>>, bool) {
+        let mut found = Vec::from_iter(opinions.all.iter().copied().filter(says));
+        let settled = found.iter().position(|opinion| self.variants == Variants::Selected || !opinion.is_optional);
+        found.truncate(settled.map_or(usize::MAX, |last| last + 1));
+        (found, settled.is_some())
     }
 }
 
 /// Whether an attribute lacks a value at some time, whatever weaker opinions say.
 fn has_block(member: &Member) -> bool {
     let samples = member.fields.samples().iter().map(|sample| &sample.1);
-    member.fields.get(DEFAULT).into_iter().chain(samples).any(|datum| *datum == Datum::Block)
+    let is_void = |datum: &Datum| datum.typed().is_none_or(|typed| typed.value.bytes().is_empty());
+    member.fields.get(DEFAULT).into_iter().chain(samples).any(is_void)
 }
 
 /// The largest magnitude among all the numbers of an attribute.
-fn largest(member: &Member) -> Option<f64> {
+fn largest_number(member: &Member) -> Option<f64> {
     let numbers = member.values().flat_map(|typed| (0..).map_while(|at| typed.value.number(at)));
     numbers.map(f64::abs).reduce(f64::max)
+}
+
+/// The most that an instancer's quaternions stretch. USD does not normalise them, so one of length `l` may by `2l² - 1`.
+fn largest_turn(member: &Member) -> f64 {
+    let quaternions = member.values().filter_map(|typed| typed.value.floats()).flat_map(|all| all.as_chunks::<4>().0);
+    let squares = quaternions.map(|parts| parts.iter().map(|&part| f64::from(part).powi(2)).sum::<f64>());
+    squares.map(|square| 2.0 * square - 1.0).fold(1.0, f64::max)
 }

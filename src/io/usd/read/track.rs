@@ -96,6 +96,29 @@ impl Track {
     }
 }
 
+/// The times from which, and up to which, an attribute's samples give no value.
+pub fn blocks(member: &Member) -> Vec<[f64; 2]> {
+    let samples = member.fields.samples();
+    let blocked = (0..samples.len()).filter(|&at| samples[at].1 == Datum::Block);
+    // The first sample holds for all earlier times, and the last for all later ones.
+    let start = |at: usize| if at == 0 { f64::NEG_INFINITY } else { samples[at].0 };
+    let end = |at: usize| samples.get(at + 1).map_or(f64::INFINITY, |next| next.0);
+    let mut spans = Vec::from_iter(blocked.map(|at| [start(at), end(at)]));
+    spans.dedup_by(|later, earlier| {
+        let meet = earlier[1] == later[0];
+        earlier[1] = if meet { later[1] } else { earlier[1] };
+        meet
+    });
+    spans
+}
+
+/// The times of all samples, if any is a block. Such an attribute changes even if its values are all the same.
+pub fn block_times(member: &Member) -> Vec<f64> {
+    let samples = member.fields.samples();
+    let has_block = samples.iter().any(|sample| sample.1 == Datum::Block);
+    samples.iter().filter(|_| has_block).map(|sample| sample.0).collect()
+}
+
 /// A value of the declared type. An empty `extent` is none, since in a property that stands for the tight box.
 fn own<'a>(member: &Member, ty: Type, datum: &'a Datum) -> Option<&'a Value> {
     let value = &datum.typed().filter(|typed| typed.ty == ty)?.value;

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::io::usd::bounds::{self, Bounds};
 use crate::io::usd::layer::{DEFAULT, Datum, Prim};
 use crate::io::usd::native::Slot;
-use crate::scene::{Affine, Clip, Frame, Place, Scene, Source, Timing, VISIBLE, Value, filled};
+use crate::scene::{Affine, Clip, Frame, Place, Scene, Source, Timing, VISIBLE, Value, filled, interpolated};
 
 /// A hint has a box for each of these, in order.
 const PURPOSES: [&str; 4] = ["default", "render", "proxy", "guide"];
@@ -23,16 +23,21 @@ pub fn enclose(clip: &mut Clip, prims: &[Prim], slots: &mut Slots) -> Result<()>
 
     let mut boxes = vec![Vec::new(); own.len()];
     for index in 0..clip.times().len() {
-        let frame = filled(clip, index, &wanted)?;
+        // An empty box stands for that of its points' sample, even while those are blocked.
+        let frame = interpolated(clip, index, &wanted)?;
         for (&(object, points), boxes) in own.iter().zip(&mut boxes) {
             // Between the keys of both, a box that moves in a line encloses points that do.
             let moves = scene.properties[points].timing != Timing::Constant;
-            let is_key = clip.frames()[index].values[points].is_some() || slots[&extent(object)].has_key(frame.time);
+            let is_alias = scene.properties[points].alias.is_some();
+            let is_key =
+                is_alias || clip.frames()[index].values[points].is_some() || slots[&extent(object)].has_key(frame.time);
             if index == 0 || (moves && is_key) {
                 boxes.push((frame.time, frame.floats(points).map_or(bounds::EMPTY, |points| bounds::of(points))));
             }
         }
-        nested.enclose(&scene, prims, &frame, slots);
+        if !nested.parts.is_empty() {
+            nested.enclose(&scene, prims, &filled(clip, index, &wanted)?, slots);
+        }
     }
     for ((object, _), boxes) in own.iter().zip(boxes) {
         enclose_own(&prims[*object], *object, &boxes, slots);
@@ -110,14 +115,16 @@ impl Nested {
         if (0..prims.len()).all(|object| slot(object).is_none()) {
             return Ok(Self::default());
         }
-        let (places, positions, mut parts) = (scene.places()?, scene.positions(), Vec::new());
+        let (places, positions, mut parts) = (scene.prototype_places()?, scene.positions(), Vec::new());
         for (place, positions) in places.iter().enumerate().filter_map(|(at, it)| Some((at, positions[it.object]?))) {
             let lineage = || std::iter::successors(Some(place), |&place| places[place].parent);
             let objects = |place: usize| [places[place].named, places[place].object];
             let above = || lineage().flat_map(objects).filter_map(|object| prims.get(object));
             let purpose = above().find_map(|prim| PURPOSES.iter().position(|&it| prim.strings("purpose") == [it]));
             // A point instancer's prototypes do not show where they lie.
-            for owner in lineage().filter(|_| above().all(|prim| prim.schema() != "PointInstancer")) {
+            let is_scattered = above().any(|prim| prim.schema() == "PointInstancer")
+                || lineage().any(|it| scene.objects[places[it].object].instancer.is_some());
+            for owner in lineage().filter(|_| !is_scattered) {
                 let Some(slot) = objects(owner).into_iter().find_map(slot) else { continue };
                 let purpose = purpose.filter(|_| slot != extent(slot.0)).unwrap_or(0);
                 parts.push(Part { place, positions, owner, slot, purpose });
@@ -137,7 +144,7 @@ impl Nested {
                 && let (Some(points), Some(inward)) = (frame.floats(*positions), world[*owner].inverse())
                 && let Some(series) = slots.get_mut(slot)
                 && let (object, Slot::Values(name)) = slot
-                && !(series.is_keyed && (is_lacking(self.places[*place].object, "points") || is_lacking(*object, name)))
+                && !(series.is_keyed && is_lacking(*object, name))
             {
                 series.grow(frame.time, *purpose, mapped(points, &world[*place].then(&inward)), ROUNDING);
             }

@@ -2,8 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use crate::io::usd::layer::{ARCS, Datum, Fields, Layer, Lookup, without_variants};
-use crate::io::usd::read::shifts_time;
+use crate::io::usd::layer::{ARCS, Datum, Fields, Layer, Lookup, Prim, without_variants};
 use crate::io::usd::some_of;
 use crate::scene::Scene;
 
@@ -37,7 +36,7 @@ impl Cut {
     /// A note if some prims play frames from outside the cut.
     pub fn note(self, layer: &Layer) -> Option<String> {
         let note = "references with a time offset need other frames of their source than these; widen --frames";
-        (self.0.is_finite() && shifts_time(layer)).then(|| note.into())
+        (self.0.is_finite() && layer.shifts_time()).then(|| note.into())
     }
 
     /// Fits the layer's declared range to the cut.
@@ -67,12 +66,18 @@ pub fn hide_sources(layer: &mut Layer, scene: &Scene, were_prototypes: &[bool]) 
 /// and on the relationships that now lead nowhere.
 pub fn prune(layer: &mut Layer) -> Option<String> {
     let present: HashSet<String> = layer.paths().iter().map(|path| without_variants(path)).collect();
+    // What lies below a prim with arcs may come from those.
+    let has_arcs = |prim: &Prim| ARCS.iter().any(|&arc| prim.fields.contains_key(arc));
+    let composed = layer.paths().into_iter().zip(&layer.prims).filter(|(_, prim)| has_arcs(prim));
+    let composed: HashSet<String> = composed.map(|(path, _)| without_variants(&path)).collect();
     let root = Layer { fields: layer.fields.clone(), prims: Vec::new() };
     let mut missing = BTreeSet::new();
     let mut is_present = |path: &str| {
         let prim = path.split('.').next().unwrap_or_default();
-        missing.extend((!present.contains(prim)).then(|| prim.to_string()));
-        present.contains(prim)
+        let is_present =
+            present.contains(prim) || prim.match_indices('/').any(|(end, _)| composed.contains(&prim[..end]));
+        missing.extend((!is_present).then(|| prim.to_string()));
+        is_present
     };
     for prim in &mut layer.prims {
         let arcs = prim.fields.iter_mut().filter(|field| ARCS.contains(&field.0.as_str()));

@@ -45,10 +45,10 @@ pub fn run(clip: Clip) -> Result<Output> {
     Ok(Output { layer, packaged: header.packaged, files, notes })
 }
 
-/// The prims of all objects but the last, if that one holds a package's files. And whether each was a prototype.
+/// The layer's prims, and whether each was a prototype. A package's files and composed prims come after them.
 fn prims(scene: &Scene, natives: &mut Natives) -> Result<(Vec<Prim>, Vec<bool>)> {
-    let has_files = scene.objects.last().is_some_and(|object| object.native.is_empty());
-    let objects = scene.objects[..scene.objects.len() - usize::from(has_files)].iter().map(|object| {
+    let count = scene.objects.iter().rposition(|object| !object.native.is_empty()).map_or(0, |last| last + 1);
+    let objects = scene.objects[..count].iter().map(|object| {
         let (prim, prototype) = natives.prim(&object.native).at(format_args!("{:?}", object.name))?;
         Ok((Prim { name: object.name.clone(), parent: object.parent, ..prim }, prototype))
     });
@@ -58,7 +58,7 @@ fn prims(scene: &Scene, natives: &mut Natives) -> Result<(Vec<Prim>, Vec<bool>)>
 /// Drops the samples that points got only because their faces changed. Such points have kept their own times.
 fn without_padding(clip: Clip, prims: &[Prim], cut: part::Cut) -> Clip {
     let (mut scene, mut frames) = (clip.scene().clone(), clip.frames().to_vec());
-    for (prim, positions) in prims.iter().zip(scene.positions()) {
+    for (prim, positions) in prims.iter().zip(scene.stored_positions()) {
         let keyed = positions.filter(|&it| scene.properties[it].timing == Timing::Keys);
         let Some((points, positions)) = prim.member("points").zip(keyed) else { continue };
         let own = points.fields.samples();
@@ -76,7 +76,7 @@ fn without_padding(clip: Clip, prims: &[Prim], cut: part::Cut) -> Clip {
 
 fn slots(clip: &Clip) -> Result<(Slots, Vec<File>)> {
     let (mut slots, mut files) = (Slots::new(), Vec::new());
-    for (index, property) in clip.scene().properties.iter().enumerate() {
+    for (index, property) in clip.scene().properties.iter().enumerate().filter(|(_, it)| it.alias.is_none()) {
         let is_keyed = property.timing != Timing::Constant;
         let samples = clip.frames().iter().filter_map(|frame| Some((frame.time, frame.values[index].clone()?)));
         let samples: Vec<_> = samples.take(if is_keyed { usize::MAX } else { 1 }).collect();
