@@ -7,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 
 use super::swap::{Change, swap};
 use super::temporary::Temporary;
-use super::workroom::{self, Workroom};
+use super::workroom::Workroom;
 use crate::error::{Context, Result, ensure};
 
 /// The files of a long sequence cannot all stay open.
@@ -143,7 +143,6 @@ impl Staging {
         for (file, target) in &self.staged {
             bytes += file.settle(target.metadata().ok()).at(target.display())?;
         }
-        let targets = Vec::from_iter(self.staged.iter().map(|(_, target)| target.clone()));
         let mut changes = Vec::new();
         let mut locks = Vec::new();
         for (file, target) in self.staged {
@@ -155,12 +154,6 @@ impl Staging {
         self.removed.retain(|path| !self.claimed.contains(path));
         changes.extend(self.removed.into_iter().map(|target| Change { target, new: None }));
         swap(changes, self.force, &mut self.rooms)?;
-
-        // What a killed job half replaced is whole again.
-        if targets.len() > 1 {
-            let rooms = workroom::unfinished(&targets).into_iter().filter(|room| workroom::is_abandoned(room));
-            rooms.for_each(|room| _ = std::fs::remove_dir_all(room));
-        }
         Ok(bytes)
     }
 }

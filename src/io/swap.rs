@@ -1,12 +1,13 @@
 //! Putting several files in place as one step, which is undone if any part of it fails.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use tempfile::TempPath;
 
-use super::workroom::Workroom;
+use super::workroom::{self, Workroom};
 use crate::error::{Context, Error, Result};
 
 /// What one path is to hold: a new file, or none.
@@ -17,18 +18,21 @@ pub struct Change {
 
 /// Makes all the changes or none. Without `force` no target may exist. `rooms` has those that exist, by folder.
 pub fn swap(changes: Vec<Change>, force: bool, rooms: &mut BTreeMap<PathBuf, Workroom>) -> Result<()> {
-    let mut folders = Vec::from_iter(changes.iter().filter_map(|change| change.target.parent()).map(PathBuf::from));
+    let targets = Vec::from_iter(changes.iter().map(|change| change.target.clone()));
+    let mut folders = Vec::from_iter(targets.iter().filter_map(|target| target.parent()));
     // In one order, so that two jobs never wait for each other.
     folders.sort_unstable();
     folders.dedup();
     let mut held = Vec::new();
     for folder in folders {
-        fs::create_dir_all(&folder).at(folder.display())?;
+        fs::create_dir_all(folder).at(folder.display())?;
         held.extend(File::open(folder));
     }
     // One rename is a single step already.
     let is_alone = changes.len() == 1;
-    held.iter().filter(|_| !is_alone).for_each(wait_for_lock);
+    if !is_alone {
+        held.iter().for_each(|folder| wait_for_lock(folder, &targets));
+    }
 
     let mut done = Vec::new();
     for Change { target, new } in changes {
@@ -48,19 +52,23 @@ pub fn swap(changes: Vec<Change>, force: bool, rooms: &mut BTreeMap<PathBuf, Wor
     rooms.values().for_each(Workroom::finish);
     // The new names must reach the disk too. Not every system can say when they have.
     held.iter().for_each(|folder| _ = folder.sync_all());
+    // What a killed job half replaced is whole again.
+    if !is_alone {
+        let left = workroom::unfinished(&targets).into_iter().filter(|room| workroom::is_abandoned(room));
+        left.for_each(|room| _ = fs::remove_dir_all(room));
+    }
     Ok(())
 }
 
 /// Waits until no other job is renaming files in a folder, where the system has such locks.
 ///
-/// A script may hold this very lock while it runs us, so the wait has an end.
-fn wait_for_lock(folder: &File) {
-    const TRIES: usize = 1000;
-    const PAUSE: std::time::Duration = std::time::Duration::from_millis(10);
-    for _ in 0..TRIES {
-        if !matches!(folder.try_lock(), Err(fs::TryLockError::WouldBlock)) {
-            return;
-        }
+/// A script may hold this very lock while it runs us. So a long wait goes on only for a job seen to be at the `targets`.
+fn wait_for_lock(folder: &File, targets: &[PathBuf]) {
+    const PATIENCE: Duration = Duration::from_secs(5);
+    const PAUSE: Duration = Duration::from_millis(10);
+    let start = Instant::now();
+    let is_at_work = || workroom::unfinished(targets).iter().any(|room| !workroom::is_abandoned(room));
+    while matches!(folder.try_lock(), Err(TryLockError::WouldBlock)) && (start.elapsed() < PATIENCE || is_at_work()) {
         std::thread::sleep(PAUSE);
     }
 }

@@ -109,5 +109,6 @@ fn lone(path: &Path) -> Listing {
 fn gap_note(times: &[f64]) -> Option<String> {
     // Time stamps waver, so a step must be well over a frame to have skipped one.
     let gap = times.windows(2).find(|pair| pair[1] - pair[0] > 1.5)?;
-    Some(format!("the numbers skip from {} to {}; each frame keeps its own", gap[0], gap[1]))
+    let [from, to] = [gap[0], gap[1]].map(|time| (time * 1000.0).round() / 1000.0);
+    Some(format!("the numbers skip from {from} to {to}; each frame keeps its own"))
 }

@@ -50,7 +50,8 @@ impl Timeline {
         }
         let fps = if matches!(unit, Unit::Ticks) { None } else { Some(fps) };
         let speed = fps.map_or(String::new(), |fps| format!(" at {} fps", significant(fps, 4)));
-        let note = format!("the names are read as {kind}, so frames are numbered from {}{speed}", times[0]);
+        let note =
+            format!("the names are read as {kind}, so frames are numbered from {}{speed}", significant(times[0], 9));
         Self { times, fps, note: Some(note) }
     }
 }
