@@ -5,10 +5,11 @@ use std::io::Read;
 use std::path::Path;
 
 use super::Format;
-use crate::error::{Error, ErrorKind};
+use crate::error::{Error, ErrorKind, Result, ensure};
 
 /// Enough for every signature, and for a run of zeros to be no accident.
 const SEEN: u64 = 512;
+const COMPRESSED: &str = "this is an .i3d file, not a source; `decompress` reads it";
 
 /// The signatures of our own formats, each with its name and the extensions that may have it.
 const READABLE: [(&[u8], &str, &[&str]); 8] = [
@@ -68,6 +69,13 @@ pub fn check_present(path: &Path) -> std::io::Result<()> {
     Err(std::io::Error::new(std::io::ErrorKind::NotFound, cause))
 }
 
+/// Fails for a source that is one of our own files, as when a pattern such as `*` takes in an earlier run's outputs.
+pub fn refuse_compressed(path: &Path) -> Result<()> {
+    let is_ours = path.is_file() && path.extension().is_some_and(|it| it.eq_ignore_ascii_case("i3d"));
+    ensure!(!is_ours, Unsupported, "{}: {COMPRESSED}", path.display());
+    Ok(())
+}
+
 /// The error to give for a file whose reader failed with `error`: that one, unless the file is not what its name says.
 pub fn explain(path: &Path, error: Error) -> Error {
     let mut start = Vec::new();
@@ -101,7 +109,7 @@ fn identify(start: &[u8], extension: &str) -> Option<(ErrorKind, String)> {
     if let Some(&(signature, name, extensions)) = READABLE.iter().find(|known| has(known.0)) {
         let cause = match (signature, extension) {
             _ if extensions.contains(&extension) => return None,
-            (b"\x89I3D", _) => "this is an .i3d file already; `decompress` reads it".into(),
+            (b"\x89I3D", _) => COMPRESSED.into(),
             (_, "i3d") => format!("not an .i3d file, but {name}"),
             _ => format!("this is {name}; give it the extension .{}", extensions[0]),
         };

@@ -29,7 +29,7 @@ use std::path::{Path, PathBuf};
 
 pub use alembic::ARCHIVE;
 pub use external::External;
-pub(crate) use identify::explain;
+pub(crate) use identify::{explain, refuse_compressed};
 pub use merged::{Merged, is_single_mesh};
 pub use numbered::Pattern;
 pub(crate) use numbered::kept_names;
@@ -172,6 +172,7 @@ pub struct Input {
 /// Opens a file, a `####` pattern or a folder.
 pub fn open(path: &Path, options: &ReadOptions) -> Result<Input> {
     refuse_stream(path)?;
+    refuse_compressed(path)?;
     if Pattern::of(path).is_none() {
         identify::check_present(path).at(path.display())?;
     }

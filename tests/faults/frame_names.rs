@@ -183,6 +183,7 @@ fn a_file_that_is_something_else_is_called_that() {
     folder.fails(1, "compress s", &["f_2.obj", "git lfs pull"]);
     folder.fails(1, "compress a.pc2 --mesh base.obj", &["base.obj", "git lfs pull"]);
     ["verify p.i3d", "info p.i3d"].iter().for_each(|line| folder.fails(1, line, &["git lfs pull"]));
+    ["compress p.i3d", "compress p.i3d -o q.i3d"].iter().for_each(|line| folder.fails(1, line, &["not a source"]));
     folder.fails(1, "compress s/f_%04d.obj", &["####"]);
     folder.fails(1, "compress s/f_####.abc", &["only OBJ and PLY"]);
 }

@@ -105,6 +105,8 @@ pub fn run(
 
 /// What [`run`] does before any work: checks that each output may be written, and makes the folders.
 pub fn prepare(clips: &[Clip], request: &Request) -> Result<()> {
+    // By default such a file would be its own output, which is not what is wrong with it.
+    clips.iter().filter(|clip| clip.input == clip.output).try_for_each(|clip| io::refuse_compressed(&clip.input))?;
     let inputs = Vec::from_iter(clips.iter().map(|clip| clip.input.clone()));
     let (staging, outputs) =
         (Staging::new(request.force || request.update, &inputs), clips.iter().map(|it| &*it.output));
