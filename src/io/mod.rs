@@ -31,8 +31,7 @@ pub use alembic::ARCHIVE;
 pub use external::External;
 pub(crate) use identify::{explain, refuse_compressed};
 pub use merged::{Merged, is_single_mesh};
-pub use numbered::Pattern;
-pub(crate) use numbered::kept_names;
+pub use numbered::{Pattern, kept_names};
 pub use obj::{
     REST_POSITIONS, STATEMENTS as OBJ_STATEMENTS, base_mesh_keeps, statement_contents as obj_statement_contents,
     write_base_mesh, write_base_mesh_with,
@@ -127,12 +126,12 @@ pub fn is_folder(path: &Path) -> bool {
 }
 
 /// Whether an input is a folder or a pattern.
-pub(crate) fn is_sequence(path: &Path) -> bool {
+pub fn is_sequence(path: &Path) -> bool {
     is_folder(path) || Pattern::of(path).is_some()
 }
 
 /// How many frames a sequence has now.
-pub(crate) fn count_frames(path: &Path) -> Result<usize> {
+pub fn count_frames(path: &Path) -> Result<usize> {
     Ok(numbered::list(path)?.files.len())
 }
 

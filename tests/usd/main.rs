@@ -9,8 +9,8 @@ mod external;
 mod inputs;
 mod instancers;
 mod meaning;
-mod spellings;
 mod shown;
+mod spellings;
 mod times;
 mod trips;
 

@@ -69,8 +69,8 @@ impl Names {
     fn kept(target: &Target, extension: &str) -> Option<Self> {
         let stems = kept_names(target.scene, target.times)?;
         // They come from a file, which may be a stranger's.
-        let is_safe = |c: char| !c.is_control() && !std::path::is_separator(c) && !(cfg!(windows) && c == ':');
-        if !stems.iter().all(|stem| stem.chars().all(is_safe) && !stem.starts_with('.')) {
+        let is_unsafe = |c: char| c.is_control() || std::path::is_separator(c) || (cfg!(windows) && c == ':');
+        if stems.iter().any(|stem| stem.contains(is_unsafe) || stem.starts_with('.')) {
             return None;
         }
         let files = Vec::from_iter(stems.iter().map(|stem| format!("{stem}.{extension}")));
