@@ -38,3 +38,22 @@ fn what_usd_refuses_is_refused_with_its_line() {
         assert!(error.contains("line ") && error.contains(cause), "{error}");
     }
 }
+
+#[test]
+fn a_file_that_is_no_whole_layer_is_refused_for_the_right_reason() {
+    let package = package(&[("a.usda", SHOT.as_bytes())]);
+    for (bytes, cause) in [
+        (&b"#us"[..], "cut short"),
+        (b"PXR-U", "cut short"),
+        (&package[..package.len() / 2], "cut short"),
+        (b"#usda 1.0\ndef Mesh", "ends inside"),
+        (b"#\0u\0s\0d\0a\0", "UTF-16"),
+        (b"\n#usda 1.0\n", "blanks before"),
+        (b"#usda 2.0\n", "version '2.0'"),
+        (b"#usda 1.0\n<<<<<<< HEAD\n", "merge conflict"),
+        (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
+    ] {
+        let error = read(&Folder::with("a.usd", bytes).path("a.usd")).unwrap_err().to_string();
+        assert!(error.contains(cause), "{cause}: {error}");
+    }
+}

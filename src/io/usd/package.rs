@@ -23,7 +23,9 @@ pub fn is_layer(name: &str) -> bool {
 pub fn read(bytes: &[u8]) -> Result<(File, Vec<File>)> {
     let damaged =
         |error: &dyn std::fmt::Display| ErrorKind::Corrupt.because(format!("the package is damaged: {error}"));
-    let mut archive = ZipArchive::new(Cursor::new(bytes)).map_err(|error| damaged(&error))?;
+    // A zip archive's list of files comes last.
+    let cut = |_| ErrorKind::Truncated.because("the package is cut short or damaged at its end; copy it again");
+    let mut archive = ZipArchive::new(Cursor::new(bytes)).map_err(cut)?;
     // USD asks for no compression. A package that has some may inflate this far.
     let (mut files, mut room) = (Vec::<File>::new(), bytes.len().max(limits::BYTES));
     for index in 0..archive.len() {

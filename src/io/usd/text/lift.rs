@@ -43,6 +43,8 @@ impl<'a> Lifter<'a> {
 
     fn step(&mut self, byte: u8) -> Result<()> {
         let start = self.text.at;
+        let is_conflict = self.text.text[start..].starts_with(b"<<<<<<< ");
+        ensure!(!is_conflict, Corrupt, "a merge conflict starts here; resolve it");
         match byte {
             b'"' | b'\'' if self.parentheses > 0 => {
                 let comment = Datum::strings("string", [self.text.string()?]);

@@ -3,6 +3,7 @@
 //! It never sees a value, since version 0.6 garbles too many: escapes, scalar samples, unsigned arrays, splines and
 //! most metadata. Reading lifts each value out of the text first, and writing splices them in afterwards.
 
+mod header;
 mod lift;
 mod parse;
 mod print;

@@ -3,8 +3,9 @@
 use openusd::sdf::{self, LayerOffset, ListOp, Path, SpecData, SpecType};
 use openusd::usda::parser::Parser;
 
+use super::header;
 use super::lift::{LIFTED, Lifter, widen};
-use crate::error::{Context, ErrorKind, Result, bail, ensure};
+use crate::error::{Context, Error, ErrorKind, Result, bail};
 use crate::io::usd::guard::guarded;
 use crate::io::usd::layer::{Datum, EDITS, Fields, Link, Lookup, without_variants};
 use crate::io::usd::specs::{SETS, Specs};
@@ -12,22 +13,10 @@ use crate::io::usd::types::{Type, Typed};
 use crate::scene::Value;
 
 pub fn read(bytes: &[u8]) -> Result<Specs> {
-    let is_wide = bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff");
-    ensure!(!is_wide, Unsupported, "this is UTF-16 text; save it as UTF-8");
-    let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-    let is_pointer = text.starts_with(b"version https://git-lfs");
-    ensure!(!is_pointer, Unsupported, "this is a Git LFS pointer; fetch the file with git lfs pull");
-    ensure!(!text.starts_with(b"#sdf "), Unsupported, "this is an .sdf layer; change its first line to '#usda 1.0'");
-    let version = text.strip_prefix(b"#usda").unwrap_or_default().trim_ascii_start();
-    ensure!(version.starts_with(b"1."), Unsupported, "this is no USD file: it has no '#usda 1.0' or binary header");
-    // The header is a comment, and would run on to the end of the file.
-    let header = text.split(|&byte| byte == b'\n').next().unwrap_or_default().trim_ascii_end();
-    ensure!(!header.contains(&b'\r'), Unsupported, "lines end with a carriage return alone; save it with line feeds");
-
-    let Lifter { outline, lifted, .. } = Lifter::run(text)?;
+    let Lifter { outline, lifted, .. } = Lifter::run(header::check(bytes)?)?;
     let mut parser = Parser::new(&outline);
-    let reworded = |cause: String| if cause.ends_with("()") { "a character is out of place".into() } else { cause };
-    let parsed = guarded(ErrorKind::Corrupt, || parser.parse().map_err(|it| reworded(it.root_cause().to_string())));
+    let parsed = guarded(ErrorKind::Corrupt, || parser.parse().map_err(|it| it.root_cause().to_string()));
+    let parsed = parsed.map_err(reworded);
     let parsed = parsed.or_else(|error| {
         Err(error).at(format_args!("line {}", parser.last_error_highlight().map_or(1, |place| place.line)))
     })?;
@@ -38,6 +27,15 @@ pub fn read(bytes: &[u8]) -> Result<Specs> {
     }
     add_empty_sets(&mut specs);
     Ok(specs)
+}
+
+/// The parser's errors that say nothing to a user.
+fn reworded(error: Error) -> Error {
+    match error.to_string() {
+        cause if cause.ends_with("()") => ErrorKind::Corrupt.because("a character is out of place"),
+        cause if cause.contains("Unexpected end") => ErrorKind::Truncated.because("the file ends inside a statement"),
+        _ => error,
+    }
 }
 
 /// In text, these two lists also make each variant set that has no variants.
