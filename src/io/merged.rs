@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::exchange::{Attribute, Exchange};
 use super::{alembic, obj, usd};
 use crate::error::Result;
 use crate::format::limits;
@@ -15,6 +16,7 @@ use crate::scene::{
 /// Every place's geometry in turn, hidden or not, with faces that wind anticlockwise.
 ///
 /// Float attributes come along if they are per vertex. Normals and UVs may be per corner too, and then have indices.
+/// Single integers come along as [`Kind::Long`] if they are per vertex or per face.
 pub struct Merged {
     source: Box<dyn Source + Send>,
     scene: Scene,
@@ -24,6 +26,7 @@ pub struct Merged {
     /// For each property of the source, the one here that it goes into.
     targets: Vec<Option<usize>>,
     wanted: Vec<bool>,
+    exchange: Exchange,
     /// The faces of the latest frame's pieces, and what they make together.
     latest: (Vec<Faces>, Arc<Topology>),
     /// The latest frame's positions, part by part.
@@ -116,12 +119,12 @@ impl Merged {
         let Scene { fps, metres_per_unit, up_axis, .. } = all;
         let mut scene = Scene { fps, metres_per_unit, up_axis, ..Scene::single_mesh("scene") };
         scene.add_property(0, obj::STATEMENTS, Kind::Text, 1);
+        let exchange = Exchange::new(&all, &[])?;
         let (mut targets, mut owned) = (vec![None; wanted.len()], vec![Vec::new(); all.objects.len()]);
         for (index, property) in all.properties.iter().enumerate().filter(|(_, it)| positions[it.object].is_some()) {
             if positions[property.object] == Some(index) {
                 targets[index] = Some(0);
-            } else if is_attribute(property) {
-                let target = add_attribute(&mut scene, property);
+            } else if let Some(target) = add_target(&mut scene, property, exchange.attributes[index]) {
                 [index].into_iter().chain(property.indices).for_each(|index| targets[index] = Some(target));
                 owned[property.object].push(index);
             }
@@ -142,7 +145,7 @@ impl Merged {
         };
         let (parts, latest) =
             (places.iter().enumerate().map(part).collect(), (Vec::new(), Arc::new(Topology::points(0))));
-        Ok(Self { source, scene, places, parts, targets, wanted, latest, located: Vec::new() })
+        Ok(Self { source, scene, places, parts, targets, wanted, exchange, latest, located: Vec::new() })
     }
 
     /// Whether no place has geometry.
@@ -197,6 +200,36 @@ impl Merged {
         }
         (values, indices)
     }
+
+    /// An integer attribute's values. A piece that lacks it gets zeros.
+    fn integers(&self, target: usize, pieces: &[Piece], frame: &Frame) -> Vec<i64> {
+        let mut values = Vec::new();
+        for Piece { part, faces: Faces { topology, are_shown, .. }, .. } in pieces {
+            let count = match self.scene.properties[target].scope {
+                Scope::Face if *are_shown => topology.sizes().len(),
+                Scope::Face => 0,
+                _ => topology.vertices(),
+            };
+            let own = part.attributes.iter().find(|&&property| self.targets[property] == Some(target));
+            let column = own.and_then(|&own| self.exchange.attributes[own]?.integer_column(topology, frame));
+            values.extend(column.into_iter().flatten().chain(std::iter::repeat(0)).take(count));
+        }
+        values
+    }
+}
+
+/// The merged property that a property of the source goes into, if it comes along.
+fn add_target(scene: &mut Scene, property: &Property, attribute: Option<Attribute>) -> Option<usize> {
+    if is_attribute(property) {
+        return Some(add_attribute(scene, property));
+    }
+    let scope = attribute?.integer_scope()?;
+    let is_known = |it: &Property| it.name == property.name && it.kind == Kind::Long && it.scope == scope;
+    Some(scene.properties.iter().position(is_known).unwrap_or_else(|| {
+        let target = scene.add_property(0, &property.name, Kind::Long, 1);
+        scene.properties[target].scope = scope;
+        target
+    }))
 }
 
 /// The merged property that an attribute goes into.
@@ -272,6 +305,9 @@ impl Source for Merged {
             if let Some(target) = property.indices {
                 merged.values[target] = Some(Value::Integers(indices.into()));
             }
+        }
+        for (target, _) in self.scene.properties.iter().enumerate().filter(|(_, it)| it.kind == Kind::Long) {
+            merged.values[target] = Some(Value::Longs(self.integers(target, &pieces, &frame).into()));
         }
         Ok(merged)
     }

@@ -100,6 +100,8 @@ impl Topology {
 
 /// The element of each item, where a property should have `count` indices, or without any, that many elements.
 fn look_up(items: Vec<u32>, count: usize, indices: Option<&[i32]>, elements: usize) -> Option<Vec<u32>> {
+    // As in Alembic and USD, empty indices count as none.
+    let indices = indices.filter(|indices| !indices.is_empty());
     let element = |item: u32| Some(indices.map_or(item, |indices| indices[item as usize] as u32));
     let found = items.into_iter().map(|item| element(item).filter(|&element| (element as usize) < elements));
     (indices.map_or(elements, <[i32]>::len) == count).then(|| found.collect())?

@@ -184,3 +184,34 @@ fn an_attribute_that_starts_late_is_no_change_of_topology() {
     write_ply(&folder, "f2.ply", &[], &["0 0 0", "1 0 0"], &[]);
     assert!(folder.compress("f#.ply", 0.0).contains("the topology changes, first at frame 2"));
 }
+
+#[test]
+fn integer_attributes_become_columns_of_a_ply() {
+    let text = format!(
+        r#"#usda 1.0
+        def Mesh "m" {{
+            {TRIANGLE}
+            uint[] primvars:mark = [4294967295, 1] (interpolation = "vertex")
+            int[] primvars:mark:indices = [1, 0, 0]
+            int[] primvars:material = [-7] (interpolation = "uniform")
+            uint64[] primvars:huge = [18446744073709551615, 0, 0] (interpolation = "vertex")
+            color3f[] primvars:displayColor = [(1, 0, 0)]
+            int[] primvars:displayColor:indices = []
+        }}
+        def Points "p" {{
+            point3f[] points = [(0, 0, 0)]
+            int64[] ids = [1099511627777]
+        }}"#
+    );
+    let folder = Folder::with("a.usda", text);
+    folder.compress("a.usda", 0.0);
+    assert!(folder.ok("decompress a.i3d -o b#.ply").contains("huge"));
+    convert(&folder, "b#.ply", "c.usda");
+    let lines = [
+        "uint[] primvars:mark = [1, 4294967295, 4294967295, 0]",
+        "int[] primvars:material = [-7] ( interpolation = \"uniform\" )",
+        "double[] primvars:id = [0, 0, 0, 1099511627777.0]",
+        "displayColor = [(1, 0, 0), (1, 0, 0), (1, 0, 0), (1, 1, 1)]",
+    ];
+    assert_lines(&folder.text("c.usda"), &lines);
+}

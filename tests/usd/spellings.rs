@@ -49,6 +49,8 @@ fn a_file_that_is_no_whole_layer_is_refused_for_the_right_reason() {
         (b"#usda 1.0\ndef Mesh", "ends inside"),
         (b"#\0u\0s\0d\0a\0", "UTF-16"),
         (b"\n#usda 1.0\n", "blanks before"),
+        (b"#usda 1.0\ndef Sphere \"s\" {}", "is a Sphere"),
+        (b"#usda 1.0\ndef Points \"p\" { point3d[] points = [(0, 0, 0)] }", "type point3d[]"),
         (b"#usda 2.0\n", "version '2.0'"),
         (b"#usda 1.0\n<<<<<<< HEAD\n", "merge conflict"),
         (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS"),

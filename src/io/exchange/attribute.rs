@@ -4,8 +4,10 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::{Basis, Curves, Form, Geometry, Pod, Wrap};
-use crate::io::REST_POSITIONS;
-use crate::scene::{COLOURS, Frame, IDS, Kind, NORMALS, Scene, Scope, Topology, UVS, Usage, VELOCITIES, Value, WIDTHS};
+use crate::io::{REST_POSITIONS, ply};
+use crate::scene::{
+    COLOURS, Frame, IDS, Kind, NORMALS, RESERVED, Scene, Scope, Topology, UVS, Usage, VELOCITIES, Value, WIDTHS,
+};
 
 /// A base mesh's own pose, which is no part of the animation.
 const AT_REST: [&str; 2] = [REST_POSITIONS, "rest normals"];
@@ -106,6 +108,13 @@ impl Attribute {
         }
     }
 
+    /// Its name in another format. The scene calls a column of a PLY's faces `face NAME`.
+    pub fn name<'a>(&self, scene: &'a Scene) -> &'a str {
+        let name = scene.properties[self.property].name.as_str();
+        let column = name.strip_prefix("face ").filter(|it| scene.origin == ply::ORIGIN && !RESERVED.contains(it));
+        column.unwrap_or(name)
+    }
+
     /// The same with the interpolation that its own comes to on this geometry.
     pub fn on(self, geometry: &Geometry) -> Self {
         Self { interpolation: geometry.interpolation(self.interpolation), ..self }
@@ -156,12 +165,6 @@ impl Attribute {
         if let Some(fitting) = tried.map(|interpolation| Self { interpolation, ..*self }).find(fits_a_frame) {
             *self = fitting;
         }
-    }
-
-    pub fn is_integer_per_vertex(&self) -> bool {
-        let is_integer = matches!(self.pod.kind(), Kind::Integer | Kind::Long);
-        let is_per_vertex = matches!(self.interpolation, Interpolation::Vertex | Interpolation::Varying);
-        is_integer && is_per_vertex && self.extent * self.run == 1
     }
 
     /// Its integers in a frame. Only an unsigned one of 64 bits can change its value here, by turning negative.

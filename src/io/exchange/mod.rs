@@ -6,6 +6,7 @@
 mod attribute;
 mod curves;
 mod geometry;
+mod integers;
 mod subdivision;
 
 pub use attribute::{Attribute, Interpolation, Role, Sample};
@@ -17,7 +18,7 @@ pub use subdivision::{Rules, Tags};
 pub use super::alembic::Pod;
 use super::{alembic, ply, usd};
 use crate::error::Result;
-use crate::scene::{Frame, IDS, Scene, Shape};
+use crate::scene::{Frame, IDS, Scene, Scope, Shape};
 
 /// What the column or attribute that identifies points may be called, the best first.
 const ID_NAMES: [&str; 3] = [IDS, "id", "vertex ids"];
@@ -84,7 +85,7 @@ impl Exchange {
                 let Some(attribute) = property.and_then(|property| self.attributes[property]) else { continue };
                 // A column may have such a name and hold labels, which many points share.
                 let is_identity = name == IDS || frames.iter().all(|frame| attribute.is_distinct(frame));
-                if attribute.is_integer_per_vertex() && attribute.indices.is_none() && is_identity {
+                if attribute.integer_scope() == Some(Scope::Vertex) && attribute.indices.is_none() && is_identity {
                     geometry.ids = Some(attribute);
                 }
             }

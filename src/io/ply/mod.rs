@@ -3,6 +3,7 @@
 mod describe;
 mod fields;
 mod header;
+mod integers;
 mod rows;
 mod strips;
 mod write;

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use super::fields::{Field, GROUPS, fields};
 use super::header::{Header, Type};
+use super::integers::IntegerColumn;
 use super::rows::{self, Cells, Table};
 use super::{HEADER, ORIGIN, property_of, strips};
 use crate::error::{Context, Result, ensure};
@@ -32,8 +33,8 @@ impl Ply {
         })
     }
 
-    /// A header for the floats that have an element for each vertex, where PLY has names for them.
-    fn plain_header(&self, frame: &Frame, topology: &Topology) -> Vec<u8> {
+    /// A header for the floats that have an element for each vertex, where PLY has names for them, and `integers`.
+    fn plain_header(&self, frame: &Frame, topology: &Topology, integers: &[IntegerColumn]) -> Vec<u8> {
         let mut text = String::from("ply\nformat binary_little_endian 1.0\nelement vertex 0\n");
         for (index, Property { name, channels, scope, indices, kind, .. }) in self.scene.properties.iter().enumerate() {
             let fits = frame.floats(index).is_some_and(|values| values.len() == channels * topology.vertices());
@@ -54,7 +55,10 @@ impl Ply {
             }
         }
         let count = if topology.sizes().iter().all(|&size| size <= u8::MAX.into()) { "uchar" } else { "uint" };
-        format!("{text}element face 0\nproperty list {count} uint vertex_indices\nend_header\n").into()
+        integers.iter().filter(|it| it.scope == Scope::Vertex).for_each(|it| text += &it.declaration());
+        text += &format!("element face 0\nproperty list {count} uint vertex_indices\n");
+        integers.iter().filter(|it| it.scope == Scope::Face).for_each(|it| text += &it.declaration());
+        format!("{text}end_header\n").into()
     }
 
     /// Gives the positions the nearest values that their columns hold, and returns the farthest that one moves.
@@ -93,13 +97,16 @@ impl Encoding for Ply {
         let (scene, topology) = (&self.scene, &required(frame, self.positions)?.topology);
         let own = scene.find(0, HEADER).filter(|_| scene.origin == ORIGIN);
         let text = own.and_then(|own| frame.values[own].as_ref()).map(|text| text.bytes().to_vec());
-        let header = Header::read(&text.unwrap_or_else(|| self.plain_header(frame, topology))[..])?;
+        let integers = if text.is_some() { Vec::new() } else { IntegerColumn::all(scene, frame, topology) };
+        let header = Header::read(&text.unwrap_or_else(|| self.plain_header(frame, topology, &integers))[..])?;
         let mut table = header.elements.iter().map(|it| vec![Cells::default(); it.columns.len()]).collect();
         self.written = (0..scene.properties.len()).map(|property| Some(property) == own).collect();
         let mut added_error = 0.0;
         let mut face_fields = Vec::new();
         for field in fields(&header) {
-            let found = property_of(scene, &field).and_then(|it| Some((it, frame.values[it].as_ref()?)));
+            let integer = integers.iter().find(|it| it.is(&field, &header)).map(|it| it.property);
+            let found =
+                integer.or_else(|| property_of(scene, &field)).and_then(|it| Some((it, frame.values[it].as_ref()?)));
             let Some((property, value)) = found else {
                 ensure!(field.is_topology, Corrupt, "the clip lacks the {:?} that its PLY header declares", field.name);
                 face_fields.push(field);

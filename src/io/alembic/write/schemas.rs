@@ -193,7 +193,7 @@ impl<'a> Schemas<'a> {
         let mut others = None;
         let mut names = HashSet::new();
         for attribute in self.attributes[source].clone() {
-            let name = &self.scene.properties[attribute.property].name;
+            let name = attribute.name(self.scene);
             let attribute = attribute.on(geometry);
             let (compound, name) = match attributes::own_slot(name, &attribute, geometry.form) {
                 Some(slot) if names.insert(slot.into()) => (home.schema, slot.into()),

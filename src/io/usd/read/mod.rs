@@ -22,7 +22,7 @@ use super::layer::{Layer, Lookup, Prim};
 use super::native::{self, Header, Natives, Slot};
 use super::package::{self, File};
 use super::{ORIGIN, binary, externals, some_of, specs, text};
-use crate::error::{Context, ErrorKind, Result, ensure};
+use crate::error::{Context, ErrorKind, Result, bail, ensure};
 use crate::io::{Input, ReadOptions};
 use crate::scene::{
     FRAME_SLACK, Frame, Kind, Object, Property, Scene, Scope, Shape, Source, Timing, Value, find_frame,
@@ -158,13 +158,10 @@ impl Reader {
         let rigged =
             (0..layer.prims.len()).filter(|&it| positions[it].is_some() && is_rigged(&layer.prims[it]) && !moves(it));
         let names: Vec<&str> = rigged.map(|object| layer.prims[object].name.as_str()).collect();
-        ensure!(
-            positions.iter().any(Option::is_some),
-            Unsupported,
-            "this layer has no points of its own to compress; if other layers hold them, compress those, or make one \
-             layer with usdcat --flatten; export shapes such as spheres as meshes{}",
-            self.notes.iter().map(|note| format!(" ({note})")).collect::<String>()
-        );
+        if positions.iter().all(Option::is_none) {
+            let notes: String = self.notes.iter().map(|note| format!(" ({note})")).collect();
+            bail!(Unsupported, "this layer has no points of its own to compress; {}{notes}", why_no_points(layer));
+        }
         if !names.is_empty() {
             let cause = format!("a skeleton moves {}, and the points are not baked", some_of(names));
             let way_out = "bake them with UsdSkel.BakeSkinning, or export without armatures and shape keys";
@@ -217,6 +214,20 @@ impl Reader {
             natives.prim(&object.native).at(&object.name)?;
         }
         Ok(())
+    }
+}
+
+/// What a layer without points has in their place, and the way out.
+fn why_no_points(layer: &Layer) -> String {
+    const SHAPES: [&str; 7] = ["Capsule", "Cone", "Cube", "Cylinder", "Plane", "Sphere", "Volume"];
+    let mut points = layer.prims.iter().filter_map(|prim| prim.member("points"));
+    let is_shape = |prim: &&Prim| SHAPES.iter().any(|shape| prim.schema().starts_with(shape));
+    if let Some(points) = points.find(|points| points.values().next().is_some()) {
+        format!("its points have the type {}, and must be point3f[]", points.fields.text("typeName"))
+    } else if let Some(shape) = layer.prims.iter().find(is_shape) {
+        format!("{:?} is a {}; export such shapes as meshes", shape.name, shape.schema())
+    } else {
+        "if other layers hold them, compress those, or make one layer with usdcat --flatten".into()
     }
 }
 

@@ -22,7 +22,7 @@ pub fn plan(scene: &Scene, geometry: &Geometry, attributes: &[Attribute]) -> Vec
     let mut commons = Vec::new();
     let mut others = Vec::new();
     for &attribute in attributes {
-        let name = &scene.properties[attribute.property].name;
+        let name = attribute.name(scene);
         let attribute = attribute.on(geometry);
         match common(name, attribute, geometry.form) {
             Some(primvar) => commons.push(primvar),
