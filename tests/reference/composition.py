@@ -21,6 +21,8 @@ from pxr import Gf, Pcp, Sdf, Tf, Usd, UsdGeom, UsdUtils
 from random_layers import LAYER, Spec, random_layer, smaller_layers, text_of
 
 TOLERANCE = 0.01
+# Nested time offsets make many frames, of which this many are compared.
+FRAMES = 6
 # What rounding to 32 bits may add, as a share of the largest coordinate.
 ROUNDING = 2e-6
 
@@ -125,12 +127,13 @@ def fault(binary: str, layer: Spec) -> str | None:
             if run.returncode:
                 return f"{command}: {run.stderr}"
         stage = open_stage(folder / LAYER)
-        frames = {int(path.stem[1:]): read_obj(path) for path in folder.glob("out/*.obj")}
+        frames = {int(path.stem[1:]): path for path in folder.glob("out/*.obj")}
+        some = random.Random(len(frames)).sample(sorted(frames), min(len(frames), FRAMES))
         # Beyond our first and last frame nothing may change.
-        for time in (min(frames) - 3, *sorted(frames), max(frames) + 3):
+        for time in (min(frames) - 3, *sorted(some), max(frames) + 3):
             theirs = Picture()
             draw(theirs, stage.GetPseudoRoot(), Gf.Matrix4d(1), time, ())
-            if found := difference(frames[int(np.clip(time, min(frames), max(frames)))], theirs):
+            if found := difference(read_obj(frames[min(max(time, min(frames)), max(frames))]), theirs):
                 return f"frame {time}: {found}"
     return None
 

@@ -210,6 +210,9 @@ impl Prim {
 
     /// The type and the attributes that some specs give together, the strongest first. Samples keep their own times.
     pub fn flatten(specs: &[&Self]) -> Self {
+        if let [only] = specs {
+            return (*only).clone();
+        }
         let mut flat = Self::default();
         let schema = specs.iter().map(|spec| spec.schema()).find(|schema| !schema.is_empty());
         flat.fields.extend(schema.map(|schema| ("typeName".into(), Datum::token(schema))));
