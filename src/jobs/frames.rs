@@ -6,7 +6,7 @@ use std::str::FromStr;
 use crate::error::{Error, Result, bail, ensure};
 use crate::format::limits;
 use crate::io::Format;
-use crate::scene::{Action, FRAME_SLACK, Scene, Timing};
+use crate::scene::{Action, FRAME_SLACK, Instancer, Scene, Timing};
 
 /// Above this rate, frame numbers count ticks.
 const FASTEST: f64 = 120.0;
@@ -44,7 +44,11 @@ pub fn missing(scene: &Scene, times: &[f64], format: Format) -> Result<Vec<f64>>
     let gaps = || times.windows(2).map(|pair| pair[1] - pair[0]);
     let shortest = gaps().fold(f64::INFINITY, f64::min);
     let has_gaps = !format.holds_scenes() && format != Format::Mdd && gaps().any(|gap| gap > shortest + FRAME_SLACK);
-    let needs_more = turns || (has_gaps && (0..scene.properties.len()).any(is_keyed));
+    // Instances turn too, and jump where their number changes. So does whatever has a gap.
+    let scatters =
+        scene.objects.iter().flat_map(|object| &object.instancer).flat_map(Instancer::properties).any(is_keyed);
+    let jumps = scatters || scene.properties.iter().any(|property| !property.gaps.is_empty());
+    let needs_more = turns || jumps || (has_gaps && (0..scene.properties.len()).any(is_keyed));
     let Some((first, last)) = times.first().zip(times.last()).filter(|_| needs_more) else { return Ok(Vec::new()) };
     let (start, step) =
         scene.fps.filter(|&fps| fps > FASTEST).map_or((first.ceil(), 1.0), |fps| (*first, shortest.min(fps / 24.0)));

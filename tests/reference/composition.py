@@ -3,7 +3,7 @@
     composition.py BINARY [SEEDS [FIRST]]
 
 Each layer is compressed and written as OBJ frames. Those must have Pixar's world-space points within the tolerance, and
-its faces with their winding, in prim order. A layer that differs is printed, after it has been cut down to what matters.
+its faces with their winding, in prim order. A layer that differs is cut down to what matters, and printed.
 """
 
 import random
@@ -48,7 +48,9 @@ def add_geometry(picture: Picture, prim: Usd.Prim, world: Gf.Matrix4d, time: flo
         corners = list(mesh.GetFaceVertexIndicesAttr().Get(time) or [])
         keys = mesh.GetPointsAttr().GetBracketingTimeSamples(time) or (time,)
         lists = (mesh.GetFaceVertexCountsAttr(), mesh.GetFaceVertexIndicesAttr())
-        picture.has_remeshing |= any(it.GetTimeSamplesInInterval(Gf.Interval(time, keys[-1], False, True)) for it in lists)
+        picture.has_remeshing |= any(
+            it.GetTimeSamplesInInterval(Gf.Interval(time, keys[-1], False, True)) for it in lists
+        )
         is_reversed = (mesh.GetOrientationAttr().Get() == "leftHanded") != (world.GetDeterminant3() < 0)
         if UsdGeom.Mesh.ValidateTopology(corners, sizes, len(points))[0]:
             for end, size in zip(np.cumsum(sizes), sizes, strict=True):

@@ -110,7 +110,9 @@ class Author:
 
     def instancer(self, path: list[str]) -> list[str]:
         """Its arrays have the same times, so that they always agree in length."""
-        counts = {time: self.random.choice([2, 3, 3, 3]) for time in self.random.sample(range(5), self.random.randint(1, 3))}
+        counts = {
+            time: self.random.choice([2, 3, 3, 3]) for time in self.random.sample(range(5), self.random.randint(1, 3))
+        }
 
         def array(declaration: str, element: Callable[[], object]) -> str:
             samples = (f"{time}: {[element() for _ in range(count)]}" for time, count in sorted(counts.items()))
@@ -124,9 +126,12 @@ class Author:
             array("int64[] ids", lambda: next(ids)),
             *self.attribute("int64[] invisibleIds", lambda: self.random.sample(range(4), 1)),
         ]
+        edit = self.random.choice(["", "prepend ", "append "])
         return [
-            f"{self.random.choice(['', 'prepend ', 'append '])}rel prototypes = [{', '.join(self.random.sample(sorted(targets), 2))}]",
-            array("int[] protoIndices", lambda: self.random.randrange(2)) + "\n" + array("point3f[] positions", self.vector),
+            f"{edit}rel prototypes = [{', '.join(self.random.sample(sorted(targets), 2))}]",
+            array("int[] protoIndices", lambda: self.random.randrange(2))
+            + "\n"
+            + array("point3f[] positions", self.vector),
             *(line for line in optional if self.sometimes(0.5)),
         ]
 
@@ -147,17 +152,22 @@ class Author:
         return asset + (target if target != "<>" or not asset else "") + timing * self.sometimes(0.3)
 
     def metadata(self, path: list[str]) -> list[str]:
-        fields = []
+        fields: list[str] = []
         for arc in ("references", "references", "payload", "inherits", "specializes"):
             edit = self.random.choice(["", "prepend ", "prepend ", "append ", "add ", "delete "]) + arc
             # An explicit list excludes all other operations.
             clashes = any(it.startswith((arc, edit)) or (edit == arc and arc in it) for it in fields)
             if self.sometimes(self.arc_chance) and not clashes:
                 is_class = arc in ("inherits", "specializes")
-                items = [f"<{self.target(path)}>" if is_class else self.link(path) for _ in range(self.random.randint(1, 2))]
+                items = [
+                    f"<{self.target(path)}>" if is_class else self.link(path) for _ in range(self.random.randint(1, 2))
+                ]
                 fields.append(f"{edit} = [{', '.join(dict.fromkeys(items))}]")
         if self.sometimes(0.3):
-            choices = (f'string {it} = "{self.random.choice(VARIANTS)}"' for it in self.random.sample(SETS, self.random.randint(1, 2)))
+            choices = (
+                f'string {it} = "{self.random.choice(VARIANTS)}"'
+                for it in self.random.sample(SETS, self.random.randint(1, 2))
+            )
             fields.append(f"variants = {{ {'; '.join(choices)} }}")
         if self.sometimes(0.07):
             fields.append(f"active = {self.random.choice(['true', 'false'])}")

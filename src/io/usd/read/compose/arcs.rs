@@ -134,7 +134,8 @@ impl<'a> Builder<'a, '_> {
         let mut target = node.site.clone();
         path[node.site.path.len()..].iter().for_each(|name| target.push(stage, name));
         let is_class = self.scope.is_class || (node.kind.is_class() && !node.is_inert);
-        let is_void = self.closes_cycle(parent, &target) || (is_class && self.has_site(&target));
+        let is_specialized = node.kind == ArcKind::Specialize || self.is_specialized(parent);
+        let is_void = self.closes_cycle(parent, &target) || (is_class && self.has_site(&target, is_specialized));
         if is_void && node.kind != ArcKind::Variant {
             return Ok(None);
         }
@@ -201,8 +202,16 @@ impl<'a> Builder<'a, '_> {
         })
     }
 
-    fn has_site(&self, site: &Site<'a>) -> bool {
-        self.any_node(site, |node, site| !self.graph.nodes[node].is_inert && self.graph.nodes[node].site.is_same(site))
+    /// Whether the graph has a site already. What is specialized does not stand in for what would be stronger.
+    fn has_site(&self, site: &Site<'a>, is_specialized: bool) -> bool {
+        self.any_node(site, |node, site| {
+            let other = &self.graph.nodes[node];
+            !other.is_inert && other.site.is_same(site) && (is_specialized || !self.is_specialized(node))
+        })
+    }
+
+    fn is_specialized(&self, node: usize) -> bool {
+        self.graph.lineage(node).any(|it| self.graph.nodes[it].kind == ArcKind::Specialize)
     }
 }
 

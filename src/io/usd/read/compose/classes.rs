@@ -22,13 +22,15 @@ impl<'a> Transfer<'a> {
         }
     }
 
-    /// A class arc as it is implied on the other side.
-    fn implied(&self, class: &Mapping<'a>) -> Option<Mapping<'a>> {
+    /// A class arc as it is implied on the other side. The transfer then serves for that class's own classes.
+    fn imply(&mut self, class: &Mapping<'a>) -> Option<Mapping<'a>> {
         // Only a part crosses if the class arc is authored above the prim that is referred to.
-        let (crossing, _) = &self.0[self.0.len() - 1];
+        let (crossing, _) = self.0.last()?;
         let below = crossing.strip_prefix(&class.target[..]).unwrap_or_default();
-        let rename = |path: &[&'a str]| self.rename(&[path, below].concat());
-        Some(Mapping { source: rename(&class.source)?, target: rename(&class.target)?, keeps_others: true })
+        let [source, target] = [&class.source, &class.target].map(|path| [path, below].concat());
+        let implied = Mapping { source: self.rename(&source)?, target: self.rename(&target)?, keeps_others: true };
+        self.0.push((source, implied.source.clone()));
+        Some(implied)
     }
 }
 
@@ -92,8 +94,7 @@ impl<'a> Builder<'a, '_> {
         let mut open = Vec::from_iter(classes.rev().map(|class| (class, parent, transfer.clone())));
         while let Some((class, parent, mut transfer)) = open.pop() {
             let origin = &self.graph.nodes[class];
-            let Some(mapping) = transfer.implied(&origin.mapping) else { continue };
-            transfer.0.push((origin.mapping.source.clone(), mapping.source.clone()));
+            let Some(mapping) = transfer.imply(&origin.mapping) else { continue };
             let mut implied = self.graph.children(parent).find(|&child| self.graph.nodes[child].origin == Some(class));
             if implied.is_none() {
                 let node = Node::new(Some(parent), origin.kind, Site::default());
