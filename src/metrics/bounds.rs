@@ -74,7 +74,10 @@ fn union(a: (f32, f32), b: (f32, f32)) -> (f32, f32) {
 pub fn is_held_by_f32(positions: &[f64]) -> bool {
     /// A tenth of the default tolerance.
     const UNSEEN: f64 = 1e-5;
-    narrowing_error(positions) <= UNSEEN * Bounds::of(&narrow_all(positions), 3).size()
+    let bounds = Bounds::of(&narrow_all(positions), 3);
+    // A single point has no size to lose, but it has a place.
+    let size = if bounds.size() > 0.0 { bounds.size() } else { 1.0 };
+    narrowing_error(positions) <= UNSEEN * size
 }
 
 /// The gap between neighbouring `f32` values at this magnitude.

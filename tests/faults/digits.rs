@@ -167,6 +167,25 @@ fn playback_and_scene_formats_get_the_origin_as_a_transform() {
 }
 
 #[test]
+fn a_bare_encoder_is_not_promised_what_f32_cannot_hold() {
+    for (offset, is_held) in [([0.0; 3], true), (MAP, false)] {
+        let folder = Folder::new();
+        save(&folder, "obj", &sheet(offset));
+        let mut source = i3d_gpu::io::open(&folder.path("in"), &Default::default()).unwrap().source;
+        let mut scene = source.scene().clone();
+        assert_eq!(i3d_gpu::jobs::resolve_tolerances(&mut *source, &mut scene, &[]).is_ok(), is_held);
+    }
+}
+
+#[test]
+fn an_update_may_drop_the_origin() {
+    let folder = Folder::new();
+    save(&folder, "obj", &sheet(MAP));
+    folder.ok("compress in");
+    assert!(!folder.ok("compress in --update --tolerance 5").contains("origin"));
+}
+
+#[test]
 fn parts_share_their_origin() {
     let folder = Folder::new();
     let mut frames = sheet(MAP);

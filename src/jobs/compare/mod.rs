@@ -144,7 +144,7 @@ fn bounds(source: &mut dyn Source, copy: &dyn Source, request: &Request) -> Resu
     scene.metres_per_unit = request.unit.map(|unit| unit.0).or(stated);
     let pairs = Pairing::new(source, copy)?.properties;
     ensure!(!asked.iter().any(Tolerance::is_angle), BadArgument, "normals are not compared; `verify` checks them");
-    let distances = tolerance::resolve(source, &mut scene, asked)?;
+    let distances = tolerance::from_survey(&survey::Survey::new(source)?, &mut scene, asked)?;
     for (index, distance) in scene.lossy().zip(distances) {
         if asked.iter().any(|tolerance| tolerance.applies(&scene, &scene.properties[index])) {
             // What is missing cannot be within a bound.

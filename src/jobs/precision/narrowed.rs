@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::origin::{self, Origin, Shifted};
 use super::{DIGITS_OF, ORIGIN, PRINTING, digits, margin};
 use crate::error::Result;
-use crate::math::rounding::{narrow, narrow_all};
+use crate::math::rounding::{length, narrow, narrow_all};
 use crate::metrics::spacing;
 use crate::scene::{Action, Frame, Kind, Operation, Scene, Source, Timing, Value};
 
@@ -101,9 +101,11 @@ impl<'a> Narrowed<'a> {
             let shift = |frame: &Vec<f64>| frame.iter().zip(origin.iter().cycle()).map(|(x, by)| x - by).collect();
             let frames = Vec::from_iter(samples[&property].iter().map(shift));
             let rounding = margin::rounding(tolerance, &frames, scene.properties[property].channels);
-            let left = tolerance - rounding - PRINTING * tolerance;
+            // Adding the origin back rounds in 64 bits. If even that is too coarse, nothing may be lost.
+            let adding = f64::EPSILON * length(origin.into_iter());
+            let left = (tolerance - rounding - adding - PRINTING * tolerance).max(0.0);
             tolerances.insert(property, left);
-            self.add_digits(scene, property, Some(rounding), tolerance - left);
+            self.add_digits(scene, property, (left > 0.0).then_some(rounding), tolerance - left);
         }
         self.scene = scene.clone();
     }

@@ -4,11 +4,11 @@ use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
 use super::{Amount, Tolerance};
-use crate::error::{Result, bail};
+use crate::error::{Result, bail, ensure};
 use crate::jobs::objects;
 use crate::jobs::survey::{Sight, Survey};
 use crate::jobs::transforms::TRANSFORMS;
-use crate::metrics::spacing;
+use crate::metrics::{is_held_by_f32, spacing};
 use crate::scene::{Kind, NORMALS, Property, Scene, Source};
 
 /// The default for positions is the smaller of these shares of the size and of the median edge.
@@ -91,8 +91,18 @@ impl Asked<'_> {
 /// A tolerance for each lossy property of `scene`, which describes `source`, as the encoder takes them.
 ///
 /// It sets each object's stretch, which turns the tolerance of its positions back into the one in world space.
+///
+/// An encoder's bound holds against the `f32` values that it is given. So this fails for a source that those misplace,
+/// such as a scan in map coordinates. [`compress::stream`](crate::jobs::compress::stream) bounds a source's own numbers.
 pub fn resolve(source: &mut dyn Source, scene: &mut Scene, asked: &[Tolerance]) -> Result<Vec<f64>> {
-    from_survey(&Survey::new(source)?, scene, asked)
+    let survey = Survey::new(source)?;
+    let mut latest = scene.positions().into_iter().flatten().filter_map(|property| source.unrounded(property));
+    ensure!(
+        latest.all(|numbers| is_held_by_f32(&numbers)),
+        BadArgument,
+        "the source lies too far out for 32 bits; compress it with jobs::compress, which gives it an origin"
+    );
+    from_survey(&survey, scene, asked)
 }
 
 /// As [`resolve`], for a source that has been surveyed.
