@@ -47,7 +47,10 @@ impl Restorer {
         let mut scene = file.clone();
         scene.properties.truncate(own);
         scene.objects.iter_mut().for_each(|object| object.operations.retain(|step| step.property < own));
-        scene.properties.iter_mut().for_each(|property| property.indices = property.indices.filter(|&it| it < own));
+        // Whatever else refers to one of those properties, compressing did not add it.
+        if own < stored && scene.validate().is_err() {
+            return Self { scene: file.clone(), origins, links: vec![Links::default(); stored], stored };
+        }
 
         let positions = scene.positions();
         let floats = scene.properties.iter().enumerate().filter(|(_, it)| it.kind.is_lossy() || it.kind == Kind::Float);
@@ -190,5 +193,20 @@ impl Source for Restored {
 
     fn notes(&self) -> Vec<String> {
         self.source.notes()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::jobs::precision::ORIGIN;
+
+    #[test]
+    fn a_property_that_others_rest_on_is_not_taken_off() {
+        let mut scene = Scene::single_mesh("scan");
+        let origin = scene.add_property(0, ORIGIN, Kind::Double, 3);
+        assert_eq!(Restorer::new(&scene, Origins::Added).scene.properties.len(), 1);
+        scene.properties[0].indices = Some(origin);
+        assert_eq!(Restorer::new(&scene, Origins::Added).scene, scene);
     }
 }
