@@ -93,7 +93,7 @@ impl Asked<'_> {
 /// It sets each object's stretch, which turns the tolerance of its positions back into the one in world space.
 ///
 /// An encoder's bound holds against the `f32` values that it is given. So this fails for a source that those misplace,
-/// such as a scan in map coordinates. [`compress::stream`](crate::jobs::compress::stream) bounds a source's own numbers.
+/// such as a scan in map coordinates. [`compress::stream`](crate::jobs::compress::stream) takes those too.
 pub fn resolve(source: &mut dyn Source, scene: &mut Scene, asked: &[Tolerance]) -> Result<Vec<f64>> {
     let survey = Survey::new(source)?;
     let mut latest = scene.positions().into_iter().flatten().filter_map(|property| source.unrounded(property));
