@@ -40,6 +40,7 @@ pub use precision::{Precision, Unrounded};
 pub use staging::Staging;
 pub(crate) use staging::resolve;
 pub use temporary::sweep;
+pub use usd::{is_same_layer, is_same_prim};
 
 use crate::error::{Context, ErrorKind, Result, bail, ensure};
 use crate::scene::{Frame, Scene, Sink, Source, Vertices};

@@ -69,6 +69,38 @@ fn any_change_to_a_layer_is_seen() {
 }
 
 #[test]
+fn any_change_to_an_alembic_file_is_seen() {
+    let folder = Folder::new();
+    let export = |text: &str| {
+        folder.write("b.usda", text);
+        folder.ok("compress b.usda --tolerance 0 -f");
+        folder.ok("decompress b.i3d -f -o a.abc");
+    };
+    let more = r#"token visibility = "invisible"
+        float[] primvars:heat = [4, 5, 6] (interpolation = "vertex")
+        double3 xformOp:translate.timeSamples = {1: (7,0,0), 2: (8,0,0)}
+        uniform token[] xformOpOrder = ["xformOp:translate"]"#;
+    let text = layer(&["cape"], &[1, 2], more);
+    export(&text);
+    folder.ok("compress a.abc");
+    folder.ok("verify a.i3d a.abc");
+    let changes = [
+        ("cape", "cloak"),
+        ("(0,1,2)", "(0,1,2.01)"),
+        ("[0, 1, 2]", "[0, 2, 1]"),
+        ("invisible", "inherited"),
+        ("[4, 5", "[4.5, 5"),
+        ("heat", "cold"),
+        ("(8,0,0)", "(8,0.001,0)"),
+        ("2: (8", "1.5: (9,0,0), 2: (8"),
+    ];
+    for (old, new) in changes {
+        export(&text.replace(old, new));
+        folder.fails(1, "verify a.i3d a.abc", &["a.i3d: "]);
+    }
+}
+
+#[test]
 fn any_change_to_a_sequence_is_seen() {
     let frame = "mtllib a.mtl\nv 0 0 0 1 0 0\nv 1 0 0 0 1 0\nv 0 1 0 0 0 1\nvt 0.5 0.5\nvt 1 1\nvn 0 0 1\n\
                  usemtl red\nf 1/1/1 2/1/1 3/1/1\n";
@@ -117,6 +149,21 @@ fn missing_frames_fail_unless_a_range_leaves_them_out() {
     folder.ok("compress b.usda --frames 3-5");
     folder.ok("verify b.i3d b.usda --frames 3-5");
     folder.fails(1, "verify b.i3d b.usda --frames 3-7", &["does not reach"]);
+}
+
+#[test]
+fn a_layer_in_format_1_is_held_to_its_own_prims() {
+    let folder = Folder::new();
+    folder.write("a.i3d", std::fs::read(concat!(env!("CARGO_MANIFEST_DIR"), "/assets/compat/usd.i3d")).unwrap());
+    folder.ok("decompress a.i3d -o a.usda");
+    folder.ok("verify a.i3d a.usda");
+    let text = String::from_utf8(folder.read("a.usda")).unwrap();
+    for changed in
+        [text.replacen("\"Flag\"", "\"Sail\"", 1), text.replacen("[0, ", "[1, ", 1), text + "def \"more\" {}"]
+    {
+        folder.write("a.usda", changed);
+        folder.fails(1, "verify a.i3d a.usda", &["a.i3d: ", "not the source's"]);
+    }
 }
 
 #[test]

@@ -22,6 +22,7 @@ mod write;
 
 pub use describe::describe;
 pub use externals::of_scene as external;
+pub use native::{is_same_layer, is_same_prim};
 pub use read::open;
 pub use write::create;
 

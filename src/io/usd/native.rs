@@ -79,6 +79,17 @@ pub fn write_prim(prim: &Prim, prototype: bool) -> Vec<u8> {
     out
 }
 
+/// Whether two objects' bytes are those of one prim. Whether it is a prototype follows from the other prims.
+pub fn is_same_prim(a: &[u8], b: &[u8]) -> bool {
+    a.get(1..) == b.get(1..)
+}
+
+/// Whether two scenes' bytes are those of one layer. The range follows from the samples.
+pub fn is_same_layer(a: &[u8], b: &[u8]) -> bool {
+    let rest = |bytes| Natives::default().header(bytes).ok().map(|header| Header { range: [0.0; 2], ..header }.write());
+    rest(a).is_some_and(|ours| Some(ours) == rest(b))
+}
+
 fn write_fields(fields: &Fields, out: &mut Vec<u8>) {
     out.number(fields.len());
     for (name, datum) in fields {

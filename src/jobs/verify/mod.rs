@@ -2,12 +2,14 @@
 
 mod coverage;
 mod scenes;
+mod uncomposed;
 mod values;
 
 use std::fs::File;
 use std::path::Path;
 
 use serde::Serialize;
+use uncomposed::Uncomposed;
 use values::Comparison;
 
 use super::frames::select;
@@ -64,12 +66,16 @@ impl Checked<'_> {
     fn against(&mut self, source: &Path, read: &ReadOptions) -> Result<Report> {
         let name = self.path.display();
         let options = ReadOptions { fps: self.decoder.scene().fps, ..read.clone() };
-        let (opened, snapshot) = snapshot::open(source, &options)?;
+        let (mut opened, snapshot) = snapshot::open(source, &options)?;
+        let format = Format::of(source)?;
+        if format == Format::Usd && self.decoder.version() == 1 {
+            opened.source = Box::new(Uncomposed::new(opened.source, self.decoder.scene()));
+        }
 
         // What the index alone can show comes first, since decoding takes long.
         coverage::check_bounds(&self.decoder).at(&name)?;
         coverage::check_frames(&*opened.source, self.decoder.times(), self.range).at(&name)?;
-        let mut comparison = Comparison::new(opened.source, Format::of(source)?, &self.decoder).at(&name)?;
+        let mut comparison = Comparison::new(opened.source, format, &self.decoder).at(&name)?;
         let frames = self.each_frame(|decoder, index, frame| comparison.add(decoder, index, frame))?;
         let errors = comparison.errors(&self.decoder).at(&name)?;
 
