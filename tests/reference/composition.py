@@ -6,6 +6,7 @@ Each layer is compressed and written as OBJ frames. Those must have Pixar's worl
 its faces with their winding, in prim order. A layer that differs is cut down to what matters, and printed.
 """
 
+import multiprocessing
 import random
 import subprocess
 import sys
@@ -13,6 +14,8 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
+from multiprocessing.pool import Pool
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +26,8 @@ from random_layers import LAYER, Spec, random_layer, smaller_layers, text_of
 TOLERANCE = 0.01
 # Nested time offsets make many frames, of which this many are compared.
 FRAMES = 6
+# The seconds after which Pixar's library is given up on.
+PATIENCE = 10
 # What rounding to 32 bits may add, as a share of the largest coordinate.
 ROUNDING = 2e-6
 
@@ -61,8 +66,12 @@ def add_geometry(picture: Picture, prim: Usd.Prim, world: Gf.Matrix4d, time: flo
 
 def instances(instancer: UsdGeom.PointInstancer, time: float) -> Iterator[tuple[Usd.Prim, Gf.Matrix4d]]:
     """Each instance that shows: its prototype, and the map into the instancer's space without the prototype's own."""
-    maps = instancer.ComputeInstanceTransformsAtTime(time, time, instancer.ExcludeProtoXform, instancer.IgnoreMask)
     indices = instancer.GetProtoIndicesAttr().Get(time)
+    arrays = [attribute.Get(time) for attribute in (instancer.GetOrientationsfAttr(), instancer.GetScalesAttr())]
+    # Arrays from two specs may differ in length, and Pixar's library then reads beyond the shorter.
+    if indices and any(array and len(array) != len(indices) for array in (*arrays, instancer.GetIdsAttr().Get(time))):
+        raise NoPictureError
+    maps = instancer.ComputeInstanceTransformsAtTime(time, time, instancer.ExcludeProtoXform, instancer.IgnoreMask)
     mask = instancer.ComputeMaskAtTime(time)
     targets = instancer.GetPrototypesRel().GetTargets()
     for element, matrix in enumerate(maps):
@@ -102,6 +111,34 @@ def open_stage(path: Path) -> Usd.Stage:
     return stage
 
 
+def pixar_pictures(path: Path, times: list[int]) -> list[Picture]:
+    # Random arcs make cycles and lead nowhere, which USD would print.
+    diagnostics = UsdUtils.CoalescingDiagnosticDelegate()
+    try:
+        stage = open_stage(path)
+        pictures = [Picture() for _ in times]
+        for picture, time in zip(pictures, times, strict=True):
+            draw(picture, stage.GetPseudoRoot(), Gf.Matrix4d(1), time, ())
+        return pictures
+    finally:
+        diagnostics.TakeUncoalescedDiagnostics()
+
+
+@cache
+def worker() -> Pool:
+    return multiprocessing.get_context("spawn").Pool(1)
+
+
+def ask_pixar(path: Path, times: list[int]) -> list[Picture]:
+    """Pixar's library never returns from a few such layers, so it runs in a process that can be ended."""
+    try:
+        return worker().apply_async(pixar_pictures, (path, times)).get(PATIENCE)
+    except multiprocessing.TimeoutError as error:
+        worker().terminate()
+        worker.cache_clear()
+        raise NoPictureError from error
+
+
 def read_obj(path: Path) -> Picture:
     rows = [line.split() for line in path.read_text().splitlines()]
     points = [np.array(row[1:4], float) for row in rows if row[:1] == ["v"]]
@@ -128,13 +165,11 @@ def fault(binary: str, layer: Spec) -> str | None:
             run = subprocess.run([binary, *command.split()], cwd=folder, capture_output=True, text=True, check=False)
             if run.returncode:
                 return f"{command}: {run.stderr}"
-        stage = open_stage(folder / LAYER)
         frames = {int(path.stem[1:]): path for path in folder.glob("out/*.obj")}
         some = random.Random(len(frames)).sample(sorted(frames), min(len(frames), FRAMES))
         # Beyond our first and last frame nothing may change.
-        for time in (min(frames) - 3, *sorted(some), max(frames) + 3):
-            theirs = Picture()
-            draw(theirs, stage.GetPseudoRoot(), Gf.Matrix4d(1), time, ())
+        times = [min(frames) - 3, *sorted(some), max(frames) + 3]
+        for time, theirs in zip(times, ask_pixar(folder / LAYER, times), strict=True):
             if found := difference(read_obj(frames[min(max(time, min(frames)), max(frames))]), theirs):
                 return f"frame {time}: {found}"
     return None
@@ -158,8 +193,6 @@ def main() -> None:
     binary = str(Path(sys.argv[1]).resolve())
     count = int(sys.argv[2]) if len(sys.argv) > 2 else 500
     first = int(sys.argv[3]) if len(sys.argv) > 3 else 0
-    # Random arcs make cycles and lead nowhere, which USD would print.
-    diagnostics = UsdUtils.CoalescingDiagnosticDelegate()
     compared = 0
     for seed in range(first, first + count):
         layer = random_layer(random.Random(seed))
@@ -168,7 +201,6 @@ def main() -> None:
                 layer = cut_down(binary, layer)
                 sys.exit(f"{text_of(layer)}\nseed {seed}: {fault(binary, layer)}")
             compared += 1
-        diagnostics.TakeUncoalescedDiagnostics()
     if compared < count / 2:
         sys.exit(f"only {compared} of {count} layers could be compared")
     print(f"{compared} of {count} random layers compose as in Pixar's library; the others only had to convert")

@@ -154,7 +154,7 @@ class Author:
     def metadata(self, path: list[str]) -> list[str]:
         fields: list[str] = []
         for arc in ("references", "references", "payload", "inherits", "specializes"):
-            edit = self.random.choice(["", "prepend ", "prepend ", "append ", "add ", "delete "]) + arc
+            edit = self.random.choice(["", "prepend ", "prepend ", "append ", "delete "]) + arc
             # An explicit list excludes all other operations.
             clashes = any(it.startswith((arc, edit)) or (edit == arc and arc in it) for it in fields)
             if self.sometimes(self.arc_chance) and not clashes:

@@ -11,6 +11,8 @@ use crate::io::usd::layer::Lookup;
 /// The most composed prims, and the most that lie above one.
 const PRIMS: usize = 1 << 22;
 const DEPTH: usize = 512;
+/// A prim takes about the square of its arcs to compose. This is the most for all together.
+const WORK: u64 = 1 << 32;
 
 /// A composed prim without its name, as indices into the tables of a [`Tree`].
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -65,6 +67,7 @@ pub struct Traversal<'a> {
     /// The targets of all arcs, and the paths above them.
     templates: HashSet<Path<'a>>,
     visited: usize,
+    work: u64,
 }
 
 struct Walker<'a> {
@@ -102,11 +105,17 @@ impl<T: Clone + Eq + Hash> Table<T> {
 impl<'a> Traversal<'a> {
     pub fn new(stage: &Stage<'a>) -> Self {
         let prefixes = |path: Path<'a>| (1..=path.len()).map(move |length| path[..length].to_vec());
-        Self { templates: stage.arc_targets().flat_map(prefixes).collect(), visited: 0 }
+        Self { templates: stage.arc_targets().flat_map(prefixes).collect(), visited: 0, work: 0 }
     }
 
     pub fn visit(&mut self, graph: &Graph, depth: usize) -> Result<()> {
         self.visited += 1;
+        self.work += (graph.size() as u64).pow(2);
+        ensure!(
+            self.work < WORK,
+            OverLimit,
+            "the layer has too many arcs to compose; flatten it with usdcat --flatten"
+        );
         ensure!(
             depth < DEPTH && self.visited < PRIMS,
             OverLimit,

@@ -56,7 +56,10 @@ impl<'a> Builder<'a, '_> {
         if self.graph.children(parent).any(|child| self.graph.nodes[child].site.is_same(&site)) {
             return Ok(None);
         }
-        node.is_inert = node.origin.is_some_and(|origin| self.graph.nodes[origin].site.is_same(&site));
+        // A class that lies below an instance overrides nothing either.
+        node.instance_above = above.instance_above.filter(|&length| path.starts_with(&above.site.path[..length]));
+        let is_origin = node.origin.is_some_and(|origin| self.graph.nodes[origin].site.is_same(&site));
+        node.is_inert = is_origin || node.instance_above.is_some();
         self.add(node, &path)
     }
 

@@ -68,6 +68,8 @@ pub struct Node<'a> {
     pub time: TimeOffset,
     /// Whether it gives no opinions, and only passes on implied classes.
     pub is_inert: bool,
+    /// If it is an override below an instance, the length of that instance's path.
+    pub instance_above: Option<usize>,
 }
 
 #[derive(Clone)]
@@ -160,6 +162,7 @@ impl<'a> Node<'a> {
             selection: None,
             time: TimeOffset::NONE,
             is_inert: false,
+            instance_above: None,
         }
     }
 
@@ -201,6 +204,11 @@ impl<'a> Graph<'a> {
         Ok(Some(graph))
     }
 
+    /// Its number of nodes.
+    pub fn size(&self) -> usize {
+        self.nodes.len()
+    }
+
     pub fn path(&self) -> &[&'a str] {
         &self.nodes[0].site.path
     }
@@ -228,7 +236,10 @@ impl<'a> Graph<'a> {
         let is_shared =
             Vec::from_iter((top..self.nodes.len()).map(|it| is_direct(it) && self.nodes[it].spec().is_some()));
         if is_instanceable && is_shared.contains(&true) {
-            self.nodes[top..].iter_mut().zip(is_shared).for_each(|(node, is_shared)| node.is_inert |= !is_shared);
+            for (node, _) in self.nodes[top..].iter_mut().zip(is_shared).filter(|(_, is_shared)| !is_shared) {
+                node.is_inert = true;
+                node.instance_above.get_or_insert(node.site.path.len());
+            }
         }
     }
 

@@ -5,27 +5,32 @@ use std::cmp::{Ordering, Reverse};
 use super::graph::{ArcKind, Graph};
 
 impl Graph<'_> {
-    /// The nodes from `top` on, which are a tree, the strongest first.
+    /// The nodes from `top` on, which are a tree, the strongest first. Branches without any spec are left out.
     pub(super) fn by_strength(&self, top: usize) -> Vec<usize> {
         if top + 1 == self.nodes.len() {
             return vec![top];
         }
         let mut children = vec![Vec::new(); self.nodes.len()];
-        for (index, node) in self.nodes.iter().enumerate().skip(top + 1) {
-            children[node.parent.unwrap_or(top)].push(index);
+        let mut listed = Vec::new();
+        for (index, node) in self.nodes.iter().enumerate().skip(top + 1).rev() {
+            if node.spec().is_some() || node.selection.is_some() || !children[index].is_empty() {
+                children[node.parent.unwrap_or(top)].push(index);
+                listed.push(index);
+            }
         }
         children.iter_mut().for_each(|siblings| siblings.sort_by(|&a, &b| self.compare_siblings(a, b)));
 
         // What is specialized is weaker than all else, however deep its arc lies. So it waits for its turn.
         let mut order = Vec::with_capacity(self.nodes.len() - top);
-        let mut waiting = vec![top];
-        while let Some(at) = (0..waiting.len()).min_by(|&a, &b| self.compare_specializes(waiting[a], waiting[b])) {
-            let mut stack = vec![waiting.remove(at)];
-            while let Some(node) = stack.pop() {
-                order.push(node);
-                for &child in children[node].iter().rev() {
-                    if self.nodes[child].kind == ArcKind::Specialize { waiting.push(child) } else { stack.push(child) }
-                }
+        let is_specialized = |node: usize| self.nodes[node].kind == ArcKind::Specialize;
+        let mut waiting = Vec::from_iter(listed.into_iter().rev().filter(|&node| is_specialized(node)));
+        let mut stack = vec![top];
+        while let Some(node) = stack.pop() {
+            order.push(node);
+            stack.extend(children[node].iter().rev().filter(|&&child| !is_specialized(child)));
+            if stack.is_empty() {
+                let next = (0..waiting.len()).min_by(|&a, &b| self.compare_specializes(waiting[a], waiting[b]));
+                stack.extend(next.map(|at| waiting.remove(at)));
             }
         }
         order
@@ -55,8 +60,11 @@ impl Graph<'_> {
     fn compare_specializes(&self, a: usize, b: usize) -> Ordering {
         let origins = |node: usize| Vec::from_iter(std::iter::successors(Some(node), |&it| self.nodes[it].origin));
         let [first, second] = [a, b].map(origins);
-        let by_depth = self.nodes[b].depth.cmp(&self.nodes[a].depth);
-        let by_authored = || self.compare_in_tree(first[first.len() - 1], second[second.len() - 1]);
+        let [one, other] = [&first, &second].map(|origins| origins[origins.len() - 1]);
+        // A class is weaker than the one that specializes it, however deep that arc is authored.
+        let are_nested = self.lineage(one).any(|it| it == other) || self.lineage(other).any(|it| it == one);
+        let by_depth = if are_nested { Ordering::Equal } else { self.nodes[b].depth.cmp(&self.nodes[a].depth) };
+        let by_authored = || self.compare_in_tree(one, other);
         by_depth.then_with(by_authored).then(second.len().cmp(&first.len())).then_with(|| self.compare_in_tree(a, b))
     }
 }

@@ -29,7 +29,8 @@ impl<'a> Builder<'a, '_> {
         if self.scope.open_sets.is_empty() {
             return Ok(false);
         }
-        let order = self.graph.by_strength(0);
+        // With all variants at once, nothing depends on the order in which they are added.
+        let order = if self.graph.variants == Variants::All { Vec::new() } else { self.graph.by_strength(0) };
         self.scope.open_sets.sort_by_cached_key(|set| (order.iter().position(|&node| node == set.node), set.number));
         let selected = |(at, &set): (usize, &OpenSet<'a>)| match self.graph.variants {
             Variants::Selected => {
