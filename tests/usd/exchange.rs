@@ -215,3 +215,26 @@ fn integer_attributes_become_columns_of_a_ply() {
     ];
     assert_lines(&folder.text("c.usda"), &lines);
 }
+
+#[test]
+fn points_that_no_curve_uses_leave_no_values_without_indices() {
+    let widths =
+        "float[] primvars:widths = [1] (interpolation = \"vertex\")\nint[] primvars:widths:indices = [0, 0, 0]";
+    let text = through_alembic("BasisCurves", &format!("{}\n{widths}", curve(3).replace("[3]", "[2]")));
+    assert!(text.contains("points = []") && !text.contains("widths"), "{text}");
+}
+
+#[test]
+fn a_periodic_nurbs_curve_closes_by_repeating_its_points() {
+    let lines = format!("{}\nint[] order = [3]\ndouble[] pointWeights = [1, 2, 3, 4]", curve(4));
+    let folder = Folder::with("a.usda", format!("#usda 1.0\ndef NurbsCurves \"m\" {{\n{lines}\n}}\n"));
+    convert(&folder, "a.usda", "b.abc");
+    // As Blender writes one: periodic, with no points repeated and no knots.
+    let clip = folder.clip("b.abc");
+    let mut frames = clip.frames().to_vec();
+    frames[0].values[property(clip.scene(), "m", "curveBasisAndType")] = Some(Value::Integers([2, 1, 2, 2].into()));
+    frames[0].values[property(clip.scene(), "m", ".knots")] = Some(Value::Floats([].into()));
+    write(&Clip::new(clip.scene().clone(), frames), &folder.path("c.usda")).unwrap();
+    let closed = ["(3, 0, 0), (0, 0, 0), (1, 0, 0)]", "[1, 2, 3, 4, 1, 2]", "knots = [0, 1, 2, 3, 4, 5, 6, 7, 8]"];
+    assert_lines(&folder.text("c.usda"), &closed);
+}

@@ -49,8 +49,9 @@ pub fn usual_name(name: &str) -> &str {
 pub fn is_indexed(attribute: &Attribute) -> bool {
     // Blender reads further UV sets only if they have indices.
     let wants_indices = attribute.indices.is_some() || attribute.role == Role::Texture;
-    // It ignores those of colours, unless they are per corner.
-    let is_ignored = attribute.role == Role::Colour && attribute.interpolation != Interpolation::FaceVarying;
+    // It ignores those of colours and of a point cloud's normals, unless they are per corner.
+    let is_ignored =
+        matches!(attribute.role, Role::Colour | Role::Normal) && attribute.interpolation != Interpolation::FaceVarying;
     wants_indices && !is_ignored && attribute.run == 1 && (attribute.extent == 1 || interpretation(attribute).is_some())
 }
 

@@ -194,6 +194,8 @@ impl Feed {
                 }
                 let picks = picks(&sample, surface.order_of(attribute.interpolation, topology));
                 match self.recipe {
+                    // Values that no curve uses would be left without their indices.
+                    _ if picks.as_ref().is_some_and(Vec::is_empty) => Vec::new(),
                     Recipe::Indices(..) => words(&picks.unwrap_or_else(|| (0..sample.elements as u32).collect())),
                     Recipe::Values(..) => values(attribute, &sample, picks.as_deref(), pod)?,
                     _ => {

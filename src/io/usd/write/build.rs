@@ -2,7 +2,7 @@
 
 use super::geometry::{self, Drawing};
 use super::members::Members;
-use super::{Output, names, periodic, primvars, range};
+use super::{Output, curves, names, primvars, range};
 use crate::error::{Context, Result};
 use crate::io::exchange::{Exchange, Form, Geometry};
 use crate::io::usd::VISIBILITIES;
@@ -22,7 +22,7 @@ pub fn run(clip: Clip) -> Result<Output> {
             let has_faces = frames.iter().any(|frame| geometry.has_faces(frame));
             geometry.form = if has_faces { Form::Mesh } else { Form::Points };
         }
-        frames.iter_mut().try_for_each(|frame| periodic::close(geometry, attributes, frame))?;
+        frames.iter_mut().try_for_each(|frame| curves::arrange(geometry, attributes, frame))?;
     }
     let frames = &frames[..];
     let prims = scene.objects.iter().zip(names::of_objects(scene));

@@ -118,7 +118,7 @@ impl<'a> Drawing<'a> {
         Ok(())
     }
 
-    /// Blocks it in the frames where it is absent or does not fit. Returns whether there is one of the second kind.
+    /// Blocks it in the frames where it is empty or does not fit. Returns whether there is one of the second kind.
     pub fn add_primvar(&self, members: &mut Members, primvar: &Primvar) -> Result<bool> {
         let Primvar { attribute, name, ty, interpolation, element_size } = primvar;
         let mut has_misfit = false;
@@ -131,10 +131,7 @@ impl<'a> Drawing<'a> {
         if samples.iter().all(Option::is_none) {
             return Ok(has_misfit);
         }
-        let empty = |frame: &Frame| frame.values[attribute.property].clone().filter(|value| value.bytes().is_empty());
-        let values = samples.iter().zip(&self.frames);
-        let values = values.map(|(sample, (frame, _))| sample.as_ref().map(primvars::values).or_else(|| empty(frame)));
-        let fields = members.array(name, ty, values)?;
+        let fields = members.array(name, ty, samples.iter().map(|sample| sample.as_ref().map(primvars::values)))?;
         fields.extend(interpolation.map(|interpolation| ("interpolation".into(), Datum::token(interpolation))));
         if *element_size > 1 {
             let size = Typed::new(Type::of("int"), &Value::Integers([*element_size as i32].into()))?;

@@ -1,12 +1,12 @@
 //! Makes a layer of a scene, and writes it once all frames have come.
 
 mod build;
+mod curves;
 mod extents;
 mod geometry;
 mod members;
 mod names;
 mod part;
-mod periodic;
 mod primvars;
 mod restore;
 

@@ -1,3 +1,5 @@
+//! Lists curves' points as USD needs them: curve by curve, and none besides.
+//!
 //! USD's NURBS curves cannot be periodic. One closes by repeating its first points, one fewer than its order.
 
 use std::sync::Arc;
@@ -6,29 +8,34 @@ use crate::error::Result;
 use crate::io::exchange::{Attribute, Basis, Curves, Form, Geometry, Interpolation, Nurbs, Part, Wrap};
 use crate::scene::{Frame, Topology, Value, Vertices};
 
-/// Repeats the points of periodic NURBS curves in a frame, with all that they carry, unless the source has done so.
-pub fn close(geometry: &Geometry, attributes: &[Attribute], frame: &mut Frame) -> Result<()> {
-    if geometry.form != Form::Curves(Curves { basis: Basis::Nurbs, wrap: Wrap::Periodic }) {
+/// Rearranges the points of curves in a frame, with all that they carry, unless they are in order already.
+pub fn arrange(geometry: &Geometry, attributes: &[Attribute], frame: &mut Frame) -> Result<()> {
+    let (Form::Curves(curves), Some(positions)) = (geometry.form, frame.floats(geometry.positions)) else {
+        return Ok(());
+    };
+    let topology = geometry.topology(frame);
+    let is_periodic_nurbs = curves == Curves { basis: Basis::Nurbs, wrap: Wrap::Periodic };
+    // A source that has knots for its points has repeated them itself.
+    let open = is_periodic_nurbs.then(|| Nurbs::of(geometry, &topology, frame)).filter(|it| !it.has_own_knots);
+    if open.is_none() && topology.corners().iter().copied().eq(0..topology.vertices() as u32) {
         return Ok(());
     }
-    let topology = geometry.topology(frame);
-    let nurbs = Nurbs::of(geometry, &topology, frame);
-    let Some(positions) = frame.floats(geometry.positions).filter(|_| !nurbs.has_own_knots) else { return Ok(()) };
 
     let point = |vertex: &u32| &positions[3 * *vertex as usize..][..3];
     let mut sizes = Vec::new();
     let mut picks: Vec<u32> = Vec::new();
-    for (curve, order) in topology.faces().zip(nurbs.orders) {
-        let first = &curve[..curve.len().min(order - 1)];
-        let last = &curve[curve.len() - first.len()..];
-        let is_closed = curve.len() >= order && first.iter().map(point).eq(last.iter().map(point));
+    for (number, curve) in topology.faces().enumerate() {
+        let overlap = open.as_ref().map_or(0, |nurbs| curve.len().min(nurbs.orders[number] - 1));
+        let first = &curve[..overlap];
+        let last = &curve[curve.len() - overlap..];
+        let is_closed = curve.len() > overlap && first.iter().map(point).eq(last.iter().map(point));
         let added = if is_closed { &[] } else { first };
         picks.extend(curve.iter().chain(added));
         sizes.push((curve.len() + added.len()) as u32);
     }
     let values = pick(positions, topology.vertices(), &picks);
-    let closed = Arc::new(Topology::new(picks.len(), sizes, (0..picks.len() as u32).collect())?);
-    frame.values[geometry.positions] = Some(Value::Vertices(Vertices { topology: closed, values }));
+    let listed = Arc::new(Topology::new(picks.len(), sizes, (0..picks.len() as u32).collect())?);
+    frame.values[geometry.positions] = Some(Value::Vertices(Vertices { topology: listed, values }));
 
     let is_per_point = |it: &&Attribute| it.interpolation == Interpolation::Vertex;
     let carried = attributes.iter().filter(is_per_point).map(|it| it.indices.unwrap_or(it.property));
