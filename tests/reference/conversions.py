@@ -300,7 +300,10 @@ def usd_shape(prim: Usd.Prim, frame: int) -> Shape:
             shape["attributes"][found.GetPrimvarName()] = found.GetInterpolation(), flat(values)
     for name in ("widths", "normals"):
         if prim.GetAttribute(name) and get(name):
-            shape["attributes"][name] = prim.GetAttribute(name).GetMetadata("interpolation") or "vertex", flat(get(name))
+            shape["attributes"][name] = (
+                prim.GetAttribute(name).GetMetadata("interpolation") or "vertex",
+                flat(get(name)),
+            )
     match prim.GetTypeName():
         case "Mesh":
             sizes, corners = listed("faceVertexCounts", "faceVertexIndices")

@@ -1,6 +1,6 @@
 """Old and rare text that Pixar's library reads: i3d-gpu must accept it, and give back a layer with the same meaning.
 
-    python tests/reference/usd_spellings.py target/release/i3d-gpu
+python tests/reference/usd_spellings.py target/release/i3d-gpu
 """
 
 import re
@@ -22,7 +22,9 @@ OLD_TYPES = {
 }
 # Lines in a prim's body.
 BODIES = [
-    "\n".join(f"{name} a{name} = {it}\n{name}[] b{name}.timeSamples = {{ 1: [{it}] }}" for name, it in OLD_TYPES.items()),
+    "\n".join(
+        f"{name} a{name} = {it}\n{name}[] b{name}.timeSamples = {{ 1: [{it}] }}" for name, it in OLD_TYPES.items()
+    ),
     "Vec3f[] extent = [(0, 0, 0), (1, 1, 1)]",
     'config token a = "b"',
     'custom config token a = "b"\ncustom config token a.connect = </m.points>',
@@ -75,7 +77,7 @@ BODIES = [
     'reorder properties = ["b", "a"]\nreorder nameChildren = "c"',
     'def Some.Type "a" {}',
     'def Some::Type "a" {}',
-    "def Point 'a' {}\ndef Transform \"b\" {}\nover Color \"c\" {}\nclass Frame \"d\" {}",
+    'def Point \'a\' {}\ndef Transform "b" {}\nover Color "c" {}\nclass Frame "d" {}',
     'def "a"\n(\n)\n{\n}',
     'def """a""" {}',
     'def "größe" {\nint größe = 1\n}',
