@@ -21,7 +21,7 @@ mod sequence;
 mod staging;
 mod swap;
 mod temporary;
-pub(crate) mod up;
+mod up;
 mod usd;
 mod workroom;
 
@@ -40,6 +40,7 @@ pub use precision::{Precision, Unrounded};
 pub use staging::Staging;
 pub(crate) use staging::resolve;
 pub use temporary::sweep;
+pub use up::{quarter_turn, up_axis};
 pub use usd::{is_same_layer, is_same_prim};
 
 use crate::error::{Context, ErrorKind, Result, bail, ensure};

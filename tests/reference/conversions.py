@@ -234,7 +234,7 @@ def write_alembic(path: Path) -> None:
         parameter(mesh, "Float", f"f_{scope}", scope, floats(*ramp(count)))
         parameter(mesh, "C3f", f"i_{scope}", scope, tints, [index // 2 % 2 for index in range(count)])
         parameter(mesh, "String", f"s_{scope}", scope, array(imath.StringArray, map(str, range(count))))
-    for kind, holder, values in [
+    kinds: list[tuple[str, Any, list[Any]]] = [
         ("Boolean", imath.BoolArray, [True, False]),
         ("Uchar", imath.UnsignedCharArray, [255, 1]),
         ("Int16", imath.ShortArray, [-32768, 1]),
@@ -242,7 +242,8 @@ def write_alembic(path: Path) -> None:
         ("UInt32", imath.UnsignedIntArray, [2**32 - 1, 2**31]),
         ("Double", imath.DoubleArray, [0.1, -3]),
         ("Quatf", imath.QuatfArray, [imath.Quatf(0.5, 0.5, -0.5, 0.5), imath.Quatf()]),
-    ]:
+    ]
+    for kind, holder, values in kinds:
         parameter(mesh, kind, f"a_{kind}", "uniform", array(holder, values))
     parameter(mesh, "Float", "bad_short", "vertex", floats(1, 2, 3))
     add_alembic_curves(top, times)

@@ -53,7 +53,7 @@ pub struct Attribute {
     is_drawn: bool,
 }
 
-/// An attribute in one frame. It has at least one element.
+/// An attribute in one frame.
 pub struct Sample<'a> {
     pub values: &'a Value,
     pub elements: usize,

@@ -2,6 +2,7 @@
 
 mod plot;
 mod side;
+mod turned;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

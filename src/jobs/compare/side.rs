@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
+use super::turned::Turned;
 use crate::PropertySummary;
 use crate::compare::Pairing;
 use crate::error::{Context, Result, ensure};
-use crate::io::up::{Turned, quarter_turn, up_axis};
-use crate::io::{self, External, Format, Input, Merged, ReadOptions};
+use crate::io::{self, External, Format, Input, Merged, ReadOptions, quarter_turn, up_axis};
 use crate::jobs::precision::{Origins, Restored};
 use crate::jobs::{errors, open_decoder};
 use crate::scene::Source;

@@ -104,6 +104,21 @@ mod tests {
         assert_restored(&mut *source, folder.path());
     }
 
+    #[test]
+    fn the_source_of_an_instance_in_another_archive_is_named() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut source = archive(folder.path(), |builder| {
+            builder.object(TOP, Label::new("here", ""));
+            for (name, path) in [("near", &b"/here\0"[..]), ("far", b"/set/tree\0")] {
+                let instance = builder.object(TOP, Label::new(name, homes::INSTANCE));
+                homes::link(builder, instance, path).unwrap();
+            }
+        });
+        let external = crate::io::External::of(&mut *source).unwrap();
+        assert_eq!(Vec::from_iter(&external.instance_sources), ["/set/tree"]);
+        assert_eq!(source.notes().iter().filter(|note| note.contains("/set/tree")).count(), 1);
+    }
+
     /// Neither can be made with Alembic's Python module, so the sample scene lacks them.
     #[test]
     fn dimensions_and_names_that_are_not_utf8_come_back() {

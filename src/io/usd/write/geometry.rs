@@ -126,9 +126,12 @@ impl<'a> Drawing<'a> {
         for (frame, topology) in &self.frames {
             let mut sample = attribute.sample(frame);
             has_misfit |= sample.take_if(|it| !attribute.fits(it, self.geometry, topology, frame)).is_some();
-            samples.push(sample);
+            // Where the geometry is empty too, an empty sample fits.
+            let empty = frame.values[attribute.property].as_ref().filter(|it| it.bytes().is_empty());
+            let empty = empty.filter(|_| topology.vertices() == 0);
+            samples.push(sample.or(empty.map(|values| Sample { values, elements: 0, indices: None })));
         }
-        if samples.iter().all(Option::is_none) {
+        if samples.iter().flatten().all(|sample| sample.elements == 0) {
             return Ok(has_misfit);
         }
         let fields = members.array(name, ty, samples.iter().map(|sample| sample.as_ref().map(primvars::values)))?;
