@@ -104,6 +104,13 @@ fn a_variant_is_selected_wherever_that_is_authored() {
 }
 
 #[test]
+fn a_class_that_a_variant_inherits_is_weaker_than_that_variant() {
+    let variant = format!("\"on\" {{ def Mesh \"m\" (inherits = </a/base>) {{ {} }} }}", at(2));
+    let body = format!("class Mesh \"base\" {{ TRIANGLE\n{} }}\nvariantSet \"v\" = {{ {variant} }}", at(1));
+    assert_eq!(xs(&format!("def \"a\" (variantSets = \"v\"; variants = {{ string v = \"on\" }}) {{ {body} }}")), [2.0]);
+}
+
+#[test]
 fn only_active_and_defined_prims_show_in_the_order_of_the_stage() {
     let mesh = |head: &str, x: u32| format!("{head} {{ TRIANGLE\n{} }}\n", at(x));
     let asset =

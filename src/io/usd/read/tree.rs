@@ -70,12 +70,15 @@ pub struct Traversal<'a> {
     work: u64,
 }
 
+/// A prim's specs, the strongest first.
+type Stack = Vec<(usize, TimeOffset)>;
+
 struct Walker<'a> {
     tree: Tree<'a>,
     traversal: Traversal<'a>,
     root: Graph<'a>,
-    /// The geometry and the placement that some opinions give, if they are open or not.
-    resolved: HashMap<(Vec<(usize, TimeOffset)>, bool), (usize, usize)>,
+    /// The geometry and the placement that some specs give, if they are open or not.
+    resolved: HashMap<(Stack, bool), (usize, usize)>,
     /// `None` while one is being composed, so that an instancer that scatters itself comes to an end.
     prototypes: HashMap<Path<'a>, Option<Composed>>,
 }

@@ -44,14 +44,6 @@ impl<'a> Builder<'a, '_> {
         };
         node.time = above.time;
         node.site.is_reopened = above.site.is_reopened;
-        // Within a variant, a class below the variant's prim is looked for in that variant.
-        if let Some((length, _)) =
-            above.site.variant.filter(|&(length, _)| path.starts_with(&above.site.path[..length]))
-        {
-            node.site = above.site.clone();
-            node.site.path.truncate(length);
-            node.site.specs.truncate(length);
-        }
         let site = Site { path: path.clone(), ..node.site.clone() };
         if self.graph.children(parent).any(|child| self.graph.nodes[child].site.is_same(&site)) {
             return Ok(None);

@@ -33,8 +33,8 @@ pub struct Site<'a> {
     pub path: Path<'a>,
     /// For each name of the path, the spec there. A variant takes the place of its prim.
     pub specs: Vec<Option<usize>>,
-    /// The innermost variant that it lies in: the length of its prim's path, and its spec.
-    pub variant: Option<(usize, usize)>,
+    /// The spec of the innermost variant that it lies in.
+    pub variant: Option<usize>,
     /// Whether an asset path led to it. USD takes that for another layer stack, even if it is the same file.
     pub is_reopened: bool,
 }
@@ -230,11 +230,17 @@ impl<'a> Graph<'a> {
         if !(top..self.nodes.len()).any(|node| flag(node) == Some(1.0)) {
             return;
         }
-        let is_instanceable = self.by_strength(top).into_iter().find_map(flag) == Some(1.0);
-        let is_direct =
-            |node: usize| self.lineage(node).take_while(|&it| it != top).any(|it| self.levels_below(it) == 0);
-        let is_shared =
-            Vec::from_iter((top..self.nodes.len()).map(|it| is_direct(it) && self.nodes[it].spec().is_some()));
+        // On the way to an arc's target, USD decides this before it has added any variants.
+        let above = |node: usize| self.lineage(node).take_while(move |&it| it != top);
+        let variant_of =
+            |node: usize| above(node).filter(|&it| top > 0 && self.nodes[it].kind == ArcKind::Variant).last();
+        let mut counted = self.by_strength(top).into_iter().filter(|&node| variant_of(node).is_none());
+        let is_instanceable = counted.find_map(flag) == Some(1.0);
+        let is_shared = |node: usize| {
+            let node = variant_of(node).and_then(|variant| self.nodes[variant].parent).unwrap_or(node);
+            self.nodes[node].spec().is_some() && above(node).any(|it| self.levels_below(it) == 0)
+        };
+        let is_shared = Vec::from_iter((top..self.nodes.len()).map(is_shared));
         if is_instanceable && is_shared.contains(&true) {
             for (node, _) in self.nodes[top..].iter_mut().zip(is_shared).filter(|(_, is_shared)| !is_shared) {
                 node.is_inert = true;

@@ -53,7 +53,7 @@ impl<'a> Builder<'a, '_> {
             let mut site = above.site.clone();
             site.specs.fill(None);
             site.specs[site.path.len() - 1] = spec;
-            site.variant = spec.map(|spec| (site.path.len(), spec));
+            site.variant = spec;
             let node = Node {
                 number: set.number,
                 selection: Some((set.name, name)),
