@@ -20,6 +20,9 @@ fn changed(topology: Topology, change: &Change) -> Clip {
     clip(topology, FRAMES, |vertex, frame| change(ripple(SIDE, vertex, frame), vertex, frame))
 }
 
+/// Picks samples by their vertex and their frame.
+type Picks = fn(usize, usize) -> bool;
+
 fn unchanged() -> Change {
     Box::new(|point, _, _| point)
 }
@@ -30,15 +33,15 @@ fn shaken(point: [f64; 3], vertex: usize, frame: usize, by: f64) -> [f64; 3] {
 }
 
 /// The samples that `picks` are thrown up to so far.
-fn thrown(far: f64, picks: fn(usize, usize) -> bool) -> Change {
+fn thrown(far: f64, picks: Picks) -> Change {
     Box::new(move |point, vertex, frame| if picks(vertex, frame) { shaken(point, vertex, frame, far) } else { point })
 }
 
-fn moved(far: f64, picks: fn(usize, usize) -> bool) -> Change {
+fn moved(far: f64, picks: Picks) -> Change {
     Box::new(move |[x, y, z], vertex, frame| if picks(vertex, frame) { [x, y - far, z] } else { [x, y, z] })
 }
 
-fn parked(far: f64, picks: fn(usize, usize) -> bool) -> Change {
+fn parked(far: f64, picks: Picks) -> Change {
     Box::new(move |point, vertex, frame| if picks(vertex, frame) { [0.0, -far, 0.0] } else { point })
 }
 
@@ -143,7 +146,7 @@ fn heat(vertex: usize, frame: usize) -> f32 {
 
 #[test]
 fn an_attribute_s_range_comes_from_its_ordinary_values() {
-    let picks: [(&str, fn(usize, usize) -> bool); 5] = [
+    let picks: [(&str, Picks); 5] = [
         ("one vertex", |vertex, _| vertex == 7),
         ("most vertices", |vertex, _| vertex % 7 != 0),
         ("one sample", |vertex, frame| vertex == 7 && frame == 0),

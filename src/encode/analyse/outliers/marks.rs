@@ -5,7 +5,7 @@
 use rayon::prelude::*;
 
 use super::vicinity::Vicinity;
-use super::{is_far, may_have_far};
+use super::{RARE, is_far, may_have_far};
 use crate::backend::cpu::Frames;
 use crate::coding::patches::Sample;
 use crate::math::lanes;
@@ -23,7 +23,7 @@ const WITNESSES: usize = 15;
 pub struct Marks {
     /// For each frame, whether each vertex is an outlier. It is empty if none is.
     frames: Vec<Vec<bool>>,
-    /// For each frame, whether most of its vertices are outliers that move.
+    /// As in [`Tamed`](super::Tamed).
     pub is_wild: Vec<bool>,
 }
 
@@ -45,7 +45,7 @@ impl Marks {
             let has_far = may_have_far(bounds, tolerance);
             let has_strays = has_erratic && !vicinity.holds(bounds);
             if !has_far && !has_strays {
-                return (Vec::new(), false);
+                return (Vec::new(), 0);
             }
             let is_outlier = |(sample, &is_erratic): (&[f32], &bool)| {
                 (is_erratic && vicinity.distance(sample) > vicinity.radius) || (has_far && is_far(sample, tolerance))
@@ -53,7 +53,8 @@ impl Marks {
             let samples = source.values[frame].chunks(source.shape.channels);
             complete(source, frame, samples.zip(&is_erratic).map(is_outlier).collect())
         };
-        let (frames, is_wild): (Vec<_>, _) = bounds.par_iter().enumerate().map(mark_frame).unzip();
+        let (frames, moving): (Vec<_>, Vec<_>) = bounds.par_iter().enumerate().map(mark_frame).unzip();
+        let is_wild = wild_frames(&moving, source.shape.vertices);
         frames.iter().any(|marks| !marks.is_empty()).then_some(Self { frames, is_wild })
     }
 
@@ -66,10 +67,10 @@ impl Marks {
     }
 }
 
-/// A frame's marks as they are kept, and whether it is wild.
-fn complete(source: Frames, frame: usize, mut marks: Vec<bool>) -> (Vec<bool>, bool) {
+/// A frame's marks as they are kept, and how many of its outliers move.
+fn complete(source: Frames, frame: usize, mut marks: Vec<bool>) -> (Vec<bool>, usize) {
     if !marks.contains(&true) {
-        return (Vec::new(), false);
+        return (Vec::new(), 0);
     }
     let beside = [frame.checked_sub(1), Some(frame + 1).filter(|&next| next < source.shape.frames)];
     let moves = |vertex: usize| {
@@ -77,12 +78,22 @@ fn complete(source: Frames, frame: usize, mut marks: Vec<bool>) -> (Vec<bool>, b
         beside.iter().flatten().all(|&other| sample != source.get(vertex as u32, other))
     };
     let moving_outliers = (0..marks.len()).filter(|&vertex| marks[vertex] && moves(vertex)).count();
-    let is_wild = 2 * moving_outliers > marks.len();
-    if is_wild {
+    if is_wild(moving_outliers, marks.len()) {
         // The few that a blow-up has left within the vicinity are as unpredictable as the rest.
         marks.iter_mut().enumerate().for_each(|(vertex, mark)| *mark = *mark || moves(vertex));
     }
-    (marks, is_wild)
+    (marks, moving_outliers)
+}
+
+fn is_wild(moving_outliers: usize, vertices: usize) -> bool {
+    2 * moving_outliers > vertices
+}
+
+/// Given each frame's moving outliers. If even the calmer frames have too many for escapes, all are wild.
+fn wild_frames(moving: &[usize], vertices: usize) -> Vec<bool> {
+    let calm: Vec<usize> = moving.iter().copied().filter(|&count| !is_wild(count, vertices)).collect();
+    let is_noise = RARE * calm.iter().sum::<usize>() > calm.len() * vertices;
+    moving.iter().map(|&count| is_noise || is_wild(count, vertices)).collect()
 }
 
 /// For each vertex, whether its samples outside the vicinity are better stored than predicted.

@@ -47,7 +47,7 @@ pub fn value_at_cut(sample: &[f32], tolerance: f64) -> Vec<f32> {
 pub struct Tamed {
     /// One without outliers is shared with the source.
     pub frames: Vec<Arc<[f32]>>,
-    /// For each frame, whether most of its vertices are outliers that move.
+    /// For each frame, whether it has so many outliers that move that it is best stored without loss.
     pub is_wild: Vec<bool>,
 }
 
