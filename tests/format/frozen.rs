@@ -104,8 +104,10 @@ fn scenes_go_back_to_their_formats_whole() {
         let [back, frozen] = [Clip::read(&mut *back).unwrap(), crate::common::decode(&files[&name]).unwrap()];
         let natives = |clip: &Clip| {
             let scene = clip.scene().clone();
-            let below =
-                scene.objects.into_iter().map(|it| it.native).chain(scene.properties.into_iter().map(|it| it.native));
+            // A USD prim's first byte says whether it showed when it was read, which is no part of the layer.
+            let skipped = usize::from(scene.origin == "usd");
+            let objects = scene.objects.into_iter().map(|it| Vec::from_iter(it.native.into_iter().skip(skipped)));
+            let below = objects.chain(scene.properties.into_iter().filter(|it| it.alias.is_none()).map(|it| it.native));
             (scene.origin, scene.native, Vec::from_iter(below.filter(|native| !native.is_empty())))
         };
         assert!(natives(&back) == natives(&frozen) && back.times() == frozen.times(), "{name}");

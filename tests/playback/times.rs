@@ -22,6 +22,8 @@ fn every_frame_has_the_decoded_bits_in_any_order() {
             }
             let frame = &whole.frames()[index];
             for (property, wanted) in (0..frame.values.len()).filter_map(|it| Some((it, frame.floats(it)?))) {
+                // A blocked attribute has a key where its gap starts, which does not show.
+                let wanted = if whole.scene().properties[property].is_in_gap(frame.time) { &[] } else { &wanted[..] };
                 assert!(bits(&fill(&mut decoder, property, frame.time)) == bits(wanted), "{name} {property} {index}");
             }
             if step % 7 == 0 {
