@@ -238,3 +238,15 @@ fn a_periodic_nurbs_curve_closes_by_repeating_its_points() {
     let closed = ["(3, 0, 0), (0, 0, 0), (1, 0, 0)]", "[1, 2, 3, 4, 1, 2]", "knots = [0, 1, 2, 3, 4, 5, 6, 7, 8]"];
     assert_lines(&folder.text("c.usda"), &closed);
 }
+
+#[test]
+fn a_column_that_changes_its_sign_is_refused_where_a_value_would_change() {
+    let folder = Folder::new();
+    write_ply(&folder, "f1.ply", &["int mark"], &["0 0 0 -1", "1 0 0 1"], &[]);
+    write_ply(&folder, "f2.ply", &["uint mark"], &["0 0 0 4294967295", "1 0 0 1"], &[]);
+    folder.ok("compress f#.ply -o a.i3d");
+    for output in ["b.abc", "b.usda"] {
+        folder.fails(1, &format!("decompress a.i3d -o {output}"), &["mark", "a uint in only some frames"]);
+        folder.ok(&format!("decompress a.i3d --frames 2-2 -o {output}"));
+    }
+}

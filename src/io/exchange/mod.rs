@@ -17,7 +17,7 @@ pub use subdivision::{Rules, Tags};
 /// The type of one number. Alembic has every type that another format has.
 pub use super::alembic::Pod;
 use super::{alembic, ply, usd};
-use crate::error::Result;
+use crate::error::{Result, ensure};
 use crate::scene::{Frame, IDS, Scene, Scope, Shape};
 
 /// What the column or attribute that identifies points may be called, the best first.
@@ -90,6 +90,26 @@ impl Exchange {
                 }
             }
         }
+    }
+
+    /// Fails if a later frame has an integer that the type found in the first frames would turn into another.
+    pub fn check_signs(&self, scene: &Scene, frame: &Frame) -> Result<()> {
+        // Only PLY declares its types frame by frame.
+        if scene.origin != ply::ORIGIN {
+            return Ok(());
+        }
+        let mut now = Self::from_common_fields(scene);
+        ply::describe(scene, std::slice::from_ref(frame), &mut now);
+        for (first, now) in self.attributes.iter().zip(&now.attributes).filter_map(|(a, b)| a.zip(*b)) {
+            let has_high_bit = || frame.integers(now.property).is_some_and(|bits| bits.iter().any(|&it| it < 0));
+            ensure!(
+                first.pod == now.pod || !has_high_bit(),
+                Unsupported,
+                "{} is a uint in only some frames, and the output has one type for all; split the clip with --frames, or write PLY",
+                scene.describe(now.property)
+            );
+        }
+        Ok(())
     }
 
     /// What no other format can show as the source does.

@@ -25,6 +25,7 @@ pub struct Converter {
     builder: Builder,
     /// Empty until the first frame, which may say what type an attribute has.
     layout: Layout,
+    exchange: Option<Exchange>,
     kept: HashSet<usize>,
     times: Vec<f64>,
     notes: Vec<String>,
@@ -39,6 +40,7 @@ impl Converter {
             scene: target.scene.clone(),
             builder,
             layout: Layout::default(),
+            exchange: None,
             kept: HashSet::new(),
             times: Vec::new(),
             notes: Vec::new(),
@@ -52,6 +54,7 @@ impl Converter {
         self.kept.extend(self.layout.feeds.iter().flat_map(Feed::inputs));
         self.kept.extend(exchange.geometries.iter().flatten().flat_map(|geometry| &geometry.settings));
         self.notes = exchange.notes(&self.scene);
+        self.exchange = Some(exchange);
         Ok(())
     }
 
@@ -66,6 +69,7 @@ impl Converter {
         if self.times.is_empty() {
             self.lay_out(frame)?;
         }
+        self.exchange.iter().try_for_each(|exchange| exchange.check_signs(&self.scene, frame))?;
         self.times.push(frame.time);
         let meshes = self.layout.undecided.extract_if(.., |both| both.geometry.has_faces(frame));
         let unwanted = meshes.map(|both| both.points).collect();

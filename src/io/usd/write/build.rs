@@ -14,6 +14,7 @@ pub fn run(clip: Clip) -> Result<Output> {
     let scene = clip.scene();
     scene.places()?;
     let mut exchange = Exchange::new(scene, clip.frames())?;
+    clip.frames().iter().try_for_each(|frame| exchange.check_signs(scene, frame))?;
     let attributes = exchange.attributes_by_object(scene);
     let mut frames = clip.frames().to_vec();
     for (geometry, attributes) in exchange.geometries.iter_mut().zip(&attributes) {
