@@ -122,9 +122,14 @@ impl Samples {
         if self.source.topology.sizes().is_empty() { &self.copy.topology } else { &self.source.topology }
     }
 
-    /// Whether both have faces, and not the same.
+    /// Whether both have faces, and not the same. Alembic winds all the other way round, which is no difference.
     pub fn faces_differ(&self) -> bool {
-        !self.copy.topology.sizes().is_empty() && *self.copy.topology != *self.topology()
+        let [ours, theirs] = [self.topology(), &*self.copy.topology];
+        let is_reversed = || {
+            let mut pairs = ours.faces().zip(theirs.faces());
+            ours.sizes() == theirs.sizes() && pairs.all(|(ours, theirs)| ours.iter().eq(theirs.iter().rev()))
+        };
+        !theirs.sizes().is_empty() && ours != theirs && !is_reversed()
     }
 
     /// Whether a vertex here is the same vertex there.

@@ -167,7 +167,7 @@ fn a_z_up_layer_stands_in_alembic_and_compares_equal() {
     let tops = meshes.map(|(_, map)| map.point([1.0, 2.0, 3.0]));
     assert_eq!(Vec::from_iter(tops), [[1.0, 3.0, -2.0], [1.0, 8.0, -2.0]]);
     for pair in ["a.usda b.abc", "b.abc a.usda"] {
-        folder.ok(&format!("compare {pair} --tolerance 1e-9"));
+        assert!(!folder.ok(&format!("compare {pair} --tolerance 1e-9")).contains("the faces differ"));
     }
 }
 

@@ -230,14 +230,15 @@ impl<'a> Graph<'a> {
         if !(top..self.nodes.len()).any(|node| flag(node) == Some(1.0)) {
             return;
         }
-        // On the way to an arc's target, USD decides this before it has added any variants.
+        // On the way to an arc's target, USD decides this before it has added any variants or specializes.
         let above = |node: usize| self.lineage(node).take_while(move |&it| it != top);
-        let variant_of =
-            |node: usize| above(node).filter(|&it| top > 0 && self.nodes[it].kind == ArcKind::Variant).last();
-        let mut counted = self.by_strength(top).into_iter().filter(|&node| variant_of(node).is_none());
+        let is_late =
+            |&node: &usize| top > 0 && matches!(self.nodes[node].kind, ArcKind::Variant | ArcKind::Specialize);
+        let late_arc = |node: usize| above(node).filter(is_late).last();
+        let mut counted = self.by_strength(top).into_iter().filter(|&node| late_arc(node).is_none());
         let is_instanceable = counted.find_map(flag) == Some(1.0);
         let is_shared = |node: usize| {
-            let node = variant_of(node).and_then(|variant| self.nodes[variant].parent).unwrap_or(node);
+            let node = late_arc(node).and_then(|arc| self.nodes[arc].parent).unwrap_or(node);
             self.nodes[node].spec().is_some() && above(node).any(|it| self.levels_below(it) == 0)
         };
         let is_shared = Vec::from_iter((top..self.nodes.len()).map(is_shared));
