@@ -30,7 +30,7 @@ FRAMES = 6
 PATIENCE = 10
 # Of the first 500 layers, these show otherwise than in Pixar's library, but for 120, which has too many arcs for us.
 # docs/usd.md says what kind they are.
-KNOWN_TO_DIFFER = {16, 120, 188, 191, 201, 221, 237, 341, 356, 487}
+KNOWN_TO_DIFFER = {16, 120, 188, 191, 201, 221, 237, 341, 356}
 # What rounding to 32 bits may add, as a share of the largest coordinate.
 ROUNDING = 2e-6
 
