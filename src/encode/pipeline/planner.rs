@@ -32,10 +32,10 @@ type Directive = (Extent, Brief);
 ///
 /// Each gets a segment of its own, which is then lossless, so that the frames around it need not be.
 pub fn wild_runs(submeshes: &[Vec<bool>]) -> Vec<Range<usize>> {
-    // One that is wild throughout gains nothing by a cut.
-    let mixed: Vec<_> = submeshes.iter().filter(|is_wild| is_wild.contains(&false)).collect();
-    let frames = 0..mixed.first().map_or(0, |is_wild| is_wild.len());
-    let wild: Vec<usize> = frames.filter(|&frame| mixed.iter().any(|is_wild| is_wild[frame])).collect();
+    // One that is wild throughout gains nothing by a cut, so the others decide, if there are any.
+    let others: Vec<_> = submeshes.iter().filter(|is_wild| is_wild.contains(&false)).collect();
+    let is_wild = |&frame: &usize| others.is_empty() || others.iter().any(|is_wild| is_wild[frame]);
+    let wild: Vec<usize> = (0..submeshes[0].len()).filter(is_wild).collect();
     let runs = wild.chunk_by(|a, b| a + 1 == *b).filter(|run| run.len() >= FEWEST_WILD);
     runs.map(|run| run[0]..run[0] + run.len()).collect()
 }

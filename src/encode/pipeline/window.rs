@@ -95,12 +95,12 @@ impl Run {
         }
     }
 
-    /// The run with stand-ins for its outliers, and which of its frames are wild, if it has any outliers.
+    /// The run with stand-ins for its outliers, and which of its frames are wild.
     fn tamed(&self, channels: usize, tolerance: f64) -> (Self, Vec<bool>) {
         let shape = Shape { vertices: self.frames[0].len() / channels, frames: self.frames.len(), channels };
         let Some(Tamed { frames, is_wild }) = outliers::tame(Frames::new(&self.frames, shape), &self.bounds, tolerance)
         else {
-            return (self.clone(), Vec::new());
+            return (self.clone(), vec![false; shape.frames]);
         };
         let bounds = frames.iter().map(|frame| Bounds::of(frame, channels)).collect();
         (Self { bounds, stills: Still::of_each(&frames, channels), frames }, is_wild)
