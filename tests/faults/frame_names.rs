@@ -1,7 +1,7 @@
 //! Frame names as people save them, and files that are not what their names say.
 
 use i3d_gpu::io::{self, ReadOptions};
-use i3d_gpu::scene::{Clip, Source};
+use i3d_gpu::scene::{Clip, Scene, Source};
 
 use crate::common::caches::{obj, pc2};
 use crate::common::folder::Folder;
@@ -227,4 +227,13 @@ fn a_folder_without_frames_is_told_what_it_has() {
     }
     folder.write("mac/f_1.obj", obj(0));
     assert_eq!(read(&folder, "mac").times(), [1.0]);
+}
+
+#[test]
+fn a_sequence_without_frames_is_refused() {
+    let folder = Folder::new();
+    let scene = Scene::single_mesh("a");
+    let target = io::Target { path: &folder.path("f#.obj"), name: "a", scene: &scene, times: &[] };
+    let error = io::create(&target, &mut io::Staging::new(false, &[])).err().unwrap();
+    assert!(error.to_string().contains("no frames"), "{error}");
 }

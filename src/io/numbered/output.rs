@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::pattern::Pattern;
 use super::reading::Reading;
 use super::{frames_in, kept_names};
-use crate::error::{Result, bail};
+use crate::error::{Result, bail, ensure};
 use crate::io::{Staging, Target, is_folder};
 use crate::scene::FRAME_SLACK;
 
@@ -20,6 +20,7 @@ pub fn name_files(
     notes: &mut Vec<String>,
 ) -> Result<Vec<PathBuf>> {
     let &Target { path, name, times, .. } = target;
+    ensure!(!times.is_empty(), BadArgument, "there are no frames to write");
     let (folder, names) = match Pattern::of(path) {
         Some(pattern) => (path.parent().unwrap_or(path), Names::numbered(pattern, times, notes)),
         None if is_folder(path) => {
