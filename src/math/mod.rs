@@ -43,6 +43,17 @@ pub fn spread<T: Copy>(items: &[T], most: usize) -> Vec<T> {
     (0..count).map(|i| items[(2 * i + 1) * items.len() / (2 * count)]).collect()
 }
 
+/// The index below `count` with this number, in an irregular order that does not fall into line with a grid's rows.
+pub fn scattered(number: usize, count: usize) -> usize {
+    let golden_fraction = (number as u32).wrapping_mul(0x9e37_79b9);
+    ((u64::from(golden_fraction) * count as u64) >> 32) as usize
+}
+
+/// The largest absolute value among a sample's channels.
+pub fn magnitude(sample: &[f32]) -> f32 {
+    sample.iter().fold(0.0, |most, part| part.abs().max(most))
+}
+
 /// The index of the smallest cost, the first among equals.
 pub fn cheapest(costs: impl IntoIterator<Item = f64>) -> Option<usize> {
     costs.into_iter().enumerate().min_by(|a, b| a.1.total_cmp(&b.1)).map(|(index, _)| index)

@@ -69,6 +69,7 @@ fn sizes_and_the_floor_come_from_the_ordinary_vertices() {
             ("the last frame blows up", thrown(far, |_, frame| frame == FRAMES - 1)),
             ("the first frame is blown up", thrown(far, |_, frame| frame == 0)),
             ("most frames are blown up", thrown(far, |_, frame| frame >= 10)),
+            ("all but the first are blown up", thrown(far, |_, frame| frame >= 1)),
             ("a part blows up for good", thrown(far, |vertex, frame| frame >= 10 && vertex % 5 < 2)),
             ("stray points in every frame", thrown(far, |vertex, frame| (vertex + frame) % 37 == 0)),
             ("one stray point in the first frame", thrown(far, |vertex, frame| vertex == 77 && frame == 0)),

@@ -9,7 +9,7 @@ use super::welds;
 use crate::backend::cpu::Frames;
 use crate::coding::samples::Shape;
 use crate::coding::submeshes::Submeshes;
-use crate::math::{cheapest, lanes};
+use crate::math::{cheapest, lanes, scattered};
 use crate::scene::Topology;
 
 /// The points that are looked at to choose a frame, or the axis of a split.
@@ -58,10 +58,9 @@ pub fn cut(frames: &[Arc<[f32]>], channels: usize, topology: &Topology, most_ver
     if border_length(&in_order, topology) < border / 2 { in_order } else { in_space }
 }
 
-/// Up to [`SAMPLED_POINTS`] indices below `count`. They are irregular, so that they do not fall on one row of a grid.
+/// Up to [`SAMPLED_POINTS`] indices below `count`.
 fn sampled(count: usize) -> impl Iterator<Item = usize> {
-    let golden_fraction = |index: usize| (index as u32).wrapping_mul(0x9e37_79b9);
-    (0..SAMPLED_POINTS.min(count)).map(move |index| ((u64::from(golden_fraction(index)) * count as u64) >> 32) as usize)
+    (0..SAMPLED_POINTS.min(count)).map(move |number| scattered(number, count))
 }
 
 /// The first frame with the most different points. In another, the mesh may be scaled to nothing or not yet emitted.

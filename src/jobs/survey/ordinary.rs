@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use crate::math::spread;
+use crate::math::{magnitude, spread};
 use crate::metrics::Bounds;
 
 /// The values that are judged, and how many are added from outside their cube.
@@ -111,10 +111,6 @@ fn distinct(mut values: Vec<&[f32]>) -> Vec<&[f32]> {
 /// Along the axis on which it is largest.
 fn distance(a: &[f32], b: &[f32]) -> f64 {
     a.iter().zip(b).map(|(&a, &b)| (f64::from(a) - f64::from(b)).abs()).fold(0.0, f64::max)
-}
-
-pub fn magnitude(value: &[f32]) -> f32 {
-    value.iter().fold(0.0, |most, x| x.abs().max(most))
 }
 
 struct Verdict {

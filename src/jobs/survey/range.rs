@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::ordinary::{self, Cube, Nature, magnitude};
-use crate::math::spread;
+use super::ordinary::{self, Cube, Nature};
+use crate::math::{magnitude, spread};
 use crate::metrics::{Bounds, spacing};
 use crate::scene::Vertices;
 

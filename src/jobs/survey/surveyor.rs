@@ -149,8 +149,8 @@ impl Surveyor<'_> {
         let suspects: Vec<(usize, Suspicion)> = self.positions.iter().enumerate().filter_map(suspect).collect();
         let samples = self.fetch(suspects.iter().flat_map(|(object, it)| it.frames.map(|frame| (*object, frame))));
         let limit = |(object, suspicion): (usize, Suspicion)| {
-            let [first, largest] = suspicion.frames.map(|frame| samples.get(&(object, frame)));
-            Some((object, suspicion.limit(&first?.0, &largest?.0)?))
+            let [first, largest, before] = suspicion.frames.map(|frame| Some(&samples.get(&(object, frame))?.0));
+            Some((object, suspicion.limit(first?, largest?, before)?))
         };
         suspects.into_iter().filter_map(limit).collect()
     }

@@ -15,7 +15,7 @@ use crate::coding::holds::{Hold, anchor};
 use crate::coding::submeshes::Submeshes;
 use crate::format::cuts::Cuts;
 use crate::format::limits;
-use crate::math::{lanes, spread};
+use crate::math::{lanes, magnitude, spread};
 use crate::metrics::{Bounds, spacing};
 use marks::Marks;
 
@@ -30,8 +30,7 @@ const WORTH_A_SUBMESH: usize = 1024;
 
 /// Whether `f32` is too coarse for the tolerance at this sample.
 fn is_far(sample: &[f32], tolerance: f64) -> bool {
-    let magnitude = sample.iter().fold(0.0, |most, part| part.abs().max(most));
-    spacing(magnitude) * (sample.len() as f64).sqrt() > FAR * tolerance
+    spacing(magnitude(sample)) * (sample.len() as f64).sqrt() > FAR * tolerance
 }
 
 fn may_have_far(bounds: &Bounds, tolerance: f64) -> bool {

@@ -2,7 +2,7 @@
 
 use crate::backend::cpu::Frames;
 use crate::coding::patches::Sample;
-use crate::math::{lanes, spread};
+use crate::math::{lanes, scattered, spread};
 use crate::metrics::Bounds;
 
 const SAMPLES: usize = 512;
@@ -56,9 +56,7 @@ impl Vicinity {
 /// Samples from all over the window. All that are parked in one place count as one.
 fn distinct_samples(source: Frames) -> Vec<Sample> {
     let sample = |number: usize| {
-        // Steps of the golden ratio do not fall into line with the rows of a grid.
-        let fraction = u64::from((number as u32).wrapping_mul(0x9e37_79b9));
-        let vertex = (fraction * source.shape.vertices as u64) >> 32;
+        let vertex = scattered(number, source.shape.vertices);
         let values = source.get(vertex as u32, number * source.shape.frames / SAMPLES);
         lanes(|channel| values.get(channel).copied().unwrap_or(0.0))
     };
