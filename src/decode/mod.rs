@@ -31,7 +31,7 @@ use worker::Worker;
 use crate::error::{Context, Result, ensure};
 use crate::format::container::ChunkReader;
 use crate::format::index::{Index, Recipe, Room};
-use crate::scene::{Frame, Scene, Source};
+use crate::scene::{Frame, Scene, Source, Value};
 
 /// Decodes an `.i3d` file: any time of it into the caller's buffers, or whole frames as a [`Source`].
 ///
@@ -160,17 +160,14 @@ impl<R: Read + Seek> Source for Decoder<R> {
         self.part(index, &vec![true; self.index.tracks.len()])
     }
 
-    fn part(&mut self, index: usize, wanted: &[bool]) -> Result<Frame> {
+    fn samples(&mut self, index: usize, properties: &[usize]) -> Result<Vec<Option<Value>>> {
         let times = &self.index.times;
         ensure!(index < times.len(), BadArgument, "there is no frame at index {index} of {}", times.len());
-        let mut values = vec![None; self.index.tracks.len()];
-        for (property, value) in values.iter_mut().enumerate().filter(|&(property, _)| wanted[property]) {
-            *value = match lend!(self).in_frame(property, index) {
-                Ok(found) => found,
-                error => error.at(self.index.scene.describe(property)).at(format_args!("frame {}", times[index]))?,
-            };
-        }
-        Ok(Frame { time: times[index], values })
+        let sample = |&property: &usize| match lend!(self).in_frame(property, index) {
+            Ok(found) => Ok(found),
+            error => error.at(self.index.scene.describe(property)).at(format_args!("frame {}", times[index])),
+        };
+        properties.iter().map(sample).collect()
     }
 
     fn keys(&self, property: usize) -> &[usize] {

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use super::options::Options;
-use super::pipeline::coordinator::{Coordinator, Outcome};
+use super::pipeline::coordinator::{Coordinator, Outcome, Samples};
 use super::pipeline::worker::Worker;
 use super::surroundings::Surroundings;
 use crate::Recipe;
@@ -95,7 +95,12 @@ impl<W: Write> Encoder<W> {
 impl<W: Write> Sink for Encoder<W> {
     /// Takes the next frame. Frame numbers must increase, and every vertex value must be finite.
     fn push(&mut self, frame: &Frame) -> Result<()> {
-        let (Frame { time, values }, count) = (frame, self.scene.properties.len());
+        self.push_sampled(frame, &Vec::from_iter(0..self.scene.properties.len()))
+    }
+
+    fn push_sampled(&mut self, frame: &Frame, sampled: &[usize]) -> Result<()> {
+        let Frame { time, values } = frame;
+        let count = self.scene.properties.len();
         ensure!(
             time.is_finite() && self.time < *time,
             BadArgument,
@@ -103,12 +108,19 @@ impl<W: Write> Sink for Encoder<W> {
         );
         ensure!(values.len() == count, BadArgument, "{} values for {count} properties", values.len());
         limits::check("frames", self.frames + 1, limits::FRAMES)?;
-        for (property, value) in values.iter().enumerate() {
-            if let Err(error) = self.vet(property, value.as_ref()) {
+        let is_sound = sampled.is_sorted_by(|a, b| a < b) && sampled.last().is_none_or(|&last| last < count);
+        ensure!(is_sound, BadArgument, "the sampled properties must be the scene's, in ascending order");
+        let mut samples = Samples { time: *time, values: Vec::new() };
+        for &property in sampled {
+            if let Err(error) = self.vet(property, values[property].as_ref()) {
                 return Err(error).at(format_args!("frame {time}, {}", self.scene.describe(property)));
             }
+            if self.frames == 0 || self.scene.properties[property].timing != Timing::Constant {
+                samples.values.extend(values[property].clone().map(|value| (property, value)));
+            }
         }
-        (self.time, self.frames) = (*time, self.frames + 1);
-        Ok(self.output.write_all(&self.worker.push(frame.clone())?)?)
+        self.time = *time;
+        self.frames += 1;
+        Ok(self.output.write_all(&self.worker.push(samples)?)?)
     }
 }

@@ -2,11 +2,11 @@
 //!
 //! None of them is ever read. Their names come from what the clip holds, so any `.i3d` file can give them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use super::{Format, alembic, obj, ply, sequence, usd};
 use crate::error::Result;
-use crate::scene::{Frame, Source};
+use crate::scene::{Frame, Source, Sweep};
 
 /// What a clip refers to, under the names that its source gave.
 #[derive(Debug, Default)]
@@ -60,21 +60,25 @@ impl External {
     }
 }
 
-/// Calls `visit` with each frame in which any of these properties has another value than in the frame before.
-pub(super) fn each_change(source: &mut dyn Source, properties: &[usize], mut visit: impl FnMut(&Frame)) -> Result<()> {
+/// Calls `visit` with each frame in which any of these properties has a new value, and with those that have.
+pub(super) fn each_change(
+    source: &mut dyn Source,
+    properties: &[usize],
+    mut visit: impl FnMut(&Frame, &[usize]),
+) -> Result<()> {
     if properties.is_empty() {
         return Ok(());
     }
-    let mut wanted = vec![false; source.scene().properties.len()];
-    properties.iter().for_each(|&property| wanted[property] = true);
-    let mut latest: Option<Frame> = None;
+    let mut sweep = Sweep::of(source, properties.iter().copied());
+    let mut latest = HashMap::new();
     for index in 0..source.times().len() {
-        let frame = source.part(index, &wanted)?;
-        let is_like = |other: &Frame| properties.iter().all(|&it| other.values[it] == frame.values[it]);
-        if !latest.as_ref().is_some_and(is_like) {
-            visit(&frame);
+        sweep.read(source, index)?;
+        let values = &sweep.frame.values;
+        let is_new = |&it: &usize| latest.insert(it, values[it].clone()).as_ref() != Some(&values[it]);
+        let changed = Vec::from_iter(sweep.sampled.iter().copied().filter(is_new));
+        if !changed.is_empty() {
+            visit(&sweep.frame, &changed);
         }
-        latest = Some(frame);
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use std::fs::File;
 
 use super::Progress;
-use crate::scene::Source;
+use crate::scene::{Source, Sweep};
 use crate::{Decoder, Error, Result};
 
 /// A message names this many causes, and this many ranges, at most.
@@ -15,9 +15,10 @@ pub fn assess(decoder: &mut Decoder<File>, first: usize, error: Error, progress:
     let mut are_sound = Vec::from_iter((0..times.len()).map(|index| index < first));
     // Each message starts with its frame, and all frames of a segment have the same cause.
     let cause = |message: &str| message.split_once(": ").map(|(_, cause)| cause.to_owned());
+    let mut sweep = Sweep::new(decoder);
     for (index, is_sound) in are_sound.iter_mut().enumerate().skip(first + 1) {
-        match decoder.frame(index).map_err(|error| error.to_string()) {
-            Ok(_) => *is_sound = true,
+        match sweep.read(decoder, index).map_err(|error| error.to_string()) {
+            Ok(()) => *is_sound = true,
             Err(message) if causes.iter().rev().take(LISTED).any(|known| cause(known) == cause(&message)) => {}
             Err(message) => causes.push(message),
         }

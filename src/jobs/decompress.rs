@@ -15,7 +15,7 @@ use crate::error::{Context, ErrorKind, Result, ensure};
 use crate::io::{self, External, Format, Merged, Staging, Target};
 use crate::math::rounding::narrowing_error;
 use crate::scene::view::{Excerpt, Expanded, Retimed};
-use crate::scene::{Alias, Frame, Source, filled};
+use crate::scene::{Alias, Filler, Frame, Source, Sweep, filled};
 
 /// A note names the error that a format adds, from this share of the tolerance on.
 const NOTED: f64 = 0.01;
@@ -116,16 +116,28 @@ pub fn run(input: &Path, output: &Path, request: &Request, progress: &dyn Progre
     let count = source.times().len();
     let target = Target { path: output, name: &io::clip_name(input), scene: &written, times: source.times() };
     let mut writer = io::create_with(&target, &precision, &mut staging)?;
-    let positions = Vec::from_iter(written.positions().into_iter().flatten());
+    let mut sweep = Sweep::new(&source);
+    let mut filler = Filler::new(&written);
+    let all = Vec::from_iter(0..written.properties.len());
     let mut added_error = 0.0f64;
     for index in 0..count {
-        let (frame, unrounded) = read(&mut source, index, !is_own).at(input.display())?;
-        added_error = added_error.max(writer.push_unrounded(&frame, &unrounded)?);
+        let (frame, sampled) = if is_own {
+            sweep.read(&mut source, index).at(input.display())?;
+            (&sweep.frame, &sweep.sampled)
+        } else {
+            filler.fill(&mut source, index, &all).at(input.display())?;
+            (&filler.frame, &all)
+        };
         if format.holds_scenes() {
-            let points = positions.iter().filter_map(|&property| unrounded[property].as_deref());
-            added_error = points.map(narrowing_error).fold(added_error, f64::max);
+            if is_own { writer.push_sampled(frame, sampled) } else { writer.push(frame) }?;
+            let positions = sampled.iter().filter(|&&property| written.properties[property].is_positions());
+            let points = positions.filter_map(|&property| source.unrounded(property));
+            added_error = points.map(|points| narrowing_error(&points)).fold(added_error, f64::max);
+        } else {
+            let unrounded = Vec::from_iter(all.iter().map(|&property| source.unrounded(property)));
+            added_error = added_error.max(writer.push_unrounded(frame, &unrounded)?);
         }
-        losses.add_frame(&written, &frame, |property| writer.keeps(property));
+        losses.add_frame(&written, frame, sampled, |property| writer.keeps(property));
         progress.advance(index + 1, count)?;
     }
     losses.add_scene(&scene);

@@ -22,24 +22,35 @@ pub struct Losses {
     /// The objects whose positions reach an output that holds scenes.
     drawn: HashSet<usize>,
     names: Vec<String>,
+    /// The same, to look them up.
+    known: HashSet<String>,
 }
 
 impl Losses {
     pub fn new(format: Format, base_mesh: bool) -> Self {
-        Self { format, base_mesh, first: None, named: HashSet::new(), drawn: HashSet::new(), names: Vec::new() }
+        Self {
+            format,
+            base_mesh,
+            first: None,
+            named: HashSet::new(),
+            drawn: HashSet::new(),
+            names: Vec::new(),
+            known: HashSet::new(),
+        }
     }
 
     fn add(&mut self, name: &str) {
-        if !self.names.iter().any(|known| known == name) {
+        if !self.known.contains(name) {
+            self.known.insert(name.into());
             self.names.push(name.into());
         }
     }
 
-    /// Adds what a frame has and the writer does not keep.
-    pub fn add_frame(&mut self, scene: &Scene, frame: &Frame, keeps: impl Fn(usize) -> bool) {
+    /// Adds what a frame has among its `sampled` properties, and the writer does not keep.
+    pub fn add_frame(&mut self, scene: &Scene, frame: &Frame, sampled: &[usize], keeps: impl Fn(usize) -> bool) {
         let first = self.first.take().unwrap_or_else(|| frame.clone());
-        for (index, value) in frame.values.iter().enumerate() {
-            let Some(value) = value.as_ref().filter(|value| !value.bytes().is_empty()) else { continue };
+        for &index in sampled {
+            let Some(value) = frame.values[index].as_ref().filter(|value| !value.bytes().is_empty()) else { continue };
             let has_faces = frame.vertices(index).is_some_and(|sample| !sample.topology.sizes().is_empty());
             if has_faces && self.format.is_cache() && !self.base_mesh {
                 self.add("faces");

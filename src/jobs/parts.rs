@@ -48,19 +48,16 @@ pub(super) fn neighbour(source: &mut dyn Source, index: usize, is_before: bool) 
         let keys = if declared.timing == Timing::Keys { source.keys(property) } else { &[] };
         // Beyond its keys, a property has the nearest one's value.
         let nearest = match is_before {
-            true => keys.iter().rfind(|&&key| key <= index).or(keys.first()),
-            false => keys.iter().find(|&&key| key >= index).or(keys.last()),
+            true => keys.get(keys.partition_point(|&key| key <= index).saturating_sub(1)),
+            false => keys.get(keys.partition_point(|&key| key < index)).or(keys.last()),
         };
         by_frame.entry(*nearest.unwrap_or(&index)).or_default().push(property);
     }
-    let mut values = vec![None; source.scene().properties.len()];
+    let mut neighbour = Frame::empty(source.times()[index], source.scene());
     for (frame, properties) in by_frame {
-        let mut wanted = vec![false; values.len()];
-        properties.iter().for_each(|&property| wanted[property] = true);
-        let mut found = source.part(frame, &wanted)?.values;
-        properties.into_iter().for_each(|property| values[property] = found[property].take());
+        neighbour.set(&properties, source.samples(frame, &properties)?);
     }
-    Ok(Frame { time: source.times()[index], values })
+    Ok(neighbour)
 }
 
 /// Even ranges that cover the clip at `input`, or a range of it, each of at most `frames` frames and sub-frames.

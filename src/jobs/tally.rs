@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::scene::{Frame, Scene, Topology};
+use crate::scene::{Frame, Scene, Timing, Topology};
 
 /// What the frames so far add up to.
 #[derive(Default)]
@@ -14,29 +14,42 @@ pub struct Tally {
     pub sampled: Vec<bool>,
     /// The latest topology of each property that holds positions.
     topologies: Vec<Option<Arc<Topology>>>,
+    /// The vertices of the constant positions, which every frame has; `None` if there are no such positions.
+    constant_vertices: Option<u64>,
     first_change: Option<f64>,
     first_empty: Option<f64>,
 }
 
 impl Tally {
-    pub fn add(&mut self, frame: &Frame, scene: &Scene) {
-        let count = vertex_count(frame, scene) as u64;
-        self.sampled.resize(frame.values.len(), false);
-        self.sampled.iter_mut().zip(&frame.values).for_each(|(sampled, value)| *sampled |= value.is_some());
-        (self.frames, self.vertices, self.samples) = (self.frames + 1, self.vertices.max(count), self.samples + count);
-        // An attribute that starts late has no elements at first, which is no change of the mesh.
-        let mut is_sampled = false;
-        self.topologies.resize(frame.values.len(), None);
-        for property in (0..frame.values.len()).filter(|&property| scene.properties[property].is_positions()) {
-            let Some(sample) = frame.vertices(property) else { continue };
-            is_sampled = true;
+    pub fn new(scene: &Scene) -> Self {
+        let count = scene.properties.len();
+        Self { sampled: vec![false; count], topologies: vec![None; count], ..Self::default() }
+    }
+
+    /// `sampled` is as a [`Sweep`](crate::scene::Sweep) lists them.
+    pub fn add(&mut self, scene: &Scene, frame: &Frame, sampled: &[usize]) {
+        let mut vertices = self.constant_vertices;
+        for &property in sampled {
+            self.sampled[property] |= frame.values[property].is_some();
+            // An attribute that starts late has no elements at first, which is no change of the mesh.
+            let declared = &scene.properties[property];
+            let Some(sample) = frame.vertices(property).filter(|_| declared.is_positions()) else { continue };
+            let own = sample.topology.vertices() as u64;
+            *vertices.get_or_insert(0) += own;
+            if declared.timing == Timing::Constant {
+                *self.constant_vertices.get_or_insert(0) += own;
+            }
             let before = self.topologies[property].replace(Arc::clone(&sample.topology));
             if before.is_some_and(|before| before != sample.topology) {
                 self.first_change.get_or_insert(frame.time);
             }
         }
-        let is_empty = is_sampled && count == 0;
-        self.first_empty = self.first_empty.or(is_empty.then_some(frame.time));
+        if vertices == Some(0) {
+            self.first_empty.get_or_insert(frame.time);
+        }
+        self.frames += 1;
+        self.vertices = self.vertices.max(vertices.unwrap_or(0));
+        self.samples += vertices.unwrap_or(0);
     }
 
     /// Of changing faces and empty frames. Either may be meant, as in a fluid, or be what a failed export left.

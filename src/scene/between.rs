@@ -1,9 +1,9 @@
 //! What a property is between its keys.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Action, Frame, Source, Timing, Usage, Value, Vertices, find_frame};
+use super::{Action, Frame, Scene, Source, Timing, Usage, Value, Vertices, find_frame, marked};
 use crate::error::Result;
 use crate::math::{dot, mix};
 
@@ -12,58 +12,123 @@ use crate::math::{dot, mix};
 ///
 /// Floats are interpolated linearly, and quaternions along the arc. All else holds, as do arrays that change length.
 pub fn filled(source: &mut dyn Source, index: usize, wanted: &[bool]) -> Result<Frame> {
-    let properties = source.scene().properties.iter().enumerate().filter(|&(index, _)| wanted[index]);
-    let with_faces = Vec::from_iter(properties.filter_map(|(index, it)| Some((index, it.alias.as_ref()?.faces?))));
-    let mut wanted = wanted.to_vec();
-    with_faces.iter().flat_map(|(_, faces)| faces.properties()).for_each(|list| wanted[list] = true);
-
-    let mut frame = interpolated(source, index, &wanted)?;
-    for (value, property) in frame.values.iter_mut().zip(&source.scene().properties) {
-        value.take_if(|_| property.is_in_gap(frame.time));
-    }
-    for (property, faces) in with_faces {
-        let [sizes, corners] = [faces.sizes, faces.corners].map(|list| frame.values[list?].clone());
-        if let Some(Value::Vertices(vertices)) = &mut frame.values[property] {
-            vertices.topology = faces.topology(vertices.topology.vertices(), sizes.as_ref(), corners.as_ref());
-        }
-    }
-    Ok(frame)
+    let mut filler = Filler::new(source.scene());
+    filler.fill(source, index, &marked(wanted))?;
+    Ok(filler.frame)
 }
 
 /// The same by the samples alone, as if there were no gaps and an alias had its original's faces.
 pub(crate) fn interpolated(source: &mut dyn Source, index: usize, wanted: &[bool]) -> Result<Frame> {
-    let mut frame = source.part(index, wanted)?;
-    // Properties that lie between the same two frames are read together.
-    let mut by_frames = BTreeMap::<[usize; 2], Vec<(usize, f64)>>::new();
-    for property in (0..wanted.len()).filter(|&it| wanted[it] && frame.values[it].is_none()) {
-        if let Some((frames, time)) = frames_around(source, property, index) {
-            by_frames.entry(frames).or_default().push((property, time));
+    let mut filler = Filler::new(source.scene());
+    filler.interpolate(source, index, &marked(wanted))?;
+    Ok(filler.frame)
+}
+
+/// Does what [`filled`] does for many frames of one source, each in time that follows the properties asked for.
+pub(crate) struct Filler {
+    /// Each property has the value of the last call that asked for it.
+    pub frame: Frame,
+    /// For each property, whether it holds quaternions.
+    turns: Vec<bool>,
+    /// For each property, the samples that it last lay between, so that each is read once on the way through.
+    ends: Vec<[Option<End>; 2]>,
+}
+
+/// What a property's original has in one frame.
+#[derive(Clone)]
+struct End {
+    frame: usize,
+    sample: Option<Value>,
+}
+
+/// A property that has no sample in a frame, and lies between those of two others.
+struct Between {
+    property: usize,
+    frames: [usize; 2],
+    time: f64,
+}
+
+impl Filler {
+    pub fn new(scene: &Scene) -> Self {
+        let mut turns = Vec::from_iter(scene.properties.iter().map(|property| property.usage == Usage::Rotation));
+        for step in scene.objects.iter().flat_map(|object| &object.operations) {
+            turns[step.property] |= step.action == Action::Quaternion;
         }
+        Self { frame: Frame::empty(0.0, scene), ends: vec![[None, None]; turns.len()], turns }
     }
-    let operations = source.scene().objects.iter().flat_map(|object| &object.operations);
-    let quaternions = operations.filter(|step| !by_frames.is_empty() && step.action == Action::Quaternion);
-    let arcs: HashSet<usize> = quaternions.map(|step| step.property).collect();
-    for ([first, last], properties) in by_frames {
-        let mut only = vec![false; wanted.len()];
-        properties.iter().for_each(|&(property, _)| only[source.scene().original(property)] = true);
-        let before = source.part(first, &only)?;
-        let after = if first == last { None } else { Some(source.part(last, &only)?) };
-        for (property, time) in properties {
-            let original = source.scene().original(property);
-            let turns = arcs.contains(&property) || source.scene().properties[property].usage == Usage::Rotation;
-            let Some(a) = &before.values[original] else { continue };
-            frame.values[property] = match &after {
-                None => Some(a.clone()),
-                Some(after) => {
-                    let share = (time - before.time) / (after.time - before.time);
-                    after.values[original]
-                        .as_ref()
-                        .map(|b| if turns { turn(a, b, share) } else { interpolate(a, b, share) })
-                }
+
+    /// Gives some properties, listed in ascending order, the values that show in the frame at an index.
+    pub fn fill(&mut self, source: &mut dyn Source, index: usize, properties: &[usize]) -> Result<()> {
+        let faces_of = |&it: &usize| Some((it, source.scene().properties[it].alias.as_ref()?.faces?));
+        let with_faces = Vec::from_iter(properties.iter().filter_map(faces_of));
+        let mut needed = properties.to_vec();
+        needed.extend(with_faces.iter().flat_map(|(_, faces)| faces.properties()));
+        needed.sort();
+        needed.dedup();
+
+        self.interpolate(source, index, &needed)?;
+        let Frame { time, values } = &mut self.frame;
+        for property in needed {
+            values[property].take_if(|_| source.scene().properties[property].is_in_gap(*time));
+        }
+        for (property, faces) in with_faces {
+            let [sizes, corners] = [faces.sizes, faces.corners].map(|list| values[list?].clone());
+            if let Some(Value::Vertices(vertices)) = &mut values[property] {
+                vertices.topology = faces.topology(vertices.topology.vertices(), sizes.as_ref(), corners.as_ref());
+            }
+        }
+        Ok(())
+    }
+
+    /// As [`interpolated`].
+    pub fn interpolate(&mut self, source: &mut dyn Source, index: usize, properties: &[usize]) -> Result<()> {
+        self.frame.set(properties, source.samples(index, properties)?);
+        self.frame.time = source.times()[index];
+        let between = |&property: &usize| {
+            let (frames, time) = frames_around(source, property, index)?;
+            Some(Between { property, frames, time })
+        };
+        let lacking = properties.iter().filter(|&&property| self.frame.values[property].is_none());
+        let lacking = Vec::from_iter(lacking.filter_map(between));
+        self.read_ends(source, &lacking)?;
+
+        for Between { property, frames, time } in lacking {
+            let [before, after] = self.ends[property].each_ref().map(|end| end.as_ref()?.sample.as_ref());
+            let [start, end] = frames.map(|frame| source.times()[frame]);
+            let share = (time - start) / (end - start);
+            self.frame.values[property] = match before.zip(after) {
+                Some((only, _)) if frames[0] == frames[1] => Some(only.clone()),
+                Some((a, b)) if self.turns[property] => Some(turn(a, b, share)),
+                Some((a, b)) => Some(interpolate(a, b, share)),
+                None => None,
             };
         }
+        Ok(())
     }
-    Ok(frame)
+
+    /// Brings the ends of some properties up to date. Those that lie in one frame are read together.
+    fn read_ends(&mut self, source: &mut dyn Source, lacking: &[Between]) -> Result<()> {
+        let mut unread = BTreeMap::<usize, Vec<(usize, usize)>>::new();
+        for &Between { property, frames, .. } in lacking {
+            let known = &self.ends[property];
+            let ends = frames.map(|frame| known.iter().flatten().find(|end| end.frame == frame).cloned());
+            for side in (0..2).filter(|&side| ends[side].is_none()) {
+                unread.entry(frames[side]).or_default().push((property, side));
+            }
+            self.ends[property] = ends;
+        }
+        for (frame, takers) in unread {
+            let mut originals = Vec::from_iter(takers.iter().map(|&(property, _)| source.scene().original(property)));
+            originals.sort();
+            originals.dedup();
+            let samples = source.samples(frame, &originals)?;
+            for (property, side) in takers {
+                let slot = originals.partition_point(|&other| other < source.scene().original(property));
+                self.ends[property][side] = Some(End { frame, sample: samples[slot].clone() });
+            }
+        }
+        Ok(())
+    }
 }
 
 /// The two frames whose samples give a property's value in a frame that lacks one, and the time between them.

@@ -1,7 +1,7 @@
 //! An animation held in memory.
 
-use super::{Frame, Scene, Source};
-use crate::error::{ErrorKind, Result};
+use super::{Frame, Scene, Source, Value};
+use crate::error::{ErrorKind, Result, ensure};
 
 /// A [`Source`] over frames that are already in memory.
 #[derive(Clone, Debug)]
@@ -31,6 +31,11 @@ impl Clip {
     pub fn frames(&self) -> &[Frame] {
         &self.frames
     }
+
+    fn at(&self, index: usize) -> Result<&Frame> {
+        let missing = || ErrorKind::BadArgument.because(format_args!("there is no frame at index {index}"));
+        self.frames.get(index).ok_or_else(missing)
+    }
 }
 
 impl Source for Clip {
@@ -43,8 +48,14 @@ impl Source for Clip {
     }
 
     fn frame(&mut self, index: usize) -> Result<Frame> {
-        let missing = || ErrorKind::BadArgument.because(format_args!("there is no frame at index {index}"));
-        self.frames.get(index).cloned().ok_or_else(missing)
+        self.at(index).cloned()
+    }
+
+    fn samples(&mut self, index: usize, properties: &[usize]) -> Result<Vec<Option<Value>>> {
+        let values = &self.at(index)?.values;
+        let count = self.scene.properties.len();
+        ensure!(values.len() == count, BadArgument, "{} values for {count} properties", values.len());
+        Ok(properties.iter().map(|&property| values[property].clone()).collect())
     }
 
     fn keys(&self, property: usize) -> &[usize] {

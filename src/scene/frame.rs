@@ -120,7 +120,24 @@ pub struct Frame {
     pub values: Vec<Option<Value>>,
 }
 
+/// The indices of the marks that are set.
+pub(crate) fn marked(marks: &[bool]) -> Vec<usize> {
+    (0..marks.len()).filter(|&index| marks[index]).collect()
+}
+
 impl Frame {
+    /// A frame in which no property of a scene has a sample.
+    pub fn empty(time: f64, scene: &Scene) -> Self {
+        Self { time, values: vec![None; scene.properties.len()] }
+    }
+
+    /// Gives each of some properties its sample, or none.
+    pub fn set(&mut self, properties: &[usize], samples: impl IntoIterator<Item = Option<Value>>) {
+        for (&property, sample) in properties.iter().zip(samples) {
+            self.values[property] = sample;
+        }
+    }
+
     /// A frame of a [`Scene::single_mesh`].
     pub fn single_mesh(time: f64, topology: &Arc<Topology>, positions: impl Into<Arc<[f32]>>) -> Self {
         let vertices = Vertices { topology: Arc::clone(topology), values: positions.into() };
@@ -157,9 +174,22 @@ pub trait Source {
     fn times(&self) -> &[f64];
     /// Reads the frame at an index into [`times`](Self::times).
     fn frame(&mut self, index: usize) -> Result<Frame>;
+    /// The samples that some properties, listed in ascending order, have in the frame at an index.
+    ///
+    /// By default it reads the whole frame. A source of many properties should take time only for those in the list.
+    fn samples(&mut self, index: usize, properties: &[usize]) -> Result<Vec<Option<Value>>> {
+        let mut values = self.frame(index)?.values;
+        let count = self.scene().properties.len();
+        ensure!(values.len() == count, BadArgument, "{} values for {count} properties", values.len());
+        Ok(properties.iter().map(|&property| values[property].take()).collect())
+    }
     /// As [`frame`](Self::frame), but a property that is not `wanted` may be left out to save time.
-    fn part(&mut self, index: usize, _wanted: &[bool]) -> Result<Frame> {
-        self.frame(index)
+    fn part(&mut self, index: usize, wanted: &[bool]) -> Result<Frame> {
+        let properties = marked(wanted);
+        let samples = self.samples(index, &properties)?;
+        let mut frame = Frame::empty(self.times()[index], self.scene());
+        frame.set(&properties, samples);
+        Ok(frame)
     }
     /// The indices of the frames in which a property with [`Timing::Keys`](super::Timing::Keys) has a sample.
     fn keys(&self, _property: usize) -> &[usize] {
@@ -183,4 +213,11 @@ pub trait Source {
 pub trait Sink {
     /// Takes the next frame.
     fn push(&mut self, frame: &Frame) -> Result<()>;
+    /// The same, told where the frame's samples are, so that it need not look at every property.
+    ///
+    /// `sampled` lists in ascending order each property that has a sample, but a constant only in the first frame.
+    /// A [`Sweep`](super::Sweep) gives such lists.
+    fn push_sampled(&mut self, frame: &Frame, _sampled: &[usize]) -> Result<()> {
+        self.push(frame)
+    }
 }

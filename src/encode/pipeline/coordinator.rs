@@ -21,6 +21,12 @@ use crate::format::track::{self, Track};
 use crate::metrics::Deviation;
 use crate::scene::{Frame, Kind, Property, Scene, Timing, Value, Vertices};
 
+/// What a frame brings: each property that has a sample there, ascending. Constants come only with the first.
+pub struct Samples {
+    pub time: f64,
+    pub values: Vec<(usize, Value)>,
+}
+
 /// The state of a file in the making. Its frames have been vetted.
 pub struct Coordinator {
     engine: Arc<Engine>,
@@ -35,7 +41,10 @@ pub struct Coordinator {
     copies: Copies,
     seams: Seams,
     surroundings: Surroundings,
+    /// Between pushes, it has only the constants. `None` before the first.
+    frame: Option<Frame>,
     /// For frames like the latest.
+    load: Load,
     plan: MemoryPlan,
     /// The bytes of all frames, and of the latest.
     raw_bytes: u64,
@@ -104,6 +113,8 @@ impl Coordinator {
             positions: scene.positions(),
             copies: Copies::new(scene),
             seams: Seams::new(scene),
+            frame: None,
+            load: Load::default(),
             plan: MemoryPlan::new(engine.memory, &engine.settings, &Load::default())?,
             raw_bytes: 0,
             latest_bytes: 0,
@@ -125,14 +136,28 @@ impl Coordinator {
         self.plan.queued_frames(self.latest_bytes)
     }
 
-    pub fn push(&mut self, frame: &Frame) -> Result<()> {
-        let load = Load::of(&self.index.scene, &self.positions, frame);
-        self.plan = MemoryPlan::new(self.engine.memory, &self.engine.settings, &load)?;
+    pub fn push(&mut self, Samples { time, values }: Samples) -> Result<()> {
+        let mut frame = self.frame.take().unwrap_or_else(|| Frame::empty(time, &self.index.scene));
+        let sampled = Vec::from_iter(values.iter().map(|&(property, _)| property));
+        frame.time = time;
+        frame.set(&sampled, values.into_iter().map(|(_, value)| Some(value)));
+        let pushed = self.push_frame(&frame, &sampled);
+        for property in sampled {
+            if self.index.scene.properties[property].timing != Timing::Constant {
+                frame.values[property] = None;
+            }
+        }
+        self.frame = Some(frame);
+        pushed
+    }
+
+    fn push_frame(&mut self, frame: &Frame, sampled: &[usize]) -> Result<()> {
+        self.load = self.load.next(&self.index.scene, &self.positions, frame, sampled);
+        self.plan = MemoryPlan::new(self.engine.memory, &self.engine.settings, &self.load)?;
         let earlier_bytes = self.raw_bytes;
 
         // Positions go first, since normals wait for them.
-        let (moving, rest): (Vec<usize>, Vec<usize>) =
-            (0..self.tracks.len()).partition(|&it| frame.vertices(it).is_some());
+        let (moving, rest): (Vec<usize>, Vec<usize>) = sampled.iter().partition(|&&it| frame.vertices(it).is_some());
         self.clock.resume();
         for property in moving.into_iter().chain(rest) {
             if let Err(error) = self.push_value(property, frame) {
@@ -141,7 +166,7 @@ impl Coordinator {
                 return Err(error).at(format_args!("frame {}, {}", frame.time, self.index.scene.describe(property)));
             }
         }
-        self.seams.push(&self.index.scene, frame);
+        self.seams.push(&self.index.scene, frame, sampled);
         self.clock.lap(Stage::Attributes);
 
         self.index.times.push(frame.time);
@@ -201,8 +226,7 @@ impl Coordinator {
 
     fn push_value(&mut self, property: usize, frame: &Frame) -> Result<()> {
         let number = self.index.times.len();
-        let is_due = self.index.scene.properties[property].timing != Timing::Constant || number == 0;
-        let Some(value) = frame.values[property].as_ref().filter(|_| is_due) else { return Ok(()) };
+        let Some(value) = &frame.values[property] else { return Ok(()) };
         self.index.tracks[property].frames.push(number);
         if let Value::Vertices(vertices) = value {
             self.clock.lap(Stage::Attributes);

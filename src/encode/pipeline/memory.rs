@@ -67,11 +67,12 @@ pub struct Load {
 }
 
 impl Load {
-    /// `positions` are each object's.
-    pub fn of(scene: &Scene, positions: &[Option<usize>], frame: &Frame) -> Self {
-        let mut load = Self::default();
-        for (property, value) in scene.properties.iter().zip(&frame.values) {
-            let Some(value) = value else { continue };
+    /// That of the frame after this one's. `positions` are each object's, and `sampled` has no constant twice.
+    pub fn next(&self, scene: &Scene, positions: &[Option<usize>], frame: &Frame, sampled: &[usize]) -> Self {
+        let mut load = Self { decoded_constants: self.decoded_constants, ..Self::default() };
+        for &index in sampled {
+            let property = &scene.properties[index];
+            let Some(value) = &frame.values[index] else { continue };
             let moves = u64::from(property.timing != Timing::Constant);
             let bytes = value.bytes().len();
             let one_sample = match (property.kind, value) {

@@ -5,10 +5,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use super::coordinator::Coordinator;
+use super::coordinator::{Coordinator, Samples};
 use super::scheduler::is_alone;
 use crate::error::Result;
-use crate::scene::Frame;
 
 /// Once the queue is half full, a call waits up to this long for it to drain. That spreads the wait for a window over
 /// many calls, where waiting only for a full queue would put all of it into one.
@@ -28,7 +27,7 @@ struct Shared {
 }
 
 struct State {
-    queue: VecDeque<Frame>,
+    queue: VecDeque<Samples>,
     /// The most frames that may queue.
     room: usize,
     /// It is away while it takes frames.
@@ -65,8 +64,7 @@ impl Shared {
         while let Some(frame) = state.queue.pop_front().filter(|_| matches!(state.outcome, Ok(Ok(())))) {
             drop(state);
             self.changed.notify_all();
-            let outcome = catch_unwind(AssertUnwindSafe(|| coordinator.push(&frame)));
-            drop(frame);
+            let outcome = catch_unwind(AssertUnwindSafe(|| coordinator.push(frame)));
             state = self.lock();
             state.bytes.extend(coordinator.take_bytes());
             state.outcome = outcome;
@@ -102,7 +100,7 @@ impl Worker {
     }
 
     /// Takes a frame, and gives the bytes that have been made since the last call.
-    pub fn push(&mut self, frame: Frame) -> Result<Vec<u8>> {
+    pub fn push(&mut self, frame: Samples) -> Result<Vec<u8>> {
         // The coordinator waits for jobs, which a thread of their pool must not do.
         if !self.has_thread && !is_alone() {
             let shared = Arc::clone(&self.shared);

@@ -1,5 +1,7 @@
 //! Finds the vertices of different objects that have one trajectory.
 
+use std::collections::HashSet;
+
 use rayon::prelude::*;
 
 use crate::coding::seams::Member;
@@ -8,7 +10,7 @@ use crate::scene::{Frame, Scene, Timing, Vertices};
 /// Groups of vertices that have been together so far. Between its samples, a vertex counts as staying where it was.
 pub struct Seams {
     /// The properties that hold positions and have had no sample yet.
-    awaited: Vec<usize>,
+    awaited: HashSet<usize>,
     /// For each property, its latest sample, for as long as it keeps its first topology.
     latest: Vec<Option<Vertices>>,
     groups: Vec<Vec<Member>>,
@@ -35,21 +37,27 @@ impl Seams {
         Self { awaited, latest, groups: Vec::new(), settled: Vec::new() }
     }
 
-    pub fn push(&mut self, scene: &Scene, frame: &Frame) {
-        for (property, latest) in self.latest.iter_mut().enumerate() {
+    pub fn push(&mut self, scene: &Scene, frame: &Frame, sampled: &[usize]) {
+        let mut has_moved = false;
+        for &property in sampled {
+            let latest = &mut self.latest[property];
             if let Some((before, now)) = latest.as_ref().zip(frame.vertices(property)) {
                 *latest = (before.topology == now.topology).then(|| now.clone());
+                has_moved = true;
             }
         }
         let is_parted = |group: &mut Vec<Member>| {
             let first = place(&self.latest, group[0]);
             first.is_none() || group.iter().any(|&member| place(&self.latest, member) != first)
         };
-        let parted: Vec<_> = self.groups.extract_if(.., is_parted).collect();
-        self.groups.extend(parted.into_iter().flat_map(|group| split(&self.latest, group)));
+        if has_moved {
+            let parted: Vec<_> = self.groups.extract_if(.., is_parted).collect();
+            self.groups.extend(parted.into_iter().flat_map(|group| split(&self.latest, group)));
+        }
 
         // Objects that start together are the only ones that can be together throughout.
-        let new: Vec<_> = self.awaited.extract_if(.., |property| frame.vertices(*property).is_some()).collect();
+        let is_new = |property: &usize| frame.vertices(*property).is_some() && self.awaited.remove(property);
+        let new = Vec::from_iter(sampled.iter().copied().filter(is_new));
         if new.len() > 1 {
             let mut members = Vec::new();
             for (property, sample) in new.into_iter().filter_map(|it| Some((it, frame.vertices(it)?))) {

@@ -11,8 +11,8 @@ pub fn of_scene(source: &mut dyn Source) -> Result<External> {
     let is_path = |&property: &usize| scene.properties[property].kind == Kind::Text;
     let paths: Vec<usize> = scene.named(INSTANCE_SOURCE).into_iter().flatten().filter(is_path).collect();
     let mut found = External::default();
-    each_change(source, &paths, |frame| {
-        for path in paths.iter().filter_map(|&property| frame.values[property].as_ref()).map(Value::bytes) {
+    each_change(source, &paths, |frame, changed| {
+        for path in changed.iter().filter_map(|&property| frame.values[property].as_ref()).map(Value::bytes) {
             found.instance_sources.insert(String::from_utf8_lossy(path).trim_end_matches('\0').into());
         }
     })?;

@@ -97,7 +97,7 @@ pub fn external(source: &mut dyn Source) -> Result<External> {
     let sources = sources(source.scene(), false);
     let texts = Vec::from_iter([Extra::Statements, Extra::Materials].iter().filter_map(|&it| sources[it as usize]));
     let mut found = External::default();
-    each_change(source, &texts, |frame| {
+    each_change(source, &texts, |frame, _| {
         let extras = sources.map(|property| frame.values[property?].clone());
         let mesh = Mesh { topology: Arc::new(Topology::points(0)), positions: Arc::default(), extras };
         found.assets.extend(mesh.external());

@@ -70,7 +70,7 @@ pub fn open(frames: Listing, name: &str) -> Input {
 pub fn external(source: &mut dyn Source) -> Result<External> {
     let headers = Vec::from_iter(source.scene().find(0, HEADER));
     let mut found = External::default();
-    each_change(source, &headers, |frame| {
+    each_change(source, &headers, |frame, _| {
         let header = frame.values[headers[0]].as_ref().and_then(|text| Header::read(text.bytes()).ok());
         found.assets.extend(header.iter().flat_map(Header::textures));
     })?;

@@ -36,8 +36,8 @@ pub fn of_scene(source: &mut dyn Source) -> Result<External> {
             _ => {}
         }
     }
-    each_change(source, &paths, |frame| {
-        for text in paths.iter().filter_map(|&property| frame.values[property].as_ref()).map(Value::bytes) {
+    each_change(source, &paths, |frame, changed| {
+        for text in changed.iter().filter_map(|&property| frame.values[property].as_ref()).map(Value::bytes) {
             String::from_utf8_lossy(text).split('\0').for_each(|asset| add_asset(&mut found, asset));
         }
     })?;

@@ -17,7 +17,7 @@ use crate::jobs::transforms::{self, Rounder};
 use crate::jobs::{Accelerator, ErrorReport, Progress, tolerance};
 use crate::math::rounding::{farthest_apart, widen_all};
 use crate::scene::view::Excerpt;
-use crate::scene::{Frame, Kind, POSITIONS, Scene, Sink, Source, Timing, Value};
+use crate::scene::{Frame, Kind, POSITIONS, Scene, Sink, Source, Sweep, Timing, Value};
 
 /// The first frame stands for a base mesh whose numbers lie within this share of the tolerance of its own.
 const SAME_REST: f64 = 0.01;
@@ -42,7 +42,7 @@ struct Plan<'a> {
     scene: Scene,
     /// By lossy property.
     tolerances: BTreeMap<usize, f64>,
-    /// The vertex attributes that are kept exactly.
+    /// The vertex attributes that are kept exactly, ascending.
     exact: Vec<usize>,
     /// The base mesh's positions, if the first frame stands for them.
     implied: Option<usize>,
@@ -139,7 +139,7 @@ impl Plan<'_> {
         output: &mut dyn Write,
         progress: &dyn Progress,
     ) -> Result<Coded> {
-        let (Self { place, scene, .. }, mut rounder, mut tally) = (self, self.rounder.clone(), Tally::default());
+        let (Self { place, scene, .. }, mut rounder, mut tally) = (self, self.rounder.clone(), Tally::new(&self.scene));
         let beside = [frames.start.checked_sub(1), Some(frames.end).filter(|&end| end < source.times().len())];
         let [before, after] = beside.map(|index| Some(self.neighbour(source, index?, frames.start, &mut rounder)));
         let keyed = (0..scene.properties.len()).filter(|&property| scene.properties[property].timing == Timing::Keys);
@@ -149,11 +149,14 @@ impl Plan<'_> {
             (Surroundings { before, after, added, ..known }, Vec::from_iter(self.tolerances.values().copied()));
         let mut encoder = Encoder::within(surroundings, output, scene, &tolerances, self.options.clone()).at(place)?;
         let (count, mut source) = (frames.len(), Excerpt::new(source, frames));
+        let mut sweep = Sweep::new(&source);
         for index in 0..count {
-            let mut frame = self.adapt(source.frame(index)?);
-            rounder.round(scene, &mut frame);
-            encoder.push(&frame).at(place)?;
-            tally.add(&frame, scene);
+            sweep.read(&mut source, index)?;
+            let Sweep { frame, sampled, .. } = &mut sweep;
+            self.adapt(frame, sampled);
+            rounder.round(scene, frame, sampled);
+            encoder.push_sampled(frame, sampled).at(place)?;
+            tally.add(scene, frame, sampled);
             progress.advance(tally.frames, count)?;
         }
         let recipe = recipe.map(|recipe| recipe()).transpose()?;
@@ -162,8 +165,9 @@ impl Plan<'_> {
 
     /// A frame beside the part that has the frame `start`, with no values if it cannot be read.
     fn neighbour(&self, source: &mut dyn Source, index: usize, start: usize, rounder: &mut Rounder) -> Frame {
-        let empty = Frame { time: source.times()[index], values: vec![None; self.scene.properties.len()] };
-        let mut frame = self.adapt(parts::neighbour(source, index, index < start).unwrap_or(empty));
+        let empty = Frame::empty(source.times()[index], &self.scene);
+        let mut frame = parts::neighbour(source, index, index < start).unwrap_or(empty);
+        self.adapt(&mut frame, &Vec::from_iter(0..self.scene.properties.len()));
         rounder.pin(&frame);
         // How the other part rounds these is not known here.
         let rounded = frame.values.iter_mut().zip(transforms::rounded(&self.scene));
@@ -185,16 +189,15 @@ impl Plan<'_> {
         Ok((farthest_apart(&ours, &theirs) <= SAME_REST * self.tolerances[&positions]).then_some(rest))
     }
 
-    /// Makes a frame of the source one of the plan's scene.
-    fn adapt(&self, mut frame: Frame) -> Frame {
+    /// Makes the `sampled` properties of a frame of the source those of the plan's scene.
+    fn adapt(&self, frame: &mut Frame, sampled: &[usize]) {
         if let Some(rest) = self.implied {
             frame.values[rest] = None;
             precision::digits_of(&self.scene, rest).into_iter().for_each(|digits| frame.values[digits] = None);
         }
-        for &property in &self.exact {
+        for &property in sampled.iter().filter(|property| self.exact.binary_search(property).is_ok()) {
             frame.values[property] = frame.floats(property).cloned().map(Value::Floats);
         }
-        frame
     }
 }
 

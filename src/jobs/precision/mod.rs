@@ -17,7 +17,7 @@ pub use check::{Sample, check};
 pub use narrowed::Narrowed;
 pub use origin::{Shifted, subtract};
 pub use output::{needs_64_bits, of_file};
-pub use restored::{Origins, Restored, Restorer};
+pub use restored::{Origins, Restored, Restorer, Unrounded};
 
 use crate::scene::{Kind, Property, Scene};
 

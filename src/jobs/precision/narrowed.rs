@@ -44,8 +44,8 @@ struct Digits {
 }
 
 impl Digits {
-    fn record(&mut self, source: &Shifted, frame: &Frame) -> Option<Value> {
-        let values = frame.floats(self.property)?;
+    fn record(&mut self, source: &Shifted, sample: Option<&Value>) -> Option<Value> {
+        let values = sample?.floats()?;
         let numbers = source.unrounded(self.property)?;
         let key = Value::Doubles(Arc::clone(&numbers));
         if let Some((_, record)) = self.latest.as_ref().filter(|(latest, _)| latest.is_same(&key)) {
@@ -155,23 +155,26 @@ impl Source for Narrowed<'_> {
         self.part(index, &vec![true; self.scene.properties.len()])
     }
 
-    fn part(&mut self, index: usize, wanted: &[bool]) -> Result<Frame> {
-        let (own, added) = wanted.split_at(self.source.origins.len());
-        let mut frame = self.source.part(index, own)?;
+    fn samples(&mut self, index: usize, properties: &[usize]) -> Result<Vec<Option<Value>>> {
+        let first_added = self.source.origins.len();
+        let (own, added) = properties.split_at(properties.partition_point(|&property| property < first_added));
+        let mut samples = self.source.samples(index, own)?;
         for (&property, frames) in self.samples.iter_mut().filter(|(_, frames)| frames.len() < SAMPLED_FRAMES) {
             if let Some(numbers) = self.source.unrounded(property).filter(|numbers| !numbers.is_empty()) {
                 frames.insert(index, origin::sample(&numbers, self.scene.properties[property].channels));
             }
         }
-        for (added, &is_wanted) in self.added.iter_mut().zip(added) {
-            let value = match added {
+        for property in added {
+            let value = match &mut self.added[property - first_added] {
                 Added::Origin(origin) => Some(Value::Doubles(origin[..].into())),
-                Added::Digits(digits) if is_wanted => digits.record(&self.source, &frame),
-                Added::Digits(_) => None,
+                Added::Digits(digits) => {
+                    let rounded = own.binary_search(&digits.property).ok().and_then(|slot| samples[slot].as_ref());
+                    digits.record(&self.source, rounded)
+                }
             };
-            frame.values.push(value);
+            samples.push(value);
         }
-        Ok(frame)
+        Ok(samples)
     }
 
     fn keys(&self, property: usize) -> &[usize] {

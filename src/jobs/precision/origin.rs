@@ -1,5 +1,6 @@
 //! Origins for positions that lie far from 0, and a source whose positions are taken from them.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use crate::error::Result;
@@ -92,13 +93,13 @@ pub struct Shifted<'a> {
     /// For each property.
     pub origins: Vec<Option<Origin>>,
     /// For each shifted property, its numbers in the frame read last.
-    latest: Vec<Option<Arc<[f64]>>>,
+    latest: HashMap<usize, Arc<[f64]>>,
 }
 
 impl<'a> Shifted<'a> {
     /// With an origin for each property, or none.
     pub fn by(source: &'a mut (dyn Source + Send), origins: Vec<Option<Origin>>) -> Self {
-        Self { latest: vec![None; origins.len()], source, origins }
+        Self { latest: HashMap::new(), source, origins }
     }
 
     /// With an origin for all positions that lie far out and are rounded there. It follows from the whole source.
@@ -158,17 +159,17 @@ impl Source for Shifted<'_> {
         self.part(index, &vec![true; self.origins.len()])
     }
 
-    fn part(&mut self, index: usize, wanted: &[bool]) -> Result<Frame> {
-        let mut frame = self.source.part(index, wanted)?;
-        for (property, (value, origin)) in frame.values.iter_mut().zip(&self.origins).enumerate() {
-            self.latest[property] = None;
-            if let (Some(Value::Vertices(sample)), Some(origin)) = (value, origin) {
+    fn samples(&mut self, index: usize, properties: &[usize]) -> Result<Vec<Option<Value>>> {
+        let mut samples = self.source.samples(index, properties)?;
+        self.latest = HashMap::new();
+        for (&property, value) in properties.iter().zip(&mut samples) {
+            if let (Some(Value::Vertices(sample)), Some(origin)) = (value, self.origins[property]) {
                 let numbers = self.source.unrounded(property).unwrap_or_else(|| widen_all(&sample.values));
-                sample.values = subtract(&numbers, *origin);
-                self.latest[property] = Some(numbers);
+                sample.values = subtract(&numbers, origin);
+                self.latest.insert(property, numbers);
             }
         }
-        Ok(frame)
+        Ok(samples)
     }
 
     fn keys(&self, property: usize) -> &[usize] {
@@ -180,7 +181,7 @@ impl Source for Shifted<'_> {
     }
 
     fn unrounded(&self, property: usize) -> Option<Arc<[f64]>> {
-        self.latest[property].clone().or_else(|| self.source.unrounded(property))
+        self.latest.get(&property).cloned().or_else(|| self.source.unrounded(property))
     }
 
     fn notes(&self) -> Vec<String> {

@@ -1,6 +1,6 @@
 //! A decoder's frames as their source had them, without the properties that compressing added.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::origin::{self, Origin};
@@ -25,14 +25,15 @@ pub enum Origins {
     Kept,
 }
 
+/// By property, the numbers that its `f32` values are rounded from, if they are.
+pub type Unrounded = BTreeMap<usize, Arc<[f64]>>;
+
 /// Turns the frames of a file's scene into those of its source's.
 pub struct Restorer {
     /// The source's. Its properties have the indices that they have in the file.
     pub scene: Scene,
     origins: Origins,
     links: Vec<Links>,
-    /// The number of properties in the file.
-    stored: usize,
 }
 
 impl Restorer {
@@ -49,7 +50,7 @@ impl Restorer {
         scene.objects.iter_mut().for_each(|object| object.operations.retain(|step| step.property < own));
         // Whatever else refers to one of those properties, compressing did not add it.
         if own < stored && scene.validate().is_err() {
-            return Self { scene: file.clone(), origins, links: vec![Links::default(); stored], stored };
+            return Self { scene: file.clone(), origins, links: vec![Links::default(); stored] };
         }
 
         let positions = scene.positions();
@@ -63,7 +64,7 @@ impl Restorer {
                 links[positions].origin = Some(index);
             }
         }
-        Self { scene, origins, links, stored }
+        Self { scene, origins, links }
     }
 
     /// Whether the file says how a property was rounded.
@@ -71,17 +72,19 @@ impl Restorer {
         self.links[property].digits.is_some()
     }
 
-    /// Restores a frame. Returns the numbers of each property whose `f32` values are rounded from others.
-    pub fn restore(&self, frame: &mut Frame) -> Result<Vec<Option<Arc<[f64]>>>> {
-        let numbers = |property: usize| self.numbers(frame, property).at(&self.scene.properties[property].name);
-        let unrounded = (0..self.links.len()).map(numbers).collect::<Result<Vec<_>>>()?;
-        frame.values.truncate(self.links.len());
-        for (value, numbers) in frame.values.iter_mut().zip(&unrounded) {
-            match (value, numbers) {
-                (Some(Value::Vertices(sample)), Some(numbers)) => sample.values = narrow_all(numbers),
-                (Some(Value::Floats(values)), Some(numbers)) => *values = narrow_all(numbers),
+    /// Restores some properties of a frame of the file, and passes over those that compressing added.
+    pub fn restore(&self, frame: &mut Frame, properties: &[usize]) -> Result<Unrounded> {
+        let mut unrounded = Unrounded::new();
+        for &property in properties.iter().filter(|&&property| property < self.links.len()) {
+            let Some(numbers) = self.numbers(frame, property).at(&self.scene.properties[property].name)? else {
+                continue;
+            };
+            match &mut frame.values[property] {
+                Some(Value::Vertices(sample)) => sample.values = narrow_all(&numbers),
+                Some(Value::Floats(values)) => *values = narrow_all(&numbers),
                 _ => {}
             }
+            unrounded.insert(property, numbers);
         }
         Ok(unrounded)
     }
@@ -115,14 +118,16 @@ impl Restorer {
 pub struct Restored {
     source: Box<dyn Source + Send>,
     restorer: Restorer,
-    /// For each property, in the frame read last.
-    unrounded: Vec<Option<Arc<[f64]>>>,
+    /// Room for the samples of one read, with those of the added properties.
+    stored: Frame,
+    /// In the frame read last.
+    unrounded: Unrounded,
 }
 
 impl Restored {
     pub fn new(source: Box<dyn Source + Send>, origins: Origins) -> Self {
         let restorer = Restorer::new(source.scene(), origins);
-        Self { unrounded: vec![None; restorer.links.len()], source, restorer }
+        Self { stored: Frame::empty(0.0, source.scene()), unrounded: Unrounded::new(), source, restorer }
     }
 
     /// Whether any positions have an origin or numbers of their own, which `f32` cannot stand for.
@@ -146,10 +151,9 @@ impl Restored {
     }
 
     fn lists_numbers(&mut self, digits: usize) -> bool {
-        let wanted = Vec::from_iter((0..self.restorer.stored).map(|property| property == digits));
         // Damage is reported when its frame is decoded.
         self.source.keys(digits).to_vec().into_iter().any(|index| {
-            let record = self.source.part(index, &wanted).ok().and_then(|mut frame| frame.values[digits].take());
+            let record = self.source.samples(index, &[digits]).ok().and_then(|mut samples| samples.pop()?);
             matches!(record, Some(Value::Longs(record)) if digits::lists_numbers(&record))
         })
     }
@@ -165,18 +169,18 @@ impl Source for Restored {
     }
 
     fn frame(&mut self, index: usize) -> Result<Frame> {
-        self.part(index, &vec![true; self.unrounded.len()])
+        self.part(index, &vec![true; self.restorer.links.len()])
     }
 
-    fn part(&mut self, index: usize, wanted: &[bool]) -> Result<Frame> {
-        let mut all = wanted.to_vec();
-        all.resize(self.restorer.stored, false);
-        for (links, _) in self.restorer.links.iter().zip(wanted).filter(|(_, is_wanted)| **is_wanted) {
-            links.origin.into_iter().chain(links.digits).for_each(|added| all[added] = true);
-        }
-        let mut frame = self.source.part(index, &all)?;
-        self.unrounded = self.restorer.restore(&mut frame)?;
-        Ok(frame)
+    fn samples(&mut self, index: usize, properties: &[usize]) -> Result<Vec<Option<Value>>> {
+        let links = properties.iter().map(|&property| self.restorer.links[property]);
+        let mut needed = properties.to_vec();
+        needed.extend(links.flat_map(|links| [links.origin, links.digits]).flatten());
+        needed.sort();
+        needed.dedup();
+        self.stored.set(&needed, self.source.samples(index, &needed)?);
+        self.unrounded = self.restorer.restore(&mut self.stored, properties)?;
+        Ok(properties.iter().map(|&property| self.stored.values[property].take()).collect())
     }
 
     fn keys(&self, property: usize) -> &[usize] {
@@ -188,7 +192,7 @@ impl Source for Restored {
     }
 
     fn unrounded(&self, property: usize) -> Option<Arc<[f64]>> {
-        self.unrounded[property].clone().or_else(|| self.source.unrounded(property))
+        self.unrounded.get(&property).cloned().or_else(|| self.source.unrounded(property))
     }
 
     fn notes(&self) -> Vec<String> {

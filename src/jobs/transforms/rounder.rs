@@ -1,7 +1,7 @@
 //! Puts a transform's numbers on lattices, and checks each sample by how far it moves the geometry.
 
 use std::array::from_fn;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Meter, corners, gap, moving};
 use crate::coding::data::{MATRIX, Rigid};
@@ -11,8 +11,12 @@ use crate::metrics::Deviation;
 use crate::scene::{Action, Affine, Frame, Scene, Source, Value, filled};
 
 /// Rounds the transforms of the objects that have slack.
-#[derive(Clone)]
-pub struct Rounder(Vec<Carrier>);
+#[derive(Clone, Default)]
+pub struct Rounder {
+    carriers: Vec<Carrier>,
+    /// By property, the carriers whose numbers it holds.
+    users: BTreeMap<usize, Vec<usize>>,
+}
 
 #[derive(Clone)]
 struct Carrier {
@@ -42,7 +46,7 @@ impl Rounder {
         let (Meter { places, carried, .. }, mut carriers) = (Meter::new(scene)?, BTreeMap::new());
         let wanted = vec![true; scene.properties.len()];
         let Some(frame) = carried.first().map(|_| filled(source, 0, &wanted)).transpose()? else {
-            return Ok(Self(Vec::new()));
+            return Ok(Self::default());
         };
         for [place, positions, carrier] in carried {
             let (object, parent) = (places[carrier].mover, places[carrier].parent);
@@ -67,22 +71,30 @@ impl Rounder {
             let outer = if places[carrier].inherits.is_some() { outer.max(1.0) } else { outer };
             entry.room = entry.room.min(0.999 * scene.objects[object].slack / outer.max(f64::MIN_POSITIVE));
         }
-        Ok(Self(carriers.into_values().collect()))
+        let mut rounder = Self { carriers: carriers.into_values().collect(), users: BTreeMap::new() };
+        for (number, carrier) in rounder.carriers.iter().enumerate() {
+            carrier.properties.iter().for_each(|&property| rounder.users.entry(property).or_default().push(number));
+        }
+        Ok(rounder)
     }
 
     /// Makes this frame's transforms round alike whatever came before, so that one at rest stays put at a joint.
     pub fn pin(&mut self, frame: &Frame) {
-        self.0.iter_mut().for_each(|carrier| carrier.pinned.push(carrier.numbers(frame)));
+        self.carriers.iter_mut().for_each(|carrier| carrier.pinned.push(carrier.numbers(frame)));
     }
 
-    pub fn round(&mut self, scene: &Scene, frame: &mut Frame) {
-        self.0.iter_mut().for_each(|carrier| carrier.round(scene, frame));
+    /// Rounds the transforms that have a key among the `sampled` properties.
+    pub fn round(&mut self, scene: &Scene, frame: &mut Frame, sampled: &[usize]) {
+        let due = sampled.iter().filter_map(|property| self.users.get(property)).flatten();
+        for &number in BTreeSet::from_iter(due) {
+            self.carriers[number].round(scene, frame);
+        }
     }
 
     /// For each object, the most that rounding can have moved a vertex so far.
     pub fn deviations(&self, scene: &Scene) -> Vec<Deviation> {
         let mut all = vec![Deviation::default(); scene.objects.len()];
-        for &Carrier { object, room, worst: (gap, time), .. } in &self.0 {
+        for &Carrier { object, room, worst: (gap, time), .. } in &self.carriers {
             (all[object].worst, all[object].time) = (gap / room * scene.objects[object].slack, time);
         }
         all

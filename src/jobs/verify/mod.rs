@@ -18,7 +18,7 @@ use super::{ErrorReport, FrameRange, Progress, damage, open_decoder};
 use crate::Decoder;
 use crate::error::{Context, Result};
 use crate::io::{External, Format, ReadOptions};
-use crate::scene::{Frame, Source};
+use crate::scene::{Source, Sweep};
 
 /// What was checked. A fault is an error, not a report.
 #[derive(Clone, Debug, Serialize)]
@@ -89,17 +89,22 @@ impl Checked<'_> {
     }
 
     /// Decodes each frame in the range for `visit`, and counts them.
-    fn each_frame(&mut self, mut visit: impl FnMut(&mut Decoder<File>, usize, Frame) -> Result<()>) -> Result<usize> {
+    fn each_frame(
+        &mut self,
+        mut visit: impl FnMut(&mut Decoder<File>, usize, &mut Sweep) -> Result<()>,
+    ) -> Result<usize> {
         let Self { decoder, path, range, progress } = self;
         let chosen = match range {
             Some(_) => select(decoder.times(), *range).at(path.display())?,
             None => 0..decoder.times().len(),
         };
+        let mut sweep = Sweep::new(decoder);
         for index in chosen.clone() {
-            let frame = decoder.frame(index).or_else(|error| Err(damage::assess(decoder, index, error, *progress)?));
-            let frame = frame.at(path.display())?;
-            let time = frame.time;
-            visit(decoder, index, frame).at(format_args!("{}: frame {time}", path.display()))?;
+            if let Err(error) = sweep.read(decoder, index) {
+                return Err(damage::assess(decoder, index, error, *progress)?).at(path.display());
+            }
+            let time = sweep.frame.time;
+            visit(decoder, index, &mut sweep).at(format_args!("{}: frame {time}", path.display()))?;
             progress.advance(index + 1 - chosen.start, chosen.len())?;
         }
         // It reads the chunks that no frame needs, too.

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use crate::error::Result;
 use crate::io::{is_same_layer, is_same_prim};
-use crate::scene::{Frame, Object, Property, Scene, Source, Timing};
+use crate::scene::{Frame, Object, Property, Scene, Source, Timing, Value};
 
 pub struct Uncomposed {
     source: Box<dyn Source + Send>,
@@ -76,8 +76,12 @@ impl Source for Uncomposed {
     }
 
     fn frame(&mut self, index: usize) -> Result<Frame> {
-        let Frame { time, mut values } = self.source.frame(self.frames[index])?;
-        Ok(Frame { time, values: self.properties.iter().map(|&property| values[property].take()).collect() })
+        self.part(index, &vec![true; self.properties.len()])
+    }
+
+    fn samples(&mut self, index: usize, properties: &[usize]) -> Result<Vec<Option<Value>>> {
+        let originals = Vec::from_iter(properties.iter().map(|&property| self.properties[property]));
+        self.source.samples(self.frames[index], &originals)
     }
 
     fn keys(&self, property: usize) -> &[usize] {

@@ -1,28 +1,34 @@
 //! Comparing each decoded frame with the source's: lossy values against their bounds, and all else exactly.
 
 use std::fs::File;
-use std::sync::Arc;
 
 use super::scenes;
 use crate::Decoder;
 use crate::error::{Context, Result, bail, ensure};
 use crate::io::{Format, REST_POSITIONS};
 use crate::jobs::ErrorReport;
-use crate::jobs::precision::{self, Origins, Restorer, Sample};
+use crate::jobs::precision::{self, Origins, Restorer, Sample, Unrounded};
 use crate::jobs::transforms::{self, Meter};
 use crate::metrics::Deviation;
 use crate::scene::view::Retimed;
-use crate::scene::{Frame, Kind, Property, Scene, Source, Value, filled, find_frame};
+use crate::scene::{Filler, Frame, Kind, Property, Scene, Source, Sweep, Timing, Value, filled, find_frame};
 
 /// A source, and how far the file's frames so far lie from it.
 pub struct Comparison {
     source: Retimed,
+    sweep: Sweep,
+    filler: Filler,
     format: Format,
     /// The file's.
     scene: Scene,
     restorer: Restorer,
-    /// For each property of the source, the file's.
+    /// Of the file's latest frame.
+    unrounded: Unrounded,
+    /// For each property of the source, the file's, and the other way round.
     pairs: Vec<Option<usize>>,
+    originals: Vec<Option<usize>>,
+    /// The source's properties that are constant on one side only, so that no frame may pass them over.
+    always_due: Vec<usize>,
     /// For each property of the file.
     deviations: Vec<Deviation>,
     rounded: Vec<bool>,
@@ -33,11 +39,27 @@ impl Comparison {
     pub fn new(source: Box<dyn Source + Send>, format: Format, file: &Decoder<File>) -> Result<Self> {
         let scene = file.scene().clone();
         let restorer = Restorer::new(&scene, Origins::Added);
+        let pairs = scenes::pair(source.scene(), format, &restorer.scene)?;
+        let mut originals = vec![None; restorer.scene.properties.len()];
+        let mut always_due = Vec::new();
+        for (number, index) in pairs.iter().enumerate().filter_map(|(number, &pair)| Some((number, pair?))) {
+            originals[index] = Some(number);
+            let both = [&source.scene().properties[number], &scene.properties[index]];
+            if both.iter().filter(|property| property.timing == Timing::Constant).count() == 1 {
+                always_due.push(number);
+            }
+        }
+        // The ends of a part may lie between the source's keys.
+        let source = Retimed::new(source, file.times().iter().copied());
         Ok(Self {
-            pairs: scenes::pair(source.scene(), format, &restorer.scene)?,
+            sweep: Sweep::new(&source),
+            filler: Filler::new(source.scene()),
+            source,
+            pairs,
+            originals,
+            always_due,
             restorer,
-            // The ends of a part may lie between the source's keys.
-            source: Retimed::new(source, file.times().iter().copied()),
+            unrounded: Unrounded::new(),
             format,
             deviations: vec![Deviation::default(); scene.properties.len()],
             rounded: transforms::rounded(&scene),
@@ -46,21 +68,22 @@ impl Comparison {
         })
     }
 
-    /// Takes the file's frame at an index.
-    pub fn add(&mut self, file: &mut Decoder<File>, index: usize, mut decoded: Frame) -> Result<()> {
-        let unrounded = self.restorer.restore(&mut decoded)?;
+    /// Takes the file's frame at an index, which a sweep has just read.
+    pub fn add(&mut self, file: &mut Decoder<File>, index: usize, decoded: &mut Sweep) -> Result<()> {
+        let Sweep { frame: decoded, sampled, .. } = decoded;
+        self.unrounded.retain(|&property, _| self.scene.properties[property].timing == Timing::Constant);
+        self.unrounded.extend(self.restorer.restore(decoded, sampled)?);
         let Some(own) = find_frame(self.source.times(), decoded.time) else {
             bail!(Corrupt, "the source has no such frame; to check the frames that it has, give --frames");
         };
-        let mut wanted = self.with_keys_of(&decoded, own)?;
-        self.check_no_surplus(&wanted, &decoded)?;
+        let mut wanted = self.wanted(decoded, sampled, own)?;
         if !self.meter.is_idle() {
             let all = vec![true; self.rounded.len()];
-            ensure!(wanted.values.len() == all.len(), Corrupt, "the properties are not the source's");
+            ensure!(self.pairs.len() == all.len(), Corrupt, "the properties are not the source's");
             self.meter.add(&self.scene, &filled(&mut self.source, own, &all)?, &filled(file, index, &all)?);
-            wanted.values.iter_mut().zip(&self.rounded).for_each(|(value, &rounded)| _ = value.take_if(|_| rounded));
+            wanted.retain(|&(number, _)| !self.rounded[number]);
         }
-        self.compare(&wanted, &decoded, &unrounded, index == 0)
+        self.compare(&wanted, decoded, index == 0)
     }
 
     /// The error of each lossy property, if all keep their bounds.
@@ -78,49 +101,51 @@ impl Comparison {
         self.source.notes()
     }
 
-    /// A frame of the source, filled in wherever the file's frame has a key that it lacks.
-    fn with_keys_of(&mut self, decoded: &Frame, index: usize) -> Result<Frame> {
-        let mut frame = self.source.frame(index)?;
-        let is_added = |(value, pair): (&Option<Value>, &Option<usize>)| {
-            value.is_none() && pair.is_some_and(|property| decoded.values[property].is_some())
-        };
-        let added = Vec::from_iter(frame.values.iter().zip(&self.pairs).map(is_added));
-        if added.contains(&true) {
-            let others = filled(&mut self.source, index, &added)?.values;
-            frame.values.iter_mut().zip(others).for_each(|(value, other)| *value = value.take().or(other));
+    /// The source's values at an index, wherever it has a sample or the file's frame has one that is `sampled`.
+    fn wanted(&mut self, decoded: &Frame, sampled: &[usize], index: usize) -> Result<Vec<(usize, Value)>> {
+        self.sweep.read(&mut self.source, index)?;
+        let mut due = [&self.sweep.sampled[..], &self.always_due].concat();
+        // The properties that compressing added come last.
+        for (&property, &original) in sampled.iter().map_while(|it| Some((it, self.originals.get(*it)?))) {
+            match original {
+                Some(number) => due.push(number),
+                None => self.refuse_surplus(property)?,
+            }
         }
-        Ok(frame)
+        due.sort();
+        due.dedup();
+
+        let in_file = |number: usize| self.pairs[number].filter(|&property| decoded.values[property].is_some());
+        let is_added = |&number: &usize| self.sweep.frame.values[number].is_none() && in_file(number).is_some();
+        let added = Vec::from_iter(due.iter().copied().filter(is_added));
+        if !added.is_empty() {
+            self.filler.fill(&mut self.source, index, &added)?;
+        }
+        let mut wanted = Vec::new();
+        for number in due {
+            match self.sweep.frame.values[number].clone().or_else(|| self.filler.frame.values[number].take()) {
+                Some(value) => wanted.push((number, value)),
+                None => in_file(number).map_or(Ok(()), |property| self.refuse_surplus(property))?,
+            }
+        }
+        Ok(wanted)
     }
 
     /// In a scene, a value that only the file has may hide or move something. A single mesh only gains by one.
-    fn check_no_surplus(&self, wanted: &Frame, decoded: &Frame) -> Result<()> {
-        if !self.format.holds_scenes() {
-            return Ok(());
-        }
-        let mut is_surplus = Vec::from_iter(decoded.values.iter().map(Option::is_some));
-        let matched = self.pairs.iter().zip(&wanted.values).filter(|(_, value)| value.is_some());
-        matched.filter_map(|(pair, _)| *pair).for_each(|property| is_surplus[property] = false);
-        match is_surplus.iter().position(|&is_surplus| is_surplus) {
-            Some(property) => bail!(Corrupt, "the source lacks the file's {}", self.scene.describe(property)),
-            None => Ok(()),
-        }
+    fn refuse_surplus(&self, property: usize) -> Result<()> {
+        ensure!(!self.format.holds_scenes(), Corrupt, "the source lacks the file's {}", self.scene.describe(property));
+        Ok(())
     }
 
     /// Adds the error in the source's latest frame. All else that the source has must be in the file, and equal.
-    fn compare(
-        &mut self,
-        original: &Frame,
-        decoded: &Frame,
-        unrounded: &[Option<Arc<[f64]>>],
-        is_first: bool,
-    ) -> Result<()> {
+    fn compare(&mut self, wanted: &[(usize, Value)], decoded: &Frame, is_first: bool) -> Result<()> {
         let scene = self.source.scene();
-        for (number, (property, wanted)) in scene.properties.iter().zip(&original.values).enumerate() {
-            let Some(wanted) = wanted else { continue };
+        for &(number, ref wanted) in wanted {
+            let property = &scene.properties[number];
             let mut pair = self.pairs[number];
             if property.name == REST_POSITIONS && pair.is_some_and(|index| decoded.values[index].is_none()) {
                 // The first frame stands for them. If they are the source's frame too, it has been measured.
-                if !is_first || original.floats(0) == wanted.floats() {
+                if !is_first || self.sweep.frame.floats(0) == wanted.floats() {
                     continue;
                 }
                 pair = self.pairs[0];
@@ -132,7 +157,7 @@ impl Comparison {
             let against_digits = |of_values: Option<Deviation>| {
                 let Some((ours, theirs)) = wanted.floats().zip(found.floats()) else { return Ok(of_values) };
                 let ours = Sample { values: ours, unrounded: self.source.unrounded(number) };
-                let theirs = Sample { values: theirs, unrounded: unrounded[index].clone() };
+                let theirs = Sample { values: theirs, unrounded: self.unrounded.get(&index).cloned() };
                 Ok(precision::check(declared, self.restorer.rounds(index), ours, theirs, decoded.time)?.or(of_values))
             };
             match self.measure(wanted, found, declared, decoded.time).and_then(against_digits) {

@@ -4,13 +4,14 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::error::{Result, ensure};
-use crate::scene::{Frame, Scene, Source, Timing, interpolated};
+use crate::scene::{Filler, Frame, Scene, Source, Timing, Value};
 
 /// A range of frames. A property with keys beyond an end gets a sample at that end, so it plays as it did.
 pub struct Excerpt<'a> {
     source: &'a mut dyn Source,
     range: Range<usize>,
     keys: Vec<Vec<usize>>,
+    filler: Filler,
 }
 
 impl<'a> Excerpt<'a> {
@@ -23,7 +24,7 @@ impl<'a> Excerpt<'a> {
             keys.dedup();
             keys
         });
-        Self { keys: keys.collect(), source, range }
+        Self { keys: keys.collect(), filler: Filler::new(source.scene()), source, range }
     }
 }
 
@@ -40,16 +41,19 @@ impl Source for Excerpt<'_> {
         self.part(index, &vec![true; self.keys.len()])
     }
 
-    fn part(&mut self, index: usize, wanted: &[bool]) -> Result<Frame> {
+    fn samples(&mut self, index: usize, properties: &[usize]) -> Result<Vec<Option<Value>>> {
         ensure!(index < self.range.len(), BadArgument, "there is no frame at index {index}");
         if index > 0 && index + 1 < self.range.len() {
-            return self.source.part(self.range.start + index, wanted);
+            return self.source.samples(self.range.start + index, properties);
         }
-        let is_due = |(keys, &wanted): (&Vec<usize>, &bool)| wanted && (keys.is_empty() || keys.contains(&index));
-        let mut due: Vec<bool> = self.keys.iter().zip(wanted).map(is_due).collect();
-        // An alias has no samples, at the ends either.
-        due.iter_mut().zip(&self.scene().properties).for_each(|(due, property)| *due &= property.alias.is_none());
-        interpolated(self.source, self.range.start + index, &due)
+        let is_due = |&property: &usize| {
+            let keys = &self.keys[property];
+            // An alias has no samples, at the ends either.
+            self.scene().properties[property].alias.is_none() && (keys.is_empty() || keys.binary_search(&index).is_ok())
+        };
+        let due = Vec::from_iter(properties.iter().copied().filter(is_due));
+        self.filler.interpolate(self.source, self.range.start + index, &due)?;
+        Ok(properties.iter().map(|&property| self.filler.frame.values[property].take()).collect())
     }
 
     fn keys(&self, property: usize) -> &[usize] {

@@ -4,7 +4,7 @@ use std::ops::DerefMut;
 use std::sync::Arc;
 
 use crate::error::{Result, ensure};
-use crate::scene::{Frame, Scene, Source, Timing, find_frame};
+use crate::scene::{Frame, Scene, Source, Timing, Value, find_frame};
 
 /// Adds frames in which only constants have a value, so that [`filled`](crate::scene::filled) can stop there.
 pub struct Retimed<S = Box<dyn Source + Send>> {
@@ -48,17 +48,17 @@ impl<S: DerefMut<Target: Source>> Source for Retimed<S> {
         self.part(index, &vec![true; self.keys.len()])
     }
 
-    fn part(&mut self, index: usize, wanted: &[bool]) -> Result<Frame> {
+    fn samples(&mut self, index: usize, properties: &[usize]) -> Result<Vec<Option<Value>>> {
         ensure!(index < self.times.len(), BadArgument, "there is no frame at index {index}");
         let time = self.times[index];
         let before = self.source.times().partition_point(|&other| other <= time) - 1;
         if self.source.times()[before] == time {
-            return self.source.part(before, wanted);
+            return self.source.samples(before, properties);
         }
-        let properties = self.source.scene().properties.iter().zip(wanted);
-        let constants: Vec<bool> = properties.map(|(it, &wanted)| wanted && it.timing == Timing::Constant).collect();
-        let values = self.source.part(before, &constants)?.values.into_iter().zip(constants);
-        Ok(Frame { time, values: values.map(|(value, is_constant)| value.filter(|_| is_constant)).collect() })
+        let is_constant = |&property: &usize| self.source.scene().properties[property].timing == Timing::Constant;
+        let constants = Vec::from_iter(properties.iter().copied().filter(is_constant));
+        let mut samples = self.source.samples(before, &constants)?;
+        Ok(properties.iter().map(|property| samples[constants.binary_search(property).ok()?].take()).collect())
     }
 
     fn keys(&self, property: usize) -> &[usize] {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::error::Result;
-use crate::scene::{Alias, FaceLists, Frame, Instancer, Object, Property, Scene, Shape, Source};
+use crate::scene::{Alias, FaceLists, Frame, Instancer, Object, Property, Scene, Shape, Source, Value};
 
 /// Chosen objects with all below them, the parents that place them, and what their instances show.
 pub struct Selection {
@@ -137,11 +137,8 @@ impl Source for Selection {
         self.part(index, &vec![true; self.properties.len()])
     }
 
-    fn part(&mut self, index: usize, wanted: &[bool]) -> Result<Frame> {
-        let mut all = vec![false; self.source.scene().properties.len()];
-        self.properties.iter().zip(wanted).for_each(|(&property, &wanted)| all[property] = wanted);
-        let Frame { time, mut values } = self.source.part(index, &all)?;
-        Ok(Frame { time, values: self.properties.iter().map(|&property| values[property].take()).collect() })
+    fn samples(&mut self, index: usize, properties: &[usize]) -> Result<Vec<Option<Value>>> {
+        self.source.samples(index, &Vec::from_iter(properties.iter().map(|&property| self.properties[property])))
     }
 
     fn keys(&self, property: usize) -> &[usize] {

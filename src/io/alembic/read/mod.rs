@@ -144,19 +144,16 @@ impl Source for Reader {
         self.part(index, &vec![true; self.samples.len()])
     }
 
-    fn part(&mut self, index: usize, wanted: &[bool]) -> Result<Frame> {
+    fn samples(&mut self, index: usize, properties: &[usize]) -> Result<Vec<Option<Value>>> {
         ensure!(index < self.times().len(), BadArgument, "{}: there is no frame at index {index}", self.path.display());
-        let (time, mut values) = (self.times()[index], vec![None; self.samples.len()]);
-        for property in (0..values.len()).filter(|&property| wanted.get(property) == Some(&true)) {
-            values[property] = self.value(property, index).or_else(|error| {
-                Err(error).at(format_args!(
-                    "{}: frame {time}: {}",
-                    self.path.display(),
-                    self.scene().describe(property)
-                ))
-            })?;
-        }
-        Ok(Frame { time, values })
+        let time = self.times()[index];
+        let sample = |&property: &usize| {
+            self.value(property, index).or_else(|error| {
+                let name = self.scene().describe(property);
+                Err(error).at(format_args!("{}: frame {time}: {name}", self.path.display()))
+            })
+        };
+        properties.iter().map(sample).collect()
     }
 
     fn keys(&self, property: usize) -> &[usize] {

@@ -22,7 +22,7 @@ use super::layer::{Layer, Lookup, Prim};
 use super::native::{self, Header, Natives, Slot};
 use super::package::{self, File};
 use super::{ORIGIN, binary, externals, some_of, specs, text};
-use crate::error::{Context, ErrorKind, Result, bail, ensure};
+use crate::error::{Context, Result, bail, ensure};
 use crate::io::{Input, ReadOptions};
 use crate::scene::{
     FRAME_SLACK, Frame, Kind, Object, Property, Scene, Scope, Shape, Source, Timing, Value, find_frame,
@@ -244,15 +244,14 @@ impl Source for Reader {
         self.part(index, &vec![true; self.series.len()])
     }
 
-    fn part(&mut self, index: usize, wanted: &[bool]) -> Result<Frame> {
-        let missing = || ErrorKind::BadArgument.because(format_args!("there is no frame at index {index}"));
-        let value = |property: usize| {
-            let keys = self.keys.get(property).filter(|_| wanted.get(property) == Some(&true))?;
+    fn samples(&mut self, index: usize, properties: &[usize]) -> Result<Vec<Option<Value>>> {
+        ensure!(index < self.times.len(), BadArgument, "there is no frame at index {index}");
+        let sample = |&property: &usize| {
+            let keys = self.keys.get(property)?;
             let at = if keys.is_empty() { 0 } else { keys.binary_search(&index).ok()? };
             Some(self.series[property].get(at)?.1.clone())
         };
-        let time = *self.times.get(index).ok_or_else(missing)?;
-        Ok(Frame { time, values: (0..self.series.len()).map(value).collect() })
+        Ok(properties.iter().map(sample).collect())
     }
 
     fn keys(&self, property: usize) -> &[usize] {
