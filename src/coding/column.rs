@@ -4,13 +4,14 @@
 //! symbols with more take further steps.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{i32x8, mask16x16, u8x64, u16x16, u16x32};
+use fearless_simd::{mask16x16, u8x64, u16x16, u16x32};
 
 use super::contexts::IDLE;
 use super::tables::{PRECISION, TOKENS, Table};
 use crate::error::{Result, ensure};
-use crate::math::lanes;
+use crate::math::intrinsics::{look_up, looks_up_at_once};
 use crate::math::lanes::{Floats, Ints, LANES, Lanes, Words, log2};
+use crate::math::{lanes, simd};
 
 /// States stay in `FLOOR..FLOOR << 16`, and start and end at `FLOOR`.
 pub const FLOOR: u32 = 1 << 16;
@@ -52,8 +53,7 @@ fn low_bits<S: Simd>(values: Words<S>, bits: Words<S>) -> Words<S> {
 #[inline(always)]
 fn split<S: Simd>(symbols: Ints<S>) -> (Words<S>, Words<S>) {
     let magnitudes = symbols.unsigned_abs();
-    let (low, high): (i32x8<S>, _) = (magnitudes >> 1 | 1).bitcast::<Ints<S>>().split();
-    let bits: Words<S> = log2(low).combine(log2(high)).bitcast();
+    let bits: Words<S> = log2::<S, Floats<S>, Ints<S>>((magnitudes >> 1 | 1).bitcast()).bitcast();
     (bits + bits + (magnitudes >> bits), low_bits(magnitudes, bits) << 1 | symbols.bitcast::<Words<S>>() >> 31)
 }
 
@@ -76,54 +76,139 @@ const FURTHER: [(u32, u32); 2] = [(NEAR_BITS, 16), (NEAR_BITS + 16, 16)];
 /// Where a [`Codebook`]'s range has its token.
 pub const TOKEN_SHIFT: u32 = 26;
 
-/// A group's tables, one for each context.
+/// Where a [`Finder::Keys`] has a token's first slot. Its number of slots, less 1, is in the bits below the next 8.
+const START_SHIFT: u32 = 20;
+/// The tokens that are compared at a time.
+const COMPARED: usize = 5;
+
+/// A group's tables for an encoder, one for each context.
 pub struct Codebook {
     /// By [`bin`]: the first slot, the number of slots above 12 bits, and the token above 26.
     ranges: Box<[u32; TOKENS * BINS]>,
-    /// Each slot's token. Only a decoder has them.
-    owners: Vec<[u8; SLOTS]>,
-    /// For each context, the slots of token 0.
-    zero_slots: [u16; BINS],
 }
 
 impl Codebook {
-    pub fn for_writing(tables: &[Table]) -> Self {
+    pub fn new(tables: &[Table]) -> Self {
         let mut ranges = Box::new([0; TOKENS * BINS]);
         for (context, table) in tables.iter().enumerate() {
-            for token in 0..TOKENS {
-                let (start, slots) = table.slots(token);
-                ranges[token * BINS + context] =
-                    (start % SLOTS as u32) | slots << PRECISION | (token as u32) << TOKEN_SHIFT;
+            for (token, start, slots) in table.used() {
+                ranges[token * BINS + context] = start | slots << PRECISION | (token as u32) << TOKEN_SHIFT;
             }
         }
         ranges[IDLE as usize] = (SLOTS as u32) << PRECISION;
-        let zero_slots = lanes(|context| (ranges[context] >> PRECISION) as u16);
-        Self { ranges, owners: Vec::new(), zero_slots }
+        Self { ranges }
     }
 
     pub fn ranges(&self) -> &[u32; TOKENS * BINS] {
         &self.ranges
     }
+}
 
-    pub fn for_reading(tables: &[Table]) -> Self {
+/// The same for a decoder: what finds the token that owns a slot, in the way that suits the processor.
+pub enum Finder {
+    /// Each context's first token that has slots, its second, and so on, and then its last again. A key has the first
+    /// slot, the token and the number of slots, so keys ascend. Each row is searched without leaving the registers.
+    Keys(Vec<[u32; BINS]>),
+    /// Each slot's token, and for each context the slots of token 0.
+    Owners { codebook: Codebook, owners: Vec<[u8; SLOTS]>, zero_slots: [u16; BINS] },
+}
+
+simd! {
+    fn suits_keys(simd,) -> bool {
+        looks_up_at_once(simd)
+    }
+}
+
+impl Finder {
+    pub fn new(tables: &[Table]) -> Self {
+        if suits_keys() { Self::keys(tables) } else { Self::owners(tables) }
+    }
+
+    fn keys(tables: &[Table]) -> Self {
+        let most = tables.iter().map(|table| table.used().count()).max().unwrap_or(1);
+        // An idle lane has token 0 in all slots.
+        let mut keys = vec![[SLOTS as u32 - 1; BINS]; most.next_multiple_of(COMPARED)];
+        for (context, table) in tables.iter().enumerate() {
+            let mut own = table
+                .used()
+                .map(|(token, start, slots)| start << START_SHIFT | (token as u32) << PRECISION | (slots - 1));
+            let mut key = 0;
+            for row in &mut keys {
+                key = own.next().unwrap_or(key);
+                row[context] = key;
+            }
+        }
+        Self::Keys(keys)
+    }
+
+    fn owners(tables: &[Table]) -> Self {
         let mut owners = vec![[0; SLOTS]; BINS];
         for (owners, table) in owners.iter_mut().zip(tables) {
-            for token in 1..TOKENS {
-                let (start, slots) = table.slots(token);
+            for (token, start, slots) in table.used().filter(|&(token, ..)| token > 0) {
                 owners[start as usize..][..slots as usize].fill(token as u8);
             }
         }
-        Self { owners, ..Self::for_writing(tables) }
+        let codebook = Codebook::new(tables);
+        let zero_slots = lanes(|context| (codebook.ranges[context] >> PRECISION) as u16);
+        Self::Owners { codebook, owners, zero_slots }
     }
 
-    /// The slots of token 0 in each context. The table fits a register, so no lane has to leave it.
+    /// The first slot, the number of slots and the token of the range that each lane's slot lies in.
     #[inline(always)]
-    fn zero_slots<S: Simd>(&self, contexts: Words<S>) -> Words<S> {
-        let bytes: u8x64<S> = u16x32::simd_from(contexts.token(), self.zero_slots).bitcast();
-        // A lane's two lowest bytes pick the bytes 2 x context and 2 x context + 1.
-        let picks = contexts << 1 | contexts << 9 | 1 << 8;
-        bytes.swizzle_dyn(picks.bitcast::<u8x64<S>>()).bitcast::<Words<S>>() & 0xffff
+    fn find<S: Simd>(&self, contexts: Words<S>, slots: Words<S>) -> [Words<S>; 3] {
+        match self {
+            Self::Keys(keys) => search_keys(keys, contexts, slots),
+            Self::Owners { codebook, owners, zero_slots } => ask_owners(codebook, owners, zero_slots, contexts, slots),
+        }
     }
+}
+
+#[inline(always)]
+fn search_keys<S: Simd>(keys: &[[u32; BINS]], contexts: Words<S>, slots: Words<S>) -> [Words<S>; 3] {
+    let highest = slots << START_SHIFT | ((1 << START_SHIFT) - 1);
+    let mut found = Words::splat(slots.token(), 0);
+    let mut range = [found; 3];
+    for rows in keys.as_chunks::<COMPARED>().0 {
+        for row in rows {
+            let key = look_up(row, contexts);
+            found = key.simd_le(highest).select(key, found);
+        }
+        range = [found >> START_SHIFT, (found & (SLOTS as u32 - 1)) + 1, found >> PRECISION & 0xff];
+        // Small tokens are the usual ones, so this mostly holds at once.
+        if slots.simd_lt(range[0] + range[1]).all_true() {
+            break;
+        }
+    }
+    range
+}
+
+#[inline(always)]
+fn ask_owners<S: Simd>(
+    codebook: &Codebook,
+    owners: &[[u8; SLOTS]],
+    zero_slots: &[u16; BINS],
+    contexts: Words<S>,
+    slots: Words<S>,
+) -> [Words<S>; 3] {
+    let simd = slots.token();
+    let zeros = Words::splat(simd, 0);
+    // A lane's two lowest bytes pick the bytes 2 x context and 2 x context + 1.
+    let picks = contexts << 1 | contexts << 9 | 1 << 8;
+    let bytes: u8x64<S> = u16x32::simd_from(simd, *zero_slots).bitcast();
+    let zero_slots = bytes.swizzle_dyn(picks.bitcast::<u8x64<S>>()).bitcast::<Words<S>>() & 0xffff;
+    let is_zero = slots.bitcast::<Ints<S>>().simd_lt(zero_slots.bitcast::<Ints<S>>());
+    if is_zero.all_true() {
+        return [zeros, zero_slots, zeros];
+    }
+
+    // Zeros look up their first slot, which stays in cache. The mask spares each lane a check of its bounds.
+    let owners = &owners.as_flattened()[..BINS * SLOTS];
+    let places = *((contexts << PRECISION | is_zero.select(zeros, slots)) & (BINS * SLOTS - 1) as u32);
+    let range = |lane: usize| {
+        let place = places[lane] as usize;
+        codebook.ranges[usize::from(owners[place]) % TOKENS * BINS + place / SLOTS % BINS]
+    };
+    unpack(lanes(range).simd_into(simd))
 }
 
 /// The first slots, the numbers of slots and the tokens of some of a [`Codebook`]'s ranges.
@@ -221,25 +306,9 @@ impl<S: Simd> Decoder<S> {
     }
 
     #[inline(always)]
-    pub fn read(&mut self, codebook: &Codebook, contexts: Words<S>) -> Ints<S> {
-        let simd = contexts.token();
-        let zeros = Words::splat(simd, 0);
+    pub fn read(&mut self, finder: &Finder, contexts: Words<S>) -> Ints<S> {
         let slot = self.states & (SLOTS as u32 - 1);
-        let zero_slots = codebook.zero_slots(contexts);
-        let is_zero = slot.bitcast::<Ints<S>>().simd_lt(zero_slots.bitcast::<Ints<S>>());
-        if is_zero.all_true() {
-            self.raw(zero_slots * (self.states >> PRECISION) + slot, zeros);
-            return zeros.bitcast();
-        }
-
-        // Zeros look up their first slot, which stays in cache. The mask spares each lane a check of its bounds.
-        let owners = &codebook.owners.as_flattened()[..BINS * SLOTS];
-        let places = *((contexts << PRECISION | is_zero.select(zeros, slot)) & (BINS * SLOTS - 1) as u32);
-        let range = |lane: usize| {
-            let place = places[lane] as usize;
-            codebook.ranges[usize::from(owners[place]) % TOKENS * BINS + place / SLOTS % BINS]
-        };
-        let [starts, slots, tokens] = unpack(lanes(range).simd_into(simd));
+        let [starts, slots, tokens] = finder.find(contexts, slot);
         let bits = raw_bits(tokens);
         let mut raw = self.raw(slots * (self.states >> PRECISION) + slot - starts, bits.min(NEAR_BITS));
         if tokens.simd_ge(u32::from(LONG)).any_true() {
@@ -277,16 +346,20 @@ mod tests {
         for (lane, symbol) in columns.iter().flat_map(|column| column.iter().enumerate()) {
             counts[lane][token(symbol.unsigned_abs())] += 1;
         }
-        let (codebook, mut encoder) = (Codebook::for_reading(&counts.each_ref().map(Table::fit)), Encoder::new(simd));
+        let tables = counts.each_ref().map(Table::fit);
+        let codebook = Codebook::new(&tables);
+        let mut encoder = Encoder::new(simd);
         columns
             .iter()
             .rev()
             .for_each(|column| encoder.write(&codebook, &entries((*column).simd_into(simd), contexts), || *column));
         let code = encoder.finish();
-        for count in [columns.len(), columns.len() / 2] {
-            let mut decoder = Decoder::new(simd, &code).unwrap();
-            columns[..count].iter().for_each(|column| assert_eq!(*decoder.read(&codebook, contexts), *column));
-            assert_eq!(decoder.finish().is_ok(), count == columns.len());
+        for finder in [Finder::keys(&tables), Finder::owners(&tables)] {
+            for count in [columns.len(), columns.len() / 2] {
+                let mut decoder = Decoder::new(simd, &code).unwrap();
+                columns[..count].iter().for_each(|column| assert_eq!(*decoder.read(&finder, contexts), *column));
+                assert_eq!(decoder.finish().is_ok(), count == columns.len());
+            }
         }
         code.len()
     }

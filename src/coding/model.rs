@@ -1,10 +1,11 @@
 //! A block's basis or a body's path, in the one form that reconstruction needs.
 
+use fearless_simd::i16x32;
 use fearless_simd::prelude::*;
-use fearless_simd::{i16x32, i32x8, i64x4, u64x4};
 
 use super::samples::Shape;
-use crate::math::lanes::{HALF, Ints, LANES, Lanes};
+use crate::math::intrinsics::{even_products, join_products, odd_lanes};
+use crate::math::lanes::{Ints, LANES, Lanes, Register, load_register, store_register, width};
 use crate::scene::{MAX_CHANNELS, by_channels};
 
 /// Fraction bits of the entries of a wide component's vector, and of a weak one's, which fit an `i16`.
@@ -109,68 +110,96 @@ impl Model {
         first: usize,
         out: &'a mut [Lanes],
     ) -> &'a [Lanes] {
-        let channels = self.axes.len();
+        let axes = self.axes.len();
+        let first_strip = first / axes / STRIP;
         for (index, axis) in self.axes.iter().enumerate() {
             let (wide, weak) = words.split_off(..axis.words()).unwrap_or_default().split_at(axis.wide.len());
-            for (strip, out) in (first / channels / STRIP..).zip(out.chunks_exact_mut(STRIP * channels)) {
-                let mut sums = weak_products(simd, weak, &axis.weak_entries[strip * weak.len()..]);
+            for strip in 0..out.len() / (STRIP * axes) {
+                let weak_entries = &axis.weak_entries[(first_strip + strip) * weak.len()..][..weak.len()];
+                let mut sums = weak_products(simd, weak, weak_entries);
                 if !wide.is_empty() {
-                    let large = wide_products::<S, STRIP>(simd, wide, &axis.wide_entries[strip * wide.len()..]);
-                    (0..STRIP).for_each(|place| sums[place] += large[place]);
+                    let wide_entries = &axis.wide_entries[(first_strip + strip) * wide.len()..][..wide.len()];
+                    let large = wide_products::<S, STRIP>(simd, wide, wide_entries);
+                    for place in 0..STRIP {
+                        sums[place] += Ints::simd_from(simd, large[place]);
+                    }
                 }
-                (0..STRIP).for_each(|place| out[place * channels + index] = *sums[place]);
+                for place in 0..STRIP {
+                    out[(strip * STRIP + place) * axes + index] = *sums[place];
+                }
             }
         }
-        if !self.rotation.is_empty() {
-            by_channels!(channels, C => {
-                for sample in out.as_chunks_mut::<C>().0 {
-                    let turned = wide_products::<S, C>(simd, sample, &self.rotation[..C]);
-                    (0..C).for_each(|channel| sample[channel] = *turned[channel]);
+
+        let mean = &self.mean[first..][..out.len()];
+        if self.rotation.is_empty() {
+            for place in 0..out.len() {
+                out[place] = *(Ints::simd_from(simd, out[place]) + mean[place]);
+            }
+            return out;
+        }
+        by_channels!(axes, C => {
+            let rotation = &self.rotation[..C];
+            for (frame, sample) in out.as_chunks_mut::<C>().0.iter_mut().enumerate() {
+                let turned = wide_products::<S, C>(simd, sample, rotation);
+                for channel in 0..C {
+                    sample[channel] = *(Ints::simd_from(simd, turned[channel]) + mean[frame * C + channel]);
                 }
-            });
-        }
-        for (values, &mean) in out.iter_mut().zip(&self.mean[first..]) {
-            *values = *(Ints::simd_from(simd, *values) + mean);
-        }
+            }
+        });
         out
     }
 }
 
 /// Sums of values times their first `N` entries in 64 bits, rounded to whole numbers and cut to 32.
 #[inline(always)]
-fn wide_products<S: Simd, const N: usize>(simd: S, values: &[Lanes], entries: &[[i32; STRIP]]) -> [Ints<S>; N] {
-    const LOW: u64 = u32::MAX as u64;
-    let mut halves = [[i32x8::splat(simd, 0); 2]; N];
-    for half in 0..LANES / HALF {
-        let mut sums = [[i64x4::splat(simd, 1 << WIDE_BITS >> 1); 2]; N];
-        for (values, entries) in values.iter().zip(entries) {
-            // With a 0 beside each, a sum of two products is one of them, and no lane has to move.
-            let pairs: u64x4<S> = i32x8::simd_from(simd, values.as_chunks::<HALF>().0[half]).bitcast();
-            let (even, odd): (i32x8<S>, i32x8<S>) = ((pairs & LOW).bitcast(), (pairs >> 32).bitcast());
+fn wide_products<S: Simd, const N: usize>(simd: S, values: &[Lanes], entries: &[[i32; STRIP]]) -> [Lanes; N] {
+    let mut out = [[0; LANES]; N];
+    for register in 0..LANES / width::<S>() {
+        let mut sums = [[S::i64s::splat(simd, 1 << WIDE_BITS >> 1); 2]; N];
+        for component in 0..values.len() {
+            let even = load_register(simd, &values[component], register);
+            let odd = odd_lanes::<S>(even);
             for place in 0..N {
-                sums[place][0] += even.pairwise_dot_product(entries[place]);
-                sums[place][1] += odd.pairwise_dot_product(entries[place]);
+                let entry = Register::<S>::splat(simd, entries[component][place]);
+                sums[place][0] += even_products::<S>(even, entry);
+                sums[place][1] += even_products::<S>(odd, entry);
             }
         }
-        for (halves, [even, odd]) in halves.iter_mut().zip(sums) {
-            let (even, odd): (u64x4<S>, u64x4<S>) = (even.bitcast(), odd.bitcast());
-            halves[half] = (even >> WIDE_BITS & LOW | odd << (32 - WIDE_BITS) & !LOW).bitcast();
+        for place in 0..N {
+            let [even, odd] = sums[place];
+            store_register::<S>(join_products::<S>(even, odd, WIDE_BITS), &mut out[place], register);
         }
     }
-    let mut whole = [Ints::splat(simd, 0); N];
-    (0..N).for_each(|place| whole[place] = halves[place][0].combine(halves[place][1]));
-    whole
+    out
 }
 
 /// The same in 32 bits. Each value and each entry is a pair of `i16`, which are multiplied half by half.
 #[inline(always)]
-fn weak_products<S: Simd>(simd: S, values: &[Lanes], entries: &[[i32; STRIP]]) -> [Ints<S>; STRIP] {
+fn weak_products<S: Simd>(simd: S, mut values: &[Lanes], mut entries: &[[i32; STRIP]]) -> [Ints<S>; STRIP] {
     let mut sums = [Ints::splat(simd, 1 << WEAK_BITS >> 1); STRIP];
-    for (values, entries) in values.iter().zip(entries) {
-        let values: i16x32<S> = Ints::simd_from(simd, *values).bitcast();
+    // Each sum waits for its last product. Where there are registers to spare, a second set fills that time.
+    if width::<S>() == LANES {
+        let mut others = [Ints::splat(simd, 0); STRIP];
+        while let ([a, b, later_values @ ..], [x, y, later_entries @ ..]) = (values, entries) {
+            add_weak(&mut sums, a, x);
+            add_weak(&mut others, b, y);
+            (values, entries) = (later_values, later_entries);
+        }
         for place in 0..STRIP {
-            sums[place] += values.pairwise_dot_product(Ints::splat(simd, entries[place]).bitcast::<i16x32<S>>());
+            sums[place] += others[place];
         }
     }
+    for word in 0..values.len().min(entries.len()) {
+        add_weak(&mut sums, &values[word], &entries[word]);
+    }
     [sums[0] >> WEAK_BITS, sums[1] >> WEAK_BITS, sums[2] >> WEAK_BITS, sums[3] >> WEAK_BITS]
+}
+
+#[inline(always)]
+fn add_weak<S: Simd>(sums: &mut [Ints<S>; STRIP], values: &Lanes, entries: &[i32; STRIP]) {
+    let simd = sums[0].token();
+    let values: i16x32<S> = Ints::simd_from(simd, *values).bitcast();
+    for place in 0..STRIP {
+        sums[place] += values.pairwise_dot_product(Ints::splat(simd, entries[place]).bitcast::<i16x32<S>>());
+    }
 }

@@ -3,7 +3,6 @@
 //! A *symbol* is what prediction leaves, in whole steps. `shaders/predict.wgsl` must give the same bits.
 
 use bytemuck::{Pod, Zeroable};
-use fearless_simd::f32x8;
 use fearless_simd::prelude::*;
 use rayon::prelude::*;
 
@@ -11,7 +10,7 @@ use super::layout::{Layout, Row, WEIGHT_BITS};
 use super::learn::{FREE, Input, Learner, Rows};
 use super::samples::stride;
 use crate::math::kriging::NEIGHBOURS;
-use crate::math::lanes::{HALF, Ints, LANES, Lanes, to_columns, to_rows};
+use crate::math::lanes::{LANES, Lanes, load_register, store_register, to_columns, to_rows, width};
 use crate::math::{lanes, simd};
 
 /// The full step, in coefficient units.
@@ -142,22 +141,22 @@ impl Level<'_> {
         to_columns(&lanes(|lane| &values[row(lane) * self.stride..]), own);
         let mut weights: [Lanes; NEIGHBOURS] = lanes(|i| lanes(|lane| rows[row(lane)].weights[i]));
         let influences: Lanes = lanes(|lane| rows[row(lane)].influence);
-        // Half the lanes fill a register, and coarse levels need no more.
-        for half in 0..rows.len().div_ceil(HALF) {
-            let part = |all: &Lanes| Rows::simd_from(simd, all.as_chunks::<HALF>().0[half % 2]);
-            let mut learner = Learner::new(&lanes(|i| part(&weights[i])));
+        // Coarse levels have too few rows for more than one register.
+        for register in 0..rows.len().div_ceil(width::<S>()) {
+            let part = |all: &Lanes| load_register(simd, all, register % (LANES / width::<S>()));
+            let mut learner = Learner::<S>::new(&lanes(|i| part(&weights[i])));
             for (component, &Rule(rule)) in self.predictor.rules[..self.predictor.learned].iter().enumerate() {
                 let input = Input::new(&lanes(|i| part(&neighbours[i * length + component])));
-                let (predicted, about) =
-                    (learner.predict(&input), [rule, component as i32].map(|it| Rows::splat(simd, it)));
+                let predicted = learner.predict(&input);
+                let about = [Rows::<S>::splat(simd, rule), Rows::<S>::splat(simd, component as i32)];
                 let (symbols, coefficients) =
                     self.settle::<S, QUANTISES>(part(&own[component]), predicted, part(&influences), about);
-                found[component].as_chunks_mut().0[half % 2] = *symbols;
-                own[component].as_chunks_mut().0[half % 2] = *coefficients;
+                store_register::<S>(symbols, &mut found[component], register);
+                store_register::<S>(coefficients, &mut own[component], register);
                 learner.update(&input, coefficients - predicted);
             }
             for free in 0..FREE {
-                weights[free + 1].as_chunks_mut().0[half % 2] = *learner.weight(free);
+                store_register::<S>(learner.weight(free), &mut weights[free + 1], register);
             }
         }
         to_rows(own, values, self.stride);
@@ -178,26 +177,24 @@ impl Level<'_> {
         let Predictor { learned, components, rules, .. } = self.predictor;
         // The sum is taken about the nearest neighbour, so that it stays within 32 bits.
         weights[0] = weights[1..].iter().fold(0i32, |sum, &weight| sum.wrapping_sub(weight));
-        let (strips, earlier) = (components.div_ceil(LANES), self.earlier.as_chunks::<LANES>().0);
-        let lines: [&[Lanes]; NEIGHBOURS] =
-            lanes(|i| &earlier[row.neighbours[i] as usize * (self.stride / LANES)..][..strips]);
-        let (values, rules) = (values.as_chunks_mut::<HALF>().0, bytemuck::cast_slice::<_, [i32; HALF]>(rules));
-        #[expect(clippy::needless_range_loop, reason = "it is the second index")]
-        for strip in learned.div_ceil(LANES)..strips {
-            let mut sum = Ints::splat(simd, 1 << WEIGHT_BITS >> 1);
+        let length = components.next_multiple_of(LANES);
+        let lines: [&[i32]; NEIGHBOURS] =
+            lanes(|i| &self.earlier[row.neighbours[i] as usize * self.stride..][..length]);
+        let rules: &[i32] = bytemuck::cast_slice(rules);
+        let influence = Rows::<S>::splat(simd, row.influence);
+        for register in learned.next_multiple_of(LANES) / width::<S>()..length / width::<S>() {
+            let mut sum = Rows::<S>::splat(simd, 1 << WEIGHT_BITS >> 1);
             for i in 0..NEIGHBOURS {
-                sum += Ints::simd_from(simd, lines[i][strip]) * weights[i];
+                sum += load_register(simd, lines[i], register) * weights[i];
             }
-            let (low, high) = (Ints::simd_from(simd, lines[0][strip]) + (sum >> WEIGHT_BITS)).split();
-            for (half, predicted) in [(2 * strip, low), (2 * strip + 1, high)] {
-                let about =
-                    [rules[half].simd_into(simd), Rows::from_fn(simd, |lane| lane as i32) + (half * HALF) as i32];
-                let (given, influence) = (values[half].simd_into(simd), row.influence.simd_into(simd));
-                let (found, coefficients) = self.settle::<S, QUANTISES>(given, predicted, influence, about);
-                values[half] = *coefficients;
-                if QUANTISES {
-                    symbols.as_chunks_mut().0[half] = *found;
-                }
+            let predicted = load_register(simd, lines[0], register) + (sum >> WEIGHT_BITS);
+            let numbers = Rows::<S>::from_fn(simd, |lane| lane as i32) + (register * width::<S>()) as i32;
+            let about = [load_register(simd, rules, register), numbers];
+            let given = load_register(simd, values, register);
+            let (found, coefficients) = self.settle::<S, QUANTISES>(given, predicted, influence, about);
+            store_register::<S>(coefficients, values, register);
+            if QUANTISES {
+                store_register::<S>(found, symbols, register);
             }
         }
     }
@@ -213,7 +210,7 @@ impl Level<'_> {
     ) -> (Rows<S>, Rows<S>) {
         let steps = (-((influences * (rules >> 1) + 8) >> 4) + STEP).max(FINEST_STEP);
         let bases = predicted & -(rules & 1);
-        let symbols = if QUANTISES { self.symbols(given - bases, steps) } else { given };
+        let symbols = if QUANTISES { self.symbols::<S>(given - bases, steps) } else { given };
         let values = bases + symbols * steps;
         let weak = values.max(i32::from(i16::MIN)).min(i32::from(i16::MAX));
         (symbols, components.simd_lt(self.predictor.wide as i32).select(values, weak))
@@ -225,14 +222,14 @@ impl Level<'_> {
         let (sizes, signs) = (errors.abs() + ((steps * self.predictor.rounding) >> 3), errors >> 31);
         let sizes: Rows<S> = match (sizes >> 20).simd_eq(0).all_true() {
             // SIMD divides only floats, which is exact for these.
-            true => (sizes.to_float::<f32x8<S>>() / steps.to_float::<f32x8<S>>()).to_int(),
-            false => divide(*sizes, *steps).simd_into(steps.token()),
+            true => (sizes.to_float::<S::f32s>() / steps.to_float::<S::f32s>()).to_int(),
+            false => divide::<S>(sizes, steps),
         };
         (sizes ^ signs) - signs
     }
 }
 
 #[cold]
-fn divide(sizes: [i32; HALF], steps: [i32; HALF]) -> [i32; HALF] {
-    lanes(|lane| (sizes[lane] as u32 / steps[lane] as u32) as i32)
+fn divide<S: Simd>(sizes: Rows<S>, steps: Rows<S>) -> Rows<S> {
+    Rows::<S>::from_fn(sizes.token(), |lane| (sizes[lane] as u32 / steps[lane] as u32) as i32)
 }

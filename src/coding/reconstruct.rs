@@ -16,7 +16,8 @@ use super::model::{Model, STRIP};
 use super::patches::Sample;
 use super::regions::SHARE_BITS;
 use super::samples::{PART, Plane, Samples, Shape};
-use crate::math::lanes::{Ints, LANES, Lanes, prefetch, to_columns, transpose_square};
+use crate::math::intrinsics::prefetch;
+use crate::math::lanes::{Ints, LANES, Lanes, to_columns, transpose};
 use crate::math::{lanes, simd};
 use crate::scene::{MAX_CHANNELS, by_channels};
 
@@ -235,8 +236,11 @@ simd! {
                 for lane in 0..LANES {
                     square[lane] = paths[lane][strip].0[channel].simd_into(simd);
                 }
-                for (frame, values) in frames.iter_mut().zip(transpose_square(square)) {
-                    frame[channel] = *values;
+                let square = transpose(square);
+                for frame in 0..LANES {
+                    if let Some(values) = frames.get_mut(frame) {
+                        values[channel] = *square[frame];
+                    }
                 }
             }
         }

@@ -51,7 +51,7 @@ impl Survey {
 
     /// The entropy code of each run, in the file's order. The matrices and symbols are those that were surveyed.
     pub fn encode(&self, matrices: &Matrices, symbols: &[i32], groups: &Groups, tables: &[Table]) -> Vec<Vec<u8>> {
-        let codebooks: Vec<_> = tables.chunks(CONTEXTS).map(Codebook::for_writing).collect();
+        let codebooks: Vec<_> = tables.chunks(CONTEXTS).map(Codebook::new).collect();
         let of_block = |(block, runs): (&SymbolBlock, &Vec<Columns>)| {
             let codebook = |matrix| groups.with_tables(matrix).map(|group| &codebooks[group]);
             let codebooks: Vec<_> = block.matrices.clone().map(codebook).collect();

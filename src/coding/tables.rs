@@ -96,6 +96,12 @@ impl Table {
         (start.into(), (end - start).into())
     }
 
+    /// Each token that has slots, with the first of them and their number.
+    pub fn used(&self) -> impl Iterator<Item = (usize, u32, u32)> {
+        let all = (0..self.levels.len().max(1)).map(|token| (token, self.slots(token)));
+        all.filter(|(_, (_, slots))| *slots > 0).map(|(token, (start, slots))| (token, start, slots))
+    }
+
     /// The token that owns a slot.
     #[inline(always)]
     pub fn owner(&self, slot: u32) -> usize {

@@ -1,7 +1,7 @@
 //! Values side by side: the choice of an instruction set, and the steps that several kernels share.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x16, i32x8, i32x16, u32x16};
+use fearless_simd::{f32x16, i32x16, u32x16};
 
 /// The values that are worked on together.
 pub const LANES: usize = 16;
@@ -15,6 +15,26 @@ pub type Lanes<T = i32> = [T; LANES];
 pub type Ints<S> = i32x16<S>;
 pub type Words<S> = u32x16<S>;
 pub type Floats<S> = f32x16<S>;
+
+/// As many values as fill one register: 4, 8 or 16. Kernels that hold many at once work on these.
+pub type Register<S> = <S as Simd>::i32s;
+
+/// The number of values in a [`Register`].
+#[inline(always)]
+pub const fn width<S: Simd>() -> usize {
+    Register::<S>::LEN
+}
+
+/// The register of some values that has this number.
+#[inline(always)]
+pub fn load_register<S: Simd>(simd: S, values: &[i32], number: usize) -> Register<S> {
+    Register::<S>::from_slice(simd, &values[number * width::<S>()..][..width::<S>()])
+}
+
+#[inline(always)]
+pub fn store_register<S: Simd>(register: Register<S>, values: &mut [i32], number: usize) {
+    register.store_slice(&mut values[number * width::<S>()..][..width::<S>()]);
+}
 
 /// An array from its indices. Unlike `array::from_fn` it is always inlined, so it keeps its caller's instruction set.
 #[inline(always)]
@@ -74,34 +94,6 @@ pub fn baseline() -> impl Simd {
     fearless_simd::Fallback::new()
 }
 
-/// Starts to fetch some values into the cache, where the target has an instruction for that.
-#[inline(always)]
-pub fn prefetch<T: ?Sized>(values: &T) {
-    const LINE: usize = 64;
-    let start = std::ptr::from_ref(values).cast::<i8>();
-    for offset in (0..size_of_val(values)).step_by(LINE) {
-        prefetch_line(start.wrapping_add(offset));
-    }
-}
-
-#[cfg(target_arch = "x86_64")]
-#[inline(always)]
-fn prefetch_line(line: *const i8) {
-    use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-    fearless_simd::kernel!(
-        #[inline(always)]
-        fn hint(_token: Sse2, line: *const i8) {
-            _mm_prefetch::<_MM_HINT_T0>(line);
-        }
-    );
-    if let Some(token) = fearless_simd::Level::baseline().as_sse2() {
-        hint(token, line);
-    }
-}
-
-#[cfg(not(target_arch = "x86_64"))]
-fn prefetch_line(_: *const i8) {}
-
 /// The nearest integers, ties to even, within the [`ROUND_LIMIT`]. NaN gives the lowest.
 #[inline(always)]
 pub fn round<S: Simd, F: SimdFloat<S, Element = f32>, I: SimdCvtTruncate<F>>(values: F) -> I {
@@ -109,31 +101,24 @@ pub fn round<S: Simd, F: SimdFloat<S, Element = f32>, I: SimdCvtTruncate<F>>(val
     values.min(ROUND_LIMIT).round_ties_even().to_int()
 }
 
-/// The floor of each value's logarithm to base 2. None may be 0, or 2^31 or more.
+/// The floor of each value's logarithm to base 2, by way of floats `F`. None may be 0, or 2^31 or more.
 #[inline(always)]
-pub fn log2<S: Simd>(values: i32x8<S>) -> i32x8<S> {
+pub fn log2<S: Simd, F, I>(values: I) -> I
+where
+    I: SimdInt<S, Element = i32>,
+    F: SimdCvtFloat<I> + SimdFloat<S, ByteVector = I::ByteVector>,
+{
     // With no two set bits adjacent, the float cannot round up to the next power.
-    ((values & !(values >> 1)).to_float::<fearless_simd::f32x8<S>>().bitcast::<i32x8<S>>() >> 23) - 127
+    (F::float_from(values & !(values >> 1)).bitcast::<I>() >> 23) - 127
 }
 
+/// Transposes the square in the first of some vectors: as many as each has lanes.
 #[inline(always)]
-fn transpose<S: Simd>(mut rows: [i32x8<S>; HALF]) -> [i32x8<S>; HALF] {
-    for _ in 0..HALF.ilog2() {
+pub fn transpose<S: Simd, V: SimdBase<S>>(mut rows: Lanes<V>) -> Lanes<V> {
+    for _ in 0..V::LEN.ilog2() {
         let before = rows;
-        for i in 0..HALF / 2 {
-            (rows[2 * i], rows[2 * i + 1]) = before[i].interleave(before[i + HALF / 2]);
-        }
-    }
-    rows
-}
-
-/// The same for whole registers.
-#[inline(always)]
-pub fn transpose_square<S: Simd>(mut rows: Lanes<Ints<S>>) -> Lanes<Ints<S>> {
-    for _ in 0..LANES.ilog2() {
-        let before = rows;
-        for i in 0..HALF {
-            (rows[2 * i], rows[2 * i + 1]) = before[i].interleave(before[i + HALF]);
+        for i in 0..V::LEN / 2 {
+            (rows[2 * i], rows[2 * i + 1]) = before[i].interleave(before[i + V::LEN / 2]);
         }
     }
     rows
@@ -142,13 +127,23 @@ pub fn transpose_square<S: Simd>(mut rows: Lanes<Ints<S>>) -> Lanes<Ints<S>> {
 simd! {
     /// Turns rows into columns. Their number is a multiple of [`LANES`], and no row is shorter.
     pub fn to_columns(simd, rows: &Lanes<&[i32]>, columns: &mut [Lanes]) {
-        let squares = columns.as_chunks_mut::<HALF>().0;
-        for (half, rows) in rows.as_chunks::<HALF>().0.iter().enumerate() {
-            let rows: [&[[i32; HALF]]; HALF] = lanes(|row| &rows[row].as_chunks().0[..squares.len()]);
-            for (index, square) in squares.iter_mut().enumerate() {
-                for (column, part) in square.iter_mut().zip(transpose(lanes(|row| rows[row][index].simd_into(simd)))) {
-                    column.as_chunks_mut().0[half] = *part;
-                }
+        squares_to_columns(simd, rows, columns);
+    }
+}
+
+#[inline(always)]
+fn squares_to_columns<S: Simd>(simd: S, rows: &Lanes<&[i32]>, columns: &mut [Lanes]) {
+    let width = width::<S>();
+    for band in 0..LANES / width {
+        for index in 0..columns.len() / width {
+            let mut square = [Register::<S>::splat(simd, 0); LANES];
+            for row in 0..width {
+                square[row] = load_register(simd, rows[band * width + row], index);
+            }
+            let square = transpose(square);
+            let own = &mut columns[index * width..][..width];
+            for column in 0..width {
+                store_register::<S>(square[column], &mut own[column], band);
             }
         }
     }
@@ -157,11 +152,25 @@ simd! {
 simd! {
     /// The reverse, into up to [`LANES`] rows.
     pub fn scatter_rows(simd, columns: &[Lanes], rows: &mut [&mut [i32]]) {
-        for (half, rows) in rows.chunks_mut(HALF).enumerate() {
-            for (index, square) in columns.as_chunks::<HALF>().0.iter().enumerate() {
-                let parts = transpose(lanes(|column| square[column].as_chunks::<HALF>().0[half % 2].simd_into(simd)));
-                for (row, part) in parts.into_iter().enumerate() {
-                    rows.get_mut(row).into_iter().for_each(|row| row.as_chunks_mut().0[index] = *part);
+        squares_to_rows(simd, columns, rows);
+    }
+}
+
+#[inline(always)]
+fn squares_to_rows<S: Simd>(simd: S, columns: &[Lanes], rows: &mut [&mut [i32]]) {
+    let width = width::<S>();
+    for band in 0..rows.len().min(LANES).div_ceil(width) {
+        for index in 0..columns.len() / width {
+            let own = &columns[index * width..][..width];
+            let mut square = [Register::<S>::splat(simd, 0); LANES];
+            for column in 0..width {
+                square[column] = load_register(simd, &own[column], band);
+            }
+            let square = transpose(square);
+            #[expect(clippy::needless_range_loop, reason = "a fixed count keeps the square in registers")]
+            for row in 0..width {
+                if let Some(values) = rows.get_mut(band * width + row) {
+                    store_register::<S>(square[row], values, index);
                 }
             }
         }
@@ -191,7 +200,7 @@ mod tests {
             assert_eq!(*round::<_, _, Ints<_>>(Floats::splat(simd, value)), [wanted; LANES], "{value}");
         }
         for value in (0..31).flat_map(|bits| [1 << bits, i32::MAX >> bits]) {
-            assert_eq!(log2(i32x8::splat(simd, value))[0], value.ilog2() as i32);
+            assert_eq!(log2::<_, Floats<_>, _>(Ints::splat(simd, value))[0], value.ilog2() as i32);
         }
     }
 

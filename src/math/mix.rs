@@ -1,5 +1,9 @@
 //! A share of the way between two floats. It rounds only in integers, so a shader can give the same bits.
 
+use fearless_simd::prelude::*;
+
+use super::intrinsics::{even_products, join_products, odd_lanes};
+use super::lanes::{LANES, Register, baseline, width};
 use super::simd;
 
 /// Shares are in parts of 2 to this power.
@@ -13,20 +17,50 @@ pub fn parts(share: f64) -> i32 {
 }
 
 /// Both values are finite.
-#[inline(always)]
+#[inline]
 pub fn mix(from: f32, to: f32, parts: i32) -> f32 {
-    let exponent = (from.abs().to_bits().max(to.abs().to_bits()) >> 23).max(MIX_PLACES + 1) - MIX_PLACES;
-    let (unit, scale) = (f32::from_bits(exponent << 23), f32::from_bits((254 - exponent) << 23));
-    let (start, end) = ((from * scale) as i32, (to * scale) as i32);
-    let change = (i64::from(end - start) * i64::from(parts) + (1 << MIX_BITS >> 1)) >> MIX_BITS;
-    if from.to_bits() == to.to_bits() { from } else { (start + change as i32) as f32 * unit }
+    fn in_one_lane<S: Simd>(simd: S, from: f32, to: f32, parts: i32) -> f32 {
+        mix_lanes::<S>(S::f32s::splat(simd, from), S::f32s::splat(simd, to), parts)[0]
+    }
+    in_one_lane(baseline(), from, to, parts)
+}
+
+#[inline(always)]
+fn mix_lanes<S: Simd>(from: S::f32s, to: S::f32s, parts: i32) -> S::f32s {
+    let simd = from.token();
+    let larger = from.abs().bitcast::<Register<S>>().max(to.abs().bitcast::<Register<S>>());
+    let exponent = (larger >> 23).max(MIX_PLACES as i32 + 1) - MIX_PLACES as i32;
+    let unit: S::f32s = (exponent << 23).bitcast();
+    let scale: S::f32s = ((-exponent + 254) << 23).bitcast();
+    let start: Register<S> = (from * scale).to_int_precise();
+    let way = (to * scale).to_int_precise::<Register<S>>() - start;
+
+    let parts = Register::<S>::splat(simd, parts);
+    let half = 1 << MIX_BITS >> 1;
+    let even = even_products::<S>(way, parts) + half;
+    let odd = even_products::<S>(odd_lanes::<S>(way), parts) + half;
+    let mixed = (start + join_products::<S>(even, odd, MIX_BITS)).to_float::<S::f32s>() * unit;
+    from.bitcast::<Register<S>>().simd_eq(to.bitcast::<Register<S>>()).select(from, mixed)
 }
 
 simd! {
-    pub fn mix_all(from: &[f32], to: &[f32], parts: i32, out: &mut [f32]) {
-        for ((out, &from), &to) in out.iter_mut().zip(from).zip(to) {
-            *out = mix(from, to, parts);
+    pub fn mix_all(simd, from: &[f32], to: &[f32], parts: i32, out: &mut [f32]) {
+        let length = out.len().min(from.len()).min(to.len());
+        let whole = length / LANES * LANES;
+        mix_registers(simd, &from[..whole], &to[..whole], parts, &mut out[..whole]);
+        for place in whole..length {
+            out[place] = mix(from[place], to[place], parts);
         }
+    }
+}
+
+#[inline(always)]
+fn mix_registers<S: Simd>(simd: S, from: &[f32], to: &[f32], parts: i32, out: &mut [f32]) {
+    for register in 0..out.len() / width::<S>() {
+        let own = register * width::<S>()..(register + 1) * width::<S>();
+        let from = S::f32s::from_slice(simd, &from[own.clone()]);
+        let to = S::f32s::from_slice(simd, &to[own.clone()]);
+        mix_lanes::<S>(from, to, parts).store_slice(&mut out[own]);
     }
 }
 

@@ -8,6 +8,7 @@ mod euclid;
 pub mod graph;
 #[cfg(feature = "encode")]
 pub mod grouping;
+pub mod intrinsics;
 pub mod kd_tree;
 pub mod kriging;
 pub mod lanes;

@@ -8,7 +8,8 @@ use crate::coding::corrections::{Correction, Offset};
 use crate::coding::layout::Layout;
 use crate::coding::reconstruct::Motion;
 use crate::coding::samples::{PART, Plane};
-use crate::math::lanes::{Floats, Ints, LANES, prefetch, round};
+use crate::math::intrinsics::prefetch;
+use crate::math::lanes::{Floats, Ints, LANES, round};
 use crate::math::{lanes, simd};
 use crate::scene::{MAX_CHANNELS, by_channels};
 

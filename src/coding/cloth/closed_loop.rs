@@ -9,17 +9,18 @@ use rayon::prelude::*;
 
 use super::cosines::Cosines;
 use super::fit::ARMS;
-use super::geometry::{Vector, axes};
+use super::geometry::{Vector, axes, directions};
 use super::stencil::{HARMLESS_SHIFT, Stencil};
 use super::{Cloth, Strip, row_step};
 use crate::coding::layout::{Layout, Row, WEIGHT_BITS};
+use crate::math::intrinsics::prefetch;
 use crate::math::kriging::NEIGHBOURS;
-use crate::math::lanes::{Floats, Ints, LANES, Lanes, prefetch};
-use crate::math::{Point, lanes, simd};
+use crate::math::lanes::{Floats, Ints, LANES, Lanes};
+use crate::math::{Point, simd};
 
 const ROWS_PER_TASK: usize = 256;
-/// A row's neighbours lie all over the earlier levels. They are fetched so many rows ahead, and its own memory too.
-const ROWS_AHEAD: usize = 3;
+/// A row is one long chain of operations. So each step goes through this many rows, whose chains then overlap.
+const BATCH: usize = 4;
 
 /// What the runs of a segment share.
 pub struct ClosedLoop<'a> {
@@ -141,85 +142,139 @@ impl Level<'_> {
         let earlier = self.earlier.as_chunks::<STRIPS>().0;
         let stencils = &self.shared.stencils[rows.clone()];
         let rows = &self.shared.layout.rows[rows];
-        for (index, (row, stencil)) in rows.iter().zip(stencils).enumerate() {
-            if let Some(ahead) = rows.get(index + ROWS_AHEAD) {
-                for other in ahead.neighbours {
-                    prefetch(&earlier[other as usize]);
+        let mut batch = [Work::new(simd); BATCH];
+        for first in (0..rows.len()).step_by(BATCH) {
+            let batch = &mut batch[..BATCH.min(rows.len() - first)];
+            let around =
+                |place: usize| Neighbours { earlier, row: &rows[first + place], stencil: &stencils[first + place] };
+
+            for (place, work) in batch.iter_mut().enumerate() {
+                // A row's neighbours lie all over the earlier levels, so the processor cannot foresee them.
+                if let Some(ahead) = rows.get(first + place + BATCH) {
+                    for other in ahead.neighbours {
+                        prefetch(&earlier[other as usize]);
+                    }
+                    prefetch(&paths[first + place + BATCH]);
+                    prefetch(&symbols.left()[(place + BATCH) * self.stride..][..3 * self.frames]);
                 }
-                prefetch(&paths[index + ROWS_AHEAD]);
-                prefetch(&symbols.left()[ROWS_AHEAD * self.stride..][..3 * self.frames]);
+                work.step = row_step(self.shared.full_step, self.shared.boost, &rows[first + place]);
+                for strip in 0..STRIPS {
+                    (work.positions[strip], work.tangents[strip]) = around(place).predict(simd, strip);
+                }
             }
-            let others = lanes(|i| &earlier[row.neighbours[i] as usize]);
-            let around = Neighbours { paths: others, gradients: stencil.weights(), row, stencil };
-            self.code_row(simd, &around, symbols.split_off(self.stride), &mut paths[index]);
+            for work in batch.iter_mut() {
+                for strip in 0..STRIPS {
+                    work.tangents[strip] = directions(work.tangents[strip]);
+                }
+            }
+            for work in batch.iter_mut() {
+                for strip in 0..STRIPS {
+                    work.axes[strip] = axes(work.tangents[strip]);
+                }
+            }
+
+            let mut symbols = symbols.split_off(batch.len() * self.stride);
+            let paths = &mut paths[first..][..batch.len()];
+            self.code_axis(0, batch, &mut symbols, paths);
+            // The slack follows from the position after the move along the normal, and has no part along that.
+            for (place, work) in batch.iter_mut().enumerate() {
+                for strip in 0..STRIPS {
+                    [work.slacks[strip][1], work.slacks[strip][2]] = around(place).slack(strip, work.positions[strip]);
+                }
+            }
+            self.code_axis(1, batch, &mut symbols, paths);
+            self.code_axis(2, batch, &mut symbols, paths);
+
+            for (path, work) in paths.iter_mut().zip(batch) {
+                for strip in 0..STRIPS {
+                    let [x, y, z] = work.positions[strip].0;
+                    path[strip] = Strip([*x, *y, *z]);
+                }
+            }
         }
     }
 
-    /// Each step goes through all strips before the next does, so that their long chains of operations overlap.
+    /// Moves the rows of a batch along one of their axes. An encoder's `paths` are the source's.
     #[inline(always)]
-    fn code_row<S: Simd, const STRIPS: usize>(
+    fn code_axis<S: Simd, const STRIPS: usize>(
         &self,
-        simd: S,
-        around: &Neighbours<STRIPS>,
-        mut symbols: Symbols,
-        path: &mut [Strip; STRIPS],
+        axis: usize,
+        batch: &mut [Work<S, STRIPS>],
+        symbols: &mut Symbols,
+        paths: &[[Strip; STRIPS]],
     ) {
-        let zero = Vector::splat(simd, [0; 3]);
-        let mut positions = [zero; STRIPS];
-        let mut tangents = [[zero; 2]; STRIPS];
-        for strip in 0..STRIPS {
-            (positions[strip], tangents[strip]) = around.predict(simd, strip);
-        }
-        let mut all_axes = [[zero; 3]; STRIPS];
-        for strip in 0..STRIPS {
-            all_axes[strip] = axes(tangents[strip]);
-        }
-
-        let step = row_step(self.shared.full_step, self.shared.boost, around.row);
-        let mut slacks = [zero.0; STRIPS];
-        let mut room = [[0; LANES]; STRIPS];
-        for axis in 0..3 {
-            // The slack follows from the position after the move along the normal, and has no part along that.
-            if axis == 1 {
-                for strip in 0..STRIPS {
-                    [slacks[strip][1], slacks[strip][2]] = around.slack(simd, strip, positions[strip]);
-                }
-            }
-            let own = axis * self.frames..(axis + 1) * self.frames;
-            let line = match &mut symbols {
-                Symbols::Given(given) => match given[own.start..].as_chunks().0.first_chunk() {
-                    Some(whole) => whole,
-                    None => pad(&given[own.start..], &mut room),
-                },
-                Symbols::Wanted { out, rounding } => {
-                    let mut wanted = [[0.0; LANES]; STRIPS];
-                    for strip in 0..STRIPS {
-                        let amount = all_axes[strip][axis].amount_of(load(simd, &path[strip]) - positions[strip]);
-                        wanted[strip] = *(amount - slacks[strip][axis].to_float::<Floats<S>>());
+        let simd = batch[0].positions[0].0[0].token();
+        let start = |place: usize| place * self.stride + axis * self.frames;
+        match symbols {
+            Symbols::Given(given) => {
+                for (place, work) in batch.iter_mut().enumerate() {
+                    match given[start(place)..].as_chunks().0.first_chunk() {
+                        Some(whole) => work.symbols = *whole,
+                        None => work.symbols = padded(&given[start(place)..]),
                     }
-                    room = self.cosines.quantise(simd, &wanted.as_flattened()[..self.frames], step, *rounding);
-                    out[own].copy_from_slice(&room.as_flattened()[..self.frames]);
-                    &room
                 }
-            };
-            let amounts = self.cosines.synthesise(simd, line, step);
-            for strip in 0..STRIPS {
-                positions[strip] = positions[strip] + all_axes[strip][axis].times(slacks[strip][axis] + amounts[strip]);
+            }
+            Symbols::Wanted { out, rounding } => {
+                let mut wanted = [[[0.0; LANES]; STRIPS]; BATCH];
+                for (place, work) in batch.iter().enumerate() {
+                    for strip in 0..STRIPS {
+                        let miss = load(simd, &paths[place][strip]) - work.positions[strip];
+                        let slack: Floats<S> = work.slacks[strip][axis].to_float();
+                        wanted[place][strip] = *(work.axes[strip][axis].amount_of(miss) - slack);
+                    }
+                }
+                for (place, work) in batch.iter_mut().enumerate() {
+                    let wanted = &wanted[place].as_flattened()[..self.frames];
+                    work.symbols = self.cosines.quantise(simd, wanted, work.step, *rounding);
+                    out[start(place)..][..self.frames].copy_from_slice(&work.symbols.as_flattened()[..self.frames]);
+                }
             }
         }
-        for strip in 0..STRIPS {
-            let [x, y, z] = positions[strip].0;
-            path[strip] = Strip([*x, *y, *z]);
+        for work in batch {
+            let amounts = self.cosines.synthesise(simd, &work.symbols, work.step);
+            for strip in 0..STRIPS {
+                let amount = work.slacks[strip][axis] + amounts[strip];
+                work.positions[strip] = work.positions[strip] + work.axes[strip][axis].times(amount);
+            }
+        }
+    }
+}
+
+/// What the steps of one row hand on to each other, strip by strip.
+#[derive(Clone, Copy)]
+struct Work<S: Simd, const STRIPS: usize> {
+    step: i32,
+    positions: [Vector<S>; STRIPS],
+    /// Two tangents, and then their [`directions`].
+    tangents: [[Vector<S>; 2]; STRIPS],
+    axes: [[Vector<S>; 3]; STRIPS],
+    /// The move along each axis that takes no symbols.
+    slacks: [[Ints<S>; 3]; STRIPS],
+    /// Those of the latest axis.
+    symbols: [Lanes; STRIPS],
+}
+
+impl<S: Simd, const STRIPS: usize> Work<S, STRIPS> {
+    #[inline(always)]
+    fn new(simd: S) -> Self {
+        let zero = Vector::splat(simd, [0; 3]);
+        Self {
+            step: 0,
+            positions: [zero; STRIPS],
+            tangents: [[zero; 2]; STRIPS],
+            axes: [[zero; 3]; STRIPS],
+            slacks: [zero.0; STRIPS],
+            symbols: [[0; LANES]; STRIPS],
         }
     }
 }
 
 /// The last symbols of all, which are too few for whole registers, followed by zeros.
 #[cold]
-fn pad<'a, const STRIPS: usize>(symbols: &[i32], room: &'a mut [Lanes; STRIPS]) -> &'a [Lanes; STRIPS] {
-    *room = [[0; LANES]; STRIPS];
-    room.as_flattened_mut()[..symbols.len()].copy_from_slice(symbols);
-    room
+fn padded<const STRIPS: usize>(symbols: &[i32]) -> [Lanes; STRIPS] {
+    let mut whole = [[0; LANES]; STRIPS];
+    whole.as_flattened_mut()[..symbols.len()].copy_from_slice(symbols);
+    whole
 }
 
 #[inline(always)]
@@ -239,13 +294,17 @@ fn square<S: Simd>(arm: Vector<S>, shift: u32) -> Ints<S> {
 
 /// What places one row.
 struct Neighbours<'a, const STRIPS: usize> {
-    paths: [&'a [Strip; STRIPS]; NEIGHBOURS],
-    gradients: [[i32; 2]; ARMS],
+    earlier: &'a [[Strip; STRIPS]],
     row: &'a Row,
     stencil: &'a Stencil,
 }
 
 impl<const STRIPS: usize> Neighbours<'_, STRIPS> {
+    #[inline(always)]
+    fn position<S: Simd>(&self, simd: S, neighbour: usize, strip: usize) -> Vector<S> {
+        load(simd, &self.earlier[self.row.neighbours[neighbour] as usize][strip])
+    }
+
     /// The predicted position, and two tangents of any length.
     ///
     /// Each set of weights here sums to 0. So the sums are those of offsets from the nearest neighbour, and fit 32
@@ -253,26 +312,29 @@ impl<const STRIPS: usize> Neighbours<'_, STRIPS> {
     #[inline(always)]
     fn predict<S: Simd>(&self, simd: S, strip: usize) -> (Vector<S>, [Vector<S>; 2]) {
         let shift = u32::from(self.stencil.position_shift);
+        let gradients = self.stencil.weights();
         let mut sum = Vector::splat(simd, [1 << WEIGHT_BITS >> 1 >> shift; 3]);
         let mut tangents = [Vector::splat(simd, [0; 3]); 2];
         for i in 0..ARMS {
-            let position = load(simd, &self.paths[i][strip]) >> shift;
+            let position = self.position(simd, i, strip) >> shift;
             sum = sum + position * self.row.weights[i].wrapping_sub(i32::from(i == 0) << WEIGHT_BITS);
-            tangents = [tangents[0] + position * self.gradients[i][0], tangents[1] + position * self.gradients[i][1]];
+            tangents = [tangents[0] + position * gradients[i][0], tangents[1] + position * gradients[i][1]];
         }
         for i in ARMS..NEIGHBOURS {
-            sum = sum + (load(simd, &self.paths[i][strip]) >> shift) * self.row.weights[i];
+            sum = sum + (self.position(simd, i, strip) >> shift) * self.row.weights[i];
         }
-        (load(simd, &self.paths[0][strip]) + (sum >> (WEIGHT_BITS - shift)), tangents)
+        (self.position(simd, 0, strip) + (sum >> (WEIGHT_BITS - shift)), tangents)
     }
 
     /// The move along the two tangents that brings the distances to the neighbours most of the way back to rest.
     #[inline(always)]
-    fn slack<S: Simd>(&self, simd: S, strip: usize, position: Vector<S>) -> [Ints<S>; 2] {
+    fn slack<S: Simd>(&self, strip: usize, position: Vector<S>) -> [Ints<S>; 2] {
+        let simd = position.0[0].token();
+        let gradients = self.stencil.weights();
         let Stencil { biases, arm_shift, square_shift, slack_shift, .. } = *self.stencil;
         let mut sums = [-Ints::splat(simd, biases[0]), -Ints::splat(simd, biases[1])];
-        for (path, [first, second]) in self.paths.iter().zip(self.gradients) {
-            let square = square(load(simd, &path[strip]) - position, arm_shift.into()) >> u32::from(square_shift);
+        for (i, &[first, second]) in gradients.iter().enumerate() {
+            let square = square(self.position(simd, i, strip) - position, arm_shift.into()) >> u32::from(square_shift);
             sums = [sums[0] + square * first, sums[1] + square * second];
         }
         [sums[0] >> u32::from(slack_shift), sums[1] >> u32::from(slack_shift)]

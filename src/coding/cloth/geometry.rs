@@ -121,11 +121,16 @@ impl<S: Simd> Vector<S> {
     }
 }
 
-/// The normal, the first tangent's direction and a third. They are the world's where the tangents span nothing.
+/// The normal of two tangents and the first of them, both of any length. The normal is 0 where they span nothing.
 #[inline(always)]
-pub(super) fn axes<S: Simd>([first, second]: [Vector<S>; 2]) -> [Vector<S>; 3] {
+pub(super) fn directions<S: Simd>([first, second]: [Vector<S>; 2]) -> [Vector<S>; 2] {
     let first = first.leading_bits();
-    let normal = first.cross(second.leading_bits());
+    [first.cross(second.leading_bits()), first]
+}
+
+/// The unit vectors along those [`directions`], and a third. They are the world's where there is no normal.
+#[inline(always)]
+pub(super) fn axes<S: Simd>([normal, first]: [Vector<S>; 2]) -> [Vector<S>; 3] {
     let area = normal.0[0] | normal.0[1] | normal.0[2];
     let normal = normal.leading_bits().unit().unless_zero(area, [0, 0, 1 << AXIS_BITS]);
     let along = first.unit().unless_zero(area, [1 << AXIS_BITS, 0, 0]);

@@ -4,6 +4,7 @@
 //! tables, or is laid out in a square as one zlib stream.
 
 mod read;
+mod runs;
 
 use std::ops::Range;
 

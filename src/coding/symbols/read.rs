@@ -1,20 +1,16 @@
 //! Decodes a segment's symbols: all of them, their coarsest rows, or one symbol block at a time.
 
-use fearless_simd::prelude::*;
 use rayon::prelude::*;
 
+use super::runs::{CodedBlock, CodedRun};
 use super::{GROUPS, Groups, Matrices, Run, SymbolBlock};
 use crate::coding::Version;
-use crate::coding::column::{Codebook, Decoder};
-use crate::coding::contexts::{self, CONTEXTS, ContextModel, Means, Neighbourhood, least_contexts};
+use crate::coding::column::Finder;
+use crate::coding::contexts::CONTEXTS;
 use crate::coding::fill::Fill;
-use crate::coding::layout::Row;
 use crate::coding::tables::{TOKENS, Table};
-use crate::coding::v1::contexts::FloatMeans;
 use crate::error::Result;
 use crate::format::bytes::Reader;
-use crate::math::lanes::{Ints, LANES, Lanes, to_columns, to_rows};
-use crate::math::{lanes, simd};
 
 /// Runs that do not depend on each other, each with its entropy code.
 type Wave<'a> = Vec<(Run, &'a [u8])>;
@@ -25,7 +21,7 @@ pub struct Coded<'a> {
     version: Version,
     groups: Groups,
     /// One for each group.
-    codebooks: Vec<Codebook>,
+    finders: Vec<Finder>,
     /// The symbols of each matrix of a zlib group. The others are empty.
     inflated: Vec<Vec<i32>>,
     /// The waves of each symbol block.
@@ -54,8 +50,8 @@ impl<'a> Coded<'a> {
         for block in matrices.blocks() {
             waves.push(if groups.has_codes(block) { read_waves(block, reader)? } else { Vec::new() });
         }
-        let codebooks = tables.chunks(CONTEXTS).map(Codebook::for_reading).collect();
-        Ok(Self { matrices, version, groups, codebooks, inflated, waves })
+        let finders = tables.chunks(CONTEXTS).map(Finder::new).collect();
+        Ok(Self { matrices, version, groups, finders, inflated, waves })
     }
 
     /// The whole array of symbols.
@@ -103,12 +99,12 @@ impl<'a> Coded<'a> {
         for (component, values) in self.inflated[block.matrices.clone()].iter().enumerate() {
             symbols.chunks_mut(stride).zip(values).for_each(|(row, &value)| row[component] = value);
         }
-        let codebook = |matrix| self.groups.with_tables(matrix).map(|group| &self.codebooks[group]);
+        let finder = |matrix| self.groups.with_tables(matrix).map(|group| &self.finders[group]);
         let block = CodedBlock {
             version: self.version,
             rows: self.matrices.rows(block),
             stride,
-            codebooks: block.matrices.clone().map(codebook).collect(),
+            finders: block.matrices.clone().map(finder).collect(),
         };
         for wave in &self.waves[index] {
             let first = wave[0].0.rows.start * stride;
@@ -117,8 +113,11 @@ impl<'a> Coded<'a> {
                 break;
             }
             let (earlier, later) = sizes.split_at_mut(first);
-            let runs = (wave, symbols[first..].par_chunks_mut(length), later.par_chunks_mut(length)).into_par_iter();
-            runs.try_for_each(|((run, code), out, sizes)| decode_run(&block, run, code, earlier, out, sizes))?;
+            let outputs = symbols[first..].chunks_mut(length).zip(later.chunks_mut(length));
+            let runs = wave.iter().zip(outputs).map(|((run, code), (out, sizes))| CodedRun { run, code, out, sizes });
+            // Two runs together take little longer than one, but only a thread that has two gains by that.
+            let together = if wave.len() > rayon::current_num_threads() { 2 } else { 1 };
+            Vec::from_iter(runs).par_chunks_mut(together).try_for_each(|runs| block.decode(runs, earlier))?;
         }
         Ok(())
     }
@@ -154,72 +153,4 @@ fn inflate(matrices: &Matrices, groups: &Groups, reader: &mut Reader) -> Result<
 fn read_waves<'a>(block: &SymbolBlock, reader: &mut Reader<'a>) -> Result<Vec<Wave<'a>>> {
     let with_codes = |wave: Vec<Run>| wave.into_iter().map(|run| Ok((run, reader.blob()?))).collect();
     Run::waves(block.block, block.matrices.len()).into_iter().map(with_codes).collect()
-}
-
-/// What the runs of one symbol block share.
-struct CodedBlock<'a> {
-    version: Version,
-    rows: &'a [Row],
-    stride: usize,
-    /// For each component, unless it is in a zlib stream.
-    codebooks: Vec<Option<&'a Codebook>>,
-}
-
-simd! {
-    /// `earlier` has the magnitudes of the rows before the run, and `sizes` takes those of its own.
-    fn decode_run(
-        simd,
-        block: &CodedBlock,
-        run: &Run,
-        code: &[u8],
-        earlier: &[u8],
-        out: &mut [i32],
-        sizes: &mut [u8],
-    ) -> Result<()> {
-        let CodedBlock { version, rows, stride, ref codebooks } = *block;
-        let mut decoder = Decoder::new(simd, code)?;
-        let mut columns = vec![[0; LANES]; codebooks.len().next_multiple_of(LANES)];
-        let mut around = Neighbourhood::new(codebooks.len());
-        let has_zlib = codebooks.iter().any(Option::is_none);
-        for tile in &run.tiles {
-            let within = (tile.start - run.rows.start) * stride..(tile.end - run.rows.start) * stride;
-            let nearby = around.start(simd, &rows[tile.clone()], |row| match row.checked_sub(run.rows.start) {
-                Some(row) => &sizes[row * stride..],
-                None => &earlier[row * stride..],
-            });
-            let lines = &mut out[within.clone()];
-            if has_zlib {
-                to_columns(&lanes(|lane| &lines[lane.min(tile.len() - 1) * stride..]), &mut columns);
-            }
-            let least = least_contexts(simd, tile.len());
-            match version {
-                Version::One => decode_tile::<_, FloatMeans<_>>(&mut decoder, codebooks, nearby, least, &mut columns),
-                Version::Two => decode_tile::<_, Means<_>>(&mut decoder, codebooks, nearby, least, &mut columns),
-            }
-            to_rows(&columns, lines, stride);
-            contexts::magnitudes(simd, lines, &mut sizes[within]);
-        }
-        decoder.finish()
-    }
-}
-
-/// Decodes the columns that have a codebook. The others are given.
-#[inline(always)]
-fn decode_tile<S: Simd, M: ContextModel<S>>(
-    decoder: &mut Decoder<S>,
-    codebooks: &[Option<&Codebook>],
-    nearby: &[Lanes],
-    least: Ints<S>,
-    columns: &mut [Lanes],
-) {
-    let simd = least.token();
-    let mut model = M::new(simd);
-    for ((codebook, column), nearby) in codebooks.iter().zip(columns).zip(nearby) {
-        let symbols = match codebook {
-            Some(codebook) => decoder.read(codebook, model.context(nearby).max(least).bitcast()),
-            None => (*column).simd_into(simd),
-        };
-        model.update(nearby, symbols);
-        *column = *symbols;
-    }
 }

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use crate::backend::CLUSTER;
 use crate::coding::layout::{Layout, WEIGHT_BITS};
 use crate::encode::analyse::scope::Scope;
-use crate::math::lanes::prefetch;
+use crate::math::intrinsics::prefetch;
 use crate::math::{lanes, spread};
 use crate::scene::by_channels;
 

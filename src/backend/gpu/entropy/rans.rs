@@ -89,7 +89,7 @@ pub fn encode(
     }
     let codebook = |matrix| groups.with_tables(matrix).map_or(NO_CODEBOOK, |group| (group * TOKENS * BINS) as u32);
     let codebooks = batch.table(&Vec::from_iter((0..matrices.count()).map(codebook)))?;
-    let ranges: Vec<_> = tables.chunks(CONTEXTS).flat_map(|tables| *Codebook::for_writing(tables).ranges()).collect();
+    let ranges: Vec<_> = tables.chunks(CONTEXTS).flat_map(|tables| *Codebook::new(tables).ranges()).collect();
     let ranges = batch.table(&ranges)?;
     let tiles = batch.table(&tiles)?;
     let coded: usize = spans.iter().map(|span| span.symbols(matrices)).sum();
