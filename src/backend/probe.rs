@@ -7,11 +7,10 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use crate::coding::column::{BINS, bin};
-use crate::coding::contexts::CONTEXTS;
+use crate::coding::column::{BINS, bin, token_of};
 use crate::coding::layout::{Block, Layout, Row};
 use crate::coding::survey::{self, Surveyed};
-use crate::coding::tables::{TOKENS, token, token_range};
+use crate::coding::tables::{token, token_range};
 use crate::math::kriging::NEIGHBOURS;
 use crate::math::lanes::{LANES, Lanes};
 use crate::math::{lanes, simd};
@@ -24,6 +23,9 @@ pub const GROUPS: usize = 4;
 pub const MEASURED: usize = 3;
 /// The bits of a correction's offsets, for an error just beyond the bound.
 pub const OFFSET_BITS: f64 = 3.3;
+
+/// A probe is counted in two tasks only if each gets this many tiles.
+const TILES_PER_TASK: usize = 16;
 
 pub struct Probe {
     /// One block, whose first level is the rim and the real block's first row.
@@ -100,25 +102,37 @@ impl Probe {
         let groups: Vec<usize> = totals.into_iter().map(group).collect();
 
         let surveyed = Surveyed { rows: &self.informed, symbols: &symbols, sizes: &sizes, components, stride };
+        // By token, group and context. Most probes have only small tokens, and a tiny one must not pay for the others.
         let count = |tiles: &[Range<usize>]| {
-            let mut counts = vec![[0.0f32; TOKENS * BINS]; GROUPS];
-            for (tile, columns) in tiles.iter().zip(survey::entries(&surveyed, tiles).chunks(components.max(1))) {
+            let entries = survey::entries(&surveyed, tiles);
+            let highest = entries.as_flattened().iter().fold(0, |highest, &entry| entry.max(highest));
+            let mut counts = vec![[[0.0f32; BINS]; GROUPS]; usize::from(token_of(highest)) + 1];
+            for (tile, columns) in tiles.iter().zip(entries.chunks(components.max(1))) {
                 for (lane, weight) in (0..LANES).zip(&self.weights[tile.clone()]) {
-                    columns.iter().zip(&groups).for_each(|(column, &group)| counts[group][bin(column[lane])] += weight);
+                    for (column, &group) in columns.iter().zip(&groups) {
+                        let bin = bin(column[lane]);
+                        counts[bin / BINS][group % GROUPS][bin % BINS] += weight;
+                    }
                 }
             }
             counts
         };
         let tiles = block.tiles(self.rim..self.weights.len());
-        let halves: Vec<_> = tiles.par_chunks(tiles.len().div_ceil(2)).map(count).collect();
-        let of_table = |table: usize| {
-            let count =
-                |token: usize| halves.iter().map(|half| half[table / CONTEXTS][token * BINS + table % CONTEXTS]).sum();
-            let counts: [f32; TOKENS] = lanes(count);
-            let raw = |token: usize| counts[token] * (token_range(token).1 + u32::from(token > 0)) as f32;
-            entropy(&counts) + f64::from((0..TOKENS).map(raw).sum::<f32>())
-        };
-        (0..GROUPS * CONTEXTS).map(of_table).sum()
+        let shares: Vec<_> = tiles.par_chunks(tiles.len().div_ceil(2).max(TILES_PER_TASK)).map(count).collect();
+
+        let mut bits = 0.0;
+        let mut totals = [[0.0f32; BINS]; GROUPS];
+        for token in 0..shares.iter().map(Vec::len).max().unwrap_or(0) {
+            let mut counts = [[0.0; BINS]; GROUPS];
+            for share in shares.iter().filter_map(|share| share.get(token)) {
+                counts = lanes(|group| lanes(|context| counts[group][context] + share[group][context]));
+            }
+            totals = lanes(|group| lanes(|context| totals[group][context] + counts[group][context]));
+            let raw_bits = token_range(token).1 + u32::from(token > 0);
+            bits += f64::from(raw_bits as f32 * counts.as_flattened().iter().sum::<f32>());
+            bits -= weighted_logarithms(counts.as_flattened());
+        }
+        bits + weighted_logarithms(totals.as_flattened())
     }
 
     /// What the real block's corrections would take. Each group of measured rows has its squared errors, by frame.
@@ -157,6 +171,10 @@ simd! {
 
 /// The bits that name each of these events.
 fn entropy(counts: &[f32]) -> f64 {
-    let total: f64 = counts.iter().map(|&count| f64::from(count)).sum();
-    counts.iter().filter(|&&count| count > 0.0).map(|&count| f64::from(count) * (total / f64::from(count)).log2()).sum()
+    weighted_logarithms(&[counts.iter().sum()]) - weighted_logarithms(counts)
+}
+
+/// The sum of each count times its logarithm to base 2.
+fn weighted_logarithms(counts: &[f32]) -> f64 {
+    counts.iter().filter(|&&count| count > 0.0).map(|&count| f64::from(count) * f64::from(count).log2()).sum()
 }

@@ -9,8 +9,8 @@ use fearless_simd::{mask16x16, u8x64, u16x16, u16x32};
 use super::contexts::IDLE;
 use super::tables::{PRECISION, TOKENS, Table};
 use crate::error::{Result, ensure};
-use crate::math::intrinsics::{look_up, looks_up_at_once};
-use crate::math::lanes::{Floats, Ints, LANES, Lanes, Words, log2};
+use crate::math::intrinsics::look_up;
+use crate::math::lanes::{Floats, Ints, LANES, Lanes, Words, log2, width_of};
 use crate::math::{lanes, simd};
 
 /// States stay in `FLOOR..FLOOR << 16`, and start and end at `FLOOR`.
@@ -102,6 +102,21 @@ impl Codebook {
     pub fn ranges(&self) -> &[u32; TOKENS * BINS] {
         &self.ranges
     }
+
+    #[inline(always)]
+    fn ranges_of<S: Simd>(&self, simd: S, entries: &Lanes<Entry>) -> Words<S> {
+        let bins = widen::<S>((*entries).simd_into(simd)) >> NEAR_BITS;
+        if width_of(simd) < LANES || bins.simd_ge((COMPARED * BINS) as u32).any_true() {
+            return lanes(|lane| self.ranges[bin(entries[lane])]).simd_into(simd);
+        }
+        // Small tokens are the usual ones, and theirs are found without leaving the registers.
+        let rows = self.ranges.as_chunks::<BINS>().0;
+        let mut found = look_up(&rows[0], bins);
+        for token in 1..COMPARED {
+            found = bins.simd_ge((token * BINS) as u32).select(look_up(&rows[token], bins), found);
+        }
+        found
+    }
 }
 
 /// The same for a decoder: what finds the token that owns a slot, in the way that suits the processor.
@@ -115,7 +130,7 @@ pub enum Finder {
 
 simd! {
     fn suits_keys(simd,) -> bool {
-        looks_up_at_once(simd)
+        width_of(simd) == LANES
     }
 }
 
@@ -249,7 +264,7 @@ impl<S: Simd> Encoder<S> {
     #[inline(always)]
     pub fn write(&mut self, codebook: &Codebook, entries: &Lanes<Entry>, symbols: impl FnOnce() -> Lanes) {
         let simd = self.states.token();
-        let [starts, slots, tokens] = unpack(lanes(|lane| codebook.ranges[bin(entries[lane])]).simd_into(simd));
+        let [starts, slots, tokens] = unpack(codebook.ranges_of(simd, entries));
         let bits = raw_bits(tokens);
         if tokens.simd_ge(u32::from(LONG)).any_true() {
             let raw = split(symbols().simd_into(simd)).1;

@@ -6,6 +6,7 @@ pub mod adaptive;
 pub mod basis;
 pub mod blend;
 pub mod bodies;
+pub mod canvas;
 pub mod cloth;
 pub mod column;
 pub mod contexts;

@@ -1,5 +1,6 @@
 //! Runs of frames in which a vertex takes a given value. Holds and escapes both become these.
 
+use super::canvas::Canvas;
 use super::holds::Hold;
 use crate::scene::{MAX_CHANNELS, by_channels};
 
@@ -40,18 +41,19 @@ impl Patches {
         (&self.runs[start as usize..end as usize], &self.values[start as usize..end as usize])
     }
 
-    /// Overwrites the values of some frames, which start at `[vertex, frame]`.
-    pub fn apply(&self, [vertex, frame]: [usize; 2], channels: usize, frames: &mut [&mut [f32]]) {
-        let count = (frames[0].len() / channels).min(self.starts.len().saturating_sub(vertex));
-        by_channels!(channels, C => {
-            for place in 0..count {
-                let (runs, values) = self.of(vertex + place);
-                let past = runs.partition_point(|run| usize::from(run.last) < frame);
-                for (run, value) in runs[past..].iter().zip(&values[past..]) {
-                    let end = frames.len().min(usize::from(run.last) + 1 - frame);
-                    let Some(own) = frames.get_mut(usize::from(run.first).saturating_sub(frame)..end) else { break };
-                    own.iter_mut().for_each(|values| values[place * C..][..C].copy_from_slice(&value[..C]));
+    /// Overwrites those of their samples that lie on a canvas.
+    pub fn apply(&self, canvas: &mut Canvas) {
+        let frames = canvas.frames();
+        let mut next = self.starts.get(canvas.places.start).map_or(self.runs.len(), |&start| start as usize);
+        by_channels!(canvas.channels, C => {
+            while let Some(run) = self.runs.get(next).filter(|run| (run.vertex as usize) < canvas.places.end) {
+                let (runs, values) = self.of(run.vertex as usize);
+                let past = runs.partition_point(|run| usize::from(run.last) < frames.start);
+                let later = runs[past..].iter().zip(&values[past..]);
+                for (run, value) in later.take_while(|(run, _)| usize::from(run.first) < frames.end) {
+                    canvas.hold::<C>(run.vertex as usize, run.first.into()..usize::from(run.last) + 1, value);
                 }
+                next += runs.len();
             }
         });
     }

@@ -10,7 +10,7 @@ use super::layout::{Layout, Row, WEIGHT_BITS};
 use super::learn::{FREE, Input, Learner, Rows};
 use super::samples::stride;
 use crate::math::kriging::NEIGHBOURS;
-use crate::math::lanes::{LANES, Lanes, load_register, store_register, to_columns, to_rows, width};
+use crate::math::lanes::{Ints, LANES, Lanes, load_register, store_register, to_columns, to_rows, width};
 use crate::math::{lanes, simd};
 
 /// The full step, in coefficient units.
@@ -177,24 +177,28 @@ impl Level<'_> {
         let Predictor { learned, components, rules, .. } = self.predictor;
         // The sum is taken about the nearest neighbour, so that it stays within 32 bits.
         weights[0] = weights[1..].iter().fold(0i32, |sum, &weight| sum.wrapping_sub(weight));
-        let length = components.next_multiple_of(LANES);
-        let lines: [&[i32]; NEIGHBOURS] =
-            lanes(|i| &self.earlier[row.neighbours[i] as usize * self.stride..][..length]);
-        let rules: &[i32] = bytemuck::cast_slice(rules);
+        let strips = components.div_ceil(LANES);
+        let earlier = self.earlier.as_chunks::<LANES>().0;
+        let starts: [usize; NEIGHBOURS] = lanes(|i| row.neighbours[i] as usize * (self.stride / LANES));
+        let values = &mut values.as_chunks_mut::<LANES>().0[..strips];
+        let rules = &bytemuck::cast_slice::<_, Lanes>(rules)[..strips];
         let influence = Rows::<S>::splat(simd, row.influence);
-        for register in learned.next_multiple_of(LANES) / width::<S>()..length / width::<S>() {
-            let mut sum = Rows::<S>::splat(simd, 1 << WEIGHT_BITS >> 1);
+        for strip in learned.div_ceil(LANES)..strips {
+            let mut sum = Ints::splat(simd, 1 << WEIGHT_BITS >> 1);
             for i in 0..NEIGHBOURS {
-                sum += load_register(simd, lines[i], register) * weights[i];
+                sum += Ints::simd_from(simd, earlier[starts[i] + strip]) * weights[i];
             }
-            let predicted = load_register(simd, lines[0], register) + (sum >> WEIGHT_BITS);
-            let numbers = Rows::<S>::from_fn(simd, |lane| lane as i32) + (register * width::<S>()) as i32;
-            let about = [load_register(simd, rules, register), numbers];
-            let given = load_register(simd, values, register);
-            let (found, coefficients) = self.settle::<S, QUANTISES>(given, predicted, influence, about);
-            store_register::<S>(coefficients, values, register);
-            if QUANTISES {
-                store_register::<S>(found, symbols, register);
+            let predicted = *(Ints::simd_from(simd, earlier[starts[0] + strip]) + (sum >> WEIGHT_BITS));
+            let numbers = *(Ints::from_fn(simd, |lane| lane as i32) + (strip * LANES) as i32);
+            for register in 0..LANES / width::<S>() {
+                let part = |all: &Lanes| load_register(simd, all, register);
+                let about = [part(&rules[strip]), part(&numbers)];
+                let (found, coefficients) =
+                    self.settle::<S, QUANTISES>(part(&values[strip]), part(&predicted), influence, about);
+                store_register::<S>(coefficients, &mut values[strip], register);
+                if QUANTISES {
+                    store_register::<S>(found, &mut symbols.as_chunks_mut::<LANES>().0[strip], register);
+                }
             }
         }
     }

@@ -7,6 +7,7 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 use rayon::prelude::*;
 
+use super::canvas::Canvas;
 use super::cloth::Strip;
 use super::grid::Grid;
 use super::groups::Group;
@@ -19,10 +20,16 @@ use super::samples::{PART, Plane, Samples, Shape};
 use crate::math::intrinsics::prefetch;
 use crate::math::lanes::{Ints, LANES, Lanes, to_columns, transpose};
 use crate::math::{lanes, simd};
-use crate::scene::{MAX_CHANNELS, by_channels};
+use crate::scene::MAX_CHANNELS;
 
 /// The most planes in a strip.
 const PLANES: usize = STRIP * MAX_CHANNELS;
+/// The strips of a part that are made at a time. Their planes stay in the fastest cache.
+const PAINTED_STRIPS: usize = 4;
+/// The most words of the next group that are fetched ahead. The processor follows a longer run by itself.
+const WORDS_AHEAD: usize = 64;
+/// All places of any part.
+const ALL: Range<usize> = 0..usize::MAX;
 
 /// How a block's or a body's rows become trajectories.
 pub enum Source {
@@ -113,30 +120,42 @@ impl Motion {
         });
     }
 
-    /// Some frames, from a multiple of [`STRIP`].
+    /// Fills a canvas whose frames start at a multiple of [`STRIP`]: on this thread, and with no allocation.
     ///
-    /// `correct` gets each part's first vertex, and its values on the grid by frame and channel.
-    pub fn samples<T: Send>(
-        &self,
-        layout: &Layout,
-        range: Range<usize>,
-        correct: impl Fn(usize, &mut [Plane]) -> T + Sync,
-    ) -> (Samples, Vec<T>) {
-        let (mut samples, channels) = (Samples::zeroed(self.shape, range.clone()), self.shape.channels);
-        let length = range.len().next_multiple_of(STRIP) * channels;
-        let room = || (vec![[0; PART]; length], vec![[0; LANES]; length]);
-        let parts = samples.parts(PART).into_par_iter().enumerate();
-        let parts = parts.map_init(room, |(planes, made), (part, mut frames)| {
-            render(self, layout, part, range.start, planes, made);
-            let found = correct(part * PART, &mut planes[..range.len() * channels]);
-            to_floats(planes, self.grid.unit(), channels, &mut frames);
-            found
-        });
-        let found = parts.collect();
-        (samples, found)
+    /// `correct` gets each part's values on the grid by frame and channel, and the `[vertex, frame]` that they start at.
+    pub fn paint(&self, layout: &Layout, canvas: &mut Canvas, correct: impl Fn([usize; 2], &mut [Plane])) {
+        match canvas.frames().len() {
+            _ if canvas.places.is_empty() => {}
+            ..=STRIP => self.paint_by::<PLANES>(layout, canvas, correct),
+            _ => self.paint_by::<{ PAINTED_STRIPS * PLANES }>(layout, canvas, correct),
+        }
     }
 
-    /// Shows `visit` all frames of each part, as [`samples`](Self::samples) does, but keeps only some runs of frames.
+    /// The same with room for so many planes.
+    fn paint_by<const ROOM: usize>(
+        &self,
+        layout: &Layout,
+        canvas: &mut Canvas,
+        correct: impl Fn([usize; 2], &mut [Plane]),
+    ) {
+        let channels = self.shape.channels;
+        let frames = canvas.frames();
+        let places = canvas.places.clone();
+        let mut planes = [[0; PART]; ROOM];
+        let mut made = [[0; LANES]; ROOM];
+        for part in places.start / PART..places.end.div_ceil(PART) {
+            for first in frames.clone().step_by(ROOM / MAX_CHANNELS) {
+                let count = (ROOM / MAX_CHANNELS).min(frames.end - first);
+                let length = count.next_multiple_of(STRIP) * channels;
+                render(self, layout, part, places.clone(), first, &mut planes[..length], &mut made[..length]);
+                let planes = &mut planes[..count * channels];
+                correct([part * PART, first], planes);
+                canvas.write_part([part * PART, first], planes, self.grid.unit());
+            }
+        }
+    }
+
+    /// Shows `visit` each part's first vertex and its planes in all frames, on all threads. Keeps some runs of frames.
     pub fn scan<T: Send>(
         &self,
         layout: &Layout,
@@ -153,28 +172,20 @@ impl Motion {
         let length = frames.next_multiple_of(STRIP) * channels;
         let room = || (vec![[0; PART]; length], vec![[0; LANES]; length]);
         let parts = outputs.into_par_iter().enumerate().map_init(room, |(planes, made), (part, mut runs)| {
-            render(self, layout, part, 0, planes, made);
+            render(self, layout, part, ALL, 0, planes, made);
             let found = visit(part * PART, &mut planes[..frames * channels]);
             for (out, run) in runs.iter_mut().zip(kept) {
-                to_floats(&planes[run.start * channels..], self.grid.unit(), channels, out);
+                let start = [part * PART, run.start];
+                Canvas::new(out, start, channels, None).write_part(
+                    start,
+                    &planes[run.start * channels..],
+                    self.grid.unit(),
+                );
             }
             found
         });
         let found = parts.collect();
         (samples, found)
-    }
-
-    /// One strip, on this thread and with no allocation.
-    pub fn strip(&self, layout: &Layout, first: usize, correct: impl Fn(usize, &mut [Plane]), out: &mut [&mut [f32]]) {
-        let (channels, mut planes, mut made) = (self.shape.channels, [[0; PART]; PLANES], [[0; LANES]; PLANES]);
-        let planes = &mut planes[..STRIP * channels];
-        for part in 0..layout.parts.len() {
-            render(self, layout, part, first, planes, &mut made[..STRIP * channels]);
-            correct(part * PART, planes);
-            let mut frames: [&mut [f32]; STRIP] = Default::default();
-            frames.iter_mut().zip(&mut *out).for_each(|(rest, frame)| *rest = &mut frame[part * PART * channels..]);
-            to_floats(planes, self.grid.unit(), channels, &mut frames);
-        }
     }
 
     /// The first sample of each hold of one part. `correct` gets the vertex and the frame that its planes start at.
@@ -184,7 +195,7 @@ impl Motion {
         holds.iter().enumerate().for_each(|(number, hold)| strips[usize::from(hold.first) / STRIP].push(number));
         let (planes, mut firsts) = (&mut planes[..STRIP * channels], vec![Sample::default(); holds.len()]);
         for (strip, numbers) in strips.into_iter().enumerate().filter(|(_, numbers)| !numbers.is_empty()) {
-            render(self, layout, part, strip * STRIP, planes, &mut made[..STRIP * channels]);
+            render(self, layout, part, ALL, strip * STRIP, planes, &mut made[..STRIP * channels]);
             correct([part * PART, strip * STRIP], planes);
             for number in numbers {
                 let Hold { vertex, first, .. } = holds[number];
@@ -248,19 +259,46 @@ simd! {
 }
 
 simd! {
-    /// Fills the planes from the `first` frame on. `made` is room for one group, and as long as they are.
+    /// Fills the planes from the `first` frame on, for at least the `wanted` vertices.
+    ///
+    /// `made` is room for one group, and as long as they are.
     fn render(
-        simd, motion: &Motion, layout: &Layout, part: usize, first: usize, planes: &mut [Plane], made: &mut [Lanes],
+        simd,
+        motion: &Motion,
+        layout: &Layout,
+        part: usize,
+        wanted: Range<usize>,
+        first: usize,
+        planes: &mut [Plane],
+        made: &mut [Lanes],
     ) {
-        let (mut words, channels) = (&motion.words[part][..], motion.shape.channels);
+        let channels = motion.shape.channels;
+        let start = first * channels;
+        let mut words = &motion.words[part][..];
         for group in &layout.parts[part] {
-            let own = words.split_off(..motion.sources[group.source].words()).unwrap_or_default();
-            let values = match &motion.sources[group.source] {
-                Source::Given(0) => continue,
-                Source::Given(_) => &own[first * channels..],
-                Source::Model(model) => model.evaluate(simd, own, first * channels, made),
+            let source = &motion.sources[group.source];
+            let own = words.split_off(..source.words()).unwrap_or_default();
+            let vertex = |lane: usize| part * PART + group.place(lane);
+            if vertex(LANES - 1) < wanted.start || vertex(0) >= wanted.end {
+                continue;
+            }
+            // The next group mostly has the same source. Its words are far from the cache, and are needed all at once.
+            let next = if words.is_empty() { motion.words.get(part + 1).map_or(words, Vec::as_slice) } else { words };
+            let fetch = |start: usize, count: usize| {
+                prefetch(next.get(start..next.len().min(start + count.min(WORDS_AHEAD))).unwrap_or_default());
             };
-            let shares = lanes(|lane| layout.mixes[part * PART + group.place(lane)].share);
+            let values = match source {
+                Source::Given(0) => continue,
+                Source::Given(_) => {
+                    fetch(start, planes.len());
+                    &own[start..]
+                }
+                Source::Model(model) => {
+                    fetch(0, own.len());
+                    model.evaluate(simd, own, start, made)
+                }
+            };
+            let shares = if group.is_guest { lanes(|lane| layout.mixes[vertex(lane)].share) } else { [0; LANES] };
             store(group, values, Ints::simd_from(simd, shares), planes);
         }
     }
@@ -287,17 +325,5 @@ fn store<S: Simd>(group: &Group, values: &[Lanes], shares: Ints<S>, planes: &mut
         }
         // Spare lanes repeat the last.
         (0..LANES).for_each(|lane| plane[places[lane]] = values[lane]);
-    }
-}
-
-simd! {
-    fn to_floats(planes: &[Plane], unit: f32, channels: usize, frames: &mut [&mut [f32]]) {
-        by_channels!(channels, C => {
-            for (frame, planes) in frames.iter_mut().zip(planes.as_chunks::<C>().0) {
-                for (place, sample) in (0..PART).zip(frame.as_chunks_mut::<C>().0) {
-                    *sample = lanes(|channel| planes[channel][place] as f32 * unit);
-                }
-            }
-        });
     }
 }

@@ -63,14 +63,15 @@ impl Samples {
         Self { range, channels: shape.channels, frames }
     }
 
-    /// Makes them the strip from the `first` frame, in the same memory if that fits, and gives its values.
-    pub fn reuse(&mut self, shape: Shape, first: usize) -> [&mut [f32]; STRIP] {
+    /// Makes room for other frames, in the memory of those that no one else holds. Their values mean nothing.
+    pub fn reuse(&mut self, shape: Shape, range: Range<usize>) {
         let values = shape.vertices * shape.channels;
-        self.frames.retain(|frame| frame.len() == values);
-        self.frames.resize_with(STRIP.min(shape.frames), || std::iter::repeat_n(0.0, values).collect());
-        (self.range, self.channels) = (first..shape.frames.min(first + STRIP), shape.channels);
-        let mut frames = self.frames_mut();
-        std::array::from_fn(|_| frames.next().unwrap_or_default().1)
+        self.frames.retain_mut(|frame| frame.len() == values && Arc::get_mut(frame).is_some());
+        // A short run at a segment's end leaves room for a strip, so that playback allocates nothing.
+        let count = range.len().max(STRIP.min(shape.frames));
+        self.frames.resize_with(count, || std::iter::repeat_n(0.0, values).collect());
+        self.range = range;
+        self.channels = shape.channels;
     }
 
     pub fn get(&self, vertex: usize, frame: usize) -> &[f32] {

@@ -1,10 +1,9 @@
 //! A segment's chunk: its sections, and the order in which they turn into samples.
 
-use std::ops::Range;
-
 use rayon::prelude::*;
 
 use super::basis::{self, Basis, Outlines};
+use super::canvas::Canvas;
 use super::cloth::packed::Packed;
 use super::cloth::{self, ClosedLoop, Cloth, Strip};
 use super::corrections::{self, Corrections};
@@ -15,7 +14,7 @@ use super::layout::Layout;
 use super::patches::Patches;
 use super::pose::Pose;
 use super::reconstruct::{Motion, Source};
-use super::samples::{PART, Plane, Samples, Shape};
+use super::samples::{Plane, Samples, Shape};
 use super::symbols::{BlockBuffer, Coded, Matrices};
 use super::{Version, bodies, predict, pulls, v1, welds};
 use crate::error::{Context, Result, ensure};
@@ -225,17 +224,23 @@ impl Overrides {
     }
 
     pub fn apply(&self, samples: &mut Samples) {
-        let (first, channels) = (samples.range.start, samples.channels);
-        if !self.holds.is_empty() {
-            let parts = samples.parts(PART).into_par_iter().enumerate();
-            parts.for_each(|(part, mut frames)| self.holds.apply([part * PART, first], channels, &mut frames));
-        }
-        self.apply_after_holds(first, channels, &mut Vec::from_iter(samples.frames_mut().map(|(_, frame)| frame)));
+        let start = [0, samples.range.start];
+        let channels = samples.channels;
+        let mut frames = Vec::from_iter(samples.frames_mut().map(|(_, frame)| frame));
+        let mut canvas = Canvas::new(&mut frames, start, channels, None);
+        self.holds.apply(&mut canvas);
+        self.apply_after_holds(&mut canvas);
     }
 
-    fn apply_after_holds(&self, first: usize, channels: usize, frames: &mut [&mut [f32]]) {
-        frames.iter_mut().for_each(|frame| welds::apply(&self.twins, channels, frame));
-        self.escapes.apply([0, first], channels, frames);
+    /// Whether there is anything to apply after the holds.
+    pub fn has_more_than_holds(&self) -> bool {
+        !self.twins.is_empty() || !self.escapes.is_empty()
+    }
+
+    /// The canvas must have all vertices, since a weld may lie anywhere.
+    pub fn apply_after_holds(&self, canvas: &mut Canvas) {
+        canvas.copy_places(&self.twins);
+        self.escapes.apply(canvas);
     }
 }
 
@@ -306,21 +311,10 @@ impl Segment {
         corrections::apply(own, frame, shape.channels, grid.quantum, planes);
     }
 
-    /// Some whole strips of frames, on all threads.
-    pub fn samples(&self, layout: &Layout, range: Range<usize>) -> Samples {
-        let first = range.start;
-        let (mut samples, _) =
-            self.motion.samples(layout, range, |vertex, planes| self.correct([vertex, first], planes));
-        self.overrides.apply(&mut samples);
-        samples
-    }
-
-    /// Fills the `frames` of the strip that starts at `first`: on this thread, and with no allocation.
-    pub fn strip(&self, layout: &Layout, first: usize, frames: &mut [&mut [f32]]) {
-        let channels = self.motion.shape.channels;
-        self.motion.strip(layout, first, |vertex, planes| self.correct([vertex, first], planes), frames);
-        self.overrides.holds.apply([0, first], channels, frames);
-        self.overrides.apply_after_holds(first, channels, frames);
+    /// Fills a canvas as far as the holds. See [`Motion::paint`], and [`Overrides::apply_after_holds`] for the rest.
+    pub fn paint(&self, layout: &Layout, canvas: &mut Canvas) {
+        self.motion.paint(layout, canvas, |start, planes| self.correct(start, planes));
+        self.overrides.holds.apply(canvas);
     }
 
     /// The memory that it holds.

@@ -56,8 +56,8 @@ impl Survey {
             let codebook = |matrix| groups.with_tables(matrix).map(|group| &codebooks[group]);
             let codebooks: Vec<_> = block.matrices.clone().map(codebook).collect();
             let symbols = &symbols[block.offset..];
-            let code = |(run, columns): &Columns| encode_run(run, columns, &codebooks, symbols, matrices.stride());
-            runs.par_iter().map(code).collect::<Vec<_>>()
+            let code = |runs: &[Columns]| encode_runs(runs, &codebooks, symbols, matrices.stride());
+            runs.par_chunks(2).flat_map_iter(code).collect::<Vec<_>>()
         };
         let blocks = matrices.blocks().par_iter().zip(&self.runs);
         blocks.filter(|(block, _)| groups.has_codes(block)).flat_map_iter(of_block).collect()
@@ -65,24 +65,29 @@ impl Survey {
 }
 
 simd! {
-    fn encode_run(
-        simd,
-        run: &Run,
-        columns: &[Lanes<Entry>],
-        codebooks: &[Option<&Codebook>],
-        symbols: &[i32],
-        stride: usize,
-    ) -> Vec<u8> {
-        let mut encoder = Encoder::new(simd);
-        for (tile, columns) in run.tiles.iter().zip(columns.chunks(codebooks.len())).rev() {
-            for (component, (codebook, column)) in codebooks.iter().zip(columns).enumerate().rev() {
-                let symbol = |lane: usize| symbols[(tile.start + lane).min(tile.end - 1) * stride + component];
-                if let Some(codebook) = codebook {
-                    encoder.write(codebook, column, || lanes(symbol));
+    /// The codes of one or two runs. A column must wait for the last, so two runs take their steps in turn.
+    fn encode_runs(
+        simd, runs: &[Columns], codebooks: &[Option<&Codebook>], symbols: &[i32], stride: usize,
+    ) -> Vec<Vec<u8>> {
+        let components = codebooks.len();
+        let mut encoders = [Encoder::new(simd), Encoder::new(simd)];
+        let most_tiles = runs.iter().map(|(run, _)| run.tiles.len()).max().unwrap_or(0);
+        for number in (0..most_tiles).rev() {
+            let tiles: [_; 2] = lanes(|which| {
+                let (run, columns) = runs.get(which)?;
+                let rows = run.tiles.get(number)?;
+                Some((rows, &columns[number * components..][..components]))
+            });
+            for component in (0..components).rev() {
+                let Some(codebook) = codebooks[component] else { continue };
+                for which in 0..2 {
+                    let Some((rows, columns)) = tiles[which] else { continue };
+                    let symbol = |lane: usize| symbols[(rows.start + lane).min(rows.end - 1) * stride + component];
+                    encoders[which].write(codebook, &columns[component], || lanes(symbol));
                 }
             }
         }
-        encoder.finish()
+        encoders.into_iter().take(runs.len()).map(Encoder::finish).collect()
     }
 }
 

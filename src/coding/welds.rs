@@ -2,7 +2,6 @@
 
 use crate::error::{Result, ensure};
 use crate::format::bytes::{Put, Reader};
-use crate::scene::by_channels;
 
 /// Writes where `welds` differs from what the reader expects.
 pub fn write(welds: &[u32], expected: impl Fn(usize) -> u32, out: &mut Vec<u8>) {
@@ -32,12 +31,4 @@ pub fn read(reader: &mut Reader, mut welds: Vec<u32>) -> Result<Vec<u32>> {
 /// Each vertex that is welded to another, with that one.
 pub fn twins(welds: &[u32]) -> Vec<[u32; 2]> {
     (0..).zip(welds).map(|(vertex, &weld)| [vertex, weld]).filter(|[vertex, weld]| vertex != weld).collect()
-}
-
-/// Gives each twin the samples of its weld.
-pub fn apply(twins: &[[u32; 2]], channels: usize, frame: &mut [f32]) {
-    by_channels!(channels, C => {
-        let frame = frame.as_chunks_mut::<C>().0;
-        twins.iter().for_each(|&[twin, weld]| frame[twin as usize] = frame[weld as usize]);
-    });
 }

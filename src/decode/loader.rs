@@ -11,10 +11,9 @@ use super::latest::Latest;
 use super::memory::{self, Lean};
 use super::resident::{Content, Resident, Submesh};
 use crate::coding::layout::Layout;
-use crate::coding::model::STRIP;
 use crate::coding::pose::Pose;
 use crate::coding::regions::Regions;
-use crate::coding::samples::{Samples, Shape};
+use crate::coding::samples::Shape;
 use crate::coding::segment::{Segment, TakesCloth};
 use crate::coding::submeshes::Submeshes;
 use crate::coding::{faces, lossless};
@@ -23,9 +22,6 @@ use crate::format::container::{ChunkId, Tag};
 use crate::format::limits;
 use crate::format::track::{SegmentEntry, SubmeshEntry};
 use crate::scene::Topology;
-
-/// A whole submesh is rendered so many frames at a time, which keeps each thread's planes small.
-const RENDERED_AT_ONCE: usize = 8 * STRIP;
 
 /// Reads the segments of one property, on any thread.
 pub struct Loader {
@@ -201,18 +197,8 @@ impl Job<'_> {
         let takes_cloth = if is_lean { None } else { takes_cloth };
         let segment = rayon::scope(|_| Segment::read(&payload, shape, &pose, &layout, takes_cloth))?;
         drop(payload);
-        if is_lean && segment.bytes() as u64 > memory::held_bytes(shape.values() as u64) {
-            let samples = render(&segment, &layout, shape);
-            return Ok(Submesh { shape, content: Content::Rendered(Some(layout), samples) });
-        }
-        Ok(Submesh { shape, content: Content::Coded(layout, Box::new(segment)) })
+        let is_too_large = is_lean && segment.bytes() as u64 > memory::held_bytes(shape.values() as u64);
+        let submesh = Submesh { shape, content: Content::Coded(layout, Box::new(segment)) };
+        Ok(if is_too_large { submesh.rendered() } else { submesh })
     }
-}
-
-fn render(segment: &Segment, layout: &Layout, shape: Shape) -> Samples {
-    let mut frames = Vec::with_capacity(shape.frames);
-    for first in (0..shape.frames).step_by(RENDERED_AT_ONCE) {
-        frames.extend(segment.samples(layout, first..shape.frames.min(first + RENDERED_AT_ONCE)).frames);
-    }
-    Samples { range: 0..shape.frames, channels: shape.channels, frames }
 }

@@ -5,14 +5,16 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use crate::coding::canvas::Canvas;
 use crate::coding::layout::Layout;
 use crate::coding::model::STRIP;
-use crate::coding::samples::{Samples, Shape};
-use crate::coding::segment::Segment;
+use crate::coding::samples::{PART, Samples, Shape};
+use crate::coding::segment::{Overrides, Segment};
 use crate::coding::submeshes::Submeshes;
 
-/// Frames that are merged at once. Only these are in memory twice, by submesh and whole.
-const MERGED_AT_ONCE: usize = 4;
+/// Each thread gets about this many tasks, none with fewer parts than this.
+const TASKS_PER_THREAD: usize = 4;
+const PARTS_PER_TASK: usize = 2;
 
 /// A segment from which any frame follows without the file.
 pub struct Resident {
@@ -42,40 +44,67 @@ impl Resident {
         }
     }
 
-    /// Some frames from a multiple of [`STRIP`], on all threads.
-    pub fn samples(&self, range: Range<usize>) -> Samples {
-        let Some(partition) = &self.partition else { return self.submeshes[0].samples(range) };
-        let channels = self.shape.channels;
-        let parts: Vec<_> = self.submeshes.par_iter().map(|submesh| submesh.samples(range.clone())).collect();
-        let mut by_frame = vec![Vec::new(); range.len()];
-        for part in parts {
-            by_frame.iter_mut().zip(part.frames).for_each(|(frame, values)| frame.push(values));
+    /// Makes `samples` some frames from a multiple of [`STRIP`], on all threads.
+    pub fn make(&self, range: Range<usize>, samples: &mut Samples) {
+        let first = range.start;
+        samples.reuse(self.shape, range);
+        let tasks = TASKS_PER_THREAD * rayon::current_num_threads();
+        let vertices = self.shape.vertices.div_ceil(tasks * PART).max(PARTS_PER_TASK) * PART;
+        let parts = samples.parts(vertices).into_par_iter().enumerate();
+        parts.for_each(|(task, mut frames)| self.paint([task * vertices, first], &mut frames));
+
+        if self.overrides().any(|(_, overrides)| overrides.has_more_than_holds()) {
+            let mut frames = Vec::from_iter(samples.frames_mut().map(|(_, frame)| frame));
+            let strips = frames.par_chunks_mut(STRIP).enumerate();
+            strips.for_each(|(strip, frames)| self.finish(first + strip * STRIP, frames));
         }
-        let mut frames = Vec::with_capacity(range.len());
-        for wave in by_frame.chunks_mut(MERGED_AT_ONCE) {
-            frames.par_extend(wave.par_iter_mut().map(|parts| partition.merge(&std::mem::take(parts), channels)));
-        }
-        Samples { range, channels, frames }
     }
 
     /// Makes `samples` the strip that has a frame: on this thread, and in their own memory if it fits.
-    ///
-    /// `scratch` takes each submesh's strip in turn. It grows only for a new segment.
-    pub fn strip(&self, frame: usize, samples: &mut Samples, scratch: &mut Vec<f32>) {
-        let channels = self.shape.channels;
+    pub fn make_strip(&self, frame: usize, samples: &mut Samples) {
         let first = frame / STRIP * STRIP;
         let count = STRIP.min(self.shape.frames - first);
-        let frames = &mut samples.reuse(self.shape, first)[..count];
-        let Some(partition) = &self.partition else { return self.submeshes[0].strip(first, frames) };
-        scratch.resize(STRIP * partition.largest() * channels, 0.0);
+        samples.reuse(self.shape, first..first + count);
+        let mut made = samples.frames_mut();
+        let mut frames: [&mut [f32]; STRIP] = std::array::from_fn(|_| made.next().unwrap_or_default().1);
+        self.paint([0, first], &mut frames[..count]);
+        self.finish(first, &mut frames[..count]);
+    }
+
+    /// Fills the values of some vertices and frames, which start at `[vertex, frame]`, as far as the holds.
+    fn paint(&self, start: [usize; 2], frames: &mut [&mut [f32]]) {
         for (number, submesh) in self.submeshes.iter().enumerate() {
-            let mut rooms = scratch.chunks_exact_mut(submesh.shape.vertices * channels);
-            let mut own: [&mut [f32]; STRIP] = std::array::from_fn(|_| rooms.next().unwrap_or_default());
-            submesh.strip(first, &mut own[..count]);
-            for (frame, values) in frames.iter_mut().zip(own) {
-                partition.scatter(number, values, channels, frame);
+            let canvas = &mut Canvas::new(frames, start, self.shape.channels, self.members(number));
+            match &submesh.content {
+                Content::Coded(layout, segment) => segment.paint(layout, canvas),
+                Content::Rendered(_, all) => canvas.copy_from(all),
             }
         }
+    }
+
+    /// Applies the welds and the escapes to whole frames.
+    fn finish(&self, first: usize, frames: &mut [&mut [f32]]) {
+        for (number, overrides) in self.overrides() {
+            overrides.apply_after_holds(&mut Canvas::new(
+                frames,
+                [0, first],
+                self.shape.channels,
+                self.members(number),
+            ));
+        }
+    }
+
+    /// Those of each submesh that has yet to apply them, with its number.
+    fn overrides(&self) -> impl Iterator<Item = (usize, &Overrides)> {
+        self.submeshes.iter().enumerate().filter_map(|(number, submesh)| match &submesh.content {
+            Content::Coded(_, segment) => Some((number, &segment.overrides)),
+            Content::Rendered(..) => None,
+        })
+    }
+
+    /// A submesh's vertices, unless it is the whole mesh.
+    fn members(&self, submesh: usize) -> Option<&[u32]> {
+        self.partition.as_ref().map(|partition| partition.vertices(submesh))
     }
 
     /// Each vertex's region, or the number of regions plus its body. A lossless submesh counts as one region.
@@ -98,7 +127,7 @@ impl Resident {
 
     /// The mesh's number for a vertex of a submesh.
     pub fn vertex(&self, submesh: usize, place: usize) -> usize {
-        self.partition.as_ref().map_or(place, |partition| partition.vertices(submesh)[place] as usize)
+        self.members(submesh).map_or(place, |members| members[place] as usize)
     }
 }
 
@@ -114,21 +143,13 @@ impl Submesh {
         self.layout().map_or(1, |layout| layout.blocks.len() as u32)
     }
 
-    fn samples(&self, range: Range<usize>) -> Samples {
-        match &self.content {
-            Content::Coded(layout, segment) => segment.samples(layout, range),
-            Content::Rendered(_, all) => {
-                Samples { frames: all.frames[range.clone()].to_vec(), range, channels: all.channels }
-            }
-        }
-    }
-
-    fn strip(&self, first: usize, frames: &mut [&mut [f32]]) {
-        match &self.content {
-            Content::Coded(layout, segment) => segment.strip(layout, first, frames),
-            Content::Rendered(_, all) => {
-                frames.iter_mut().zip(&all.frames[first..]).for_each(|(frame, values)| frame.copy_from_slice(values));
-            }
-        }
+    /// The same with all its frames in the place of its coefficients.
+    pub fn rendered(self) -> Self {
+        let shape = self.shape;
+        let Content::Coded(layout, _) = &self.content else { return self };
+        let layout = Arc::clone(layout);
+        let mut samples = Samples::default();
+        Resident { shape, partition: None, submeshes: vec![self] }.make(0..shape.frames, &mut samples);
+        Self { shape, content: Content::Rendered(Some(layout), samples) }
     }
 }

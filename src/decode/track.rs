@@ -26,7 +26,7 @@ const BATCH_FRAMES: usize = 4 * STRIP;
 /// How frames are made.
 #[derive(Clone, Copy)]
 enum Pace {
-    /// Many at once, on all threads, in new memory that callers may keep.
+    /// Many at once, on all threads, in memory that callers may keep.
     Bulk,
     /// A strip at a time, on this thread, in the same memory.
     Steady,
@@ -39,8 +39,6 @@ pub struct TrackDecoder {
     only: Option<(usize, Arc<Resident>)>,
     /// With its segment's number. One is for even segments and one for odd, since a cut needs one of each.
     batches: [(usize, Samples); 2],
-    /// One submesh's strip, on its way into a batch.
-    scratch: Vec<f32>,
 }
 
 /// The batch that has a frame.
@@ -56,7 +54,6 @@ impl TrackDecoder {
             shelf: Shelf::default(),
             only: None,
             batches: Default::default(),
-            scratch: Vec::new(),
         }
     }
 
@@ -81,7 +78,9 @@ impl TrackDecoder {
                 true => frames.saturating_sub(OVERLAP + 1) / STRIP * STRIP..frames,
                 false => 0..frames.min((OVERLAP + 1).next_multiple_of(STRIP)),
             };
-            self.batches[held % 2] = (held, resident.samples(edge));
+            let (number, samples) = &mut self.batches[held % 2];
+            resident.make(edge, samples);
+            *number = held;
         }
         let resident = Arc::new(self.loader.load(chunks, &segments[number])?);
         self.only = Some((number, Arc::clone(&resident)));
@@ -148,12 +147,8 @@ impl TrackDecoder {
             }
             let (number, samples) = &mut self.batches[spot.segment % 2];
             match pace {
-                Pace::Steady => resident.strip(spot.frame, samples, &mut self.scratch),
-                Pace::Bulk => {
-                    // The old batch goes first, so that the new one can have its memory.
-                    drop(std::mem::take(samples));
-                    *samples = resident.samples(batch(resident.shape, spot.frame));
-                }
+                Pace::Steady => resident.make_strip(spot.frame, samples),
+                Pace::Bulk => resident.make(batch(resident.shape, spot.frame), samples),
             }
             *number = spot.segment;
         }

@@ -84,13 +84,7 @@ pub fn join_products<S: Simd>(even: S::i64s, odd: S::i64s, bits: u32) -> Registe
     (even.bitcast::<S::u64s>() >> bits & LOW | odd.bitcast::<S::u64s>() << (32 - bits) & !LOW).bitcast()
 }
 
-/// Whether [`look_up`] is one instruction.
-#[inline(always)]
-pub fn looks_up_at_once<S: Simd>(_: S) -> bool {
-    Register::<S>::LEN == LANES
-}
-
-/// Each lane's entry of a table.
+/// Each lane's entry of a table. That is one instruction where a register has all [`LANES`], and slow elsewhere.
 #[inline(always)]
 pub fn look_up<S: Simd>(table: &[u32; 2 * LANES], places: Words<S>) -> Words<S> {
     let simd = places.token();

@@ -25,6 +25,12 @@ pub const fn width<S: Simd>() -> usize {
     Register::<S>::LEN
 }
 
+/// The same, given the instruction set's token.
+#[inline(always)]
+pub fn width_of<S: Simd>(_: S) -> usize {
+    width::<S>()
+}
+
 /// The register of some values that has this number.
 #[inline(always)]
 pub fn load_register<S: Simd>(simd: S, values: &[i32], number: usize) -> Register<S> {

@@ -77,7 +77,8 @@ impl Case {
     /// The decoded samples, each value moved by so many grid units.
     fn frames(&self, mut error: impl FnMut(&mut Random) -> f32) -> Vec<Arc<[f32]>> {
         let mut source = Random(2);
-        let mut samples = self.motion.samples(&self.layout, 0..self.motion.shape.frames, |_, _| ()).0;
+        let all = 0..self.motion.shape.frames;
+        let mut samples = self.motion.scan(&self.layout, std::slice::from_ref(&all), |_, _| ()).0.remove(0);
         let mut moved =
             |frame: &[f32]| frame.iter().map(|value| value + error(&mut source) * BOUND.grid.unit()).collect();
         samples.frames_mut().map(|(_, frame)| moved(frame)).collect()

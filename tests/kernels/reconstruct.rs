@@ -1,9 +1,11 @@
 //! The decoder's reconstruction, which the kernels that correct must equal.
 
 use i3d_gpu::coding::basis::{Basis, Component, Curve};
+use i3d_gpu::coding::canvas::Canvas;
 use i3d_gpu::coding::grid::Grid;
 use i3d_gpu::coding::predict::{Predictor, Rule};
 use i3d_gpu::coding::reconstruct::{Motion, Source};
+use i3d_gpu::coding::samples::Samples;
 use i3d_gpu::coding::samples::Shape;
 use i3d_gpu::math::random::Random;
 
@@ -56,7 +58,14 @@ fn reconstruction_matches_f64_in_both_forms_from_any_strip() {
         let rows: Vec<i32> = coefficients.iter().map(|&value| value as i32).collect();
         let motion = Motion::new(shape, Grid { exponent: 0, quantum: 1 }, sources, layout, &rows, case.stride);
         for first in [0, (shape.frames - 1) / 4 * 4] {
-            let (samples, _) = motion.samples(layout, first..shape.frames, |_, _| ());
+            let mut samples = Samples::zeroed(shape, first..shape.frames);
+            for (task, mut frames) in samples.parts(100).into_iter().enumerate() {
+                motion.paint(
+                    layout,
+                    &mut Canvas::new(&mut frames, [100 * task, first], shape.channels, None),
+                    |_, _| (),
+                );
+            }
             for (vertex, frame) in
                 (0..shape.vertices).flat_map(|it| (first..shape.frames).map(move |frame| (it, frame)))
             {

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use i3d_gpu::coding::canvas::Canvas;
+use i3d_gpu::coding::samples::Samples;
 use i3d_gpu::coding::submeshes::Submeshes;
 use i3d_gpu::encode::submeshes::cut;
 use i3d_gpu::io::generated::grid;
@@ -155,7 +157,11 @@ fn values_come_back_from_their_submeshes() {
             for (submesh, part) in parts.iter().enumerate() {
                 let firsts = submeshes.vertices(submesh).iter().map(|&vertex| (vertex as usize * channels) as f32);
                 assert!(part.iter().copied().step_by(channels).eq(firsts));
-                submeshes.scatter(submesh, part, channels, &mut scattered);
+                let samples = Samples { range: 0..1, channels, frames: vec![Arc::clone(part)] };
+                for (task, values) in scattered.chunks_mut(37 * channels).enumerate() {
+                    Canvas::new(&mut [values], [37 * task, 0], channels, Some(submeshes.vertices(submesh)))
+                        .copy_from(&samples);
+                }
             }
             assert!(submeshes.merge(&parts, channels) == frame && scattered == *frame);
         }

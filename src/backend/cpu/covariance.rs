@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::Frames;
 use crate::backend::Moments;
 use crate::math::product::{Panel, Scatter, WIDTH};
-use crate::math::{lanes, simd};
+use crate::math::{lanes, simd, spread};
 use crate::scene::by_channels;
 
 /// The most partial sums per block, and the fewest vertices that are worth one.
@@ -14,18 +14,19 @@ const PARTS: usize = 16;
 const PART: usize = 2 * BATCH;
 /// Vertices that are added at a time, so that a panel stays in the fastest cache.
 const BATCH: usize = 96;
+/// The vertices whose mean the products are taken about.
+const CENTRE_VERTICES: usize = 8;
 
 /// See [`Loaded::moments`](crate::backend::Loaded::moments).
 pub fn moments(frames: Frames, scale: f32, clouds: &[Vec<u32>]) -> Vec<Moments> {
     let of_cloud = |vertices: &Vec<u32>| {
-        let mean = mean(frames, vertices);
+        // Any centre near the mean keeps the sums small. Their own total then says how far off it was.
+        let centre = mean(frames, &spread(vertices, CENTRE_VERTICES));
         // A long trajectory makes a partial sum as dear as many vertices.
         let part = vertices.len().div_ceil(PARTS).max(PART).max(frames.shape.dimensions());
-        Moments {
-            rows: vertices.len(),
-            scatter: sum(frames, scale, vertices, &mean, part).matrix(),
-            mean: DVector::from_vec(mean.iter().map(|&value| f64::from(value * scale)).collect()),
-        }
+        let (offset, scatter) = sum(frames, scale, vertices, &centre, part).about_mean();
+        let centre = DVector::from_iterator(centre.len(), centre.iter().map(|&value| f64::from(value * scale)));
+        Moments { rows: vertices.len(), scatter, mean: centre + offset }
     };
     clouds.par_iter().map(of_cloud).collect()
 }
@@ -37,7 +38,7 @@ fn mean(frames: Frames, vertices: &[u32]) -> Vec<f32> {
             let add = |sum: [f64; C], &vertex: &u32| lanes(|c| sum[c] + f64::from(frame[vertex as usize][c]));
             vertices.iter().fold([0.0; C], add).map(|sum| (sum / vertices.len() as f64) as f32)
         };
-        frames.values.par_iter().with_min_len(16).flat_map_iter(|frame| of_frame(frame.as_chunks().0)).collect()
+        frames.values.iter().flat_map(|frame| of_frame(frame.as_chunks().0)).collect()
     })
 }
 

@@ -15,9 +15,12 @@ pub fn stretch(frames: Frames, scale: f32, edges: &[[u32; 2]]) -> Stretches {
         by_channels!(frames.shape.channels, C => {
             for frame in frames.values.iter().map(|frame| frame.as_chunks::<C>().0) {
                 for ((shortest, longest), edge) in ranges.iter_mut().zip(edges) {
-                    let [a, b] = edge.map(|vertex| frame[vertex as usize]);
+                    let a = frame[edge[0] as usize];
+                    let b = frame[edge[1] as usize];
                     let squared: f32 = (0..C).map(|c| (a[c] * scale - b[c] * scale).powi(2)).sum();
-                    (*shortest, *longest) = (shortest.min(squared), longest.max(squared));
+                    // `min` and `max` would also look for NaN.
+                    *shortest = if squared < *shortest { squared } else { *shortest };
+                    *longest = if squared > *longest { squared } else { *longest };
                 }
             }
         });

@@ -126,7 +126,7 @@ impl Projected {
         let mut turned = vec![[0.0; LANES]; view.frames.len()];
         for rows in probe.measured.chunks(LANES) {
             let vertices = lanes(|lane| vertices[rows[lane.min(rows.len() - 1)]]);
-            gather(loaded.frames(view), view.scale, &vertices, mean, &mut whole);
+            gather(loaded.frames(view), view.scale, &vertices, &[], mean, &mut whole);
             for (measure, axis) in measures.iter_mut().zip(axes) {
                 measure.groups.push(along(&axis.direction, &whole, &mut turned).to_vec());
             }

@@ -226,7 +226,7 @@ impl Level<'_> {
                 for (place, work) in batch.iter_mut().enumerate() {
                     let wanted = &wanted[place].as_flattened()[..self.frames];
                     work.symbols = self.cosines.quantise(simd, wanted, work.step, *rounding);
-                    out[start(place)..][..self.frames].copy_from_slice(&work.symbols.as_flattened()[..self.frames]);
+                    store_first(simd, &work.symbols, self.frames, &mut out[start(place)..]);
                 }
             }
         }
@@ -266,6 +266,18 @@ impl<S: Simd, const STRIPS: usize> Work<S, STRIPS> {
             slacks: [zero.0; STRIPS],
             symbols: [[0; LANES]; STRIPS],
         }
+    }
+}
+
+/// Copies so many symbols. A copy of varying length would be a call, so whole registers go wherever they fit.
+#[inline(always)]
+fn store_first<S: Simd, const STRIPS: usize>(simd: S, symbols: &[Lanes; STRIPS], count: usize, out: &mut [i32]) {
+    let Some(whole) = out.as_chunks_mut::<LANES>().0.first_chunk_mut::<STRIPS>() else {
+        return out[..count].copy_from_slice(&symbols.as_flattened()[..count]);
+    };
+    for strip in 0..STRIPS {
+        let is_own = Ints::from_fn(simd, |lane| (strip * LANES + lane) as i32).simd_lt(count as i32);
+        whole[strip] = *is_own.select(Ints::simd_from(simd, symbols[strip]), Ints::simd_from(simd, whole[strip]));
     }
 }
 

@@ -179,21 +179,6 @@ impl Submeshes {
         })
     }
 
-    /// Puts one submesh's values into a frame. The inverse of [`gather`](Self::gather).
-    pub fn scatter(&self, submesh: usize, values: &[f32], channels: usize, frame: &mut [f32]) {
-        let vertices = self.vertices(submesh);
-        if let Some(first) = self.start_of_range(submesh) {
-            let length = vertices.len() * channels;
-            return frame[first * channels..][..length].copy_from_slice(&values[..length]);
-        }
-        by_channels!(channels, C => {
-            let samples = frame.as_chunks_mut::<C>().0;
-            for (&vertex, sample) in vertices.iter().zip(values.as_chunks::<C>().0) {
-                samples[vertex as usize] = *sample;
-            }
-        });
-    }
-
     /// The `SUBM` chunk, which only a span of two or more submeshes has.
     pub fn write(&self, topology: &Topology) -> Vec<u8> {
         let mut out = Vec::new();

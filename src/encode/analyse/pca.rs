@@ -18,6 +18,8 @@ const ROWS_PER_VALUE: usize = 2;
 const MOST_ROWS: usize = 1 << 17;
 /// Frames in which a vertex is looked at, to tell whether it moves.
 const GLANCES: usize = 8;
+/// If three quarters of so many vertices move, the others are not looked at.
+const GLANCED_VERTICES: usize = 128;
 /// Without an estimate, joint PCA is taken if it needs under this share of the components of per-axis PCA.
 const JOINT_SHARE: f64 = 0.75;
 
@@ -65,6 +67,10 @@ fn by_motion(scope: Scope, vertices: &[u32]) -> Vec<Vec<u32>> {
         let squared = |frame| frames.get(vertex, frame).iter().zip(frames.get(vertex, 0)).map(|(a, b)| (a - b).powi(2));
         glances.iter().any(|&frame| squared(frame).sum::<f32>() > reach)
     };
+    let few = spread(vertices, GLANCED_VERTICES);
+    if 4 * few.iter().filter(|vertex| moves(vertex)).count() > 3 * few.len() {
+        return vec![vertices.to_vec()];
+    }
     let (moving, still): (Vec<u32>, Vec<u32>) = vertices.iter().copied().partition(moves);
     if (1..still.len()).contains(&moving.len()) { vec![moving, still] } else { vec![vertices.to_vec()] }
 }

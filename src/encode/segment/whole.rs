@@ -94,9 +94,10 @@ impl Lossy<'_> {
 
         let pulls = read_section(&bytes, "pulls", |section| pulls::read(section, clusters, &layout.mixes, shape))?;
         let pulls = Corrections::new(pulls, shape);
-        (*samples, _) = motion.samples(layout, 0..shape.frames, |first, planes| {
+        let (mut pulled, _) = motion.scan(layout, std::slice::from_ref(&samples.range), |first, planes| {
             corrections::apply(pulls.of(first, 0..shape.frames), 0, shape.channels, grid.quantum, planes);
         });
+        *samples = pulled.remove(0);
         let firsts = overwritten.holds.iter().map(|hold| {
             let sample = samples.get(hold.vertex as usize, hold.first.into());
             lanes(|channel| sample.get(channel).copied().unwrap_or(0.0))
