@@ -119,7 +119,7 @@ impl Merged {
         let Scene { fps, metres_per_unit, up_axis, .. } = all;
         let mut scene = Scene { fps, metres_per_unit, up_axis, ..Scene::single_mesh("scene") };
         scene.add_property(0, obj::STATEMENTS, Kind::Text, 1);
-        let exchange = Exchange::new(&all, &[])?;
+        let exchange = Exchange::new(&all, &mut None)?;
         let (mut targets, mut owned) = (vec![None; wanted.len()], vec![Vec::new(); all.objects.len()]);
         for (index, property) in all.properties.iter().enumerate().filter(|(_, it)| positions[it.object].is_some()) {
             if positions[property.object] == Some(index) {

@@ -14,6 +14,7 @@ mod npy;
 mod numbered;
 mod numbers;
 mod obj;
+mod paged;
 mod pc2;
 mod ply;
 mod precision;

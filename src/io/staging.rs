@@ -40,6 +40,11 @@ pub fn resolve(path: &Path) -> std::io::Result<PathBuf> {
     Err(Error::other("its links form a loop"))
 }
 
+/// Missing folders are made only at the commit, so that a failure leaves none.
+fn nearest_folder(target: &Path) -> &Path {
+    target.ancestors().skip(1).find(|folder| folder.exists()).unwrap_or(target)
+}
+
 /// Files in the making. [`commit`](Self::commit) gives them their names; dropping removes them.
 pub struct Staging {
     force: bool,
@@ -115,9 +120,14 @@ impl Staging {
         Ok(file)
     }
 
+    /// A file without a name beside an output, which goes when it is closed. The output's disk is the likeliest to
+    /// have room, and the system's folder for such files may lie in memory.
+    pub(super) fn scratch(&self, output: &Path) -> Result<File> {
+        Ok(tempfile::tempfile_in(nearest_folder(&resolve(output)?))?)
+    }
+
     fn start(&mut self, target: &Path) -> std::io::Result<(File, Temporary)> {
-        // Missing folders are made only at the commit, so that a failure leaves none.
-        let folder = target.ancestors().skip(1).find(|folder| folder.exists()).unwrap_or(target);
+        let folder = nearest_folder(target);
         if self.staged.len() < OPEN_FILES {
             return Temporary::create(folder, target);
         }

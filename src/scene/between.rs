@@ -17,13 +17,6 @@ pub fn filled(source: &mut dyn Source, index: usize, wanted: &[bool]) -> Result<
     Ok(filler.frame)
 }
 
-/// The same by the samples alone, as if there were no gaps and an alias had its original's faces.
-pub(crate) fn interpolated(source: &mut dyn Source, index: usize, wanted: &[bool]) -> Result<Frame> {
-    let mut filler = Filler::new(source.scene());
-    filler.interpolate(source, index, &marked(wanted))?;
-    Ok(filler.frame)
-}
-
 /// Does what [`filled`] does for many frames of one source, each in time that follows the properties asked for.
 pub(crate) struct Filler {
     /// Each property has the value of the last call that asked for it.
@@ -80,7 +73,7 @@ impl Filler {
         Ok(())
     }
 
-    /// As [`interpolated`].
+    /// The same by the samples alone, as if there were no gaps and an alias had its original's faces.
     pub fn interpolate(&mut self, source: &mut dyn Source, index: usize, properties: &[usize]) -> Result<()> {
         self.frame.set(properties, source.samples(index, properties)?);
         self.frame.time = source.times()[index];

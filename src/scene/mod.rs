@@ -17,7 +17,7 @@ mod transform;
 pub mod view;
 
 pub use alias::{Alias, FaceLists};
-pub(crate) use between::{Filler, interpolated, weights};
+pub(crate) use between::{Filler, weights};
 pub use between::{filled, interpolate};
 pub use clip::Clip;
 pub(crate) use frame::marked;

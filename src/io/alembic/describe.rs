@@ -7,7 +7,7 @@ use super::native::{self, Entry, Globals, Outline};
 use super::vocabulary::*;
 use crate::error::Result;
 use crate::io::exchange::*;
-use crate::scene::{Frame, Scene, Value};
+use crate::scene::{Scene, Value};
 
 /// Programs go by an attribute's length where its scope does not fit, and exporters rely on that.
 const BY_LENGTH: [Interpolation; 5] = [
@@ -18,7 +18,7 @@ const BY_LENGTH: [Interpolation; 5] = [
     Interpolation::Constant,
 ];
 
-pub fn describe(scene: &Scene, frames: &[Frame], exchange: &mut Exchange) -> Result<()> {
+pub fn describe(scene: &Scene, frames: &mut dyn Frames, exchange: &mut Exchange) -> Result<()> {
     let samplings = Globals::read(&scene.native)?.samplings.len();
     let numbered = scene.properties.iter().enumerate();
     let properties: HashMap<_, _> = numbered.map(|(index, it)| ((it.object, it.name.as_str()), index)).collect();
@@ -27,16 +27,16 @@ pub fn describe(scene: &Scene, frames: &[Frame], exchange: &mut Exchange) -> Res
         let entries = Outline::read(&scene.objects[object].native, samplings)?.entries;
         let member = |entry| Member::of(&entries, entry, |name| properties.get(&(object, name)).copied());
         let members: Vec<Member> = entries.iter().filter_map(member).collect();
-        let schema = Schema { members: &members, frames };
+        let mut schema = Schema { members: &members, frames };
         match geometry.form {
-            Form::Curves(_) => schema.curves(geometry),
-            Form::Subdivision(_) => schema.subdivision(geometry),
+            Form::Curves(_) => schema.curves(geometry)?,
+            Form::Subdivision(_) => schema.subdivision(geometry)?,
             _ => {}
         }
         for member in &members {
             if member.compound.is(ATTRIBUTES) || exchange.attributes[member.property].is_some() {
                 let mut attribute = member.attribute(scene);
-                attribute.iter_mut().for_each(|attribute| attribute.refit(geometry, frames, &BY_LENGTH));
+                attribute.iter_mut().try_for_each(|attribute| attribute.refit(geometry, frames, &BY_LENGTH))?;
                 exchange.attributes[member.property] = attribute;
             }
         }
@@ -86,7 +86,7 @@ impl<'a> Member<'a> {
 /// The members of one object's schema.
 struct Schema<'a> {
     members: &'a [Member<'a>],
-    frames: &'a [Frame],
+    frames: &'a mut dyn Frames,
 }
 
 impl Schema<'_> {
@@ -95,32 +95,36 @@ impl Schema<'_> {
     }
 
     /// A setting's value in the first frame that has points, since an empty sample may have any.
-    fn setting(&self, name: &str, geometry: &mut Geometry) -> Option<&Value> {
-        let property = self.find(name)?.property;
+    fn setting(&mut self, name: &str, geometry: &mut Geometry) -> Result<Option<Value>> {
+        let Some(&Member { property, .. }) = self.find(name) else { return Ok(None) };
         geometry.settings.push(property);
-        let frame = self.frames.iter().find(|frame| geometry.has_faces(frame)).or(self.frames.first())?;
-        frame.values[property].as_ref()
+        let mut found = None;
+        self.frames.any(&[geometry.positions, property], &mut |frame| {
+            let has_faces = geometry.has_faces(frame);
+            if has_faces || found.is_none() {
+                found = Some(frame.values[property].clone());
+            }
+            has_faces
+        })?;
+        Ok(found.flatten())
     }
 
-    fn has_elements(&self, name: &str) -> bool {
-        let is_filled = |value: &Value| !value.bytes().is_empty();
-        let samples = |member: &Member| self.frames.iter().any(|it| it.values[member.property].iter().any(is_filled));
-        self.find(name).is_some_and(samples)
+    fn has_elements(&mut self, name: &str) -> Result<bool> {
+        let Some(&Member { property, .. }) = self.find(name) else { return Ok(false) };
+        self.frames.any(&[property], &mut |frame| frame.values[property].iter().any(|it| !it.bytes().is_empty()))
     }
 
     fn add_parts(&self, parts: &[(&str, Part)], geometry: &mut Geometry) {
         geometry.parts.extend(parts.iter().filter_map(|&(name, part)| Some((part, self.find(name)?.property))));
     }
 
-    fn curves(&self, geometry: &mut Geometry) {
+    fn curves(&mut self, geometry: &mut Geometry) -> Result<()> {
         self.add_parts(&NURBS_PARTS, geometry);
-        let Some(&[kind, is_periodic, basis, ..]) = self.setting(CURVE_SETTINGS, geometry).and_then(Value::integers)
-        else {
-            return;
-        };
+        let settings = self.setting(CURVE_SETTINGS, geometry)?;
+        let Some(&[kind, is_periodic, basis, ..]) = settings.as_ref().and_then(Value::integers) else { return Ok(()) };
         let basis = match (kind as u8, basis as u8) {
-            (VARIABLE_ORDER, _) if self.has_elements(".orders") => Basis::Nurbs,
-            (CUBIC, 0 | 2) if self.has_elements(".knots") => Basis::Nurbs,
+            (VARIABLE_ORDER, _) if self.has_elements(".orders")? => Basis::Nurbs,
+            (CUBIC, 0 | 2) if self.has_elements(".knots")? => Basis::Nurbs,
             // A B-spline takes any number of points.
             (CUBIC, 0) => Basis::BSpline,
             (CUBIC, basis) => meaning_of(&BASES, basis).unwrap_or(Basis::Obsolete),
@@ -133,21 +137,25 @@ impl Schema<'_> {
             _ => Wrap::Periodic,
         };
         geometry.form = Form::Curves(Curves { basis, wrap });
+        Ok(())
     }
 
-    fn subdivision(&self, geometry: &mut Geometry) {
+    fn subdivision(&mut self, geometry: &mut Geometry) -> Result<()> {
         self.add_parts(&SUBDIVISION_PARTS, geometry);
-        let scheme = self.setting(SCHEME, geometry).and_then(|text| str::from_utf8(text.bytes()).ok());
+        let scheme = self.setting(SCHEME, geometry)?;
+        let scheme = scheme.as_ref().and_then(|text| str::from_utf8(text.bytes()).ok());
         let scheme = scheme.and_then(|scheme| meaning_of(&SCHEMES, scheme.trim_end_matches('\0')));
-        let mut option = |name: &str, tokens: &[&'static str]| {
-            tokens.get(*self.setting(name, geometry)?.integers()?.first()? as usize).copied()
+        let mut option = |name: &str, tokens: &[&'static str]| -> Result<_> {
+            let setting = self.setting(name, geometry)?;
+            Ok(setting.and_then(|setting| tokens.get(*setting.integers()?.first()? as usize).copied()))
         };
         let default = Rules::default();
         let rules = Rules {
             scheme: scheme.unwrap_or(default.scheme),
-            boundary: option(BOUNDARY, &Rules::BOUNDARIES).unwrap_or(default.boundary),
-            face_varying: option(FACE_VARYING, &Rules::FACE_VARYINGS).unwrap_or(default.face_varying),
+            boundary: option(BOUNDARY, &Rules::BOUNDARIES)?.unwrap_or(default.boundary),
+            face_varying: option(FACE_VARYING, &Rules::FACE_VARYINGS)?.unwrap_or(default.face_varying),
         };
         geometry.form = Form::Subdivision(rules);
+        Ok(())
     }
 }

@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::{Basis, Curves, Form, Geometry, Pod, Wrap};
+use super::{Basis, Curves, Form, Frames, Geometry, Pod, Wrap};
+use crate::error::Result;
 use crate::io::{REST_POSITIONS, ply};
 use crate::scene::{
     COLOURS, Frame, IDS, Kind, NORMALS, RESERVED, Scene, Scope, Topology, UVS, Usage, VELOCITIES, Value, WIDTHS,
@@ -152,19 +153,26 @@ impl Attribute {
     }
 
     /// Takes the first of `others` that fits some frame, if its own interpolation fits none.
-    pub fn refit(&mut self, geometry: &Geometry, frames: &[Frame], others: &[Interpolation]) {
-        let fits_a_frame = |attribute: &Self| {
-            // A constant may have any length, but only a single element suggests one.
-            let attribute =
-                Self { is_drawn: self.is_drawn || attribute.interpolation != self.interpolation, ..*attribute };
-            let fits =
-                |frame| Some(attribute.fits(&attribute.sample(frame)?, geometry, &geometry.topology(frame), frame));
-            frames.iter().any(|frame| fits(frame) == Some(true))
-        };
-        let tried = [self.interpolation].into_iter().chain(others.iter().copied());
-        if let Some(fitting) = tried.map(|interpolation| Self { interpolation, ..*self }).find(fits_a_frame) {
-            *self = fitting;
+    pub fn refit(&mut self, geometry: &Geometry, frames: &mut dyn Frames, others: &[Interpolation]) -> Result<()> {
+        if !frames.any(&[self.property], &mut |frame| self.sample(frame).is_some())? {
+            return Ok(());
         }
+        let tried =
+            Vec::from_iter([self.interpolation].iter().chain(others).map(|&it| Self { interpolation: it, ..*self }));
+        let mut best = tried.len();
+        frames.any(&Vec::from_iter(geometry.inputs().chain(self.inputs())), &mut |frame| {
+            let Some(sample) = self.sample(frame) else { return false };
+            let topology = geometry.topology(frame);
+            let fits = |attribute: &Self| {
+                // A constant may have any length, but only a single element suggests one.
+                let is_drawn = self.is_drawn || attribute.interpolation != self.interpolation;
+                Self { is_drawn, ..*attribute }.fits(&sample, geometry, &topology, frame)
+            };
+            best = tried[..best].iter().position(fits).unwrap_or(best);
+            best == 0
+        })?;
+        *self = tried.get(best).copied().unwrap_or(*self);
+        Ok(())
     }
 
     /// Its integers in a frame. Only an unsigned one of 64 bits can change its value here, by turning negative.

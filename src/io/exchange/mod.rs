@@ -18,10 +18,22 @@ pub use subdivision::{Rules, Tags};
 pub use super::alembic::Pod;
 use super::{alembic, ply, usd};
 use crate::error::{Result, ensure};
-use crate::scene::{Frame, IDS, Scene, Scope, Shape};
+use crate::scene::{Frame, IDS, Kind, Scene, Scope, Shape};
 
 /// What the column or attribute that identifies points may be called, the best first.
 const ID_NAMES: [&str; 3] = [IDS, "id", "vertex ids"];
+
+/// The frames that say how a scene is written: all or only the first, and [filled](crate::scene::filled).
+pub trait Frames {
+    /// Whether any frame passes a test, which sees them in order, and may look only at these properties.
+    fn any(&mut self, properties: &[usize], test: &mut dyn FnMut(&Frame) -> bool) -> Result<bool>;
+}
+
+impl Frames for Option<&Frame> {
+    fn any(&mut self, _: &[usize], test: &mut dyn FnMut(&Frame) -> bool) -> Result<bool> {
+        Ok(self.is_some_and(test))
+    }
+}
 
 /// What a scene's objects and properties become.
 pub struct Exchange {
@@ -32,17 +44,17 @@ pub struct Exchange {
 }
 
 impl Exchange {
-    /// `frames` are the first few or all, and [filled](crate::scene::filled). Settings are those of the first.
-    pub fn new(scene: &Scene, frames: &[Frame]) -> Result<Self> {
+    /// Settings are those of the first frame.
+    pub fn new(scene: &Scene, frames: &mut dyn Frames) -> Result<Self> {
         let mut exchange = Self::from_common_fields(scene);
         match scene.origin.as_str() {
             alembic::ORIGIN => alembic::describe(scene, frames, &mut exchange)?,
             usd::ORIGIN => usd::describe(scene, frames, &mut exchange)?,
-            ply::ORIGIN => ply::describe(scene, frames, &mut exchange),
+            ply::ORIGIN => ply::describe(scene, frames, &mut exchange)?,
             _ => {}
         }
         exchange.drop_what_is_no_attribute(scene);
-        exchange.find_ids(scene, frames);
+        exchange.find_ids(scene, frames)?;
         Ok(exchange)
     }
 
@@ -78,28 +90,41 @@ impl Exchange {
         }
     }
 
-    fn find_ids(&mut self, scene: &Scene, frames: &[Frame]) {
+    fn find_ids(&mut self, scene: &Scene, frames: &mut dyn Frames) -> Result<()> {
         for name in ID_NAMES {
             for (geometry, property) in self.geometries.iter_mut().zip(scene.named(name)) {
                 let Some(geometry) = geometry.as_mut().filter(|geometry| geometry.ids.is_none()) else { continue };
                 let Some(attribute) = property.and_then(|property| self.attributes[property]) else { continue };
+                if attribute.integer_scope() != Some(Scope::Vertex) || attribute.indices.is_some() {
+                    continue;
+                }
                 // A column may have such a name and hold labels, which many points share.
-                let is_identity = name == IDS || frames.iter().all(|frame| attribute.is_distinct(frame));
-                if attribute.integer_scope() == Some(Scope::Vertex) && attribute.indices.is_none() && is_identity {
+                if name == IDS || !frames.any(&[attribute.property], &mut |frame| !attribute.is_distinct(frame))? {
                     geometry.ids = Some(attribute);
                 }
             }
         }
+        Ok(())
     }
 
-    /// Fails if a later frame has an integer that the type found in the first frames would turn into another.
-    pub fn check_signs(&self, scene: &Scene, frame: &Frame) -> Result<()> {
+    /// Fails if a frame has an integer that the type found in other frames would turn into another.
+    pub fn check_signs(&self, scene: &Scene, frames: &mut dyn Frames) -> Result<()> {
         // Only PLY declares its types frame by frame.
         if scene.origin != ply::ORIGIN {
             return Ok(());
         }
+        let is_read = |&it: &usize| matches!(scene.properties[it].kind, Kind::Integer | Kind::Text);
+        let mut checked = Ok(());
+        frames.any(&Vec::from_iter((0..scene.properties.len()).filter(is_read)), &mut |frame| {
+            checked = self.check_signs_of(scene, frame);
+            checked.is_err()
+        })?;
+        checked
+    }
+
+    fn check_signs_of(&self, scene: &Scene, frame: &Frame) -> Result<()> {
         let mut now = Self::from_common_fields(scene);
-        ply::describe(scene, std::slice::from_ref(frame), &mut now);
+        ply::describe(scene, &mut Some(frame), &mut now)?;
         for (first, now) in self.attributes.iter().zip(&now.attributes).filter_map(|(a, b)| a.zip(*b)) {
             let has_high_bit = || frame.integers(now.property).is_some_and(|bits| bits.iter().any(|&it| it < 0));
             ensure!(

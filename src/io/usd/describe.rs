@@ -9,9 +9,9 @@ use super::schemas::{BASES, INTERPOLATIONS, NURBS_PARTS, ROLES, SUBDIVISION_PART
 use super::types::Scalar;
 use crate::error::Result;
 use crate::io::exchange::*;
-use crate::scene::{Frame, Scene};
+use crate::scene::Scene;
 
-pub fn describe(scene: &Scene, frames: &[Frame], exchange: &mut Exchange) -> Result<()> {
+pub fn describe(scene: &Scene, frames: &mut dyn Frames, exchange: &mut Exchange) -> Result<()> {
     let prims = Natives::default().prims(scene)?;
     // For each object, the property of each attribute's name.
     let mut properties = vec![HashMap::new(); prims.len()];
@@ -26,7 +26,7 @@ pub fn describe(scene: &Scene, frames: &[Frame], exchange: &mut Exchange) -> Res
         let prim = composed.as_ref().unwrap_or(&prims[object]);
         let properties = &properties[object];
         if let Some(positions) = positions.filter(|_| prim.schema() == "NurbsCurves") {
-            exchange.geometries[object] = Some(nurbs(positions, properties, frames));
+            exchange.geometries[object] = Some(nurbs(positions, properties, frames)?);
         }
         let Some(geometry) = &mut exchange.geometries[object] else { continue };
         refine(geometry, prim, properties);
@@ -41,7 +41,7 @@ pub fn describe(scene: &Scene, frames: &[Frame], exchange: &mut Exchange) -> Res
             if let (Some(attribute), Form::Curves(_)) = (&mut attribute, geometry.form)
                 && geometry.interpolation(attribute.interpolation) == Interpolation::Varying
             {
-                attribute.refit(geometry, frames, &[Interpolation::Vertex]);
+                attribute.refit(geometry, frames, &[Interpolation::Vertex])?;
             }
             exchange.attributes[property] = attribute;
         }
@@ -49,20 +49,20 @@ pub fn describe(scene: &Scene, frames: &[Frame], exchange: &mut Exchange) -> Res
     Ok(())
 }
 
-fn nurbs(positions: usize, properties: &HashMap<String, usize>, frames: &[Frame]) -> Geometry {
+fn nurbs(positions: usize, properties: &HashMap<String, usize>, frames: &mut dyn Frames) -> Result<Geometry> {
     let mut geometry = Geometry::new(positions, Form::Curves(Curves { basis: Basis::Nurbs, wrap: Wrap::Open }));
     add_parts(&mut geometry, &NURBS_PARTS, properties);
     add_parts(&mut geometry, &[(CURVE_SIZES, Part::CurveSizes)], properties);
     // Only ranges that trim a curve say more than its knots.
-    let is_whole = |ranges: &usize| {
-        frames.iter().all(|frame| {
-            let whole = Nurbs::of(&geometry, &geometry.topology(frame), frame).ranges;
-            frame.values[*ranges].as_ref().is_none_or(|given| given.bytes() == bytemuck::cast_slice::<_, u8>(&whole))
-        })
-    };
-    let ranges = properties.get("ranges").copied().filter(is_whole);
-    geometry.settings.extend(ranges);
-    geometry
+    let Some(&ranges) = properties.get("ranges") else { return Ok(geometry) };
+    let is_trimmed = frames.any(&Vec::from_iter(geometry.inputs().chain([ranges])), &mut |frame| {
+        let whole = Nurbs::of(&geometry, &geometry.topology(frame), frame).ranges;
+        frame.values[ranges].as_ref().is_some_and(|given| given.bytes() != bytemuck::cast_slice::<_, u8>(&whole))
+    })?;
+    if !is_trimmed {
+        geometry.settings.push(ranges);
+    }
+    Ok(geometry)
 }
 
 fn refine(geometry: &mut Geometry, prim: &Prim, properties: &HashMap<String, usize>) {

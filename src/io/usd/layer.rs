@@ -1,8 +1,9 @@
-//! One layer in memory, the same for text and binary files, and in no way tied to a version of `openusd`.
+//! One layer, the same for text and binary files, and in no way tied to a version of `openusd`.
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
+use super::binary::Stored;
 use super::types::{Type, Typed};
 use crate::scene::Value;
 
@@ -28,6 +29,8 @@ pub enum Datum {
     /// Stands for a value that the scene's properties hold.
     Held,
     Typed(Typed),
+    /// Numbers of an attribute's own type that lie in a file. A layer that is read has them only as samples.
+    Stored(Stored),
     Dictionary(Fields),
     /// A list operation: an array or [`Self::Links`] under each of the [`EDITS`] that it has.
     Edits(Fields),
@@ -94,9 +97,11 @@ impl Datum {
 
     /// Samples in order of time. Of two at one time the later counts.
     pub fn samples(mut samples: Vec<(f64, Self)>) -> Self {
-        samples.reverse();
-        samples.sort_by(|a, b| (a.0 + 0.0).total_cmp(&(b.0 + 0.0)));
-        samples.dedup_by_key(|sample| sample.0);
+        if !samples.is_sorted_by(|a, b| a.0 < b.0) {
+            samples.reverse();
+            samples.sort_by(|a, b| (a.0 + 0.0).total_cmp(&(b.0 + 0.0)));
+            samples.dedup_by_key(|sample| sample.0);
+        }
         Self::Samples(samples.into())
     }
 
@@ -118,15 +123,21 @@ pub trait Lookup {
     fn samples(&self) -> &[(f64, Datum)];
 
     /// The first string, or an empty one.
-    fn text(&self, name: &str) -> &str {
-        self.strings(name).first().copied().unwrap_or_default()
-    }
+    fn text(&self, name: &str) -> &str;
 }
 
 impl Lookup for Fields {
     fn strings(&self, name: &str) -> Vec<&str> {
         let lists = self.get(name).into_iter().flat_map(|datum| datum.added().chain([datum]));
         lists.filter_map(Datum::typed).flat_map(Typed::strings).collect()
+    }
+
+    fn text(&self, name: &str) -> &str {
+        let first = match self.get(name) {
+            Some(Datum::Typed(typed)) => typed.strings().next(),
+            _ => self.strings(name).first().copied(),
+        };
+        first.unwrap_or_default()
     }
 
     fn number(&self, name: &str) -> Option<f64> {
@@ -243,7 +254,11 @@ impl Prim {
 
     /// The strings of an attribute that should not vary.
     pub fn strings(&self, name: &str) -> Vec<&str> {
-        self.member(name).and_then(|member| member.values().next()).into_iter().flat_map(Typed::strings).collect()
+        self.member(name)
+            .and_then(|member| member.data().find_map(Datum::typed))
+            .into_iter()
+            .flat_map(Typed::strings)
+            .collect()
     }
 }
 
@@ -253,9 +268,13 @@ impl Member {
         Type::parse(self.fields.text("typeName"))
     }
 
-    /// The default and the samples, without blocks.
-    pub fn values(&self) -> impl Iterator<Item = &Typed> {
-        let samples = self.fields.samples().iter().map(|sample| &sample.1);
-        self.fields.get(DEFAULT).into_iter().chain(samples).filter_map(Datum::typed)
+    /// The default and the samples.
+    pub fn data(&self) -> impl Iterator<Item = &Datum> {
+        self.fields.get(DEFAULT).into_iter().chain(self.fields.samples().iter().map(|sample| &sample.1))
+    }
+
+    /// Whether any of those is no block.
+    pub fn has_values(&self) -> bool {
+        self.data().any(|datum| matches!(datum, Datum::Typed(_) | Datum::Stored(_)))
     }
 }

@@ -1,8 +1,9 @@
 //! Universal Scene Description: one layer as text or binary, or a package. docs/usd.md says what is kept.
 //!
-//! `text` and `binary` turn bytes into `specs` and back, with the `openusd` crate. A `layer` is those specs as a
-//! tree. `read` makes a scene of a layer, and `write` a layer of a scene. The scene shows the composed stage,
-//! and keeps the specs, so arcs stay arcs.
+//! `text` and `binary` turn bytes into `specs` and back. A `layer` is those specs as a tree. `read` makes a scene of
+//! a layer, and `write` a layer of a scene. The scene shows the composed stage, and keeps the specs, so arcs stay arcs.
+//!
+//! In both directions a large `sample` lies in a file, and memory holds only its place there.
 
 mod binary;
 mod bounds;
@@ -14,6 +15,8 @@ mod layer;
 mod native;
 mod package;
 mod read;
+mod recording;
+mod sample;
 mod schemas;
 mod specs;
 mod text;

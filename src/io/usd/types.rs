@@ -1,5 +1,6 @@
 //! USD's value types, and how the scene's samples hold them.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
@@ -94,7 +95,7 @@ pub fn modern_name(name: &str) -> Option<String> {
 }
 
 /// A type without its role: `point3f[]` and `color3f[]` are both `float3[]`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Type {
     base: u8,
     pub array: bool,
@@ -102,6 +103,16 @@ pub struct Type {
 
 impl Type {
     pub fn parse(name: &str) -> Option<Self> {
+        Self::without_role(name).or_else(|| Self::with_role(name))
+    }
+
+    fn without_role(name: &str) -> Option<Self> {
+        let stem = name.strip_suffix("[]");
+        let base = BASES.iter().position(|base| base.0 == stem.unwrap_or(name))?;
+        Some(Self { base: base as u8, array: stem.is_some() })
+    }
+
+    fn with_role(name: &str) -> Option<Self> {
         let modern = modern_name(name);
         let name = modern.as_deref().unwrap_or(name);
         let (name, array) = name.strip_suffix("[]").map_or((name, false), |name| (name, true));
@@ -114,7 +125,7 @@ impl Type {
             Some(&[count, b'd']) => format!("double{}", char::from(count)),
             _ => name.into(),
         };
-        BASES.iter().position(|base| base.0 == name).map(|base| Self { base: base as u8, array })
+        Self::without_role(&name).filter(|ty| !ty.array).map(|ty| Self { array, ..ty })
     }
 
     /// A type that the code names.
@@ -141,6 +152,10 @@ impl Type {
 
     pub fn channels(self) -> usize {
         BASES[usize::from(self.base)].3.into()
+    }
+
+    pub fn is_quaternion(self) -> bool {
+        self.name().starts_with("quat")
     }
 
     /// The exact kind of property that holds it.
@@ -196,8 +211,12 @@ impl Typed {
     }
 
     pub fn from_strings(ty: Type, strings: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        let text: String = strings.into_iter().map(|string| format!("{}\0", string.as_ref())).collect();
-        Self { ty, value: Value::Text(text.as_bytes().into()) }
+        let mut text = Vec::new();
+        for string in strings {
+            text.extend_from_slice(string.as_ref().as_bytes());
+            text.push(0);
+        }
+        Self { ty, value: Value::Text(text.into()) }
     }
 
     /// Its strings; none if it holds numbers.
@@ -215,7 +234,7 @@ impl Typed {
     }
 
     /// The scalars at their own width, little-endian.
-    pub fn pack(&self) -> Vec<u8> {
+    pub fn pack(&self) -> Cow<'_, [u8]> {
         match (&self.value, self.ty.scalar()) {
             (Value::Integers(numbers), Scalar::Bool | Scalar::Byte) => numbers.iter().map(|&x| x as u8).collect(),
             (Value::Floats(numbers), Scalar::Half) => {

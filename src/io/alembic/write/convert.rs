@@ -48,7 +48,7 @@ impl Converter {
     }
 
     fn lay_out(&mut self, first: &Frame) -> Result<()> {
-        let exchange = Exchange::new(&self.scene, std::slice::from_ref(first))?;
+        let exchange = Exchange::new(&self.scene, &mut Some(first))?;
         let schemas = Schemas::new(&self.scene, &exchange, &mut self.builder);
         self.layout = Tree::new(&self.scene, schemas).build()?.layout;
         self.kept.extend(self.layout.feeds.iter().flat_map(Feed::inputs));
@@ -69,7 +69,7 @@ impl Converter {
         if self.times.is_empty() {
             self.lay_out(frame)?;
         }
-        self.exchange.iter().try_for_each(|exchange| exchange.check_signs(&self.scene, frame))?;
+        self.exchange.iter().try_for_each(|exchange| exchange.check_signs(&self.scene, &mut Some(frame)))?;
         self.times.push(frame.time);
         let meshes = self.layout.undecided.extract_if(.., |both| both.geometry.has_faces(frame));
         let unwanted = meshes.map(|both| both.points).collect();

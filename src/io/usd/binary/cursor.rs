@@ -1,34 +1,46 @@
 //! A place in a binary file, from which nothing is taken that the file does not have.
 
-use super::Rep;
-use crate::error::{ErrorKind, Result, bail, ensure};
-
-/// The most bytes that LZ4 makes of one.
-const INFLATION: usize = 255;
+use super::{Rep, integers};
+use crate::error::{Result, ensure};
+use crate::io::paged::Paged;
 
 #[derive(Clone, Copy)]
 pub struct Cursor<'a> {
-    pub file: &'a [u8],
+    pub file: &'a Paged,
     pub at: usize,
 }
 
-impl<'a> Cursor<'a> {
+impl Cursor<'_> {
+    /// Passes over `count` items, and returns where they start.
+    pub fn skip(&mut self, count: usize, width: usize) -> Result<u64> {
+        let start = self.at;
+        let end = count.saturating_mul(width).saturating_add(start);
+        ensure!(
+            end as u64 <= self.file.length(),
+            Truncated,
+            "the data at byte {start} runs past the end of the file, which is cut short or damaged"
+        );
+        self.at = end;
+        Ok(start as u64)
+    }
+
+    pub fn fill(&mut self, bytes: &mut [u8]) -> Result<()> {
+        Ok(self.file.read(self.skip(bytes.len(), 1)?, bytes)?)
+    }
+
     /// The bytes of `count` items.
-    pub fn take(&mut self, count: usize, width: usize) -> Result<&'a [u8]> {
-        let Some(bytes) = count.checked_mul(width).and_then(|length| self.file.get(self.at..)?.get(..length)) else {
-            bail!(
-                Truncated,
-                "the data at byte {} runs past the end of the file, which is cut short or damaged",
-                self.at
-            )
-        };
-        self.at += bytes.len();
+    pub fn take(&mut self, count: usize, width: usize) -> Result<Vec<u8>> {
+        let start = self.skip(count, width)?;
+        let mut bytes = vec![0; count * width];
+        self.file.read(start, &mut bytes)?;
         Ok(bytes)
     }
 
     /// An unsigned number of up to 8 bytes.
     pub fn number(&mut self, width: usize) -> Result<u64> {
-        Ok(self.take(1, width)?.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte)))
+        let mut bytes = [0; 8];
+        self.fill(&mut bytes[..width])?;
+        Ok(u64::from_le_bytes(bytes))
     }
 
     pub fn count(&mut self) -> Result<usize> {
@@ -49,30 +61,21 @@ impl<'a> Cursor<'a> {
         Ok(self)
     }
 
-    /// An LZ4 block that is large enough to inflate to `least` bytes.
-    pub fn block(&mut self, least: usize) -> Result<&'a [u8]> {
+    /// Passes over an LZ4 block that is large enough to inflate to `least` bytes, and returns its length.
+    pub fn skip_block(&mut self, least: usize) -> Result<usize> {
         let length = self.count()?;
-        let [0, block @ ..] = self.take(length, 1)? else { bail!(Corrupt, "a block is damaged, or larger than 2 GiB") };
-        ensure!(least / INFLATION <= length, Corrupt, "a block of {length} bytes claims to hold {least}");
-        Ok(block)
+        let mut inside = *self;
+        self.skip(length, 1)?;
+        // The first byte counts the chunks of a block that LZ4 cannot take whole.
+        ensure!(length > 0 && inside.number(1)? == 0, Corrupt, "a block is damaged, or larger than 2 GiB");
+        ensure!(least / integers::INFLATION <= length, Corrupt, "a block of {length} bytes claims to hold {least}");
+        Ok(length - 1)
     }
 
-    /// Compressed integers of 4 or 8 bytes: the commonest step, two bits for the size of each, then the other steps.
+    /// Compressed integers of 4 or 8 bytes.
     pub fn integers(&mut self, count: usize, width: usize) -> Result<Vec<i64>> {
-        let (block, head) = (self.block(count / 4)?, width + count.div_ceil(4));
-        let room = (head + count * width).min((block.len() + 1) * INFLATION);
-        let damaged = |_| ErrorKind::Corrupt.because("a block of integers is damaged");
-        let bytes = lz4_flex::decompress(block, room).map_err(damaged)?;
-        ensure!(count == 0 || bytes.len() >= head, Corrupt, "a block has fewer than its {count} integers");
-        let (mut steps, mut last) = (Cursor { file: &bytes, at: head }, 0i64);
-        let mut next = |at: usize| {
-            let (cursor, width) = match bytes[width + at / 4] >> (at % 4 * 2) & 3 {
-                0 => (&mut Cursor { file: &bytes, at: 0 }, width),
-                size => (&mut steps, width >> (3 - size)),
-            };
-            last = last.wrapping_add((cursor.number(width)? << (64 - 8 * width)) as i64 >> (64 - 8 * width));
-            Ok(last)
-        };
-        (0..count).map(&mut next).collect()
+        let length = self.skip_block(count / 4)?;
+        self.at -= length;
+        integers::expand(&self.take(length, 1)?, count, width)
     }
 }

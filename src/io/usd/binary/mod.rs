@@ -1,57 +1,42 @@
-//! `.usdc`. `openusd` reads and writes the tables and the numbers.
+//! `.usdc`: a heap of values, and then the tables that say what each is. Only the tables are ever held whole.
 //!
-//! Version 0.6 allocates whatever a count claims, which no caller can catch. So every count is checked against the
-//! file first, and values that hold other values are followed here. What it writes needs a repair before USD reads it.
+//! `openusd` 0.6 reads the tables. It allocates whatever a count claims, which no caller can catch, so every count is
+//! checked against the file first. It can neither leave values in a file nor write them as they come.
 
 mod cursor;
+mod heap;
+mod index;
+mod integers;
 mod read;
-mod repair;
+mod store;
 mod tables;
+mod write;
 
-use openusd::sdf::{self, Path};
-use openusd::usdc::CrateWriter;
+pub use heap::Heap;
 pub use read::read;
-
-use super::convert;
-use super::guard::guarded;
-use super::layer::{Datum, Lookup};
-use super::specs::{PRIMS, Specs};
-use crate::error::{Context, ErrorKind, Result, ensure};
+pub use store::{Store, Stored};
+pub use write::write;
 
 pub const MAGIC: &[u8] = b"PXR-USDC";
+/// The bytes before the first value.
+const HEADER: usize = 88;
+/// The second number of the version that is written, unless a type needs a later one.
+const OLDEST_WRITTEN: u8 = 8;
 
-pub fn write(specs: &Specs) -> Result<Vec<u8>> {
-    let mut data = sdf::Data::new();
-    for (name, (kind, fields)) in specs {
-        let path = Path::from(name.as_str());
-        // A path marks a property by negating its token's index. That fails for the first token, so the one that
-        // comes first is a field's name that no property would have.
-        let is_sound = name == "/" || (path.last_element().is_some() && !name.ends_with(&format!(".{PRIMS}")));
-        ensure!(is_sound, Unsupported, "the name {name:?} needs a .usda");
-        // The crate would write a path such as `/a.b[/c].d` as another.
-        let mut targets = ["targetPaths", "connectionPaths"].into_iter().flat_map(|field| fields.strings(field));
-        ensure!(targets.all(|target| !target.contains('[')), Unsupported, "a target of {name:?} needs a .usda");
-        let spec = data.create_spec(path, *kind);
-        for (field, datum) in fields {
-            ensure!(!is_text_only(field, datum), Unsupported, "{field} of {name:?} needs a .usda");
-            spec.fields.push((field.clone(), convert::field(field, datum).at(name)?));
-        }
-        spec.fields.sort_by_key(|field| field.0 != PRIMS);
-    }
-    let mut out = repair::Padded::default();
-    guarded(ErrorKind::Corrupt, || CrateWriter::write(&data, &mut out))?;
-    drop(data);
-    repair::run(out, specs)
-}
+/// The fields that have one of a few words: each with its type, and the words by their numbers.
+const ENUMERATIONS: [(&str, u8, &[&str]); 3] = [
+    ("specifier", code::SPECIFIER, &["def", "over", "class"]),
+    ("permission", code::PERMISSION, &["public", "private"]),
+    // The third is the obsolete `config`.
+    ("variability", code::VARIABILITY, &["varying", "uniform", "uniform"]),
+];
 
-/// A display unit has no binary form, and `openusd` has none for a list operation on unregistered metadata.
-fn is_text_only(field: &str, datum: &Datum) -> bool {
-    let is_unregistered = |list: &Datum| matches!(list, Datum::Unregistered(_));
-    field == "displayUnit" || matches!(datum, Datum::Edits(lists) if lists.values().any(is_unregistered))
+fn words_of(field: &str) -> Option<(u8, &'static [&'static str])> {
+    ENUMERATIONS.into_iter().find(|(name, ..)| *name == field).map(|(_, code, words)| (code, words))
 }
 
 /// What a field or a sample is in the file: a type, flags, and either the value or where it lies.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 struct Rep(u64);
 
 impl Rep {
@@ -65,10 +50,6 @@ impl Rep {
 
     fn code(self) -> u8 {
         (self.0 >> 48) as u8
-    }
-
-    fn with_code(self, code: u8) -> Self {
-        Self(self.0 & !(0xff << 48) | u64::from(code) << 48)
     }
 
     fn has(self, flag: u64) -> bool {
@@ -107,4 +88,15 @@ mod code {
     pub const PAYLOAD_EDITS: u8 = 55;
     pub const RELOCATES: u8 = 58;
     pub const SPLINE: u8 = 59;
+
+    /// The list operations on plain items, each with the type of its lists.
+    pub const EDITED: [(u8, &str); 7] = [
+        (TOKEN_EDITS, "token[]"),
+        (STRING_EDITS, "string[]"),
+        (PATH_EDITS, "path[]"),
+        (INT_EDITS, "int[]"),
+        (INT64_EDITS, "int64[]"),
+        (UINT_EDITS, "uint[]"),
+        (UINT64_EDITS, "uint64[]"),
+    ];
 }

@@ -4,19 +4,23 @@ use openusd::usdc::CrateFile;
 
 use super::cursor::Cursor;
 use crate::error::{Context, ErrorKind, Result, bail, ensure};
+use crate::io::paged::{Paged, Stream};
 use crate::io::usd::guard::guarded;
 use crate::io::usd::layer::DEPTH;
 use crate::io::usd::specs::MEMBERS;
 
-pub type Tables<'a> = CrateFile<std::io::Cursor<&'a [u8]>>;
+pub type Tables<'a> = CrateFile<Stream<'a>>;
 
 /// Where the header has the version's second number, and where the list of sections is.
-pub const MINOR: usize = 9;
-pub const CONTENTS: usize = 16;
+const MINOR: usize = 9;
+const CONTENTS: usize = 16;
 /// The bytes of a section's name, which its start and its length follow.
 pub const NAME: usize = 16;
+/// What the file calls a prim's list of attributes and relationships.
+pub const MEMBERS_ON_DISK: &str = "properties";
 
-pub fn open(file: &[u8]) -> Result<Tables<'_>> {
+/// The second number of the file's version, if that is one that is read.
+pub fn minor(file: &Paged) -> Result<u8> {
     let version = Cursor { file, at: MINOR - 1 }.take(2, 1)?;
     let (major, minor) = (version[0], version[1]);
     ensure!(
@@ -24,17 +28,19 @@ pub fn open(file: &[u8]) -> Result<Tables<'_>> {
         Unsupported,
         "the binary format has version {major}.{minor}, and 0.4 to 0.12 are read; make a .usda of it with usdcat"
     );
+    Ok(minor)
+}
+
+pub fn open(file: &Paged) -> Result<Tables<'_>> {
     for (name, entry) in sections(file)? {
         let start = Cursor { file, at: entry + NAME }.count()?;
         check(&name, Cursor { file, at: start }).at(format_args!("the {name:?} table"))?;
     }
-    guarded(ErrorKind::Corrupt, || {
-        CrateFile::open(std::io::Cursor::new(file)).and_then(|tables| tables.validate().map(|()| tables))
-    })
+    guarded(ErrorKind::Corrupt, || CrateFile::open(file.stream()).and_then(|tables| tables.validate().map(|()| tables)))
 }
 
 /// Each section's name, and where its entry lies.
-pub fn sections(file: &[u8]) -> Result<Vec<(String, usize)>> {
+fn sections(file: &Paged) -> Result<Vec<(String, usize)>> {
     let mut cursor = Cursor { file, at: Cursor { file, at: CONTENTS }.count()? };
     let count = cursor.count()?;
     let section = |_| {
@@ -49,16 +55,16 @@ pub fn sections(file: &[u8]) -> Result<Vec<(String, usize)>> {
 pub fn fields_of<'t>(tables: &'t Tables, spec: usize) -> impl Iterator<Item = (&'t str, usize)> {
     tables.fieldsets[tables.specs[spec].fieldset_index..].iter().map_while(|&field| field).map(|field| {
         let name = tables.tokens[tables.fields[field].token_index].as_str();
-        (if name == "properties" { MEMBERS } else { name }, field)
+        (if name == MEMBERS_ON_DISK { MEMBERS } else { name }, field)
     })
 }
 
 fn check(section: &str, mut cursor: Cursor) -> Result<()> {
     let count = cursor.count()?;
     match section {
-        "TOKENS" => cursor.count().and_then(|length| cursor.block(length)).map(drop),
-        "STRINGS" => cursor.take(count, 4).map(drop),
-        "FIELDS" => cursor.integers(count, 4).and_then(|_| cursor.block(8 * count)).map(drop),
+        "TOKENS" => cursor.count().and_then(|length| cursor.skip_block(length)).map(drop),
+        "STRINGS" => cursor.skip(count, 4).map(drop),
+        "FIELDS" => cursor.integers(count, 4).and_then(|_| cursor.skip_block(8 * count)).map(drop),
         "FIELDSETS" => cursor.integers(count, 4).map(drop),
         "SPECS" => (0..3).try_for_each(|_| cursor.integers(count, 4).map(drop)),
         "PATHS" => {

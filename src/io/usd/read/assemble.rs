@@ -10,6 +10,7 @@ use super::faces::Adoptions;
 use super::resolved::{Geometry, Placement, Winner};
 use super::tree::{Composed, Local, Tree};
 use super::{Reader, meaning, operations, track};
+use crate::error::Result;
 use crate::io::usd::layer::Layer;
 use crate::scene::*;
 
@@ -36,7 +37,7 @@ pub fn run<'a>(
     tree: &Tree<'a>,
     adoptions: &Adoptions<'a>,
     stored: &[HashMap<String, usize>],
-) {
+) -> Result<()> {
     let mut assembler = Assembler {
         reader,
         layer,
@@ -55,8 +56,9 @@ pub fn run<'a>(
     }
     assembler.add_children(None, &tree.roots, &tree.locals);
     while let Some((object, composed)) = assembler.instancers.pop() {
-        assembler.add_instancer(object, composed);
+        assembler.add_instancer(object, composed)?;
     }
+    Ok(())
 }
 
 impl<'a> Assembler<'a, '_> {

@@ -3,17 +3,19 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::meaning;
 use super::resolved::{Geometry, Winner, face_lists};
 use super::track::{self, Track};
 use super::tree::Tree;
+use crate::error::Result;
+use crate::io::usd::binary::Store;
 use crate::io::usd::layer::{Layer, Lookup, Member, Prim, SAMPLES};
+use crate::io::usd::sample::{Faces, Sample, Series};
 use crate::io::usd::types::Type;
 use crate::io::usd::{CURVE_SIZES, FACE_CORNERS, FACE_SIZES};
-use crate::scene::{Topology, Value, Vertices};
 
-/// The sizes and the corners of the faces at one time.
-type Lists<'a> = [Option<&'a Value>; 2];
 /// The spec and the name of the attributes that list the sizes and the corners.
 type Authors<'a> = [Option<(usize, &'a str)>; 2];
 
@@ -77,40 +79,47 @@ impl<'a> Adoptions<'a> {
 /// The prim's points, each sample with the faces of its time if those are valid.
 ///
 /// Where only the faces change, the points get a sample that the layer lacks. The flag says whether they did.
-pub fn points(prim: &Prim, lists: [Option<&Member>; 2]) -> Option<(Track, bool)> {
-    let track = |member: Option<&Member>, ty| member.and_then(Track::of).filter(|track| track.ty == Type::of(ty));
+pub fn points(prim: &Prim, lists: [Option<&Member>; 2], store: &Store) -> Result<Option<(Track, bool)>> {
+    let track = |member: &Member, ty| Track::of(member).filter(|track| track.ty == Type::of(ty));
+    let Some(member) = prim.member("points") else { return Ok(None) };
+    let Some(mut points) = track(member, "float3[]") else { return Ok(None) };
     let are_curves = lists[0].is_some_and(|sizes| sizes.name == CURVE_SIZES);
-    let lists = lists.map(|list| track(list, "int[]"));
-    let mut last: Option<(usize, Lists, Arc<Topology>)> = None;
-    let mut points = track(prim.member("points"), "float3[]")?;
-    let changes = lists.iter().flatten().filter(|list| !list.is_constant()).flat_map(|list| list.changes());
+    let lists = lists.map(|list| track(list?, "int[]"));
+    let changing = lists.iter().flatten().filter(|list| !list.is_constant());
+    let changes = Vec::from_iter(changing.flat_map(Track::changes));
     // The writer could not tell added samples from a list that has none of the points' own.
-    let may_pad = points.is_sampled || !prim.member("points")?.fields.contains_key(SAMPLES);
-    let is_padded = may_pad && points.pad(changes.collect());
-    let points = points.try_map(|time, points| {
-        let (values, now) =
-            (Arc::clone(points.floats()?), lists.each_ref().map(|list| Some(list.as_ref()?.held(time))));
-        let count = values.len() / 3;
-        let is_same = |(a, b): (&Option<&Value>, Option<&Value>)| a.zip(b).is_none_or(|(a, b)| a.is_same(b));
-        last.take_if(|last| last.0 != count || !last.1.iter().zip(now).all(is_same));
-        let sizes = now[0].filter(|_| are_curves || now[1].is_some());
-        let make = || (count, now, Arc::new(Topology::from_lists(count, sizes, now[1])));
-        Some(Value::Vertices(Vertices { topology: Arc::clone(&last.get_or_insert_with(make).2), values }))
-    });
-    Some((points?, is_padded))
+    let may_pad = points.is_sampled || !member.fields.contains_key(SAMPLES);
+    let is_padded = may_pad && points.pad(changes);
+    // Without corners the vertices would be taken in turn, which is right only for curves.
+    let lists = if are_curves || lists[1].is_some() { lists } else { [None, None] };
+
+    // Each run of samples with the same faces, and where it ends.
+    let mut runs: Vec<(Arc<Faces>, usize)> = Vec::new();
+    for (index, (time, sample)) in points.series.iter().enumerate() {
+        let vertices = sample.scalars() / 3;
+        let now = lists.each_ref().map(|list| Some(list.as_ref()?.held(*time).clone()));
+        match runs.last_mut() {
+            Some((faces, end)) if faces.is(vertices, &now) => *end = index + 1,
+            _ => runs.push((Faces::new(vertices, now), index + 1)),
+        }
+    }
+    let check = |(faces, _): &(Arc<Faces>, usize)| faces.checked(store);
+    let checked: Vec<Result<Arc<Faces>>> =
+        if runs.len() > 1 { runs.par_iter().map(check).collect() } else { runs.iter().map(check).collect() };
+    let mut series = Series::with_capacity(points.series.len());
+    for ((_, end), faces) in runs.iter().zip(checked) {
+        let faces = faces?;
+        let run = &points.series[series.len()..*end];
+        series.extend(run.iter().map(|(time, sample)| (*time, sample.clone().over(&faces))));
+    }
+    Ok(Some((Track { series, ..points }, is_padded)))
 }
 
 /// Whether the topologies of the points hold every sample of this attribute, so that it need not be stored.
 pub fn is_implied(name: &str, track: &Track, points: &Track) -> bool {
-    let mut checked: Option<(&Value, &Arc<Topology>)> = None;
-    let mut agrees = |time: f64, list| {
-        let (Value::Vertices(Vertices { topology, .. }), &Value::Integers(_)) = (points.held(time), list) else {
-            return false;
-        };
-        let numbers = if name == FACE_CORNERS { topology.corners() } else { topology.sizes() };
-        let before = checked.replace((list, topology));
-        before.is_some_and(|before| before.0.is_same(list) && Arc::ptr_eq(before.1, topology))
-            || list.bytes() == bytemuck::cast_slice::<_, u8>(numbers)
+    let agrees = |time: f64, list: &Sample| {
+        let Some(faces) = points.held(time).faces() else { return false };
+        faces.lists[usize::from(name == FACE_CORNERS)].as_ref().map_or(list.scalars() == 0, |own| own.is_same(list))
     };
     // The other way round too, so that any part of the frames has them.
     [FACE_SIZES, FACE_CORNERS, CURVE_SIZES].contains(&name)

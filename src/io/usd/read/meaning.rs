@@ -1,6 +1,8 @@
 //! What USD's schemas and attribute names mean in the scene's terms.
 
 use super::track::Track;
+use crate::error::Result;
+use crate::io::usd::binary::Store;
 use crate::io::usd::layer::{Lookup, Member, Prim};
 use crate::io::usd::types::{Scalar, Type};
 use crate::io::usd::{CURVE_SIZES, FACE_SIZES};
@@ -42,7 +44,7 @@ pub fn common_names(prim: &Prim, shape: Shape) -> Vec<(&str, &'static str)> {
     let find = |&(common, ty, names): &(&'static str, &'static str, &[&str])| {
         let named = names.iter().filter_map(|name| prim.member(name));
         let others = prim.members.iter().filter(|member| common == UVS && is_primvar(member) && is_uvs(member));
-        let fits = |member: &&Member| member.ty() == Some(Type::of(ty)) && member.values().next().is_some();
+        let fits = |member: &&Member| member.ty() == Some(Type::of(ty)) && member.has_values();
         let found = named.chain(others).find(fits).filter(|_| common != FACES || shape == Shape::FaceSet)?;
         Some((found.name.as_str(), common))
     };
@@ -95,23 +97,27 @@ pub fn scope(member: &Member, shape: Shape) -> Scope {
 }
 
 /// The kind of an attribute of a prim that has points, other than those.
-pub fn kind(member: &Member, track: &Track) -> Kind {
+pub fn kind(member: &Member, track: &Track, store: &Store) -> Result<Kind> {
     let (name, ty) = (member.name.as_str(), track.ty);
-    let is_floats = ty.array && ty.scalar() == Scalar::Float && !ty.name().starts_with("quat");
+    let is_floats = ty.array && ty.scalar() == Scalar::Float && !ty.is_quaternion();
     let is_geometry = is_primvar(member) || ["velocities", "accelerations", "widths"].contains(&name);
     let is_exact = is_uvs(member) || name.starts_with("primvars:skel:") || name == "primvars:orient";
-    match name {
-        _ if !is_floats || !track.is_finite() => ty.kind(),
-        "normals" | "primvars:normals" if ty.channels() == 3 => Kind::Normal,
-        _ if is_geometry && !is_exact && !track.is_constant() => Kind::Vertex,
-        _ => Kind::Float,
-    }
+    let lossy = match name {
+        _ if !is_floats => None,
+        "normals" | "primvars:normals" if ty.channels() == 3 => Some(Kind::Normal),
+        _ if is_geometry && !is_exact && !track.is_constant() => Some(Kind::Vertex),
+        _ => None,
+    };
+    Ok(match lossy {
+        Some(kind) if track.is_finite(store)? => kind,
+        _ => ty.kind(),
+    })
 }
 
 /// Whether an attribute's values go to a property. A small one that never changes stays with its prim.
 pub fn is_property(member: &Member, track: &Track) -> bool {
     const SMALL: usize = 256;
     let is_text = track.ty.scalar() == Scalar::Text;
-    let is_bulk = if is_text { track.series[0].1.bytes().len() > SMALL } else { track.ty.array };
+    let is_bulk = if is_text { track.series[0].1.scalars() > SMALL } else { track.ty.array };
     is_bulk || is_primvar(member) || member.name.starts_with("xformOp:") || !track.is_constant()
 }

@@ -13,94 +13,109 @@ mod stretch;
 mod track;
 mod tree;
 
+use std::fs;
 use std::path::Path;
 
 use self::compose::Stage;
 use self::faces::Adoptions;
 use self::tree::Tree;
+use super::binary::Store;
 use super::layer::{Layer, Lookup, Prim};
 use super::native::{self, Header, Natives, Slot};
-use super::package::{self, File};
+use super::package::{self, File, Package};
+use super::recording::Recording;
+use super::sample::{Sample, Series};
 use super::{ORIGIN, binary, externals, some_of, specs, text};
 use crate::error::{Context, Result, bail, ensure};
+use crate::io::paged::Paged;
 use crate::io::{Input, ReadOptions};
-use crate::scene::{
-    FRAME_SLACK, Frame, Kind, Object, Property, Scene, Scope, Shape, Source, Timing, Value, find_frame,
-};
+use crate::scene::{FRAME_SLACK, Kind, Object, Property, Scene, Scope, Shape, Timing, Value, find_frame};
 
 /// The object that holds a package's other files. No prim has such a name.
 const PACKAGE: &str = "package files";
 
-/// Samples in order of time. A constant has one, whose time means nothing.
-type Series = Vec<(f64, Value)>;
-
-#[derive(Default)]
+/// A scene in the making.
 struct Reader {
     scene: Scene,
     series: Vec<Series>,
-    times: Vec<f64>,
-    keys: Vec<Vec<usize>>,
+    store: Store,
     /// When attributes that have blocks change, in the stage's time.
     block_times: Vec<f64>,
     notes: Vec<String>,
 }
 
-pub fn open(path: &Path, options: &ReadOptions) -> Result<Input> {
-    let mut reader = read(path).at(path.display())?;
-    reader.scene.fps = options.fps.or(reader.scene.fps);
-    Ok(Input { source: Box::new(reader), files: vec![path.into()] })
+/// Where a layer comes from.
+struct Origin<'a> {
+    path: &'a Path,
+    /// Whether an asset path names the layer's own file.
+    is_own_asset: &'a dyn Fn(&str) -> bool,
+    /// Its name in its package, if it has one, and the other files there.
+    packaged: &'a str,
+    files: Vec<File>,
 }
 
-fn read(path: &Path) -> Result<Reader> {
-    let bytes = std::fs::read(path)?;
-    if !bytes.starts_with(package::MAGIC) {
+pub fn open(path: &Path, options: &ReadOptions) -> Result<Input> {
+    let mut recording = read(path).at(path.display())?;
+    recording.scene.fps = options.fps.or(recording.scene.fps);
+    Ok(Input { source: Box::new(recording), files: vec![path.into()] })
+}
+
+fn read(path: &Path) -> Result<Recording> {
+    let file = fs::File::open(path)?;
+    let whole = Paged::new(file.try_clone()?)?;
+    if !whole.starts_with(package::MAGIC)? {
         let own = path.canonicalize().ok();
         let is_own_asset =
-            |asset: &str| own.is_some() && path.with_file_name("").join(asset).canonicalize().ok() == own;
-        return Reader::new(parse(bytes)?, &is_own_asset, String::new(), Vec::new());
+            &|asset: &str| own.is_some() && path.with_file_name("").join(asset).canonicalize().ok() == own;
+        let (layer, store) = parse(whole)?;
+        return record(&layer, store, Origin { path, is_own_asset, packaged: "", files: Vec::new() });
     }
-    let ((name, root), files) = package::read(&bytes)?;
-    drop(bytes);
-    let is_own_asset = |asset: &str| asset.trim_start_matches("./") == name;
-    Reader::new(parse(root).at(name.escape_debug())?, &is_own_asset, name.clone(), files)
+    let Package { root, name, files } = package::read(&file)?;
+    let is_own_asset = &|asset: &str| asset.trim_start_matches("./") == name;
+    let (layer, store) = parse(root).at(name.escape_debug())?;
+    record(&layer, store, Origin { path, is_own_asset, packaged: &name, files })
 }
 
-/// Takes the bytes, so that their memory is free again before the scene is made.
-fn parse(bytes: impl AsRef<[u8]>) -> Result<Layer> {
-    let bytes = bytes.as_ref();
-    ensure!(!bytes.is_empty(), Truncated, "the file is empty");
-    specs::gather(if bytes.starts_with(binary::MAGIC) { binary::read(bytes) } else { text::read(bytes) }?)
+fn parse(file: Paged) -> Result<(Layer, Store)> {
+    ensure!(file.length() > 0, Truncated, "the file is empty");
+    let (specs, store) = if file.starts_with(binary::MAGIC)? { binary::read(file) } else { text::read(file) }?;
+    Ok((specs::gather(specs)?, store))
+}
+
+fn record(layer: &Layer, store: Store, Origin { path, is_own_asset, packaged, files }: Origin) -> Result<Recording> {
+    let scene = Scene {
+        fps: Some(layer.fps()),
+        metres_per_unit: Some(layer.metres_per_unit()),
+        up_axis: Some(if layer.fields.text("upAxis") == "Z" { 2 } else { 1 }),
+        origin: ORIGIN.into(),
+        ..Scene::default()
+    };
+    let notes = externals::notes(layer, &files.iter().map(|file| file.0.as_str()).collect::<Vec<_>>());
+    let mut reader = Reader { scene, series: Vec::new(), store, block_times: Vec::new(), notes };
+    let stage = Stage::new(layer, is_own_asset);
+    let tree = Tree::new(&stage)?;
+    let adoptions = Adoptions::new(layer, &tree);
+    let add =
+        |(spec, prim): (usize, &Prim)| reader.add_spec(spec, prim, &adoptions).at(format_args!("{:?}", prim.name));
+    let (rests, stored): (Vec<Prim>, Vec<_>) = layer.prims.iter().enumerate().map(add).collect::<Result<_>>()?;
+    reader.add_files(files);
+    reader.check_baked(layer)?;
+    assemble::run(&mut reader, layer, &tree, &adoptions, &stored)?;
+    if layer.fields.contains_key("layerRelocates") {
+        reader.notes.push("relocates come back in USD only; elsewhere the prims lie where they did before".into());
+    }
+
+    let times = reader.list_times(layer.fields.number("startTimeCode").filter(|time| time.is_finite()).unwrap_or(0.0));
+    let range = [times[0], times[times.len() - 1]];
+    let mut recording = Recording::new(path.display().to_string(), reader.scene, reader.series, times, reader.store);
+    recording.notes = reader.notes;
+    stretch::set(&stage, tree.is_open, &mut recording)?;
+    let header = Header { fields: layer.fields.clone(), range, objects: rests.len(), packaged: packaged.into() };
+    keep_rest(&mut recording.scene, &rests, &header)?;
+    Ok(recording)
 }
 
 impl Reader {
-    fn new(layer: Layer, is_own_asset: &dyn Fn(&str) -> bool, packaged: String, files: Vec<File>) -> Result<Self> {
-        let scene = Scene {
-            fps: Some(layer.fps()),
-            metres_per_unit: Some(layer.metres_per_unit()),
-            up_axis: Some(if layer.fields.text("upAxis") == "Z" { 2 } else { 1 }),
-            origin: ORIGIN.into(),
-            ..Scene::default()
-        };
-        let notes = externals::notes(&layer, &files.iter().map(|file| file.0.as_str()).collect::<Vec<_>>());
-        let mut reader = Self { scene, notes, ..Self::default() };
-        let stage = Stage::new(&layer, is_own_asset);
-        let tree = Tree::new(&stage)?;
-        let adoptions = Adoptions::new(&layer, &tree);
-        let specs = layer.prims.iter().enumerate().map(|(spec, prim)| reader.add_spec(spec, prim, &adoptions));
-        let (rests, stored): (Vec<Prim>, Vec<_>) = specs.unzip();
-        reader.add_files(files);
-        reader.check_baked(&layer)?;
-        assemble::run(&mut reader, &layer, &tree, &adoptions, &stored);
-        reader.list_times(layer.fields.number("startTimeCode").filter(|time| time.is_finite()).unwrap_or(0.0));
-        stretch::set(&stage, tree.is_open, &mut reader)?;
-        if layer.fields.contains_key("layerRelocates") {
-            reader.notes.push("relocates come back in USD only; elsewhere the prims lie where they did before".into());
-        }
-        let range = [reader.times[0], reader.times[reader.times.len() - 1]];
-        reader.keep_rest(&rests, &Header { fields: layer.fields.clone(), range, objects: rests.len(), packaged })?;
-        Ok(reader)
-    }
-
     /// Adds a property to the latest object.
     fn add(
         &mut self,
@@ -121,7 +136,7 @@ impl Reader {
     fn add_constant(&mut self, object: usize, name: &str, value: Value) -> usize {
         let index = self.scene.add_property(object, name, value.kind(), 1);
         self.scene.properties[index].timing = Timing::Constant;
-        self.series.push(vec![(0.0, value)]);
+        self.series.push(vec![(0.0, Sample::Value(value))]);
         index
     }
 
@@ -132,7 +147,7 @@ impl Reader {
     }
 
     /// Those of a property, or of its original.
-    fn samples(&self, property: usize) -> impl Iterator<Item = &Value> {
+    fn samples(&self, property: usize) -> impl Iterator<Item = &Sample> {
         self.series[self.scene.original(property)].iter().map(|(_, value)| value)
     }
 
@@ -142,7 +157,12 @@ impl Reader {
         }
         for (name, bytes) in files {
             let slot = Some(Slot::File(name.clone()));
-            self.add(&format!("./{name}"), (Kind::Text, 1, Scope::Object), slot, vec![(0.0, Value::Text(bytes))]);
+            self.add(
+                &format!("./{name}"),
+                (Kind::Text, 1, Scope::Object),
+                slot,
+                vec![(0.0, Sample::Value(Value::Text(bytes)))],
+            );
         }
     }
 
@@ -171,19 +191,20 @@ impl Reader {
         Ok(())
     }
 
-    /// Makes a frame of each time that any property or alias has a key at, or else of `start`.
-    fn list_times(&mut self, start: f64) {
-        let is_keyed = |property: usize| self.scene.properties[property].timing == Timing::Keys;
-        let keys = |property: usize| self.series[property].iter().filter(move |_| is_keyed(property)).map(|key| key.0);
-        let mut times: Vec<f64> = (0..self.series.len()).flat_map(keys).map(|time| time + 0.0).collect();
+    /// The frames: each time that any property or alias has a key at, or else `start`.
+    fn list_times(&self, start: f64) -> Vec<f64> {
+        let keyed = self.series.iter().zip(&self.scene.properties).filter(|(_, it)| it.timing == Timing::Keys);
+        let mut keyed = Vec::from_iter(keyed.map(|(series, _)| series).filter(|series| !series.is_empty()));
+        // Most properties have the same times as the one before.
+        keyed.dedup_by(|a, b| a.iter().map(|(time, _)| time).eq(b.iter().map(|(time, _)| time)));
+        let mut times = Vec::from_iter(keyed.into_iter().flatten().map(|(time, _)| time + 0.0));
         times.sort_by(f64::total_cmp);
         times.dedup();
         times.extend(self.shifted_times(&times));
         times.sort_by(f64::total_cmp);
         times.resize(times.len().max(1), start);
-        let frames = |property| keys(property).map(|key| times.partition_point(|&time| time < key)).collect();
-        self.keys = (0..self.series.len()).map(frames).collect();
-        self.times = times;
+        times.shrink_to_fit();
+        times
     }
 
     /// The times at which only aliases change. One that all but falls on a frame, or on a whole number, is that.
@@ -203,18 +224,18 @@ impl Reader {
         times.retain(|&time| time.is_finite() && find_frame(frames, time).is_none());
         times
     }
+}
 
-    /// Stores what the properties do not hold, and checks that a writer will accept it.
-    fn keep_rest(&mut self, rests: &[Prim], header: &Header) -> Result<()> {
-        let mut natives = Natives::default();
-        self.scene.native = header.write();
-        natives.header(&self.scene.native)?;
-        for (object, rest) in self.scene.objects.iter_mut().zip(rests) {
-            object.native = native::write_prim(rest, object.prototype);
-            natives.prim(&object.native).at(&object.name)?;
-        }
-        Ok(())
+/// Stores what the properties do not hold, and checks that a writer will accept it.
+fn keep_rest(scene: &mut Scene, rests: &[Prim], header: &Header) -> Result<()> {
+    let mut natives = Natives::default();
+    scene.native = header.write();
+    natives.header(&scene.native)?;
+    for (object, rest) in scene.objects.iter_mut().zip(rests) {
+        object.native = native::write_prim(rest, object.prototype);
+        natives.prim(&object.native).at(&object.name)?;
     }
+    Ok(())
 }
 
 /// What a layer without points has in their place, and the way out.
@@ -222,43 +243,11 @@ fn why_no_points(layer: &Layer) -> String {
     const SHAPES: [&str; 7] = ["Capsule", "Cone", "Cube", "Cylinder", "Plane", "Sphere", "Volume"];
     let mut points = layer.prims.iter().filter_map(|prim| prim.member("points"));
     let is_shape = |prim: &&Prim| SHAPES.iter().any(|shape| prim.schema().starts_with(shape));
-    if let Some(points) = points.find(|points| points.values().next().is_some()) {
+    if let Some(points) = points.find(|points| points.has_values()) {
         format!("its points have the type {}, and must be point3f[]", points.fields.text("typeName"))
     } else if let Some(shape) = layer.prims.iter().find(is_shape) {
         format!("{:?} is a {}; export such shapes as meshes", shape.name, shape.schema())
     } else {
         "if other layers hold them, compress those, or make one layer with usdcat --flatten".into()
-    }
-}
-
-impl Source for Reader {
-    fn scene(&self) -> &Scene {
-        &self.scene
-    }
-
-    fn times(&self) -> &[f64] {
-        &self.times
-    }
-
-    fn frame(&mut self, index: usize) -> Result<Frame> {
-        self.part(index, &vec![true; self.series.len()])
-    }
-
-    fn samples(&mut self, index: usize, properties: &[usize]) -> Result<Vec<Option<Value>>> {
-        ensure!(index < self.times.len(), BadArgument, "there is no frame at index {index}");
-        let sample = |&property: &usize| {
-            let keys = self.keys.get(property)?;
-            let at = if keys.is_empty() { 0 } else { keys.binary_search(&index).ok()? };
-            Some(self.series[property].get(at)?.1.clone())
-        };
-        Ok(properties.iter().map(sample).collect())
-    }
-
-    fn keys(&self, property: usize) -> &[usize] {
-        &self.keys[property]
-    }
-
-    fn notes(&self) -> Vec<String> {
-        self.notes.clone()
     }
 }

@@ -60,9 +60,8 @@ impl<'a> Winner<'a> {
     fn of(opinions: &Opinions<'a, '_>, name: &str) -> Option<Self> {
         let (opinion, member) = opinions.value(name)?;
         let samples = member.fields.samples();
-        let has_value = Track::of(member).is_some_and(|track| track.is_sampled || samples.is_empty());
         let time = if samples.is_empty() { TimeOffset::NONE } else { opinion.time };
-        has_value.then_some(Self { spec: opinion.spec, attribute: &member.name, time })
+        Track::shows(member).then_some(Self { spec: opinion.spec, attribute: &member.name, time })
     }
 }
 

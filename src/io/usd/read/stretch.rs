@@ -4,21 +4,24 @@
 use std::collections::HashMap;
 
 use super::compose::{Graph, Opinion, Opinions, Path, Stage, Variants};
+use super::operations;
 use super::resolved::{INSTANCER, is_transformable};
 use super::tree::Traversal;
-use super::{Reader, operations};
 use crate::error::Result;
-use crate::io::usd::layer::{DEFAULT, Datum, Lookup, Member};
-use crate::scene::filled;
+use crate::io::usd::binary::Store;
+use crate::io::usd::layer::{Datum, Lookup, Member};
+use crate::io::usd::recording::Recording;
+use crate::io::usd::types::Typed;
+use crate::scene::{Source, filled};
 
 /// Sets each object's `stretch`. `is_open` is the [`Tree`](super::tree::Tree)'s.
-pub fn set<'a>(stage: &'a Stage<'a>, is_open: bool, reader: &mut Reader) -> Result<()> {
+pub fn set<'a>(stage: &'a Stage<'a>, is_open: bool, reader: &mut Recording) -> Result<()> {
     if !stage.layer.prims.iter().any(|prim| prim.variant().is_some() || prim.schema() == INSTANCER) {
         return Ok(());
     }
     // Both bounds are as loose, so they differ only where something has been added.
-    let anywhere = Bounds::of(stage, Variants::All, is_open)?;
-    let selected = Bounds::of(stage, Variants::Selected, is_open)?;
+    let anywhere = Bounds::of(stage, &reader.store, Variants::All, is_open)?;
+    let selected = Bounds::of(stage, &reader.store, Variants::Selected, is_open)?;
     let grown = Vec::from_iter((0..anywhere.len()).filter(|&spec| anywhere[spec] > selected[spec] * (1.0 + 1e-9)));
     if !grown.is_empty() {
         let shown = shown(reader)?;
@@ -31,11 +34,11 @@ pub fn set<'a>(stage: &'a Stage<'a>, is_open: bool, reader: &mut Reader) -> Resu
 }
 
 /// For each object, the most that the scene's transforms stretch its positions in any place and frame.
-fn shown(reader: &mut Reader) -> Result<Vec<f64>> {
+fn shown(reader: &mut Recording) -> Result<Vec<f64>> {
     let places = reader.scene.stored_places()?;
     let movers = reader.scene.movers();
     let mut most = vec![0f64; reader.scene.objects.len()];
-    for index in 0..reader.times.len() {
+    for index in 0..reader.times().len() {
         let frame = filled(reader, index, &movers)?;
         for (place, map) in places.iter().zip(reader.scene.world(&places, &frame)) {
             most[place.object] = most[place.object].max(map.stretch());
@@ -47,7 +50,8 @@ fn shown(reader: &mut Reader) -> Result<Vec<f64>> {
 /// Upper bounds on stretch, from the largest value of each step.
 ///
 /// With all variants they cover point instancers too. With the selected ones they leave those out.
-struct Bounds<'a> {
+struct Bounds<'a, 's> {
+    store: &'s Store,
     root: Graph<'a>,
     variants: Variants,
     traversal: Traversal<'a>,
@@ -69,10 +73,11 @@ struct Outside {
     is_scattered: bool,
 }
 
-impl<'a> Bounds<'a> {
-    fn of(stage: &'a Stage<'a>, variants: Variants, is_open: bool) -> Result<Vec<f64>> {
+impl<'a, 's> Bounds<'a, 's> {
+    fn of(stage: &'a Stage<'a>, store: &'s Store, variants: Variants, is_open: bool) -> Result<Vec<f64>> {
         let root = Graph::root(stage, variants);
         let mut walk = Self {
+            store,
             root: root.clone(),
             variants,
             traversal: Traversal::new(stage),
@@ -98,7 +103,7 @@ impl<'a> Bounds<'a> {
             Vec::from_iter(types.iter().map(|opinion| opinion.prim.schema()).chain((!is_settled).then_some("")));
         let mut bound = 0f64;
         for transforms in types.iter().map(|schema| is_transformable(schema, outside.is_open)) {
-            bound = bound.max(if transforms { self.transformed(&opinions, outside) } else { outside.bound });
+            bound = bound.max(if transforms { self.transformed(&opinions, outside)? } else { outside.bound });
         }
         for opinion in self.values(&opinions, "points").0 {
             self.bounds[opinion.spec] = self.bounds[opinion.spec].max(bound);
@@ -124,9 +129,12 @@ impl<'a> Bounds<'a> {
     }
 
     fn visit_prototypes(&mut self, instancer: &Opinions<'a, '_>, inside: Outside) -> Result<()> {
-        let scale = self.largest(instancer, "scales", "scales", |member| largest_number(member).unwrap_or(1.0));
-        let turns = ["orientations", "orientationsf"].map(|name| self.largest(instancer, name, name, largest_turn));
-        let inside = Outside { bound: inside.bound * scale * turns[0].max(turns[1]), is_scattered: true, ..inside };
+        let scale = self.largest(instancer, "scales", "scales", largest_number)?;
+        let mut turn = 0f64;
+        for name in ["orientations", "orientationsf"] {
+            turn = turn.max(self.largest(instancer, name, name, |turns| Some(largest_turn(turns)))?);
+        }
+        let inside = Outside { bound: inside.bound * scale * turn, is_scattered: true, ..inside };
         for path in instancer.targets("prototypes") {
             if !self.scattered.contains(&path) {
                 let graph = self.root.at(&path)?;
@@ -139,7 +147,7 @@ impl<'a> Bounds<'a> {
     }
 
     /// The bound inside a prim whose transform applies.
-    fn transformed(&mut self, opinions: &Opinions<'a, '_>, outside: Outside) -> f64 {
+    fn transformed(&mut self, opinions: &Opinions<'a, '_>, outside: Outside) -> Result<f64> {
         let (orders, always_has_value) = self.values(opinions, "xformOpOrder");
         let mut most = if always_has_value { 0.0 } else { outside.bound };
         for opinion in orders {
@@ -148,14 +156,11 @@ impl<'a> Bounds<'a> {
             let mut bound = if resets && !outside.is_scattered { 1.0 } else { outside.bound };
             for step in steps {
                 let (name, inverse) = operations::split(step);
-                let stretch = |member: &Member| {
-                    member.values().map(|it| operations::stretch(name, inverse, it)).fold(0.0, f64::max)
-                };
-                bound *= self.largest(opinions, name, step, stretch);
+                bound *= self.largest(opinions, name, step, |value| Some(operations::stretch(name, inverse, value)))?;
             }
             most = most.max(bound);
         }
-        most
+        Ok(most)
     }
 
     /// The largest `factor` of any value that an attribute may have, and 1 if it may have none. `key` names the factor.
@@ -164,13 +169,20 @@ impl<'a> Bounds<'a> {
         opinions: &Opinions<'a, '_>,
         name: &str,
         key: &'a str,
-        factor: impl Fn(&Member) -> f64,
-    ) -> f64 {
+        factor: impl Fn(&Typed) -> Option<f64>,
+    ) -> Result<f64> {
         let (winners, always_has_value) = self.values(opinions, name);
-        let factors = winners.iter().map(|opinion| {
-            *self.known.entry((opinion.spec, key)).or_insert_with(|| opinion.value(name).map_or(0.0, &factor))
-        });
-        factors.fold(if always_has_value { 0.0 } else { 1.0 }, f64::max)
+        let mut most = if always_has_value { 0f64 } else { 1.0 };
+        for opinion in winners {
+            let own = match (self.known.get(&(opinion.spec, key)), opinion.value(name)) {
+                (Some(&known), _) => known,
+                (None, Some(member)) => largest_factor(member, self.store, &factor)?.unwrap_or(1.0),
+                (None, None) => 0.0,
+            };
+            self.known.insert((opinion.spec, key), own);
+            most = most.max(own);
+        }
+        Ok(most)
     }
 
     /// The opinions that may give an attribute its value, and whether it has one in all variants and at all times.
@@ -191,20 +203,32 @@ impl<'a> Bounds<'a> {
 
 /// Whether an attribute lacks a value at some time, whatever weaker opinions say.
 fn has_block(member: &Member) -> bool {
-    let samples = member.fields.samples().iter().map(|sample| &sample.1);
-    let is_void = |datum: &Datum| datum.typed().is_none_or(|typed| typed.value.bytes().is_empty());
-    member.fields.get(DEFAULT).into_iter().chain(samples).any(is_void)
+    member.data().any(|datum| match datum {
+        Datum::Typed(typed) => typed.value.bytes().is_empty(),
+        _ => !matches!(datum, Datum::Stored(_)),
+    })
 }
 
-/// The largest magnitude among all the numbers of an attribute.
-fn largest_number(member: &Member) -> Option<f64> {
-    let numbers = member.values().flat_map(|typed| (0..).map_while(|at| typed.value.number(at)));
-    numbers.map(f64::abs).reduce(f64::max)
+/// The largest `factor` among an attribute's values, if any has one.
+fn largest_factor(member: &Member, store: &Store, factor: impl Fn(&Typed) -> Option<f64>) -> Result<Option<f64>> {
+    let mut factors = Vec::new();
+    for datum in member.data() {
+        factors.extend(match datum {
+            Datum::Stored(stored) => factor(&store.load(*stored)?),
+            _ => datum.typed().and_then(&factor),
+        });
+    }
+    Ok(factors.into_iter().reduce(f64::max))
+}
+
+/// The largest magnitude among a value's numbers.
+fn largest_number(Typed { value, .. }: &Typed) -> Option<f64> {
+    (0..).map_while(|at| value.number(at)).map(f64::abs).reduce(f64::max)
 }
 
 /// The most that an instancer's quaternions stretch. USD does not normalise them, so one of length `l` may by `2l² - 1`.
-fn largest_turn(member: &Member) -> f64 {
-    let quaternions = member.values().filter_map(|typed| typed.value.floats()).flat_map(|all| all.as_chunks::<4>().0);
+fn largest_turn(Typed { value, .. }: &Typed) -> f64 {
+    let quaternions = value.floats().into_iter().flat_map(|all| all.as_chunks::<4>().0);
     let squares = quaternions.map(|parts| parts.iter().map(|&part| f64::from(part).powi(2)).sum::<f64>());
     squares.map(|square| 2.0 * square - 1.0).fold(1.0, f64::max)
 }

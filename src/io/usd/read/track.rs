@@ -1,9 +1,15 @@
 //! The values of one attribute, on their way from its fields to a property.
 
-use super::Series;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use crate::error::Result;
+use crate::io::usd::binary::Store;
 use crate::io::usd::layer::{DEFAULT, Datum, Lookup, Member, SAMPLES};
+use crate::io::usd::sample::{Sample, Series};
 use crate::io::usd::types::Type;
-use crate::scene::{Value, interpolate};
+use crate::scene::Value;
 
 /// Blocks are not in it, nor is what else a property cannot stand for: they stay in the fields.
 #[derive(Clone)]
@@ -12,36 +18,53 @@ pub struct Track {
     /// The samples, or else the default. There is at least one.
     pub series: Series,
     pub is_sampled: bool,
-    /// A default that differs from the first sample.
-    pub default: Option<Value>,
 }
 
 impl Track {
     pub fn of(member: &Member) -> Option<Self> {
         let ty = member.ty()?;
-        let (value, samples) = (|datum| own(member, ty, datum).cloned(), member.fields.samples());
-        let (default, last) =
-            (member.fields.get(DEFAULT).and_then(value), samples.iter().rposition(|it| value(&it.1).is_some()));
+        let sample = |datum: &Datum| match datum {
+            Datum::Stored(stored) => Some(Sample::Stored(*stored)),
+            _ => datum.typed().filter(|_| is_own(member, ty, datum)).map(|typed| Sample::Value(typed.value.clone())),
+        };
+        let samples = member.fields.samples();
+        let Some(last) = samples.iter().rposition(|(_, datum)| is_own(member, ty, datum)) else {
+            return Some(Self { ty, series: vec![(0.0, sample(member.fields.get(DEFAULT)?)?)], is_sampled: false });
+        };
         // A value holds until a block, so a key there keeps it from moving towards the one after.
-        let key = |at: usize| value(&samples[at].1).or_else(|| value(&samples[at.checked_sub(1)?].1));
-        let keys = (0..last.map_or(0, |last| last + 1)).filter_map(|at| Some((samples[at].0, key(at)?)));
-        let series: Series = keys.collect();
-        Some(match series.first() {
-            Some((_, first)) => Self { ty, default: default.filter(|it| !it.is_same(first)), series, is_sampled: true },
-            None => Self { ty, series: vec![(0.0, default?)], is_sampled: false, default: None },
-        })
+        let key = |at: usize| sample(&samples[at].1).or_else(|| sample(&samples[at.checked_sub(1)?].1));
+        let mut series = Series::with_capacity(last + 1);
+        series.extend((0..=last).filter_map(|at| Some((samples[at].0, key(at)?))));
+        Some(Self { ty, series, is_sampled: true })
+    }
+
+    /// Whether an attribute shows a value at any time. Samples hide the default, even if all are blocks.
+    pub fn shows(member: &Member) -> bool {
+        let is_value = |datum: &Datum| member.ty().is_some_and(|ty| is_own(member, ty, datum));
+        match member.fields.samples() {
+            [] => member.fields.get(DEFAULT).is_some_and(is_value),
+            samples => samples.iter().any(|(_, datum)| is_value(datum)),
+        }
+    }
+
+    /// Its attribute's default, if that differs from the first sample.
+    pub fn other_default(&self, member: &Member, store: &Store) -> Result<Option<Value>> {
+        let default = member.fields.get(DEFAULT).filter(|datum| self.is_sampled && is_own(member, self.ty, datum));
+        let Some(default) = default.and_then(Datum::typed) else { return Ok(None) };
+        let differs = !default.value.is_same(&self.series[0].1.load(store)?);
+        Ok(differs.then(|| default.value.clone()))
     }
 
     /// The latest sample up to a time, or else the first.
-    pub fn held(&self, time: f64) -> &Value {
+    pub fn held(&self, time: f64) -> &Sample {
         &self.series[self.series.partition_point(|sample| sample.0 <= time).saturating_sub(1)].1
     }
 
-    /// The value at a time, unless that takes interpolation.
-    pub fn exactly(&self, time: f64) -> Option<&Value> {
+    /// The index of the sample that is the value at a time, unless that takes interpolation.
+    pub fn exactly(&self, time: f64) -> Option<usize> {
         let at = self.series.partition_point(|sample| sample.0 < time);
-        let found = self.series.get(at).filter(|sample| sample.0 == time);
-        found.or((self.series.len() == 1).then(|| &self.series[0])).map(|sample| &sample.1)
+        let is_key = self.series.get(at).is_some_and(|sample| sample.0 == time);
+        if is_key { Some(at) } else { (self.series.len() == 1).then_some(0) }
     }
 
     pub fn is_constant(&self) -> bool {
@@ -67,26 +90,44 @@ impl Track {
         !times.is_empty()
     }
 
-    fn between(&self, time: f64) -> Value {
+    fn between(&self, time: f64) -> Sample {
         let after = self.series.partition_point(|sample| sample.0 <= time);
         let around = after.checked_sub(1).and_then(|before| self.series.get(before..=after));
         let Some([(start, a), (end, b)]) = around else { return self.held(time).clone() };
-        interpolate(a, b, (time - start) / (end - start))
+        Sample::between(a, b, (time - start) / (end - start))
     }
 
-    pub fn is_finite(&self) -> bool {
-        self.series.iter().all(|sample| sample.1.floats().is_some_and(|floats| floats.iter().all(|x| x.is_finite())))
+    /// What a function makes of each sample's numbers. Those in the file are read side by side, and repeats once.
+    pub fn measure<T: Clone + Send>(&self, store: &Store, measure: impl Fn(&Value) -> T + Sync) -> Result<Vec<T>> {
+        let runs = Vec::from_iter(self.series.chunk_by(|a, b| a.1.is_same(&b.1)));
+        let first = |run: &&[(f64, Sample)]| Ok(measure(&run[0].1.without_faces().load(store)?));
+        let is_in_memory = self.series.iter().all(|(_, sample)| sample.without_faces().value().is_some());
+        let found: Vec<Result<T>> = if is_in_memory || runs.len() == 1 {
+            runs.iter().map(first).collect()
+        } else {
+            runs.par_iter().map(first).collect()
+        };
+        let mut all = Vec::with_capacity(self.series.len());
+        for (run, found) in runs.iter().zip(found) {
+            all.extend(std::iter::repeat_n(found?, run.len()));
+        }
+        Ok(all)
     }
 
-    /// The same times with other values, if `change` has one for each.
-    pub fn try_map(&self, mut change: impl FnMut(f64, &Value) -> Option<Value>) -> Option<Self> {
-        let series = self.series.iter().map(|(time, value)| Some((*time, change(*time, value)?)));
-        Some(Self { series: series.collect::<Option<_>>()?, default: self.default.clone(), ..*self })
+    pub fn is_finite(&self, store: &Store) -> Result<bool> {
+        // A fold vectorises, where a search would not.
+        let is_finite = |floats: &Arc<[f32]>| floats.iter().fold(true, |so_far, x| so_far & x.is_finite());
+        Ok(!self.measure(store, |value| value.floats().is_some_and(is_finite))?.contains(&false))
+    }
+
+    /// The same times with other samples.
+    pub fn map(&self, mut change: impl FnMut(f64, &Sample) -> Sample) -> Self {
+        Self { series: self.series.iter().map(|(time, sample)| (*time, change(*time, sample))).collect(), ..*self }
     }
 
     /// Takes the track's values out of its attribute. The samples' times stay, unless frames will carry them all.
     pub fn vacate(&self, member: &mut Member, is_keyed: bool) {
-        let (is_ours, samples) = (|datum| own(member, self.ty, datum).is_some(), member.fields.samples());
+        let (is_ours, samples) = (|datum| is_own(member, self.ty, datum), member.fields.samples());
         let is_carried = is_keyed && samples.iter().all(|sample| is_ours(&sample.1));
         let left = samples.iter().filter(|_| !is_carried);
         let left = left.map(|(time, datum)| (*time, if is_ours(datum) { Datum::Held } else { datum.clone() }));
@@ -119,8 +160,10 @@ pub fn block_times(member: &Member) -> Vec<f64> {
     samples.iter().filter(|_| has_block).map(|sample| sample.0).collect()
 }
 
-/// A value of the declared type. An empty `extent` is none, since in a property that stands for the tight box.
-fn own<'a>(member: &Member, ty: Type, datum: &'a Datum) -> Option<&'a Value> {
-    let value = &datum.typed().filter(|typed| typed.ty == ty)?.value;
-    (member.name != "extent" || !value.bytes().is_empty()).then_some(value)
+/// Whether it is a value of the declared type. An empty `extent` is none: in a property that stands for the tight box.
+fn is_own(member: &Member, ty: Type, datum: &Datum) -> bool {
+    match datum {
+        Datum::Typed(typed) => typed.ty == ty && (member.name != "extent" || !typed.value.bytes().is_empty()),
+        _ => matches!(datum, Datum::Stored(_)),
+    }
 }

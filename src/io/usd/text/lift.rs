@@ -5,6 +5,7 @@ use super::{KEYWORDS, parse};
 use crate::error::{Context, Result, bail, ensure};
 use crate::format::limits;
 use crate::io::usd::SPLINE;
+use crate::io::usd::binary::{Heap, Stored};
 use crate::io::usd::layer::{DEFAULT, DEPTH, Datum, EDITS, SAMPLES};
 use crate::io::usd::types::Type;
 
@@ -15,83 +16,159 @@ const WIDE: &str = "wide__";
 /// The metadata that stays in the outline.
 const ARCS: [&str; 6] = ["inherits", "payload", "references", "relocates", "specializes", "subLayers"];
 
-pub struct Lifter<'a> {
-    text: Scanner<'a>,
-    pub outline: String,
+/// What the steps so far have made of a text.
+#[derive(Default)]
+pub struct Outline {
+    pub text: String,
     /// Each field's name and value.
     pub lifted: Vec<(String, Datum)>,
     parentheses: usize,
     braces: usize,
+    /// Each sample is a step of its own, so that the text of only a few is in memory.
+    open: Option<OpenSamples>,
+    /// What the current step adds to those. A step may be taken back, so it does not change them itself.
+    progress: Option<Progress>,
 }
 
-impl<'a> Lifter<'a> {
-    pub fn run(text: &'a [u8]) -> Result<Self> {
-        let (text, outline) = (Scanner { text, at: 0 }, "#usda 1.0".into());
-        let mut lifter = Self { text, outline, lifted: Vec::new(), parentheses: 0, braces: 0 };
-        let mut done = 0;
-        while let Some(byte) = lifter.text.peek() {
-            let breaks = text.text[done..lifter.text.at].iter().filter(|&&byte| byte == b'\n');
-            lifter.outline.extend(breaks.map(|_| '\n'));
-            done = lifter.text.at;
-            lifter.step(byte).or_else(|error| Err(error).at(format_args!("line {}", lifter.text.line())))?;
-            lifter.outline.push(' ');
-        }
-        let is_closed = lifter.braces + lifter.parentheses == 0;
-        ensure!(is_closed, Truncated, "the file ends at line {}, inside a prim", lifter.text.line());
-        Ok(lifter)
+/// The samples of an attribute whose closing brace is still to come.
+struct OpenSamples {
+    name: String,
+    ty: Type,
+    /// Their place among the lifted fields.
+    field: usize,
+    samples: Vec<(f64, Datum)>,
+}
+
+enum Progress {
+    Open(OpenSamples),
+    Sample(f64, Datum),
+    Close,
+}
+
+/// An outline as it was before a step.
+pub struct Mark {
+    text: usize,
+    lifted: usize,
+    parentheses: usize,
+    braces: usize,
+}
+
+impl Outline {
+    pub fn new() -> Self {
+        Self { text: "#usda 1.0".into(), ..Self::default() }
     }
 
-    fn step(&mut self, byte: u8) -> Result<()> {
+    pub fn is_closed(&self) -> bool {
+        self.braces + self.parentheses == 0 && self.open.is_none()
+    }
+
+    pub fn mark(&self) -> Mark {
+        Mark { text: self.text.len(), lifted: self.lifted.len(), parentheses: self.parentheses, braces: self.braces }
+    }
+
+    pub fn go_back(&mut self, mark: Mark) {
+        self.text.truncate(mark.text);
+        self.lifted.truncate(mark.lifted);
+        self.parentheses = mark.parentheses;
+        self.braces = mark.braces;
+        self.progress = None;
+    }
+
+    pub fn add_lines(&mut self, count: usize) {
+        self.text.extend(std::iter::repeat_n('\n', count));
+    }
+
+    /// Makes a step final, which took so many lines. A large sample goes to the heap, if there is one.
+    pub fn end_step(&mut self, lines: usize, heap: Option<&mut Heap>) -> Result<()> {
+        match (self.progress.take(), &mut self.open) {
+            (Some(Progress::Open(open)), _) => self.open = Some(open),
+            (Some(Progress::Sample(time, datum)), Some(OpenSamples { samples, .. })) => {
+                let datum = match (datum, heap, samples.last()) {
+                    (Datum::Typed(typed), Some(heap), _) if Stored::is_bulk(typed.ty, typed.len()) => {
+                        Datum::Stored(heap.put(&typed)?)
+                    }
+                    // A repeat shares the memory of the sample before it.
+                    (datum, _, Some((_, last))) if *last == datum => last.clone(),
+                    (datum, ..) => datum,
+                };
+                samples.push((time, datum));
+            }
+            (Some(Progress::Close), open) => {
+                if let Some(OpenSamples { field, samples, .. }) = open.take() {
+                    self.lifted[field].1 = Datum::samples(samples);
+                }
+            }
+            _ => self.text.push(' '),
+        }
+        self.add_lines(lines);
+        Ok(())
+    }
+}
+
+/// One step through a text.
+pub struct Lifter<'a, 'o> {
+    pub text: Scanner<'a>,
+    pub outline: &'o mut Outline,
+}
+
+impl<'a> Lifter<'a, '_> {
+    /// Takes a word, a mark, a statement or a sample, which starts with this byte.
+    pub fn step(&mut self, byte: u8) -> Result<()> {
+        if let Some(OpenSamples { name, ty, .. }) = &self.outline.open {
+            let sample = parse::sample(&mut self.text, *ty).at(name)?;
+            self.outline.progress = Some(sample.map_or(Progress::Close, |(time, datum)| Progress::Sample(time, datum)));
+            return Ok(());
+        }
         let start = self.text.at;
         let is_conflict = self.text.text[start..].starts_with(b"<<<<<<< ");
         ensure!(!is_conflict, Corrupt, "a merge conflict starts here; resolve it");
         match byte {
-            b'"' | b'\'' if self.parentheses > 0 => {
+            b'"' | b'\'' if self.outline.parentheses > 0 => {
                 let comment = Datum::strings("string", [self.text.string()?]);
                 self.lift("", "comment", comment, " = 0");
                 return Ok(());
             }
             b'a'..=b'z' | b'A'..=b'Z' | b'_' | 0x80.. => {
                 let word = self.text.word()?;
-                return if self.parentheses > 0 { self.metadata(word) } else { self.statement(word) };
+                return if self.outline.parentheses > 0 { self.metadata(word) } else { self.statement(word) };
             }
             b'"' | b'\'' | b'@' | b'<' => _ = self.text.quoted()?,
             // The offset or scale of an arc. The parser knows fewer ways to write a number than USD.
-            b'0'..=b'9' | b'-' | b'+' | b'.' if self.parentheses > 1 => {
+            b'0'..=b'9' | b'-' | b'+' | b'.' if self.outline.parentheses > 1 => {
                 let number = parse::float(self.text.numeral()?, "number")?;
-                self.outline.push_str(&number.to_string());
+                self.outline.text.push_str(&number.to_string());
                 return Ok(());
             }
             b'0'..=b'9' | b'-' | b'+' => _ = self.text.numeral()?,
             _ => self.text.at += 1,
         }
         match byte {
-            b'(' => self.parentheses = limits::check("nested parentheses", self.parentheses + 1, 2)?,
-            b')' => self.parentheses = self.parentheses.saturating_sub(1),
+            b'(' => self.outline.parentheses = limits::check("nested parentheses", self.outline.parentheses + 1, 2)?,
+            b')' => self.outline.parentheses = self.outline.parentheses.saturating_sub(1),
             // The parser recurses, and a variant takes two.
-            b'{' => self.braces = limits::check("nested braces", self.braces + 1, 2 * DEPTH)?,
-            b'}' => self.braces = self.braces.saturating_sub(1),
+            b'{' => self.outline.braces = limits::check("nested braces", self.outline.braces + 1, 2 * DEPTH)?,
+            b'}' => self.outline.braces = self.outline.braces.saturating_sub(1),
             _ => {}
         }
-        self.outline.push_str(utf8(&self.text.text[start..self.text.at])?);
+        self.outline.text.push_str(utf8(&self.text.text[start..self.text.at])?);
         Ok(())
     }
 
     fn lift(&mut self, before: &str, name: &str, datum: Datum, after: &str) {
-        self.outline.push_str(&format!("{before}{LIFTED}{}{after}", self.lifted.len()));
-        self.lifted.push((name.into(), datum));
+        self.outline.text.push_str(&format!("{before}{LIFTED}{}{after}", self.outline.lifted.len()));
+        self.outline.lifted.push((name.into(), datum));
     }
 
     /// A word between parentheses.
     fn metadata(&mut self, word: &str) -> Result<()> {
         let edit = Some(word).filter(|word| is_edit(word));
         let keyword = if edit.is_some() { self.text.word()? } else { word };
-        if self.parentheses > 1 && keyword == "customData" {
+        if self.outline.parentheses > 1 && keyword == "customData" {
             self.text.expect(b'=')?;
             let custom = Datum::Dictionary(parse::dictionary(&mut self.text, 3)?);
             self.lift("customData = { int ", keyword, custom, " = 0 }");
-        } else if self.parentheses > 1 || ARCS.contains(&keyword) || keyword == "None" {
-            self.outline.push_str(&format!("{} {keyword}", edit.unwrap_or_default()));
+        } else if self.outline.parentheses > 1 || ARCS.contains(&keyword) || keyword == "None" {
+            self.outline.text.push_str(&format!("{} {keyword}", edit.unwrap_or_default()));
         } else {
             let name = KEYWORDS.iter().find(|pair| pair.1 == keyword).map_or(keyword, |pair| pair.0);
             self.text.expect(b'=')?;
@@ -108,7 +185,7 @@ impl<'a> Lifter<'a> {
         match word {
             "def" | "over" | "class" => self.prim(word)?,
             "variantSet" | "None" => self.name(word),
-            _ if is_order => self.outline.push_str(&format!("{word} {}", self.text.word()?)),
+            _ if is_order => self.outline.text.push_str(&format!("{word} {}", self.text.word()?)),
             _ => self.member(word)?,
         }
         Ok(())
@@ -116,12 +193,12 @@ impl<'a> Lifter<'a> {
 
     /// A prim's specifier and type. The parser takes no dots or colons in the type.
     fn prim(&mut self, specifier: &str) -> Result<()> {
-        self.outline.push_str(&format!("{specifier} "));
+        self.outline.text.push_str(&format!("{specifier} "));
         let mut schema = self.text.word()?.to_string();
         while self.text.eat(b'.') {
             schema = format!("{schema}.{}", self.text.word()?);
         }
-        self.outline.push_str(&narrow(&schema, |letter| letter.is_ascii() && !".:".contains(letter)));
+        self.outline.text.push_str(&narrow(&schema, |letter| letter.is_ascii() && !".:".contains(letter)));
         Ok(())
     }
 
@@ -140,7 +217,7 @@ impl<'a> Lifter<'a> {
         let variability = if variability == "config" { "uniform" } else { variability };
         // The parser takes `reorder` only for the order of children.
         let is_reordered = edit == "reorder";
-        self.outline.push_str(&format!("{} {custom} {variability} ", if is_reordered { "" } else { edit }));
+        self.outline.text.push_str(&format!("{} {custom} {variability} ", if is_reordered { "" } else { edit }));
         self.attribute(word, is_reordered)
     }
 
@@ -151,7 +228,7 @@ impl<'a> Lifter<'a> {
         if is_varying {
             self.lift(&format!("{declaration}("), "variability", Datum::token("varying"), " = 0) ");
         }
-        self.outline.push_str(&declaration);
+        self.outline.text.push_str(&declaration);
         ensure!(!self.text.eat(b'.'), Unsupported, "{name}: a relationship's default cannot be kept; remove it");
         if self.text.eat(b'[') {
             // This once opened the attributes of a target, and now does nothing.
@@ -181,7 +258,7 @@ impl<'a> Lifter<'a> {
         }
         let has_default = self.text.eat(b'=');
         // The parser takes a default only for a type that it knows.
-        self.outline.push_str(&format!("{} ", if has_default { "token" } else { &type_name }));
+        self.outline.text.push_str(&format!("{} ", if has_default { "token" } else { &type_name }));
         self.name(name);
         if has_default {
             let datum = match ty {
@@ -196,21 +273,23 @@ impl<'a> Lifter<'a> {
         } else if self.text.eat_word(SAMPLES) {
             let Some(ty) = ty else { bail!(Unsupported, "{name}: samples of the unknown type {word} cannot be kept") };
             self.text.expect(b'=')?;
-            let datum = parse::samples(&mut self.text, ty).at(name)?;
-            self.lift("(", SAMPLES, datum, " = 0)");
+            self.text.expect(b'{').at(name)?;
+            let open = OpenSamples { name: name.into(), ty, field: self.outline.lifted.len(), samples: Vec::new() };
+            self.outline.progress = Some(Progress::Open(open));
+            self.lift("(", SAMPLES, Datum::Block, " = 0) ");
         } else if is_reordered && self.text.eat_word("connect") {
             self.text.expect(b'=')?;
             let targets = parse::edits(&mut self.text, Type::of("path[]"), "reorder").at(name)?;
             self.lift("(", "connectionPaths", targets, " = 0)");
         } else {
             ensure!(!self.text.eat_word("spline"), Unsupported, "{name}: {SPLINE}");
-            self.outline.push_str(&format!(". {}", self.text.word()?));
+            self.outline.text.push_str(&format!(". {}", self.text.word()?));
         }
         Ok(())
     }
 
     fn name(&mut self, name: &str) {
-        self.outline.push_str(&narrow(name, |letter| letter.is_ascii()));
+        self.outline.text.push_str(&narrow(name, |letter| letter.is_ascii()));
     }
 }
 

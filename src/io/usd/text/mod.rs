@@ -5,6 +5,7 @@
 
 mod header;
 mod lift;
+mod outline;
 mod parse;
 mod print;
 mod read;

@@ -118,18 +118,16 @@ pub fn finish_type(text: &mut Scanner, word: &str) -> Result<Option<Type>> {
     Ok(Some(ty))
 }
 
-pub fn samples(text: &mut Scanner, ty: Type) -> Result<Datum> {
-    let mut samples: Vec<(f64, Datum)> = Vec::new();
-    text.list(*b"{}", |text| {
-        let time = float(text.numeral()?, "time")?;
-        text.expect(b':')?;
-        let datum = value(text, ty)?;
-        // A repeat shares the memory of the sample before it.
-        let earlier = samples.last().map(|last| &last.1).filter(|&last| *last == datum).cloned();
-        samples.push((time, earlier.unwrap_or(datum)));
-        Ok(())
-    })?;
-    Ok(Datum::samples(samples))
+/// The next of an attribute's samples, or nothing at the brace that ends them.
+pub fn sample(text: &mut Scanner, ty: Type) -> Result<Option<(f64, Datum)>> {
+    if text.eat(b'}') {
+        return Ok(None);
+    }
+    let time = float(text.numeral()?, "time")?;
+    text.expect(b':')?;
+    let datum = value(text, ty)?;
+    _ = text.eat(b',') || text.eat(b';');
+    Ok(Some((time, datum)))
 }
 
 pub fn value(text: &mut Scanner, ty: Type) -> Result<Datum> {

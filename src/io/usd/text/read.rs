@@ -3,18 +3,28 @@
 use openusd::sdf::{self, LayerOffset, ListOp, Path, SpecData, SpecType};
 use openusd::usda::parser::Parser;
 
-use super::header;
-use super::lift::{LIFTED, Lifter, widen};
+use super::lift::{LIFTED, Outline, widen};
+use super::outline;
 use crate::error::{Context, Error, ErrorKind, Result, bail};
+use crate::io::paged::Paged;
+use crate::io::usd::binary::{Heap, Store};
 use crate::io::usd::guard::guarded;
 use crate::io::usd::layer::{Datum, EDITS, Fields, Link, Lookup, without_variants};
 use crate::io::usd::specs::{SETS, Specs};
 use crate::io::usd::types::{Type, Typed};
 use crate::scene::Value;
 
-pub fn read(bytes: &[u8]) -> Result<Specs> {
-    let Lifter { outline, lifted, .. } = Lifter::run(header::check(bytes)?)?;
-    let mut parser = Parser::new(&outline);
+/// The numbers of a shorter text are not worth a scratch file.
+const LEAST_SPILLED: u64 = 4 << 20;
+
+pub fn read(file: Paged) -> Result<(Specs, Store)> {
+    // Parsing a sample again for each use would take far longer than reading its numbers back. If the system has no
+    // folder for scratch files, they stay in memory.
+    let scratch = if file.length() >= LEAST_SPILLED { tempfile::tempfile().ok() } else { None };
+    let mut heap = scratch.map(Heap::scratch);
+    let Outline { text, lifted, .. } = outline::read(&file, heap.as_mut())?;
+    let store = heap.map_or(Ok(Store::unused(file)), |mut heap| heap.store())?;
+    let mut parser = Parser::new(&text);
     let parsed = guarded(ErrorKind::Corrupt, || parser.parse().map_err(|it| it.root_cause().to_string()));
     let parsed = parsed.map_err(reworded);
     let parsed = parsed.or_else(|error| {
@@ -26,7 +36,7 @@ pub fn read(bytes: &[u8]) -> Result<Specs> {
         specs.insert(name.clone(), (kind, Restorer { path: &path, lifted: &lifted }.fields(spec).at(name)?));
     }
     add_empty_sets(&mut specs);
-    Ok(specs)
+    Ok((specs, store))
 }
 
 /// The parser's errors that say nothing to a user.

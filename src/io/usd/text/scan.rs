@@ -1,11 +1,15 @@
 //! The words, marks and quoted texts of a `.usda`. It works on bytes, so that a comment may have any encoding.
 
+use std::cell::Cell;
+
 use crate::error::{ErrorKind, Result, bail, ensure};
 
 #[derive(Clone, Copy)]
 pub struct Scanner<'a> {
     pub text: &'a [u8],
     pub at: usize,
+    /// Set once it, or a copy that looks ahead, has found nothing more. The text may be only the start of a file.
+    pub saw_end: &'a Cell<bool>,
 }
 
 impl<'a> Scanner<'a> {
@@ -31,7 +35,11 @@ impl<'a> Scanner<'a> {
                 [b'/', b'*', rest @ ..] => {
                     self.at += rest.windows(2).position(|pair| pair == b"*/").map_or(rest.len(), |end| end + 2) + 2;
                 }
-                rest => return rest.first().copied(),
+                [first, ..] => return Some(*first),
+                [] => {
+                    self.saw_end.set(true);
+                    return None;
+                }
             }
         }
     }
@@ -102,7 +110,7 @@ impl<'a> Scanner<'a> {
 
     pub fn string(&mut self) -> Result<String> {
         ensure!(matches!(self.peek(), Some(b'"' | b'\'')), Corrupt, "expected a string");
-        let (mut inside, mut bytes) = (Scanner { text: self.quoted()?, at: 0 }, Vec::new());
+        let (mut inside, mut bytes) = (Scanner { text: self.quoted()?, at: 0, saw_end: self.saw_end }, Vec::new());
         while !inside.rest().is_empty() {
             match inside.take(1)[0] {
                 b'\\' => bytes.push(inside.escape()),
@@ -175,8 +183,9 @@ impl<'a> Scanner<'a> {
         Ok(())
     }
 
-    pub fn line(&self) -> usize {
-        1 + self.text[..self.at].iter().filter(|&&byte| byte == b'\n').count()
+    /// How many lines have ended since an earlier place.
+    pub fn breaks_since(&self, start: usize) -> usize {
+        self.text[start..self.at].iter().filter(|&&byte| byte == b'\n').count()
     }
 }
 

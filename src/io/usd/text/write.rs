@@ -7,6 +7,7 @@ use openusd::usda::TextWriter;
 
 use super::{KEYWORDS, SUBSTITUTIONS, print};
 use crate::error::{Context, ErrorKind, Result, ensure};
+use crate::io::usd::binary::Store;
 use crate::io::usd::convert;
 use crate::io::usd::guard::guarded;
 use crate::io::usd::layer::{Datum, Fields, Lookup};
@@ -41,9 +42,11 @@ const STRUCTURE: [&str; 14] = [
 enum Splice<'a> {
     Value(&'a Datum),
     Text(String),
+    /// All samples of an attribute. The outline has one in their place.
+    Samples(&'a [(f64, Datum)]),
 }
 
-pub fn write(specs: &Specs, out: &mut impl Write) -> Result<()> {
+pub fn write(specs: &Specs, store: &Store, out: &mut impl Write) -> Result<()> {
     let (mut data, mut splices) = (sdf::Data::new(), Vec::new());
     for (path, (kind, fields)) in specs {
         let mut outline = outline(*kind, fields, &mut splices).at(path)?;
@@ -70,7 +73,7 @@ pub fn write(specs: &Specs, out: &mut impl Write) -> Result<()> {
     }
     let outline = guarded(ErrorKind::Corrupt, || TextWriter::write_to_string(&data))?;
     let outline = outline.replace(&format!("rel {VARYING}"), "varying rel ");
-    without_shelters(&outline).try_for_each(|line| splice(line, &splices, out))
+    without_shelters(&outline).try_for_each(|line| splice(line, &splices, store, out))
 }
 
 fn varying_mark(specs: &Specs, path: &str) -> String {
@@ -105,9 +108,8 @@ fn outline<'a>(kind: SpecType, fields: &'a Fields, all: &mut Vec<Splice<'a>>) ->
             (name, Datum::Dictionary(pairs)) if SUBSTITUTIONS.contains(&name) => {
                 mark(Splice::Text(print::substitutions(pairs)?)).into()
             }
-            (_, Datum::Samples(samples)) => sdf::Value::TimeSamples(
-                samples.iter().map(|(time, datum)| (*time, mark(Splice::Value(datum)).into())).collect(),
-            ),
+            (_, Datum::Samples(samples)) if samples.is_empty() => sdf::Value::TimeSamples(Vec::new()),
+            (_, Datum::Samples(samples)) => sdf::Value::TimeSamples(vec![(0.0, mark(Splice::Samples(samples)).into())]),
             (_, Datum::Edits(lists)) => sdf::Value::StringListOp(convert::edits(lists, |list| {
                 Ok(list_splice(list, lists.contains_key("explicit")).map(&mut mark).into_iter().collect())
             })?),
@@ -142,17 +144,36 @@ fn without_shelters(outline: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-fn splice(line: &str, splices: &[Splice], out: &mut impl Write) -> Result<()> {
+fn splice(line: &str, splices: &[Splice], store: &Store, out: &mut impl Write) -> Result<()> {
     let (indent, mut rest) = (&line[..line.len() - line.trim_start().len()], line);
     while let Some((before, after)) = rest.split_once(&format!("\"{MARK}")) {
         let (index, after) = after.split_once('"').unwrap_or_default();
-        write!(out, "{before}")?;
         match index.parse().ok().and_then(|index: usize| splices.get(index)) {
-            Some(Splice::Value(datum)) => print::datum(datum, indent, out)?,
-            Some(Splice::Text(text)) => write!(out, "{text}")?,
+            Some(Splice::Value(datum)) => {
+                write!(out, "{before}")?;
+                print_value(datum, indent, store, out)?;
+            }
+            Some(Splice::Text(text)) => write!(out, "{before}{text}")?,
+            Some(Splice::Samples(samples)) => return print_samples(samples, indent, store, out),
             None => return Err(ErrorKind::Corrupt.because("a path holds a control character")),
         }
         rest = after;
     }
     Ok(writeln!(out, "{rest}")?)
+}
+
+fn print_samples(samples: &[(f64, Datum)], indent: &str, store: &Store, out: &mut impl Write) -> Result<()> {
+    for (time, datum) in samples {
+        write!(out, "{indent}{:?}: ", time + 0.0)?;
+        print_value(datum, indent, store, out)?;
+        writeln!(out, ",")?;
+    }
+    Ok(())
+}
+
+fn print_value(datum: &Datum, indent: &str, store: &Store, out: &mut impl Write) -> Result<()> {
+    match datum {
+        Datum::Stored(stored) => print::datum(&Datum::Typed(store.load(*stored)?), indent, out),
+        _ => print::datum(datum, indent, out),
+    }
 }

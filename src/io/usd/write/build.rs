@@ -1,55 +1,46 @@
 //! Builds a layer for a scene that came from another format.
 
 use super::geometry::{self, Drawing};
-use super::members::Members;
-use super::{Output, curves, names, primvars, range};
-use crate::error::{Context, Result};
-use crate::io::exchange::{Exchange, Form, Geometry};
+use super::members::{Column, Members};
+use super::spool::Replay;
+use super::{Output, curves, names};
+use crate::error::Result;
+use crate::io::exchange::{Attribute, Exchange, Form, Frames, Geometry};
 use crate::io::usd::VISIBILITIES;
+use crate::io::usd::binary::Heap;
 use crate::io::usd::layer::{Datum, Fields, Layer, Link, Lookup, Prim};
 use crate::io::usd::types::{Type, Typed};
 use crate::scene::*;
 
-pub fn run(clip: Clip) -> Result<Output> {
-    let scene = clip.scene();
+/// Goes through the frames once for each object.
+pub fn run(scene: &Scene, frames: &mut Replay, heap: &mut Heap) -> Result<Output> {
     scene.places()?;
-    let mut exchange = Exchange::new(scene, clip.frames())?;
-    clip.frames().iter().try_for_each(|frame| exchange.check_signs(scene, frame))?;
-    let attributes = exchange.attributes_by_object(scene);
-    let mut frames = clip.frames().to_vec();
-    for (geometry, attributes) in exchange.geometries.iter_mut().zip(&attributes) {
-        let Some(geometry) = geometry else { continue };
-        if geometry.form == Form::MeshOrPoints {
-            let has_faces = frames.iter().any(|frame| geometry.has_faces(frame));
-            geometry.form = if has_faces { Form::Mesh } else { Form::Points };
-        }
-        frames.iter_mut().try_for_each(|frame| curves::arrange(geometry, attributes, frame))?;
+    let mut exchange = Exchange::new(scene, frames)?;
+    exchange.check_signs(scene, frames)?;
+    for geometry in exchange.geometries.iter_mut().flatten().filter(|it| it.form == Form::MeshOrPoints) {
+        let has_faces = frames.any(&[geometry.positions], &mut |frame| geometry.has_faces(frame))?;
+        geometry.form = if has_faces { Form::Mesh } else { Form::Points };
     }
-    let frames = &frames[..];
+    let times = &frames.times.clone();
     let prims = scene.objects.iter().zip(names::of_objects(scene));
     let prims = prims.map(|(object, name)| Prim { name, parent: object.parent, ..Prim::default() }).collect();
-    let mut layer = Layer { fields: header(&clip), prims };
+    let mut layer = Layer { fields: header(scene, times), prims };
     declare_all(&mut layer, scene, &exchange);
 
-    let mut notes = notes(&clip);
+    let mut notes = notes(scene, frames);
     notes.extend(exchange.notes(scene));
+    let attributes = exchange.attributes_by_object(scene);
     let [visible, inherits, widths, faces] = [VISIBLE, INHERITS, WIDTHS, FACES].map(|name| scene.named(name));
     for (index, (object, prim)) in scene.objects.iter().zip(&mut layer.prims).enumerate() {
-        let members = &mut Members { times: clip.times(), list: &mut prim.members };
-        add_transform(members, object, inherits[index], frames);
-        add_visibility(members, visible[index], frames);
+        let mut adder = Adder { frames, heap, members: Members { times, list: &mut prim.members } };
+        adder.add_transform(object, inherits[index])?;
+        visible[index].map_or(Ok(()), |visible| adder.add_visibility(visible))?;
         if object.shape == Shape::FaceSet && object.instance_of.is_none() {
             let mesh = object.parent.and_then(|parent| exchange.geometries[parent].as_ref());
-            add_subset(members, faces[index], mesh, frames)?;
+            adder.add_subset(faces[index], mesh)?;
         }
-        let Some(geometry) = &exchange.geometries[index] else { continue };
-        let drawing = Drawing::new(geometry, frames);
-        drawing.add_shape(members, object.clockwise, widths[index]).at(scene.describe(geometry.positions))?;
-        for primvar in primvars::plan(scene, geometry, &attributes[index]) {
-            let name = scene.describe(primvar.attribute.property);
-            if drawing.add_primvar(members, &primvar).at(&name)? {
-                notes.push(format!("{name} is left out where it does not fit the geometry"));
-            }
+        if let Some(geometry) = &exchange.geometries[index] {
+            notes.extend(adder.add_geometry(scene, geometry, &attributes[index], widths[index])?);
         }
     }
     layer.prims = without_strangers(layer.prims, scene, &exchange);
@@ -62,7 +53,7 @@ pub fn run(clip: Clip) -> Result<Output> {
 
 /// Whether each property reaches the layer.
 pub fn kept(scene: &Scene) -> Result<Vec<bool>> {
-    let exchange = Exchange::new(scene, &[])?;
+    let exchange = Exchange::new(scene, &mut None)?;
     let mut kept = scene.movers();
     let geometries = exchange.geometries.iter().flatten().flat_map(Geometry::inputs);
     let attributes = exchange.attributes.iter().flatten().flat_map(|attribute| attribute.inputs());
@@ -90,25 +81,23 @@ fn without_strangers(prims: Vec<Prim>, scene: &Scene, exchange: &Exchange) -> Ve
 }
 
 /// What the layer says differently from the source.
-fn notes(clip: &Clip) -> Vec<String> {
-    let (scene, first) = (clip.scene(), &clip.frames()[0]);
-    let varies = |property: usize| clip.frames().iter().any(|frame| frame.values[property] != first.values[property]);
+fn notes(scene: &Scene, frames: &Replay) -> Vec<String> {
+    let changes_parent = scene.named(INHERITS).into_iter().flatten().any(|inherits| frames.changes(inherits));
     let notes = [
         (scene.metres_per_unit.is_none(), "the source has no unit, so the layer says metres; compress with --units"),
         (scene.up_axis == Some(0), "x points up in the source, which USD cannot say; the layer says y"),
         (
-            scene.named(INHERITS).into_iter().flatten().any(varies),
+            changes_parent,
             "whether an object follows its parent cannot change in USD, so it stays as in the first frame",
         ),
     ];
     notes.into_iter().filter(|note| note.0).map(|note| note.1.into()).collect()
 }
 
-fn header(clip: &Clip) -> Fields {
-    let (Scene { fps, metres_per_unit, up_axis, .. }, [start, end]) = (clip.scene(), range(clip));
+fn header(Scene { fps, metres_per_unit, up_axis, .. }: &Scene, times: &[f64]) -> Fields {
     let numbers = [
-        ("startTimeCode", Some(start)),
-        ("endTimeCode", Some(end)),
+        ("startTimeCode", times.first().copied()),
+        ("endTimeCode", times.last().copied()),
         ("timeCodesPerSecond", *fps),
         ("framesPerSecond", *fps),
         ("metersPerUnit", metres_per_unit.or(Some(1.0))),
@@ -146,33 +135,77 @@ fn declare_all(layer: &mut Layer, scene: &Scene, exchange: &Exchange) {
     }
 }
 
-fn add_transform(members: &mut Members, object: &Object, inherits: Option<usize>, frames: &[Frame]) {
-    const MATRIX: &str = "xformOp:transform";
-    let mut order = Vec::new();
-    if inherits.and_then(|inherits| frames[0].values[inherits].as_ref()?.number(0)) == Some(0.0) {
-        order.push("!resetXformStack!");
+/// Gives one prim its attributes.
+struct Adder<'a> {
+    frames: &'a mut Replay,
+    heap: &'a mut Heap,
+    members: Members<'a>,
+}
+
+impl Adder<'_> {
+    /// Adds an attribute whose value follows from some properties.
+    fn add(&mut self, mut column: Column, inputs: &[usize], value: impl Fn(&Frame) -> Value) -> Result<()> {
+        self.frames.each(inputs, |index, frame| column.set(index, Some(value(frame)), self.heap).map(|()| false))?;
+        self.members.add_column(column);
+        Ok(())
     }
-    if !object.operations.is_empty() {
-        let matrix =
-            |frame| Typed { ty: Type::of("matrix4d"), value: Value::Doubles(object.transform(frame).matrix().into()) };
-        members.animated(MATRIX, "matrix4d", frames.iter().map(matrix).map(Datum::Typed).collect());
-        order.push(MATRIX);
+
+    fn add_transform(&mut self, object: &Object, inherits: Option<usize>) -> Result<()> {
+        const MATRIX: &str = "xformOp:transform";
+        let mut order = Vec::new();
+        if let Some(inherits) = inherits {
+            self.frames.each(&[inherits], |_, first| {
+                order.extend(is_zero(first, inherits).then_some("!resetXformStack!"));
+                Ok(true)
+            })?;
+        }
+        if !object.operations.is_empty() {
+            let mut inputs = Vec::from_iter(object.operations.iter().map(|operation| operation.property));
+            inputs.dedup();
+            let matrix = |frame: &Frame| Value::Doubles(object.transform(frame).matrix().into());
+            self.add(Column::new(MATRIX, "matrix4d"), &inputs, matrix)?;
+            order.push(MATRIX);
+        }
+        if !order.is_empty() {
+            self.members.uniform_of_type("xformOpOrder", "token[]", Datum::strings("token[]", order));
+        }
+        Ok(())
     }
-    if !order.is_empty() {
-        members.uniform_of_type("xformOpOrder", "token[]", Datum::strings("token[]", order));
+
+    fn add_visibility(&mut self, property: usize) -> Result<()> {
+        let tokens = VISIBILITIES.map(|token| Typed::from_strings(Type::of("token"), [token]).value);
+        let token = |frame: &Frame| tokens[usize::from(!is_zero(frame, property))].clone();
+        self.add(Column::new("visibility", "token"), &[property], token)
+    }
+
+    fn add_subset(&mut self, faces: Option<usize>, mesh: Option<&Geometry>) -> Result<()> {
+        self.members.uniform("elementType", "face");
+        let Some((faces, mesh)) = faces.zip(mesh) else { return Ok(()) };
+        let inputs = Vec::from_iter(mesh.inputs().chain([faces]));
+        self.add(Column::new("indices", "int[]"), &inputs, |frame| Value::Integers(mesh.face_set(faces, frame).into()))
+    }
+
+    /// Returns the notes on what did not fit.
+    fn add_geometry(
+        &mut self,
+        scene: &Scene,
+        geometry: &Geometry,
+        attributes: &[Attribute],
+        widths: Option<usize>,
+    ) -> Result<Vec<String>> {
+        let carried = attributes.iter().chain(&geometry.ids).flat_map(Attribute::inputs);
+        let mut inputs = Vec::from_iter(geometry.inputs().chain(carried).chain(widths));
+        inputs.sort();
+        inputs.dedup();
+        let mut drawing = Drawing::new(scene, geometry, attributes, widths);
+        self.frames.each(&inputs, |index, frame| {
+            drawing.push(index, &*curves::arrange(geometry, attributes, frame)?, self.heap).map(|()| false)
+        })?;
+        let object = scene.properties[geometry.positions].object;
+        Ok(drawing.finish(&mut self.members, scene.objects[object].clockwise))
     }
 }
 
-fn add_visibility(members: &mut Members, property: Option<usize>, frames: &[Frame]) {
-    let Some(property) = property else { return };
-    let is_shown = |frame: &Frame| frame.values[property].as_ref().and_then(|value| value.number(0)) != Some(0.0);
-    let tokens = frames.iter().map(|frame| Datum::token(VISIBILITIES[usize::from(is_shown(frame))]));
-    members.animated("visibility", "token", tokens.collect());
-}
-
-fn add_subset(members: &mut Members, faces: Option<usize>, mesh: Option<&Geometry>, frames: &[Frame]) -> Result<()> {
-    members.uniform("elementType", "face");
-    let Some((faces, mesh)) = faces.zip(mesh) else { return Ok(()) };
-    let lists = frames.iter().map(|frame| Some(Value::Integers(mesh.face_set(faces, frame).into())));
-    members.array("indices", "int[]", lists).map(drop)
+fn is_zero(frame: &Frame, property: usize) -> bool {
+    frame.values[property].as_ref().and_then(|value| value.number(0)) == Some(0.0)
 }

@@ -2,6 +2,7 @@
 //!
 //! USD's NURBS curves cannot be periodic. One closes by repeating its first points, one fewer than its order.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use crate::error::Result;
@@ -9,16 +10,16 @@ use crate::io::exchange::{Attribute, Basis, Curves, Form, Geometry, Interpolatio
 use crate::scene::{Frame, Topology, Value, Vertices};
 
 /// Rearranges the points of curves in a frame, with all that they carry, unless they are in order already.
-pub fn arrange(geometry: &Geometry, attributes: &[Attribute], frame: &mut Frame) -> Result<()> {
+pub fn arrange<'a>(geometry: &Geometry, attributes: &[Attribute], frame: &'a Frame) -> Result<Cow<'a, Frame>> {
     let (Form::Curves(curves), Some(positions)) = (geometry.form, frame.floats(geometry.positions)) else {
-        return Ok(());
+        return Ok(Cow::Borrowed(frame));
     };
     let topology = geometry.topology(frame);
     let is_periodic_nurbs = curves == Curves { basis: Basis::Nurbs, wrap: Wrap::Periodic };
     // A source that has knots for its points has repeated them itself.
     let open = is_periodic_nurbs.then(|| Nurbs::of(geometry, &topology, frame)).filter(|it| !it.has_own_knots);
     if open.is_none() && topology.corners().iter().copied().eq(0..topology.vertices() as u32) {
-        return Ok(());
+        return Ok(Cow::Borrowed(frame));
     }
 
     let point = |vertex: &u32| &positions[3 * *vertex as usize..][..3];
@@ -35,6 +36,7 @@ pub fn arrange(geometry: &Geometry, attributes: &[Attribute], frame: &mut Frame)
     }
     let values = pick(positions, topology.vertices(), &picks);
     let listed = Arc::new(Topology::new(picks.len(), sizes, (0..picks.len() as u32).collect())?);
+    let mut frame = frame.clone();
     frame.values[geometry.positions] = Some(Value::Vertices(Vertices { topology: listed, values }));
 
     let is_per_point = |it: &&Attribute| it.interpolation == Interpolation::Vertex;
@@ -51,7 +53,7 @@ pub fn arrange(geometry: &Geometry, attributes: &[Attribute], frame: &mut Frame)
             Value::Text(_) => value,
         });
     }
-    Ok(())
+    Ok(Cow::Owned(frame))
 }
 
 /// The numbers of the picked vertices, if each of the `vertices` has as many.

@@ -1,48 +1,101 @@
 //! Makes `extent` and `extentsHint` enclose the decoded points. A box that does so already is left as it is.
 
 use std::array::from_fn;
+use std::collections::{BTreeMap, HashMap};
 
-use super::restore::{Series, Slots, is_blocked};
+use super::restore::{Slots, is_blocked};
 use crate::error::Result;
 use crate::io::usd::bounds::{self, Bounds};
-use crate::io::usd::layer::{DEFAULT, Datum, Prim};
+use crate::io::usd::layer::{DEFAULT, Datum, Lookup, Prim};
 use crate::io::usd::native::Slot;
-use crate::scene::{Affine, Clip, Frame, Place, Scene, Source, Timing, VISIBLE, Value, filled, interpolated};
+use crate::io::usd::recording::Recording;
+use crate::io::usd::sample::Sample;
+use crate::scene::{Affine, Filler, Frame, Place, Scene, Source, Timing, VISIBLE, Value, marked};
 
+/// The attributes that hold boxes.
+pub const EXTENTS: [&str; 2] = ["extent", "extentsHint"];
 /// A hint has a box for each of these, in order.
 const PURPOSES: [&str; 4] = ["default", "render", "proxy", "guide"];
 /// The share of its largest coordinate by which a transformed box may be off through rounding alone.
 const ROUNDING: f32 = 1e-6;
 
-pub fn enclose(clip: &mut Clip, prims: &[Prim], slots: &mut Slots) -> Result<()> {
-    let scene = clip.scene().clone();
-    let (own, nested) = (own_points(&scene, prims, slots), Nested::new(&scene, prims, slots)?);
-    let mut wanted = if nested.parts.is_empty() { vec![false; scene.properties.len()] } else { scene.movers() };
-    let others = nested.parts.iter().map(|part| part.positions).chain(nested.visible.iter().flatten().copied());
-    own.iter().map(|own| own.1).chain(others).for_each(|property| wanted[property] = true);
+/// The samples of one of the [`EXTENTS`]. A constant has one, at the first frame.
+struct Series {
+    samples: Vec<(f64, Value)>,
+    is_keyed: bool,
+}
 
-    let mut boxes = vec![Vec::new(); own.len()];
-    for index in 0..clip.times().len() {
-        // An empty box stands for that of its points' sample, even while those are blocked.
-        let frame = interpolated(clip, index, &wanted)?;
-        for (&(object, points), boxes) in own.iter().zip(&mut boxes) {
-            // Between the keys of both, a box that moves in a line encloses points that do.
-            let moves = scene.properties[points].timing != Timing::Constant;
-            let is_alias = scene.properties[points].alias.is_some();
-            let is_key =
-                is_alias || clip.frames()[index].values[points].is_some() || slots[&extent(object)].has_key(frame.time);
-            if index == 0 || (moves && is_key) {
-                boxes.push((frame.time, frame.floats(points).map_or(bounds::EMPTY, |points| bounds::of(points))));
-            }
-        }
-        if !nested.parts.is_empty() {
-            nested.enclose(&scene, prims, &filled(clip, index, &wanted)?, slots);
+/// All of those, by their object and their slot.
+type Extents = HashMap<(usize, Slot), Series>;
+
+/// `boxes` has, for each property that holds positions, the box of each sample.
+pub fn enclose(recording: &mut Recording, boxes: &[Vec<Bounds>], prims: &[Prim], slots: &Slots) -> Result<()> {
+    let mut extents = Extents::new();
+    for (slot, &property) in slots {
+        if matches!(&slot.1, Slot::Values(name) | Slot::Default(name) if EXTENTS.contains(&name.as_str())) {
+            let samples = recording.series[property].iter().filter_map(|(time, it)| Some((*time, it.value()?.clone())));
+            let is_keyed = recording.scene.properties[property].timing != Timing::Constant;
+            extents.insert(slot.clone(), Series { samples: samples.collect(), is_keyed });
         }
     }
-    for ((object, _), boxes) in own.iter().zip(boxes) {
-        enclose_own(&prims[*object], *object, &boxes, slots);
+    Nested::new(&recording.scene, prims, &extents)?.enclose_all(recording, prims, &mut extents)?;
+    let own = own_points(&recording.scene, prims, &extents);
+    for (&(object, _), boxes) in own.iter().zip(own_boxes(recording, boxes, &own, slots)?) {
+        // A default that the points have apart from their samples is exact.
+        let has_exact_default = slots.contains_key(&(object, Slot::Default("points".into())));
+        enclose_own(&prims[object], object, &boxes, has_exact_default, &mut extents);
+    }
+    for (slot, Series { samples, .. }) in extents {
+        recording.series[slots[&slot]] = samples.into_iter().map(|(time, it)| (time, Sample::Value(it))).collect();
     }
     Ok(())
+}
+
+/// For each object and its points, their box in the first frame, and wherever they or the extent have a key.
+///
+/// Between the keys of both, a box that moves in a line encloses points that do. An empty extent stands for the box of
+/// its points' sample, even while those are blocked.
+fn own_boxes(
+    recording: &mut Recording,
+    known: &[Vec<Bounds>],
+    own: &[(usize, usize)],
+    slots: &Slots,
+) -> Result<Vec<Vec<(f64, Bounds)>>> {
+    let mut all = Vec::new();
+    // The boxes that take reading the points back, by frame: each with its property, and its place in `all`.
+    let mut unknown = BTreeMap::<usize, Vec<(usize, [usize; 2])>>::new();
+    for &(object, points) in own {
+        let property = &recording.scene.properties[points];
+        let keys = recording.keys(points);
+        let mut frames = match property.timing {
+            Timing::Constant => vec![0],
+            _ if property.alias.is_some() => Vec::from_iter(0..recording.times().len()),
+            _ => [&[0], keys, recording.keys(slots[&extent(object)])].concat(),
+        };
+        frames.sort();
+        frames.dedup();
+        let mut boxes = Vec::with_capacity(frames.len());
+        for frame in frames {
+            let sample = if property.timing == Timing::Constant { Some(0) } else { keys.binary_search(&frame).ok() };
+            let bounds = sample.and_then(|sample| known[points].get(sample).copied());
+            if bounds.is_none() {
+                unknown.entry(frame).or_default().push((points, [all.len(), boxes.len()]));
+            }
+            boxes.push((recording.times()[frame], bounds.unwrap_or(bounds::EMPTY)));
+        }
+        all.push(boxes);
+    }
+    let mut filler = Filler::new(&recording.scene);
+    for (frame, mut takers) in unknown {
+        takers.sort();
+        let same_points = || takers.chunk_by(|a, b| a.0 == b.0);
+        filler.interpolate(recording, frame, &Vec::from_iter(same_points().map(|takers| takers[0].0)))?;
+        for takers in same_points() {
+            let bounds = filler.frame.floats(takers[0].0).map_or(bounds::EMPTY, |points| bounds::of(points));
+            takers.iter().for_each(|&(_, [object, at])| all[object][at].1 = bounds);
+        }
+    }
+    Ok(all)
 }
 
 fn extent(object: usize) -> (usize, Slot) {
@@ -51,11 +104,11 @@ fn extent(object: usize) -> (usize, Slot) {
 
 /// A box that changes need enclose nothing while it or the points are blocked.
 fn lacks(prim: &Prim, attribute: &str, time: f64) -> bool {
-    prim.member(attribute).is_some_and(|member| is_blocked(member, time))
+    prim.member(attribute).is_some_and(|member| is_blocked(member.fields.samples(), time))
 }
 
 /// Each object with an extent, and the points that it shows itself: its own, its variant's or its source's.
-fn own_points(scene: &Scene, prims: &[Prim], slots: &Slots) -> Vec<(usize, usize)> {
+fn own_points(scene: &Scene, prims: &[Prim], extents: &Extents) -> Vec<(usize, usize)> {
     let (positions, children) = (scene.positions(), scene.children());
     let is_chosen =
         |&&child: &&usize| prims.get(child).and_then(Prim::variant).is_some() && !scene.objects[child].prototype;
@@ -64,11 +117,11 @@ fn own_points(scene: &Scene, prims: &[Prim], slots: &Slots) -> Vec<(usize, usize
         let mut holders = chain.flat_map(|it| [it].into_iter().chain(children[it].iter().filter(is_chosen).copied()));
         holders.find_map(|holder| positions[holder]).map(|points| (object, points))
     };
-    (0..prims.len()).filter(|&object| slots.contains_key(&extent(object))).filter_map(points).collect()
+    (0..prims.len()).filter(|&object| extents.contains_key(&extent(object))).filter_map(points).collect()
 }
 
-fn enclose_own(prim: &Prim, object: usize, boxes: &[(f64, Bounds)], slots: &mut Slots) {
-    if let Some(series) = slots.get_mut(&extent(object)) {
+fn enclose_own(prim: &Prim, object: usize, boxes: &[(f64, Bounds)], has_exact_default: bool, extents: &mut Extents) {
+    if let Some(series) = extents.get_mut(&extent(object)) {
         // The reader empties a sample that is just the box of its points.
         for (time, value) in series.samples.iter_mut().filter(|sample| sample.1.bytes().is_empty()) {
             let (_, tight) = boxes[boxes.partition_point(|it| it.0 <= *time).saturating_sub(1)];
@@ -81,10 +134,9 @@ fn enclose_own(prim: &Prim, object: usize, boxes: &[(f64, Bounds)], slots: &mut 
             series.grow(time, 0, bounds, 0.0);
         }
     }
-    // A default that the points have apart from their samples is exact.
-    let is_lossy = prim.member("points").is_some_and(|points| points.fields.get(DEFAULT) == Some(&Datum::Held))
-        && !slots.contains_key(&(object, Slot::Default("points".into())));
-    if let Some(default) = slots.get_mut(&(object, Slot::Default("extent".into()))).filter(|_| is_lossy) {
+    let has_default = prim.member("points").is_some_and(|points| points.fields.get(DEFAULT) == Some(&Datum::Held));
+    let is_lossy = has_default && !has_exact_default;
+    if let Some(default) = extents.get_mut(&(object, Slot::Default("extent".into()))).filter(|_| is_lossy) {
         default.grow(boxes[0].0, 0, boxes[0].1, 0.0);
     }
 }
@@ -107,10 +159,10 @@ struct Part {
 }
 
 impl Nested {
-    fn new(scene: &Scene, prims: &[Prim], slots: &Slots) -> Result<Self> {
+    fn new(scene: &Scene, prims: &[Prim], extents: &Extents) -> Result<Self> {
         let slot = |object: usize| {
             let name = if prims.get(object)?.schema() == "SkelRoot" { "extent" } else { "extentsHint" };
-            Some((object, Slot::Values(name.into()))).filter(|slot| slots.contains_key(slot))
+            Some((object, Slot::Values(name.into()))).filter(|slot| extents.contains_key(slot))
         };
         if (0..prims.len()).all(|object| slot(object).is_none()) {
             return Ok(Self::default());
@@ -133,7 +185,24 @@ impl Nested {
         Ok(Self { places, visible: scene.named(VISIBLE), parts })
     }
 
-    fn enclose(&self, scene: &Scene, prims: &[Prim], frame: &Frame, slots: &mut Slots) {
+    /// Reads the points back, since they lie in each frame as its transforms put them.
+    fn enclose_all(&self, recording: &mut Recording, prims: &[Prim], extents: &mut Extents) -> Result<()> {
+        if self.parts.is_empty() {
+            return Ok(());
+        }
+        let mut wanted = recording.scene.movers();
+        let others = self.parts.iter().map(|part| part.positions).chain(self.visible.iter().flatten().copied());
+        others.for_each(|property| wanted[property] = true);
+        let wanted = marked(&wanted);
+        let mut filler = Filler::new(&recording.scene);
+        for index in 0..recording.times().len() {
+            filler.fill(recording, index, &wanted)?;
+            self.enclose(&recording.scene, prims, &filler.frame, extents);
+        }
+        Ok(())
+    }
+
+    fn enclose(&self, scene: &Scene, prims: &[Prim], frame: &Frame, extents: &mut Extents) {
         let world = scene.world(&self.places, frame);
         let is_hidden =
             |object: usize| self.visible[object].and_then(|it| frame.integers(it)).is_some_and(|it| **it == [0]);
@@ -142,7 +211,7 @@ impl Nested {
             let mut lineage = std::iter::successors(Some(&self.places[*place]), |it| Some(&self.places[it.parent?]));
             if !lineage.any(|place| is_hidden(place.named) || is_hidden(place.object))
                 && let (Some(points), Some(inward)) = (frame.floats(*positions), world[*owner].inverse())
-                && let Some(series) = slots.get_mut(slot)
+                && let Some(series) = extents.get_mut(slot)
                 && let (object, Slot::Values(name)) = slot
                 && !(series.is_keyed && is_lacking(*object, name))
             {
@@ -158,10 +227,6 @@ fn mapped(points: &[f32], map: &Affine) -> Bounds {
 }
 
 impl Series {
-    fn has_key(&self, time: f64) -> bool {
-        self.is_keyed && self.samples.binary_search_by(|sample| sample.0.total_cmp(&time)).is_ok()
-    }
-
     /// Grows the box at `index` in the samples around a time, on each side where it does not enclose `inner` then.
     fn grow(&mut self, time: f64, index: usize, inner: Bounds, slack: f32) {
         let after = self.samples.partition_point(|sample| sample.0 < time).min(self.samples.len() - 1);

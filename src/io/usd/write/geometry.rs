@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use super::integers;
-use super::members::Members;
+use super::members::{Column, Members};
 use super::primvars::{self, Primvar};
-use crate::error::Result;
+use crate::error::{Context, Result};
 use crate::io::exchange::*;
+use crate::io::usd::binary::Heap;
 use crate::io::usd::layer::Datum;
 use crate::io::usd::schemas::{BASES, NURBS_PARTS, SUBDIVISION_PARTS, WRAPS};
 use crate::io::usd::types::{Type, Typed};
 use crate::io::usd::{CURVE_SIZES, FACE_CORNERS, FACE_SIZES, bounds};
-use crate::scene::{Frame, Topology, Value};
+use crate::scene::{Frame, Scene, Topology, Value};
 
 /// The type of prim that draws a form.
 pub fn schema(form: Form) -> &'static str {
@@ -23,127 +23,242 @@ pub fn schema(form: Form) -> &'static str {
     }
 }
 
+/// One object's attributes, as far as its frames have come.
 pub struct Drawing<'a> {
+    scene: &'a Scene,
     geometry: &'a Geometry,
-    /// Each frame, with the geometry's topology in it.
-    frames: Vec<(&'a Frame, Arc<Topology>)>,
+    /// The property that makes the extent wider than the points.
+    widths: Option<usize>,
+    points: Column,
+    extent: Column,
+    /// The lists of faces or curves, and the topology that they were last given.
+    lists: Vec<Column>,
+    topology: Option<Arc<Topology>>,
+    /// The arrays of NURBS or of a subdivision surface. One that is always empty is left out.
+    parts: Vec<Column>,
+    ids: Option<Ids>,
+    primvars: Vec<PrimvarColumns>,
+}
+
+struct Ids {
+    attribute: Attribute,
+    signed: Column,
+    /// For ids of 64 bits without a sign. It is left out unless one is too large for USD's own.
+    unsigned: Option<PrimvarColumns>,
+    has_negative: bool,
+}
+
+struct PrimvarColumns {
+    primvar: Primvar,
+    values: Column,
+    indices: Column,
+    has_indices: bool,
+    has_misfit: bool,
 }
 
 impl<'a> Drawing<'a> {
-    pub fn new(geometry: &'a Geometry, frames: &'a [Frame]) -> Self {
-        Self { geometry, frames: frames.iter().map(|frame| (frame, geometry.topology(frame))).collect() }
-    }
-
-    /// Adds all but the primvars. `widths` is the property that makes the extent wider than the points.
-    pub fn add_shape(&self, members: &mut Members, is_clockwise: bool, widths: Option<usize>) -> Result<()> {
-        self.add_points(members, widths)?;
-        match self.geometry.form {
-            Form::Points => return self.add_ids(members),
-            Form::Curves(curves) => return self.add_curves(members, curves),
-            Form::Mesh | Form::MeshOrPoints => members.uniform("subdivisionScheme", "none"),
-            Form::Subdivision(rules) => self.add_subdivision(members, rules)?,
-        }
-        self.add_list(members, FACE_SIZES, Topology::sizes)?;
-        self.add_list(members, FACE_CORNERS, Topology::corners)?;
-        members.uniform("orientation", if is_clockwise { "leftHanded" } else { "rightHanded" });
-        Ok(())
-    }
-
-    fn add_points(&self, members: &mut Members, widths: Option<usize>) -> Result<()> {
-        let points = |frame: &Frame| frame.floats(self.geometry.positions).cloned().unwrap_or_default();
-        members.array("points", "point3f[]", self.frames.iter().map(|it| Some(Value::Floats(points(it.0)))))?;
-        let extents = self.frames.iter().map(|(frame, _)| {
-            let all = widths.and_then(|widths| frame.floats(widths));
-            let widest = all.map_or(0.0, |all| all.iter().copied().fold(0.0, f32::max));
-            let tight = bounds::of(&points(frame));
-            Some(Value::Floats((0..6).map(|side| tight[side] + widest * if side < 3 { -0.5 } else { 0.5 }).collect()))
-        });
-        members.array("extent", "float3[]", extents).map(drop)
-    }
-
-    fn add_list(&self, members: &mut Members, name: &str, list: fn(&Topology) -> &[u32]) -> Result<()> {
-        let runs = self.frames.chunk_by(|a, b| a.1 == b.1);
-        let lists = runs.flat_map(|run| std::iter::repeat_n(Some(integers(list(&run[0].1))), run.len()));
-        members.array(name, "int[]", lists).map(drop)
-    }
-
-    fn add_ids(&self, members: &mut Members) -> Result<()> {
-        let Some(ids) = self.geometry.ids else { return Ok(()) };
-        let fitting = |(frame, topology): &(&Frame, Arc<Topology>)| {
-            ids.longs(frame).filter(|longs| longs.len() == topology.vertices())
+    pub fn new(scene: &'a Scene, geometry: &'a Geometry, attributes: &[Attribute], widths: Option<usize>) -> Self {
+        let lists: &[&str] = match geometry.form {
+            Form::Points => &[],
+            Form::Curves(_) => &[CURVE_SIZES],
+            _ => &[FACE_SIZES, FACE_CORNERS],
         };
-        let all: Vec<Option<Arc<[i64]>>> = self.frames.iter().map(fitting).collect();
-        if ids.pod == Pod::U64 && all.iter().flatten().any(|longs| longs.iter().any(|&id| id < 0)) {
-            self.add_primvar(members, &primvars::unsigned_ids(ids))?;
+        let nurbs = |part| word_for(&NURBS_PARTS, part).unwrap_or_default();
+        let tag =
+            |(name, part): (&str, Part)| Column::new(name, if part.holds_sharpnesses() { "float[]" } else { "int[]" });
+        let parts = match geometry.form {
+            Form::Curves(Curves { basis: Basis::Nurbs, .. }) => vec![
+                Column::new(nurbs(Part::Orders), "int[]"),
+                Column::new(nurbs(Part::Knots), "double[]"),
+                Column::new("ranges", "double2[]"),
+                Column::new(nurbs(Part::Weights), "double[]"),
+            ],
+            Form::Subdivision(_) => SUBDIVISION_PARTS.map(tag).into(),
+            _ => Vec::new(),
+        };
+        let ids = |attribute: Attribute| Ids {
+            attribute,
+            signed: Column::new("ids", "int64[]"),
+            unsigned: (attribute.pod == Pod::U64).then(|| PrimvarColumns::new(primvars::unsigned_ids(attribute))),
+            has_negative: false,
+        };
+        Self {
+            scene,
+            geometry,
+            widths,
+            points: Column::new("points", "point3f[]"),
+            extent: Column::new("extent", "float3[]"),
+            lists: lists.iter().map(|name| Column::new(name, "int[]")).collect(),
+            topology: None,
+            parts,
+            ids: geometry.ids.filter(|_| geometry.form == Form::Points).map(ids),
+            primvars: primvars::plan(scene, geometry, attributes).into_iter().map(PrimvarColumns::new).collect(),
         }
-        members.array("ids", "int64[]", all.into_iter().map(|longs| longs.map(Value::Longs))).map(drop)
     }
 
-    fn add_curves(&self, members: &mut Members, Curves { basis, wrap }: Curves) -> Result<()> {
-        self.add_list(members, CURVE_SIZES, Topology::sizes)?;
-        if basis == Basis::Nurbs {
-            return self.add_nurbs(members);
+    /// Takes the frame at an index.
+    pub fn push(&mut self, index: usize, frame: &Frame, heap: &mut Heap) -> Result<()> {
+        let Self { scene, geometry, .. } = *self;
+        let topology = geometry.topology(frame);
+        let named = |error, property: usize| Err(error).at(scene.describe(property));
+        self.push_shape(index, frame, &topology, heap).or_else(|error| named(error, geometry.positions))?;
+        for columns in &mut self.primvars {
+            let pushed = columns.push(index, frame, geometry, &topology, heap);
+            pushed.or_else(|error| named(error, columns.primvar.attribute.property))?;
         }
-        let cubic = word_for(&BASES, basis);
-        members.uniform("type", if cubic.is_some() { "cubic" } else { "linear" });
-        cubic.into_iter().for_each(|basis| members.uniform("basis", basis));
-        word_for(&WRAPS, wrap).into_iter().for_each(|wrap| members.uniform("wrap", wrap));
         Ok(())
     }
 
-    fn add_nurbs(&self, members: &mut Members) -> Result<()> {
-        let all = Vec::from_iter(self.frames.iter().map(|(frame, topology)| Nurbs::of(self.geometry, topology, frame)));
-        let name = |part| word_for(&NURBS_PARTS, part).unwrap_or_default();
-        let doubles = |list: &[f64]| Value::Doubles(list.into());
-        let orders = |nurbs: &Nurbs| Value::Integers(nurbs.orders.iter().map(|&order| order as i32).collect());
-        members.unless_empty(name(Part::Orders), "int[]", all.iter().map(orders))?;
-        members.unless_empty(name(Part::Knots), "double[]", all.iter().map(|it| doubles(&it.knots)))?;
-        members.unless_empty("ranges", "double2[]", all.iter().map(|it| doubles(&it.ranges)))?;
-        members.unless_empty(name(Part::Weights), "double[]", all.iter().map(|it| doubles(&it.weights)))
-    }
+    fn push_shape(&mut self, index: usize, frame: &Frame, topology: &Arc<Topology>, heap: &mut Heap) -> Result<()> {
+        let points = frame.floats(self.geometry.positions).cloned().unwrap_or_default();
+        let widths = self.widths.and_then(|widths| frame.floats(widths));
+        let widest = widths.map_or(0.0, |all| all.iter().copied().fold(0.0, f32::max));
+        let tight = bounds::of(&points);
+        let extent = (0..6).map(|side| tight[side] + widest * if side < 3 { -0.5 } else { 0.5 });
+        self.points.set(index, Some(Value::Floats(points)), heap)?;
+        self.extent.set(index, Some(Value::Floats(extent.collect())), heap)?;
 
-    fn add_subdivision(&self, members: &mut Members, rules: Rules) -> Result<()> {
-        members.uniform("subdivisionScheme", rules.scheme);
-        if rules.boundary != Rules::default().boundary {
-            members.token("interpolateBoundary", rules.boundary);
+        if self.topology.replace(Arc::clone(topology)).as_ref() != Some(topology) {
+            for (column, list) in self.lists.iter_mut().zip([topology.sizes(), topology.corners()]) {
+                column.set(index, Some(Value::Integers(bytemuck::cast_slice(list).into())), heap)?;
+            }
         }
-        if rules.face_varying != Rules::default().face_varying {
-            members.token("faceVaryingLinearInterpolation", rules.face_varying);
+        self.lists.iter_mut().for_each(|column| column.hold(index));
+        let parts = self.parts_in(frame, topology);
+        for (column, value) in self.parts.iter_mut().zip(parts) {
+            column.set(index, Some(value), heap)?;
         }
-        let all = Vec::from_iter(self.frames.iter().map(|(frame, topology)| Tags::of(self.geometry, topology, frame)));
-        for (name, part) in SUBDIVISION_PARTS {
-            let ty = if part.holds_sharpnesses() { "float[]" } else { "int[]" };
-            members.unless_empty(name, ty, all.iter().map(|tags| tags.array(part)))?;
+        if let Some(ids) = &mut self.ids {
+            let longs = ids.attribute.longs(frame).filter(|longs| longs.len() == topology.vertices());
+            if let Some(unsigned) = &mut ids.unsigned {
+                ids.has_negative |= longs.iter().any(|longs| longs.iter().any(|&id| id < 0));
+                unsigned.push(index, frame, self.geometry, topology, heap)?;
+            }
+            ids.signed.set(index, longs.map(Value::Longs), heap)?;
         }
         Ok(())
     }
 
-    /// Blocks it in the frames where it is empty or does not fit. Returns whether there is one of the second kind.
-    pub fn add_primvar(&self, members: &mut Members, primvar: &Primvar) -> Result<bool> {
-        let Primvar { attribute, name, ty, interpolation, element_size } = primvar;
-        let mut has_misfit = false;
-        let mut samples = Vec::with_capacity(self.frames.len());
-        for (frame, topology) in &self.frames {
-            let mut sample = attribute.sample(frame);
-            has_misfit |= sample.take_if(|it| !attribute.fits(it, self.geometry, topology, frame)).is_some();
-            // Where the geometry is empty too, an empty sample fits.
-            let empty = frame.values[attribute.property].as_ref().filter(|it| it.bytes().is_empty());
-            let empty = empty.filter(|_| topology.vertices() == 0);
-            samples.push(sample.or(empty.map(|values| Sample { values, elements: 0, indices: None })));
+    /// The values of its `parts`.
+    fn parts_in(&self, frame: &Frame, topology: &Topology) -> Vec<Value> {
+        match self.geometry.form {
+            Form::Curves(Curves { basis: Basis::Nurbs, .. }) => {
+                let Nurbs { orders, knots, ranges, weights, .. } = Nurbs::of(self.geometry, topology, frame);
+                let orders = Value::Integers(orders.iter().map(|&order| order as i32).collect());
+                [orders].into_iter().chain([knots, ranges, weights].map(|list| Value::Doubles(list.into()))).collect()
+            }
+            Form::Subdivision(_) => {
+                let tags = Tags::of(self.geometry, topology, frame);
+                SUBDIVISION_PARTS.map(|(_, part)| tags.array(part)).into()
+            }
+            _ => Vec::new(),
         }
-        if samples.iter().flatten().all(|sample| sample.elements == 0) {
-            return Ok(has_misfit);
+    }
+
+    /// Adds the attributes to a prim. Returns a note for each that did not fit in some frame.
+    pub fn finish(self, members: &mut Members, is_clockwise: bool) -> Vec<String> {
+        members.add_column(self.points);
+        members.add_column(self.extent);
+        let add_all = |members: &mut Members, columns: Vec<Column>| {
+            columns.into_iter().for_each(|column| _ = members.add_column(column));
+        };
+        let parts = Vec::from_iter(self.parts.into_iter().filter(|part| part.has_elements));
+        match self.geometry.form {
+            Form::Points => {
+                if let Some(Ids { signed, unsigned, has_negative, .. }) = self.ids {
+                    unsigned.into_iter().filter(|_| has_negative).for_each(|unsigned| unsigned.finish(members));
+                    members.add_column(signed);
+                }
+            }
+            Form::Curves(curves) => {
+                add_all(members, self.lists);
+                add_basis(members, curves);
+                add_all(members, parts);
+            }
+            surface => {
+                add_scheme(members, surface);
+                add_all(members, parts);
+                add_all(members, self.lists);
+                members.uniform("orientation", if is_clockwise { "leftHanded" } else { "rightHanded" });
+            }
         }
-        let fields = members.array(name, ty, samples.iter().map(|sample| sample.as_ref().map(primvars::values)))?;
+        let mut notes = Vec::new();
+        for columns in self.primvars {
+            if columns.has_misfit {
+                let name = self.scene.describe(columns.primvar.attribute.property);
+                notes.push(format!("{name} is left out where it does not fit the geometry"));
+            }
+            columns.finish(members);
+        }
+        notes
+    }
+}
+
+fn add_basis(members: &mut Members, Curves { basis, wrap }: Curves) {
+    if basis == Basis::Nurbs {
+        return;
+    }
+    let cubic = word_for(&BASES, basis);
+    members.uniform("type", if cubic.is_some() { "cubic" } else { "linear" });
+    cubic.into_iter().for_each(|basis| members.uniform("basis", basis));
+    word_for(&WRAPS, wrap).into_iter().for_each(|wrap| members.uniform("wrap", wrap));
+}
+
+fn add_scheme(members: &mut Members, form: Form) {
+    let Form::Subdivision(rules) = form else { return members.uniform("subdivisionScheme", "none") };
+    members.uniform("subdivisionScheme", rules.scheme);
+    if rules.boundary != Rules::default().boundary {
+        members.token("interpolateBoundary", rules.boundary);
+    }
+    if rules.face_varying != Rules::default().face_varying {
+        members.token("faceVaryingLinearInterpolation", rules.face_varying);
+    }
+}
+
+impl PrimvarColumns {
+    fn new(primvar: Primvar) -> Self {
+        let values = Column::new(&primvar.name, &primvar.ty);
+        let indices = Column::new(&format!("{}:indices", primvar.name), "int[]");
+        Self { primvar, values, indices, has_indices: false, has_misfit: false }
+    }
+
+    /// Blocks it in a frame where it is empty or does not fit.
+    fn push(
+        &mut self,
+        index: usize,
+        frame: &Frame,
+        geometry: &Geometry,
+        topology: &Topology,
+        heap: &mut Heap,
+    ) -> Result<()> {
+        let attribute = &self.primvar.attribute;
+        let mut sample = attribute.sample(frame);
+        self.has_misfit |= sample.take_if(|it| !attribute.fits(it, geometry, topology, frame)).is_some();
+        // Where the geometry is empty too, an empty sample fits.
+        let empty = frame.values[attribute.property].as_ref().filter(|it| it.bytes().is_empty());
+        let empty = empty.filter(|_| topology.vertices() == 0);
+        let sample = sample.or(empty.map(|values| Sample { values, elements: 0, indices: None }));
+        self.values.set(index, sample.as_ref().map(primvars::values), heap)?;
+        if attribute.indices.is_some() {
+            self.has_indices |= sample.as_ref().is_some_and(|sample| sample.indices.is_some());
+            self.indices.set(index, sample.as_ref().map(primvars::indices), heap)?;
+        }
+        Ok(())
+    }
+
+    fn finish(self, members: &mut Members) {
+        if !self.values.has_elements {
+            return;
+        }
+        let Primvar { interpolation, element_size, .. } = self.primvar;
+        let fields = members.add_column(self.values);
         fields.extend(interpolation.map(|interpolation| ("interpolation".into(), Datum::token(interpolation))));
-        if *element_size > 1 {
-            let size = Typed::new(Type::of("int"), &Value::Integers([*element_size as i32].into()))?;
+        if element_size > 1 {
+            let size = Typed { ty: Type::of("int"), value: Value::Integers([element_size as i32].into()) };
             fields.insert("elementSize".into(), Datum::Typed(size));
         }
-        if samples.iter().flatten().any(|sample| sample.indices.is_some()) {
-            let indices = samples.iter().map(|sample| sample.as_ref().map(primvars::indices));
-            members.array(&format!("{name}:indices"), "int[]", indices)?;
+        if self.has_indices {
+            members.add_column(self.indices);
         }
-        Ok(has_misfit)
     }
 }

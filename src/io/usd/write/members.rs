@@ -1,9 +1,58 @@
-//! Adds attributes to a new prim, from their value in each frame.
+//! Gathers the attributes of a new prim frame by frame, with their numbers on the heap.
 
 use crate::error::Result;
+use crate::io::usd::binary::Heap;
 use crate::io::usd::layer::{DEFAULT, Datum, Fields, Member, SAMPLES};
-use crate::io::usd::types::{Type, Typed};
+use crate::io::usd::types::{Scalar, Type, Typed};
 use crate::scene::Value;
+
+/// One attribute's value in each frame.
+pub struct Column {
+    name: String,
+    type_name: String,
+    ty: Type,
+    /// Each value, with the first and the last frame in a row that it was given in.
+    runs: Vec<([usize; 2], Datum)>,
+    latest: Option<Value>,
+    /// Whether any of its values has an element.
+    pub has_elements: bool,
+}
+
+impl Column {
+    pub fn new(name: &str, type_name: &str) -> Self {
+        let ty = Type::parse(type_name).expect("the type is in the table");
+        let runs = Vec::new();
+        Self { name: name.into(), type_name: type_name.into(), ty, runs, latest: None, has_elements: false }
+    }
+
+    /// Gives it a value in a frame, or else blocks it.
+    pub fn set(&mut self, frame: usize, value: Option<Value>, heap: &mut Heap) -> Result<()> {
+        let is_repeat = match (&self.latest, &value) {
+            (Some(latest), Some(value)) => latest.is_same(value),
+            (latest, value) => latest.is_none() && value.is_none() && !self.runs.is_empty(),
+        };
+        if is_repeat {
+            self.hold(frame);
+            return Ok(());
+        }
+        let datum = match value.as_ref().map(|value| Typed::new(self.ty, value)).transpose()? {
+            None => Datum::Block,
+            Some(text) if self.ty.scalar() == Scalar::Text => Datum::Typed(text),
+            Some(numbers) => Datum::Stored(heap.put(&numbers)?),
+        };
+        self.runs.push(([frame; 2], datum));
+        self.has_elements |= value.as_ref().is_some_and(|value| !value.bytes().is_empty());
+        self.latest = value;
+        Ok(())
+    }
+
+    /// Gives it its latest value again.
+    pub fn hold(&mut self, frame: usize) {
+        if let Some(([_, last], _)) = self.runs.last_mut() {
+            *last = frame;
+        }
+    }
+}
 
 pub struct Members<'a> {
     pub times: &'a [f64],
@@ -11,32 +60,20 @@ pub struct Members<'a> {
 }
 
 impl Members<'_> {
-    /// It is blocked in a frame without a value.
-    pub fn array(&mut self, name: &str, ty: &str, values: impl Iterator<Item = Option<Value>>) -> Result<&mut Fields> {
-        let parsed = Type::parse(ty).expect("the type is in the table");
-        let datum =
-            |value: Option<Value>| value.map_or(Ok(Datum::Block), |it| Typed::new(parsed, &it).map(Datum::Typed));
-        Ok(self.animated(name, ty, values.map(datum).collect::<Result<_>>()?))
-    }
-
-    /// An array that is left out if it is empty in every frame.
-    pub fn unless_empty(&mut self, name: &str, ty: &str, values: impl Iterator<Item = Value>) -> Result<()> {
-        let values: Vec<Value> = values.collect();
-        if values.iter().any(|value| !value.bytes().is_empty()) {
-            self.array(name, ty, values.into_iter().map(Some))?;
-        }
-        Ok(())
-    }
-
     /// What never changes becomes a default.
-    pub fn animated(&mut self, name: &str, ty: &str, data: Vec<Datum>) -> &mut Fields {
-        if data.iter().all(|datum| *datum == data[0]) {
-            return self.add(name, ty, DEFAULT, data[0].clone());
+    pub fn add_column(&mut self, Column { name, type_name, runs, .. }: Column) -> &mut Fields {
+        if let [(_, only)] = &runs[..] {
+            return self.add(&name, &type_name, DEFAULT, only.clone());
         }
-        // The two ends of a run say that it holds.
-        let is_needed = |&at: &usize| at == 0 || data[at - 1] != data[at] || data.get(at + 1) != Some(&data[at]);
-        let samples = (0..data.len()).filter(is_needed).map(|at| (self.times[at], data[at].clone()));
-        self.add(name, ty, SAMPLES, Datum::Samples(samples.collect()))
+        let mut samples = Vec::with_capacity(runs.len());
+        for ([first, last], datum) in runs {
+            // The two ends of a run say that it holds.
+            if first < last {
+                samples.push((self.times[first], datum.clone()));
+            }
+            samples.push((self.times[last], datum));
+        }
+        self.add(&name, &type_name, SAMPLES, Datum::Samples(samples.into()))
     }
 
     pub fn token(&mut self, name: &str, token: &str) {
