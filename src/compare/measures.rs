@@ -8,7 +8,10 @@ use crate::encode::cluster;
 use crate::error::{Context, Result, ensure};
 use crate::math::diameter::diameter;
 use crate::metrics::{Bounds, Histogram, Ssim, Sted, StedParts};
-use crate::scene::{POSITIONS, Scene, Source};
+use crate::scene::{POSITIONS, Scene, Schedule, Source};
+
+/// Fewer values than this are measured sooner than they are handed to other threads.
+const PARALLEL_VALUES: usize = 1024;
 
 /// What [`measure`] found.
 #[derive(Clone, Debug, PartialEq)]
@@ -45,19 +48,29 @@ pub fn measure(
 ) -> Result<Comparison> {
     let (pairing, scene) = (Pairing::new(source, copy)?, source.scene().clone());
     let frames = pairing.frames.len();
+    let schedule = pairing.schedule(source, copy);
     // The wrong file should be refused before a pass over the whole source.
-    pairing.read(pairing.frames[0], source, copy)?;
+    pairing.read(pairing.frames[0], &schedule.due(0), source, copy)?;
 
-    let extents = extents(source, &pairing, |done| advance(done, 2 * frames))?;
-    let meter = |(pair, extent): (&[usize; 2], Option<Extent>)| Some(Meter::new(&scene, pair[0], &extent?));
-    let mut meters: Vec<Option<Meter>> = pairing.properties.iter().zip(extents).map(meter).collect();
-    for (done, &pair) in (frames + 1..).zip(&pairing.frames) {
-        let samples = pairing.read(pair, source, copy)?;
-        let work = meters.par_iter_mut().zip(samples).filter_map(|(meter, samples)| meter.as_mut().zip(samples));
-        work.try_for_each(|(meter, samples)| meter.push(&samples))?;
-        advance(done, 2 * frames)?;
+    let extents = extents(source, &pairing, &schedule, |done| advance(done, 2 * frames))?;
+    let meter = |(pair, extent): (&[usize; 2], Option<Extent>)| Some(Box::new(Meter::new(&scene, pair[0], &extent?)));
+    let mut meters: Vec<Option<Box<Meter>>> = pairing.properties.iter().zip(extents).map(meter).collect();
+    for (step, &pair) in pairing.frames.iter().enumerate() {
+        let due = schedule.due(step);
+        let samples = due.iter().zip(pairing.read(pair, &due, source, copy)?);
+        // The meters at work leave their list, so that threads can share them.
+        let with_meter = |(&pair, samples): (&usize, Option<Samples>)| Some((pair, samples?, meters[pair].take()?));
+        let mut work = Vec::from_iter(samples.filter_map(with_meter));
+        let values: usize = work.iter().map(|(_, samples, _)| samples.values()[0].len()).sum();
+        if values < PARALLEL_VALUES {
+            work.iter_mut().try_for_each(|(_, samples, meter)| meter.push(samples))?;
+        } else {
+            work.par_iter_mut().try_for_each(|(_, samples, meter)| meter.push(samples))?;
+        }
+        work.into_iter().for_each(|(pair, _, meter)| meters[pair] = Some(meter));
+        advance(frames + step + 1, 2 * frames)?;
     }
-    let properties: Vec<Measures> = meters.into_iter().flatten().map(Meter::finish).collect();
+    let properties: Vec<Measures> = meters.into_iter().flatten().map(|meter| meter.finish()).collect();
     ensure!(!properties.is_empty(), BadArgument, "no frame has any vertices");
     Ok(Comparison { pairing, properties })
 }
@@ -74,19 +87,24 @@ struct Extent {
 fn extents(
     source: &mut dyn Source,
     pairing: &Pairing,
+    schedule: &Schedule,
     advance: impl Fn(usize) -> Result<()>,
 ) -> Result<Vec<Option<Extent>>> {
     let mut extents = vec![None::<Extent>; pairing.properties.len()];
-    for (done, &[index, _]) in (1..).zip(&pairing.frames) {
-        let frame = source.frame(index).at("the source")?;
-        for (extent, &[index, _]) in extents.iter_mut().zip(&pairing.properties) {
-            let Some(sample) = frame.vertices(index).filter(|sample| !sample.values.is_empty()) else { continue };
-            let (scene, property) = (source.scene(), &source.scene().properties[index]);
-            sample.validate(property.channels).at("the source").at(format_args!(
-                "frame {}, {}",
-                frame.time,
-                scene.describe(index)
-            ))?;
+    for (step, &[frame, _]) in pairing.frames.iter().enumerate() {
+        let due = schedule.due(step);
+        for (&pair, sample) in due.iter().zip(pairing.read_side(0, frame, &due, source).at("the source")?) {
+            let Some(sample) = sample.filter(|sample| !sample.values.is_empty()) else { continue };
+            let [index, _] = pairing.properties[pair];
+            let property = &source.scene().properties[index];
+            if let Err(error) = sample.validate(property.channels).at("the source") {
+                return Err(error).at(format_args!(
+                    "frame {}, {}",
+                    source.times()[frame],
+                    source.scene().describe(index)
+                ));
+            }
+            let extent = &mut extents[pair];
             let range = Bounds::of(&sample.values, property.channels);
             let is_positions = property.name == POSITIONS && property.channels == 3;
             *extent = Some(match extent.take() {
@@ -94,7 +112,7 @@ fn extents(
                 None => Extent { range, diameter: is_positions.then(|| diameter(sample.values.as_chunks().0)) },
             });
         }
-        advance(done)?;
+        advance(step + 1)?;
     }
     Ok(extents)
 }
@@ -131,11 +149,17 @@ impl Meter {
         }
         self.faces_differ = self.faces_differ.or_else(|| now.faces_differ().then_some(now.time));
         let distances = (0..source.len() / self.channels).map(|vertex| now.distance(vertex, self.channels));
-        rayon::scope(|scope| {
-            scope.spawn(|_| distances.for_each(|distance| self.distances.add(distance)));
-            scope.spawn(|_| self.ssim.push(source, copy));
-            self.sted.iter_mut().for_each(|sted| sted.push(before.as_ref().map(Samples::values), now.values()));
-        });
+        let count = || distances.for_each(|distance| self.distances.add(distance));
+        let mut ssim = || self.ssim.push(source, copy);
+        let mut sted =
+            || self.sted.iter_mut().for_each(|it| it.push(before.as_ref().map(Samples::values), now.values()));
+        if source.len() < PARALLEL_VALUES {
+            count();
+            ssim();
+            sted();
+        } else {
+            rayon::join(sted, || rayon::join(count, ssim));
+        }
         Ok(())
     }
 

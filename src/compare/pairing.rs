@@ -6,7 +6,9 @@ use std::sync::Arc;
 use crate::error::{Context, Result, bail, ensure};
 use crate::math::rounding::{self, narrow, widen_all};
 use crate::metrics::{self, Deviation, is_held_by_f32};
-use crate::scene::{FRAME_SLACK, Kind, Property, Scene, Source, Topology, Vertices, find_frame};
+use crate::scene::{
+    FRAME_SLACK, Kind, Property, Scene, Schedule, Source, Timing, Topology, Value, Vertices, find_frame,
+};
 
 /// What is compared with what. Each pair is an index into the source and one into the copy.
 #[derive(Clone, Debug, PartialEq)]
@@ -14,6 +16,8 @@ pub struct Pairing {
     /// Frames go in order if both have as many, since formats number them differently, and else by number.
     pub frames: Vec<[usize; 2]>,
     /// Vertex properties go by their own and their object's name. A lone object's name, often its file's, is ignored.
+    ///
+    /// They are in the source's order.
     pub properties: Vec<[usize; 2]>,
     /// What was left out or assumed.
     pub notes: Vec<String>,
@@ -27,17 +31,44 @@ impl Pairing {
         Ok(Self { frames, properties: pair_properties(source.scene(), copy.scene(), &mut notes)?, notes })
     }
 
-    /// Reads a pair of frames, and gives each pair of properties its samples, if they have any there.
+    /// For each pair of frames, the pairs of properties to compare there: those that change course on either side.
+    pub(super) fn schedule(&self, source: &dyn Source, copy: &dyn Source) -> Schedule {
+        let count = self.frames.len();
+        let steps_of = |side: usize, of: &dyn Source, property: usize| {
+            // A series has every frame that carries a sample, as a constant's frames do.
+            if of.scene().properties[property].timing == Timing::Constant {
+                return None;
+            }
+            let step = |&frame: &usize| self.frames.partition_point(|pair| pair[side] < frame).min(count - 1);
+            Some(Vec::from_iter(of.breakpoints(property).frames()?.iter().map(step)))
+        };
+        let mut schedule = Schedule::new(count);
+        for (number, &[ours, theirs]) in self.properties.iter().enumerate() {
+            let steps = steps_of(0, source, ours).zip(steps_of(1, copy, theirs)).map(|(ours, theirs)| {
+                let mut steps = [&[0], &ours[..], &theirs, &[count - 1]].concat();
+                steps.sort();
+                steps.dedup();
+                steps
+            });
+            schedule.add(number, steps.as_deref());
+        }
+        schedule
+    }
+
+    /// Reads a pair of frames, and gives each of some pairs of properties its samples, if they have any there.
     pub(super) fn read(
         &self,
         frames: [usize; 2],
+        pairs: &[usize],
         source: &mut dyn Source,
         copy: &mut dyn Source,
     ) -> Result<Vec<Option<Samples>>> {
-        let (ours, theirs) = (source.frame(frames[0]).at("the source")?, copy.frame(frames[1]).at("the copy")?);
-        let samples = |&[a, b]: &[usize; 2]| {
-            let (scene, time) = (source.scene(), ours.time);
-            let samples = Samples::new(time, ours.vertices(a), theirs.vertices(b), scene.properties[a].channels)
+        let ours = self.read_side(0, frames[0], pairs, source).at("the source")?;
+        let theirs = self.read_side(1, frames[1], pairs, copy).at("the copy")?;
+        let (scene, time) = (source.scene(), source.times()[frames[0]]);
+        let samples = |(&pair, (ours, theirs)): (&usize, _)| {
+            let [a, b] = self.properties[pair];
+            let samples = Samples::new(time, ours, theirs, scene.properties[a].channels)
                 .map_err(|error| error.kind().because(format_args!("frame {time}, {}: {error}", scene.describe(a))))?;
             let unrounded = [source.unrounded(a), copy.unrounded(b)];
             let has_f32_side = !source.rounds(a) || !copy.rounds(b);
@@ -48,7 +79,29 @@ impl Pairing {
                 (false, _) => samples.with_unrounded(unrounded),
             }))
         };
-        self.properties.iter().map(samples).collect()
+        pairs.iter().zip(ours.into_iter().zip(theirs)).map(samples).collect()
+    }
+
+    /// What the source, which is side 0, or the copy has for each of some pairs of properties.
+    pub(super) fn read_side(
+        &self,
+        side: usize,
+        frame: usize,
+        pairs: &[usize],
+        of: &mut dyn Source,
+    ) -> Result<Vec<Option<Vertices>>> {
+        // The copy may have its properties in another order.
+        let mut order =
+            Vec::from_iter(pairs.iter().enumerate().map(|(slot, &pair)| (self.properties[pair][side], slot)));
+        order.sort();
+        let properties = Vec::from_iter(order.iter().map(|&(property, _)| property));
+        let mut found = vec![None; pairs.len()];
+        for (sample, (_, slot)) in of.samples(frame, &properties)?.into_iter().zip(order) {
+            if let Some(Value::Vertices(vertices)) = sample {
+                found[slot] = Some(vertices);
+            }
+        }
+        Ok(found)
     }
 }
 
@@ -64,8 +117,9 @@ pub(super) struct Samples {
 }
 
 impl Samples {
-    fn new(time: f64, source: Option<&Vertices>, copy: Option<&Vertices>, channels: usize) -> Result<Option<Self>> {
-        let [wanted, found] = [source, copy].map(|sample| sample.map_or(0, |sample| sample.topology.vertices()));
+    fn new(time: f64, source: Option<Vertices>, copy: Option<Vertices>, channels: usize) -> Result<Option<Self>> {
+        let [wanted, found] =
+            [&source, &copy].map(|sample| sample.as_ref().map_or(0, |sample| sample.topology.vertices()));
         ensure!(
             wanted == found,
             BadArgument,
@@ -74,7 +128,7 @@ impl Samples {
         let Some((source, copy)) = source.zip(copy) else { return Ok(None) };
         source.validate(channels).at("the source")?;
         copy.validate(channels).at("the copy")?;
-        Ok(Some(Self { time, source: source.clone(), copy: copy.clone(), unrounded: None }))
+        Ok(Some(Self { time, source, copy, unrounded: None }))
     }
 
     fn with_unrounded(mut self, [source, copy]: [Option<Arc<[f64]>>; 2]) -> Self {
@@ -169,7 +223,8 @@ fn pair_properties(source: &Scene, copy: &Scene, notes: &mut Vec<String>) -> Res
     let paths = |scene: &Scene| {
         animated(scene).iter().map(|&it| scene.path(scene.properties[it].object)).collect::<HashSet<_>>()
     };
-    let by_path = paths(source).is_subset(&paths(copy)) || paths(copy).is_subset(&paths(source));
+    let (our_paths, their_paths) = (paths(source), paths(copy));
+    let by_path = our_paths.is_subset(&their_paths) || their_paths.is_subset(&our_paths);
     let key = |scene: &Scene, index: usize| {
         let Property { object, name, channels, .. } = &scene.properties[index];
         let own = if by_path { scene.path(*object) } else { scene.objects[*object].name.clone() };

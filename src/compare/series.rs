@@ -23,7 +23,7 @@ pub struct FrameError {
 pub struct Series {
     /// An index into the source's properties.
     pub property: usize,
-    /// Each frame in which it has a sample.
+    /// Each frame in which it has a sample, or of those only the [breakpoints](Source::breakpoints) and the ends.
     pub frames: Vec<FrameError>,
     /// The worst error, RMS and KG over all of them.
     pub deviation: Deviation,
@@ -37,9 +37,11 @@ pub struct Series {
 pub fn series(source: &mut dyn Source, copy: &mut dyn Source) -> Result<Vec<Series>> {
     let pairing = Pairing::new(source, copy)?;
     let mut recorders: Vec<_> = pairing.properties.iter().map(|pair| Recorder::new(source.scene(), pair[0])).collect();
-    for &frames in &pairing.frames {
-        for (recorder, samples) in recorders.iter_mut().zip(pairing.read(frames, source, copy)?) {
-            samples.iter().for_each(|samples| _ = recorder.push(samples));
+    let schedule = pairing.schedule(source, copy);
+    for (step, &frames) in pairing.frames.iter().enumerate() {
+        let due = schedule.due(step);
+        for (&pair, samples) in due.iter().zip(pairing.read(frames, &due, source, copy)?) {
+            samples.iter().for_each(|samples| _ = recorders[pair].push(samples));
         }
     }
     Ok(recorders.into_iter().map(Recorder::finish).collect())

@@ -21,6 +21,8 @@ pub struct Playback {
     heads: Vec<Playhead>,
     meshes: Vec<Meshes>,
     ids: Vec<Option<usize>>,
+    /// For each object, all its properties.
+    owned: Vec<Vec<usize>>,
     pub visible: Vec<Option<usize>>,
     /// Each point instancer's instances, with the time that they were last worked out for.
     pub poses: HashMap<usize, (Option<f64>, Poses)>,
@@ -28,8 +30,13 @@ pub struct Playback {
 
 impl Playback {
     pub fn new(scene: &Scene) -> Self {
+        let mut owned = vec![Vec::new(); scene.objects.len()];
+        for (index, property) in scene.properties.iter().enumerate() {
+            owned[property.object].push(index);
+        }
         Self {
             is_looping: false,
+            owned,
             heads: scene.properties.iter().map(|_| Playhead::default()).collect(),
             meshes: Meshes::of(scene),
             ids: scene.named(IDS),
@@ -150,7 +157,8 @@ impl<R: Read + Seek> Decoder<R> {
         let ((name, channels), properties) = (attribute, &self.index.scene.properties);
         let is_per_vertex =
             |it: &Property| it.kind == Kind::Vertex || (it.scope == Scope::Vertex && it.indices.is_none());
-        let property = self.index.scene.find(object, name);
+        let mut own = self.playback.owned.get(object).into_iter().flatten().copied();
+        let property = own.find(|&it| properties[it].name == name);
         let property = property.filter(|&it| properties[it].channels == channels && is_per_vertex(&properties[it]));
         let Some((mesh, property)) = self.mesh(object, time)?.zip(property) else { return Ok(false) };
         check_room(&mesh, time, out.len() / channels)?;

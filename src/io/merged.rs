@@ -9,8 +9,8 @@ use crate::format::limits;
 use crate::math::{spread, unit};
 use crate::scene::view::Located;
 use crate::scene::{
-    Affine, COLOURS, Frame, Kind, NORMALS, Object, Place, Property, Scene, Scope, Source, Topology, UVS, VELOCITIES,
-    Value, Vertices, filled,
+    Affine, COLOURS, Filler, Frame, Kind, NORMALS, Object, Place, Property, Scene, Scope, Source, Topology, UVS,
+    VELOCITIES, Value, Vertices, filled, marked,
 };
 
 /// Every place's geometry in turn, hidden or not, with faces that wind anticlockwise.
@@ -25,7 +25,9 @@ pub struct Merged {
     parts: Vec<Option<Part>>,
     /// For each property of the source, the one here that it goes into.
     targets: Vec<Option<usize>>,
-    wanted: Vec<bool>,
+    /// The source's properties that it reads.
+    wanted: Vec<usize>,
+    filler: Filler,
     exchange: Exchange,
     /// The faces of the latest frame's pieces, and what they make together.
     latest: (Vec<Faces>, Arc<Topology>),
@@ -145,7 +147,9 @@ impl Merged {
         };
         let (parts, latest) =
             (places.iter().enumerate().map(part).collect(), (Vec::new(), Arc::new(Topology::points(0))));
-        Ok(Self { source, scene, places, parts, targets, wanted, exchange, latest, located: Vec::new() })
+        let wanted = marked(&wanted);
+        let filler = Filler::new(&all);
+        Ok(Self { source, scene, places, parts, targets, wanted, filler, exchange, latest, located: Vec::new() })
     }
 
     /// Whether no place has geometry.
@@ -156,9 +160,10 @@ impl Merged {
     /// The properties of the source that go into none here.
     pub fn left_out(&self) -> impl Iterator<Item = usize> {
         let scene = self.source.scene();
-        let mut is_used = self.wanted.clone();
-        for (property, _) in scene.properties.iter().zip(&self.wanted).filter(|(_, wanted)| **wanted) {
-            let Some(alias) = &property.alias else { continue };
+        let mut is_used = vec![false; scene.properties.len()];
+        for &property in &self.wanted {
+            is_used[property] = true;
+            let Some(alias) = &scene.properties[property].alias else { continue };
             is_used[alias.original] = true;
             alias.faces.iter().flat_map(|faces| faces.properties()).for_each(|list| is_used[list] = true);
         }
@@ -282,9 +287,10 @@ impl Source for Merged {
     }
 
     fn frame(&mut self, index: usize) -> Result<Frame> {
-        let frame = filled(&mut *self.source, index, &self.wanted)?;
-        let placed = self.source.scene().arrangement(&self.places, &frame).into_iter();
-        let pieces = Vec::from_iter(placed.filter_map(|(place, map)| self.parts[place].as_ref()?.piece(&frame, map)));
+        self.filler.fill(&mut *self.source, index, &self.wanted)?;
+        let frame = &self.filler.frame;
+        let placed = self.source.scene().arrangement(&self.places, frame).into_iter();
+        let pieces = Vec::from_iter(placed.filter_map(|(place, map)| self.parts[place].as_ref()?.piece(frame, map)));
         if !pieces.iter().map(|piece| &piece.faces).eq(&self.latest.0) {
             self.latest = (pieces.iter().map(|piece| piece.faces.clone()).collect(), Arc::new(join(&pieces)?));
         }
@@ -300,14 +306,14 @@ impl Source for Merged {
         merged.values.push(Some(obj::object_statements(pieces.iter().map(|piece| (&*piece.part.name, faces(piece))))));
         merged.values.resize(self.scene.properties.len(), None);
         for (target, property) in self.scene.properties.iter().enumerate().filter(|(_, it)| it.kind == Kind::Float) {
-            let (values, indices) = self.attribute(target, &pieces, &frame);
+            let (values, indices) = self.attribute(target, &pieces, frame);
             merged.values[target] = Some(Value::Floats(values.into()));
             if let Some(target) = property.indices {
                 merged.values[target] = Some(Value::Integers(indices.into()));
             }
         }
         for (target, _) in self.scene.properties.iter().enumerate().filter(|(_, it)| it.kind == Kind::Long) {
-            merged.values[target] = Some(Value::Longs(self.integers(target, &pieces, &frame).into()));
+            merged.values[target] = Some(Value::Longs(self.integers(target, &pieces, frame).into()));
         }
         Ok(merged)
     }

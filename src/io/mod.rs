@@ -223,6 +223,9 @@ pub struct Target<'a> {
     /// What the files in a folder are named after.
     pub name: &'a str,
     /// The scene. If another format is its origin, the frames are [filled](crate::scene::filled).
+    ///
+    /// An object then gets samples only in the frames that [list](Sink::push_sampled) its properties. Such a list has
+    /// all or none of those that change, with those of its operations and face sets, and only they need be up to date.
     pub scene: &'a Scene,
     /// The numbers of the frames that will be pushed. They may be only some of the source's.
     pub times: &'a [f64],

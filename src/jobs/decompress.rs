@@ -7,6 +7,7 @@ use std::time::Instant;
 
 use serde::Serialize;
 
+use super::conversion::OwnKeys;
 use super::losses::Losses;
 use super::precision::{self, Origins, Restored};
 use super::{FrameRange, Progress, frames, objects, open_decoder};
@@ -101,6 +102,7 @@ pub fn run(input: &Path, output: &Path, request: &Request, progress: &dyn Progre
     // A cache's base mesh belongs to the whole clip, and may be its first frame. A sequence has no such thing.
     let has_rest = request.mesh.is_some() && written.find(0, io::REST_POSITIONS).is_some();
     let rest = has_rest.then(|| read(&mut *source, 0, false)).transpose().at(input.display())?;
+    let own_keys = (format.holds_scenes() && !is_own).then(|| OwnKeys::new(&*source));
     // Where an end falls between keys, it becomes a frame.
     let mut source = Retimed::new(source, request.frames.into_iter().flat_map(|range| [range.first, range.last]));
     let chosen = frames::select(source.times(), request.frames).at(input.display())?;
@@ -116,20 +118,23 @@ pub fn run(input: &Path, output: &Path, request: &Request, progress: &dyn Progre
     let count = source.times().len();
     let target = Target { path: output, name: &io::clip_name(input), scene: &written, times: source.times() };
     let mut writer = io::create_with(&target, &precision, &mut staging)?;
+    let due = own_keys.map(|keys| keys.among(source.times()));
     let mut sweep = Sweep::new(&source);
     let mut filler = Filler::new(&written);
     let all = Vec::from_iter(0..written.properties.len());
     let mut added_error = 0.0f64;
     for index in 0..count {
+        let due = due.as_ref().map(|due| due.properties(index));
         let (frame, sampled) = if is_own {
             sweep.read(&mut source, index).at(input.display())?;
             (&sweep.frame, &sweep.sampled)
         } else {
-            filler.fill(&mut source, index, &all).at(input.display())?;
-            (&filler.frame, &all)
+            let properties = due.as_ref().unwrap_or(&all);
+            filler.fill(&mut source, index, properties).at(input.display())?;
+            (&filler.frame, properties)
         };
         if format.holds_scenes() {
-            if is_own { writer.push_sampled(frame, sampled) } else { writer.push(frame) }?;
+            writer.push_sampled(frame, sampled)?;
             let positions = sampled.iter().filter(|&&property| written.properties[property].is_positions());
             let points = positions.filter_map(|&property| source.unrounded(property));
             added_error = points.map(|points| narrowing_error(&points)).fold(added_error, f64::max);

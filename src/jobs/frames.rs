@@ -6,10 +6,7 @@ use std::str::FromStr;
 use crate::error::{Error, Result, bail, ensure};
 use crate::format::limits;
 use crate::io::Format;
-use crate::scene::{Action, FRAME_SLACK, Instancer, Scene, Timing};
-
-/// Above this rate, frame numbers count ticks.
-const FASTEST: f64 = 120.0;
+use crate::scene::{Action, FASTEST_FPS, FRAME_SLACK, Instancer, Scene, Timing};
 
 /// Frames `first` to `last` in the source's own numbers, inclusive, with the sub-frames between them.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -50,8 +47,10 @@ pub fn missing(scene: &Scene, times: &[f64], format: Format) -> Result<Vec<f64>>
     let jumps = scatters || scene.properties.iter().any(|property| !property.gaps.is_empty());
     let needs_more = turns || jumps || (has_gaps && (0..scene.properties.len()).any(is_keyed));
     let Some((first, last)) = times.first().zip(times.last()).filter(|_| needs_more) else { return Ok(Vec::new()) };
-    let (start, step) =
-        scene.fps.filter(|&fps| fps > FASTEST).map_or((first.ceil(), 1.0), |fps| (*first, shortest.min(fps / 24.0)));
+    let (start, step) = scene
+        .fps
+        .filter(|&fps| fps > FASTEST_FPS)
+        .map_or((first.ceil(), 1.0), |fps| (*first, shortest.min(fps / 24.0)));
     let count = limits::check("frames between the keys", ((last - start) / step) as usize, limits::FRAMES)?;
     Ok((0..=count).map(|index| start + index as f64 * step).collect())
 }

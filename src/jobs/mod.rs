@@ -5,6 +5,7 @@ pub mod batch;
 pub mod bench;
 pub mod compare;
 pub mod compress;
+mod conversion;
 mod damage;
 pub mod decompress;
 mod errors;

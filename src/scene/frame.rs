@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Kind, Scene, Topology};
+use super::{Breakpoints, Kind, Scene, Topology};
 use crate::error::{Result, bail, ensure};
 use crate::math::simd;
 
@@ -194,6 +194,12 @@ pub trait Source {
     /// The indices of the frames in which a property with [`Timing::Keys`](super::Timing::Keys) has a sample.
     fn keys(&self, _property: usize) -> &[usize] {
         &[]
+    }
+    /// The frames that say all about the values that a property [shows](super::filled).
+    ///
+    /// By default they follow from its keys. A source that works out a sample for every frame may know better.
+    fn breakpoints(&self, property: usize) -> Breakpoints {
+        Breakpoints::of_property(self, property)
     }
     /// Whether any of a property's samples may be rounded from numbers that `f32` cannot hold, as those of text are.
     fn rounds(&self, _property: usize) -> bool {

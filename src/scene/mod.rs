@@ -2,6 +2,7 @@
 
 mod alias;
 mod between;
+mod breakpoints;
 mod clip;
 mod frame;
 pub(crate) mod instancer;
@@ -10,15 +11,19 @@ mod object;
 mod place;
 mod property;
 mod schedule;
+mod stretch;
 mod sweep;
 mod timeline;
 mod topology;
+mod tracker;
 mod transform;
 pub mod view;
 
 pub use alias::{Alias, FaceLists};
 pub(crate) use between::{Filler, weights};
 pub use between::{filled, interpolate};
+pub use breakpoints::Breakpoints;
+pub(crate) use breakpoints::FASTEST_FPS;
 pub use clip::Clip;
 pub(crate) use frame::marked;
 pub use frame::{Frame, Sink, Source, Value, Vertices};
@@ -29,9 +34,11 @@ pub(crate) use place::PLACES;
 pub use place::Place;
 pub use property::*;
 pub(crate) use schedule::Schedule;
+pub(crate) use stretch::stretches;
 pub use sweep::Sweep;
 pub use timeline::{FRAME_SLACK, find_frame};
 pub use topology::Topology;
+pub(crate) use tracker::Tracker;
 pub use transform::{Action, Operation};
 
 use crate::error::{Result, ensure};

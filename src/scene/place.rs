@@ -52,6 +52,11 @@ impl Place {
     pub fn lineage(places: &[Self], place: usize) -> impl Iterator<Item = &Self> {
         std::iter::successors(Some(&places[place]), |place| Some(&places[place.parent?]))
     }
+
+    /// Whether its parents' transforms apply to it in a [filled](super::filled) frame.
+    pub(crate) fn inherits_in(&self, frame: &Frame) -> bool {
+        self.inherits.and_then(|property| frame.values[property].as_ref()?.number(0)) != Some(0.0)
+    }
 }
 
 impl Scene {
@@ -167,28 +172,40 @@ impl Scene {
     /// For each place that is an instance of a point instancer, its pose if the frame has one.
     fn poses(&self, places: &[Place], frame: &Frame) -> Vec<Option<Pose>> {
         let mut by_object = HashMap::new();
-        let pose = |place: &Place| {
-            let instance = place.instance?;
-            let object = places[place.parent?].object;
-            let instancer = self.objects[object].instancer.as_ref()?;
-            by_object.entry(object).or_insert_with(|| Poses::in_frame(instancer, frame)).get(instance)
-        };
-        places.iter().map(pose).collect()
+        places.iter().map(|place| self.pose(places, place, frame, &mut by_object)).collect()
+    }
+
+    /// The same for one place. `by_object` keeps what has been worked out for this frame.
+    pub(super) fn pose(
+        &self,
+        places: &[Place],
+        place: &Place,
+        frame: &Frame,
+        by_object: &mut HashMap<usize, Poses>,
+    ) -> Option<Pose> {
+        let instance = place.instance?;
+        let object = places[place.parent?].object;
+        let instancer = self.objects[object].instancer.as_ref()?;
+        by_object.entry(object).or_insert_with(|| Poses::in_frame(instancer, frame)).get(instance)
     }
 
     fn maps(&self, places: &[Place], poses: &[Option<Pose>], frame: &Frame) -> Vec<Affine> {
         let mut maps: Vec<Affine> = Vec::with_capacity(places.len());
-        for (place, pose) in places.iter().zip(poses) {
-            let mut own = self.objects[place.mover].transform(frame);
-            let flag = place.inherits.and_then(|property| frame.values[property].as_ref()?.number(0));
-            let mut inherits = flag != Some(0.0);
-            if place.instance.is_some() {
-                own = own.then(&pose.map_or(COLLAPSED, |pose| pose.map));
-                inherits = true;
-            }
-            maps.push(place.parent.filter(|_| inherits).map_or(own, |parent| own.then(&maps[parent])));
+        for (place, &pose) in places.iter().zip(poses) {
+            maps.push(self.map(place, pose, frame, &maps));
         }
         maps
+    }
+
+    /// One place's map into world space, given its parent's among `maps`.
+    pub(super) fn map(&self, place: &Place, pose: Option<Pose>, frame: &Frame, maps: &[Affine]) -> Affine {
+        let mut own = self.objects[place.mover].transform(frame);
+        let mut inherits = place.inherits_in(frame);
+        if place.instance.is_some() {
+            own = own.then(&pose.map_or(COLLAPSED, |pose| pose.map));
+            inherits = true;
+        }
+        place.parent.filter(|_| inherits).map_or(own, |parent| own.then(&maps[parent]))
     }
 
     /// A place's name: its object's, with the rank of an instance of a point instancer, as in `tree_12`.

@@ -149,7 +149,7 @@ fn bounds(source: &mut dyn Source, copy: &dyn Source, request: &Request) -> Resu
     for (index, distance) in scene.lossy().zip(distances) {
         if asked.iter().any(|tolerance| tolerance.applies(&scene, &scene.properties[index])) {
             // What is missing cannot be within a bound.
-            let is_paired = pairs.iter().any(|pair| pair[0] == index);
+            let is_paired = pairs.binary_search_by_key(&index, |pair| pair[0]).is_ok();
             ensure!(is_paired, BadArgument, "the copy lacks the {}", scene.describe(index));
             bounds[index] = Some(distance);
         }

@@ -100,7 +100,7 @@ fn summaries<'a>(
     pairing: &Pairing,
     property: usize,
 ) -> impl Iterator<Item = (usize, &'a PropertySummary)> {
-    let pair = pairing.properties.iter().copied().find(|pair| pair[0] == property);
+    let pair = pairing.properties.binary_search_by_key(&property, |pair| pair[0]).ok().map(|at| pairing.properties[at]);
     (0..2).filter_map(move |side| Some((side, sides[side].summaries.get(pair?[side])?)))
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::error::Result;
-use crate::scene::{Affine, Frame, Scene, Source, Value};
+use crate::scene::{Affine, Breakpoints, Frame, Scene, Source, Value};
 
 /// A source whose positions are in world space already, turned as a whole.
 pub struct Turned {
@@ -21,13 +21,22 @@ impl Source for Turned {
     }
 
     fn frame(&mut self, index: usize) -> Result<Frame> {
-        let mut frame = self.source.frame(index)?;
-        for (value, property) in frame.values.iter_mut().zip(&self.source.scene().properties) {
-            if let (Some(Value::Vertices(vertices)), true) = (value, property.is_positions()) {
+        self.part(index, &vec![true; self.scene().properties.len()])
+    }
+
+    fn samples(&mut self, index: usize, properties: &[usize]) -> Result<Vec<Option<Value>>> {
+        let mut samples = self.source.samples(index, properties)?;
+        for (sample, &property) in samples.iter_mut().zip(properties) {
+            if let (Some(Value::Vertices(vertices)), true) = (sample, self.scene().properties[property].is_positions())
+            {
                 vertices.values = self.turn.points(&vertices.values);
             }
         }
-        Ok(frame)
+        Ok(samples)
+    }
+
+    fn breakpoints(&self, property: usize) -> Breakpoints {
+        self.source.breakpoints(property)
     }
 
     fn rounds(&self, property: usize) -> bool {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::error::Result;
 use crate::math::rounding::{distance, narrow, narrowing_error, widen_all};
 use crate::math::{power_of_two, spread};
-use crate::scene::{Frame, Scene, Source, Value};
+use crate::scene::{Breakpoints, Frame, Scene, Source, Value};
 
 pub type Origin = [f64; 3];
 
@@ -174,6 +174,10 @@ impl Source for Shifted<'_> {
 
     fn keys(&self, property: usize) -> &[usize] {
         self.source.keys(property)
+    }
+
+    fn breakpoints(&self, property: usize) -> Breakpoints {
+        self.source.breakpoints(property)
     }
 
     fn rounds(&self, property: usize) -> bool {

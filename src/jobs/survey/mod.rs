@@ -14,7 +14,7 @@ use surveyor::surveyed;
 
 use super::{FrameRange, frames, transforms};
 use crate::error::Result;
-use crate::scene::{Affine, Frame, Place, Property, Source, filled};
+use crate::scene::{Frame, Place, Property, Source, filled, stretches};
 
 /// What a few frames of a source, and its transforms in all frames, say about it.
 pub struct Survey {
@@ -41,35 +41,10 @@ impl Survey {
             sights.iter_mut().zip(&positions).filter(|(sights, positions)| sights.is_empty() && positions.is_some());
         unseen.for_each(|(sights, _)| sights.push(Sight::new(None)));
         let ranges = surveyor::survey(source, &places, &mut sights);
-        let mut survey = Self {
-            carriers: transforms::carriers(source, &places),
-            stretches: vec![None; places.len()],
-            places,
-            sights,
-            ranges,
-        };
-        survey.find_stretches(source)?;
-        Ok(survey)
-    }
-
-    /// Reads the transforms of every frame, since one frame's scale is enough to break the bound.
-    fn find_stretches(&mut self, source: &mut dyn Source) -> Result<()> {
-        let movers = source.scene().movers();
-        let read = || source.scene().properties.iter().zip(&movers).filter(|(_, moves)| **moves).map(|(it, _)| it);
-        let frames = if read().all(Property::is_constant) { read().count().min(1) } else { usize::MAX };
-        for index in 0..frames.min(source.times().len()) {
-            let frame = filled(source, index, &movers)?;
-            let maps = source.scene().world(&self.places, &frame);
-            for (stretch, map) in self.stretches.iter_mut().zip(maps) {
-                if map != Affine::IDENTITY || stretch.is_some() {
-                    // Until now it stood untransformed.
-                    let before = stretch.unwrap_or(f64::from(index > 0));
-                    *stretch =
-                        Some(Some(map.stretch()).filter(|it| it.is_finite()).map_or(before, |it| it.max(before)));
-                }
-            }
-        }
-        Ok(())
+        let carriers = transforms::carriers(source, &places);
+        // All frames count, since one frame's scale is enough to break the bound.
+        let stretches = stretches(source, &places)?;
+        Ok(Self { places, stretches, carriers, sights, ranges })
     }
 }
 

@@ -8,7 +8,7 @@ use super::ordinary::{self, Nature};
 use super::range::{Extent, Range};
 use super::sight::{self, Pose, Sight};
 use crate::metrics::Bounds;
-use crate::scene::{Affine, Frame, Kind, Place, Property, Source, Timing, Vertices, filled};
+use crate::scene::{Affine, Breakpoints, Kind, Place, Property, Schedule, Source, Timing, Tracker, Vertices};
 
 /// Frames looked at to find an object's size.
 const SURVEYED: usize = 16;
@@ -37,14 +37,16 @@ impl Seen {
 
 struct Surveyor<'a> {
     source: &'a mut dyn Source,
-    places: &'a [Place],
+    tracker: Tracker,
     /// For each object.
     sights: &'a mut [Vec<Sight>],
     positions: Vec<Option<usize>>,
     /// For each property.
     seen: Vec<Seen>,
-    /// It mostly gives the sizes, so it is kept.
-    first_frame: Option<Frame>,
+    /// A constant is measured once, though its transform may change.
+    constants: BTreeMap<usize, (Extent, Arc<[f32]>)>,
+    /// By object, its positions in the first frame and its first sight's map. They mostly give the size.
+    first_poses: BTreeMap<usize, (Vertices, Affine)>,
 }
 
 /// Fills in each object's sights, and gives each property's range.
@@ -52,90 +54,117 @@ pub fn survey(source: &mut dyn Source, places: &[Place], sights: &mut [Vec<Sight
     let frames = source.times().len();
     let positions = source.scene().stored_positions();
     let seen = vec![Seen::default(); source.scene().properties.len()];
-    let mut surveyor = Surveyor { source, places, sights, positions, seen, first_frame: None };
-    surveyor.visit(surveyed(frames), |_| true);
-
-    // A spark or a splash can come and go between those frames.
-    let is_missed = |(sights, positions): (&Vec<Sight>, &Option<usize>)| {
-        positions.is_some_and(|it| surveyor.source.scene().properties[it].timing != Timing::Constant)
-            && !sights.iter().any(Sight::has_size)
+    let is_seen = |(_, property): &(usize, &Property)| property.kind == Kind::Vertex && property.alias.is_none();
+    let properties = Vec::from_iter(source.scene().properties.iter().enumerate().filter(is_seen).map(|(it, _)| it));
+    let mut surveyor = Surveyor {
+        tracker: Tracker::new(source, places.to_vec()),
+        source,
+        sights,
+        positions,
+        seen,
+        constants: BTreeMap::new(),
+        first_poses: BTreeMap::new(),
     };
-    let missed: Vec<bool> = surveyor.sights.iter().zip(&surveyor.positions).map(is_missed).collect();
-    if missed.contains(&true) {
-        surveyor.visit((0..frames).filter(|&frame| surveyed(frames).all(|it| it != frame)), |object| missed[object]);
-        surveyor.seen.iter_mut().for_each(|seen| seen.extents.sort_by_key(|(frame, _)| *frame));
+    for index in surveyed(frames) {
+        surveyor.visit(index, &properties);
     }
+    surveyor.visit_missed(&properties);
     surveyor.settle()
 }
 
 impl Surveyor<'_> {
-    /// The transforms of a frame, and the vertex properties that are asked for.
+    /// Brings some vertex properties, and the places of those that are positions, to a frame.
     ///
-    /// A broken frame is reported later, if it is among those to compress.
-    fn read(&mut self, index: usize, properties: impl Iterator<Item = usize>) -> Option<(Frame, Vec<Affine>)> {
-        let frame = match self.first_frame.as_ref().filter(|_| index == 0) {
-            Some(first) => first.clone(),
-            None => {
-                let mut wanted = self.source.scene().movers();
-                properties.for_each(|property| wanted[property] = true);
-                filled(self.source, index, &wanted).ok()?
-            }
-        };
-        if index == 0 {
-            self.first_frame = Some(frame.clone());
-        }
-        let maps = self.source.scene().world(self.places, &frame);
-        Some((frame, maps))
+    /// Returns whether it could. A broken frame is reported later, if it is among those to compress.
+    fn read(&mut self, index: usize, properties: &[usize]) -> bool {
+        let owner = |&property: &usize| self.source.scene().properties[property].object;
+        let sights = properties.iter().map(owner).flat_map(|object| &self.sights[object]);
+        let places = Vec::from_iter(sights.filter_map(|sight| sight.place));
+        self.tracker.move_to(self.source, index, places, properties.iter().copied()).is_ok()
     }
 
-    /// Looks at some objects in some frames.
-    fn visit(&mut self, frames: impl Iterator<Item = usize>, has: impl Fn(usize) -> bool) {
-        let is_seen = |(_, property): &(usize, &Property)| {
-            property.kind == Kind::Vertex && property.alias.is_none() && has(property.object)
+    /// Looks at some vertex properties in a frame.
+    fn visit(&mut self, index: usize, properties: &[usize]) {
+        if !self.read(index, properties) {
+            return;
+        }
+        for &property in properties {
+            let Property { object, channels, timing, .. } = self.source.scene().properties[property];
+            let Some(sample) = self.tracker.frame().vertices(property).filter(|it| !it.values.is_empty()) else {
+                continue;
+            };
+            if sample.validate(channels).is_err() {
+                self.seen[property].has_non_finite = true;
+                continue;
+            }
+            let is_positions = self.positions[object] == Some(property);
+            let measure = || Extent::of(sample, channels, nature(sample, is_positions));
+            let (extent, values) = match timing {
+                Timing::Constant => self.constants.entry(property).or_insert_with(measure).clone(),
+                _ => measure(),
+            };
+            if is_positions {
+                let maps = &self.tracker.maps;
+                sight::look(&mut self.sights[object], index, &values, maps);
+                if index == 0 {
+                    self.first_poses.insert(object, (sample.clone(), self.sights[object][0].map(maps)));
+                }
+            }
+            self.seen[property].extents.push((index, extent));
+        }
+    }
+
+    /// A spark or a splash can come and go between the surveyed frames. Looks for those wherever they change.
+    fn visit_missed(&mut self, properties: &[usize]) {
+        let scene = self.source.scene();
+        let is_missed = |object: usize| {
+            self.positions[object].is_some_and(|it| scene.properties[it].timing != Timing::Constant)
+                && !self.sights[object].iter().any(Sight::has_size)
         };
-        let properties = self.source.scene().properties.iter().enumerate().filter(is_seen);
-        let properties: Vec<usize> = properties.map(|(index, _)| index).collect();
-        // A constant is measured once, though its transform may change.
-        let mut constants: BTreeMap<usize, (Extent, Arc<[f32]>)> = BTreeMap::new();
-        for index in frames {
-            let Some((frame, maps)) = self.read(index, properties.iter().copied()) else { continue };
-            for &property in &properties {
-                let Property { object, channels, timing, .. } = self.source.scene().properties[property];
-                let Some(sample) = frame.vertices(property).filter(|sample| !sample.values.is_empty()) else {
-                    continue;
-                };
-                if sample.validate(channels).is_err() {
-                    self.seen[property].has_non_finite = true;
-                    continue;
-                }
-                let is_positions = self.positions[object] == Some(property);
-                let measure = || Extent::of(sample, channels, nature(sample, is_positions));
-                let (extent, values) = match timing {
-                    Timing::Constant => constants.entry(property).or_insert_with(measure).clone(),
-                    _ => measure(),
-                };
-                if is_positions {
-                    sight::look(&mut self.sights[object], index, &values, &maps);
-                }
-                self.seen[property].extents.push((index, extent));
+        let mut missed = BTreeMap::<usize, Vec<usize>>::new();
+        for &property in properties.iter().filter(|&&property| is_missed(scene.properties[property].object)) {
+            missed.entry(scene.properties[property].object).or_default().push(property);
+        }
+        if missed.is_empty() {
+            return;
+        }
+        let frames = self.source.times().len();
+        let of_places = self.tracker.breakpoints(self.source);
+        let mut schedule = Schedule::new(frames);
+        for (object, own) in missed {
+            let places = self.sights[object].iter().filter_map(|sight| Some(of_places[sight.place?].clone()));
+            let all = places.chain(own.iter().map(|&property| self.source.breakpoints(property)));
+            let breakpoints = Breakpoints::union(frames, all);
+            own.into_iter().for_each(|property| schedule.add(property, breakpoints.frames()));
+        }
+        for index in (0..frames).filter(|&frame| surveyed(frames).all(|it| it != frame)) {
+            let due = schedule.due(index);
+            if !due.is_empty() {
+                self.visit(index, &due);
             }
         }
+        self.seen.iter_mut().for_each(|seen| seen.extents.sort_by_key(|(frame, _)| *frame));
     }
 
     /// Reads the positions of some objects again, each in a frame of its own, with its first sight's map.
     fn fetch(&mut self, wanted: impl Iterator<Item = (usize, usize)>) -> BTreeMap<(usize, usize), (Vertices, Affine)> {
-        let mut by_frame: BTreeMap<usize, Vec<(usize, usize)>> = BTreeMap::new();
-        for (object, frame) in wanted {
-            by_frame.entry(frame).or_default().extend(self.positions[object].map(|positions| (object, positions)));
-        }
         let mut found = BTreeMap::new();
-        for (index, objects) in by_frame {
-            let Some((frame, maps)) = self.read(index, objects.iter().map(|&(_, positions)| positions)) else {
+        let mut by_frame: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+        for (object, frame) in wanted {
+            match self.first_poses.get(&object).filter(|_| frame == 0) {
+                Some(pose) => _ = found.insert((object, frame), pose.clone()),
+                None => by_frame.entry(frame).or_default().extend(self.positions[object]),
+            }
+        }
+        for (index, properties) in by_frame {
+            if !self.read(index, &properties) {
                 continue;
-            };
-            for (object, positions) in objects {
-                let map = self.sights[object][0].map(&maps);
-                found.extend(frame.vertices(positions).map(|sample| ((object, index), (sample.clone(), map))));
+            }
+            for positions in properties {
+                let object = self.source.scene().properties[positions].object;
+                let map = self.sights[object][0].map(&self.tracker.maps);
+                let sample = self.tracker.frame().vertices(positions);
+                found.extend(sample.map(|sample| ((object, index), (sample.clone(), map))));
             }
         }
         found

@@ -3,7 +3,8 @@
 use std::array::from_fn;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Meter, corners, gap, moving};
+use super::meter::carried;
+use super::{corners, gap, moving};
 use crate::coding::data::{MATRIX, Rigid};
 use crate::error::Result;
 use crate::math::{cheapest, dot, power_of_two};
@@ -43,7 +44,9 @@ impl Rounder {
         stretches: &[Option<f64>],
         tolerance: impl Fn(usize) -> f64,
     ) -> Result<Self> {
-        let (Meter { places, carried, .. }, mut carriers) = (Meter::new(scene)?, BTreeMap::new());
+        let places = scene.stored_places()?;
+        let carried = carried(scene, &places);
+        let mut carriers = BTreeMap::new();
         let wanted = vec![true; scene.properties.len()];
         let Some(frame) = carried.first().map(|_| filled(source, 0, &wanted)).transpose()? else {
             return Ok(Self::default());

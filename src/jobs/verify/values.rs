@@ -11,7 +11,7 @@ use crate::jobs::precision::{self, Origins, Restorer, Sample, Unrounded};
 use crate::jobs::transforms::{self, Meter};
 use crate::metrics::Deviation;
 use crate::scene::view::Retimed;
-use crate::scene::{Filler, Frame, Kind, Property, Scene, Source, Sweep, Timing, Value, filled, find_frame};
+use crate::scene::{Filler, Frame, Kind, Property, Scene, Source, Sweep, Timing, Value, find_frame};
 
 /// A source, and how far the file's frames so far lie from it.
 pub struct Comparison {
@@ -32,7 +32,7 @@ pub struct Comparison {
     /// For each property of the file.
     deviations: Vec<Deviation>,
     rounded: Vec<bool>,
-    meter: Meter,
+    meter: Option<Meter>,
 }
 
 impl Comparison {
@@ -52,6 +52,7 @@ impl Comparison {
         // The ends of a part may lie between the source's keys.
         let source = Retimed::new(source, file.times().iter().copied());
         Ok(Self {
+            meter: Meter::new(&source, file)?,
             sweep: Sweep::new(&source),
             filler: Filler::new(source.scene()),
             source,
@@ -63,7 +64,6 @@ impl Comparison {
             format,
             deviations: vec![Deviation::default(); scene.properties.len()],
             rounded: transforms::rounded(&scene),
-            meter: Meter::new(&scene)?,
             scene,
         })
     }
@@ -77,10 +77,8 @@ impl Comparison {
             bail!(Corrupt, "the source has no such frame; to check the frames that it has, give --frames");
         };
         let mut wanted = self.wanted(decoded, sampled, own)?;
-        if !self.meter.is_idle() {
-            let all = vec![true; self.rounded.len()];
-            ensure!(self.pairs.len() == all.len(), Corrupt, "the properties are not the source's");
-            self.meter.add(&self.scene, &filled(&mut self.source, own, &all)?, &filled(file, index, &all)?);
+        if let Some(meter) = &mut self.meter {
+            meter.add(&mut self.source, own, file, index)?;
             wanted.retain(|&(number, _)| !self.rounded[number]);
         }
         self.compare(&wanted, decoded, index == 0)
@@ -90,7 +88,8 @@ impl Comparison {
     pub fn errors(&self, file: &Decoder<File>) -> Result<Vec<ErrorReport>> {
         let sampled = self.scene.lossy().filter(|&property| !file.keys(property).is_empty());
         let lossy = sampled.map(|it| ErrorReport::new(&self.scene, it, file.tolerance(it), &self.deviations[it]));
-        let errors = Vec::from_iter(lossy.chain(ErrorReport::of_transforms(&self.scene, &self.meter.deviations)));
+        let rounded = self.meter.iter().flat_map(|meter| ErrorReport::of_transforms(&self.scene, &meter.deviations));
+        let errors = Vec::from_iter(lossy.chain(rounded));
         if let Some(breach) = errors.iter().find_map(ErrorReport::breach) {
             bail!(Corrupt, "{breach}");
         }

@@ -1,17 +1,21 @@
 //! A scene in terms that every format has.
 
+use std::collections::HashMap;
+
 use crate::error::Result;
 use crate::scene::instancer::Poses;
 use crate::scene::{
-    Action, Affine, Frame, Instance, Kind, Object, Operation, Scene, Shape, Source, Timing, VISIBLE, Value, filled,
+    Action, Affine, Breakpoints, Filler, Frame, Instance, Kind, Object, Operation, Scene, Shape, Source, Timing,
+    VISIBLE, Value,
 };
 
 /// Gives aliases samples of their own, and point instancers a child for each instance, with a matrix and a visibility.
 ///
-/// The source's objects and properties keep their indices. Every frame is [`filled`].
+/// The source's objects and properties keep their indices. Every frame is [filled](crate::scene::filled).
 pub struct Expanded {
     source: Box<dyn Source + Send>,
     scene: Scene,
+    filler: Filler,
     /// For each property of the source, whether it only serves aliases or an instancer, and so gets no values.
     is_consumed: Vec<bool>,
     scatters: Vec<Scatter>,
@@ -26,6 +30,11 @@ struct Scatter {
     count: usize,
     /// The prototype's object, and each that it is an instance of.
     chain: Vec<usize>,
+    /// The first of its properties.
+    first: usize,
+    /// The source's properties that they are made of, and the breakpoints of those together.
+    inputs: Vec<usize>,
+    breakpoints: Breakpoints,
 }
 
 impl Expanded {
@@ -57,19 +66,40 @@ impl Expanded {
             property.alias = None;
             property.gaps.clear();
         }
+        let visible = all.named(VISIBLE);
         let mut scatters = Vec::new();
         for (object, is_placed) in is_placed.into_iter().enumerate() {
             let Some(instancer) = scene.objects[object].instancer.take() else { continue };
             instancer.properties().for_each(|property| is_consumed[property] = true);
             for (prototype, scattered) in instancer.prototypes.iter().enumerate() {
                 if is_placed && scattered.count > 0 && scattered.object.is_some() {
-                    let chain = std::iter::successors(scattered.object, |&it| all.objects[it].instance_of).collect();
-                    scatters.push(Scatter { instancer: object, prototype, count: scattered.count, chain });
+                    let chain =
+                        Vec::from_iter(std::iter::successors(scattered.object, |&it| all.objects[it].instance_of));
+                    let flags = chain.iter().filter_map(|&it| visible[it]);
+                    let steps = chain.iter().flat_map(|&it| &all.objects[it].operations).map(|step| step.property);
+                    let inputs = Vec::from_iter(instancer.properties().chain(steps).chain(flags));
+                    let keys =
+                        Breakpoints::union(source.times().len(), inputs.iter().map(|&it| source.breakpoints(it)));
+                    let scatter = Scatter {
+                        instancer: object,
+                        prototype,
+                        count: scattered.count,
+                        chain,
+                        first: scene.properties.len(),
+                        inputs,
+                        breakpoints: keys.along_curves(&*source),
+                    };
+                    scatter.add_objects(&mut scene);
+                    scatters.push(scatter);
                 }
             }
         }
-        scatters.iter().for_each(|scatter| scatter.add_objects(&mut scene));
-        Ok(Self { visible: all.named(VISIBLE), source, scene, is_consumed, scatters })
+        Ok(Self { filler: Filler::new(all), visible, source, scene, is_consumed, scatters })
+    }
+
+    /// The one that has a property which is not the source's.
+    fn scatter_of(&self, property: usize) -> usize {
+        self.scatters.partition_point(|scatter| scatter.first <= property) - 1
     }
 }
 
@@ -120,23 +150,39 @@ impl Source for Expanded {
     }
 
     fn frame(&mut self, index: usize) -> Result<Frame> {
-        let mut frame = filled(&mut *self.source, index, &vec![true; self.is_consumed.len()])?;
-        let scene = self.source.scene();
-        for scatters in self.scatters.chunk_by(|a, b| a.instancer == b.instancer) {
-            let Some(instancer) = &scene.objects[scatters[0].instancer].instancer else { continue };
-            let poses = Poses::in_frame(instancer, &frame);
-            for scatter in scatters {
-                let values = scatter.values(scene, &self.visible, &poses, &frame);
-                frame.values.extend(values);
-            }
+        self.part(index, &vec![true; self.scene.properties.len()])
+    }
+
+    fn samples(&mut self, index: usize, properties: &[usize]) -> Result<Vec<Option<Value>>> {
+        let (own, added) = properties.split_at(properties.partition_point(|&it| it < self.is_consumed.len()));
+        let runs = Vec::from_iter(added.chunk_by(|&a, &b| self.scatter_of(a) == self.scatter_of(b)));
+        let runs = Vec::from_iter(runs.into_iter().map(|run| (self.scatter_of(run[0]), run)));
+        let mut needed = Vec::from_iter(own.iter().copied().filter(|&property| !self.is_consumed[property]));
+        needed.extend(runs.iter().flat_map(|&(scatter, _)| &self.scatters[scatter].inputs));
+        needed.sort();
+        needed.dedup();
+        self.filler.fill(&mut *self.source, index, &needed)?;
+
+        let (scene, frame) = (self.source.scene(), &self.filler.frame);
+        let sample = |&property: &usize| frame.values[property].clone().filter(|_| !self.is_consumed[property]);
+        let mut samples = Vec::from_iter(own.iter().map(sample));
+        let mut poses = HashMap::new();
+        for (scatter, run) in runs {
+            let scatter = &self.scatters[scatter];
+            let instancer = scene.objects[scatter.instancer].instancer.as_ref().expect("a scatter has an instancer");
+            let poses = poses.entry(scatter.instancer).or_insert_with(|| Poses::in_frame(instancer, frame));
+            let mut values = scatter.values(scene, &self.visible, poses, frame);
+            samples.extend(run.iter().map(|property| values[property - scatter.first].take()));
         }
-        frame
-            .values
-            .iter_mut()
-            .zip(&self.is_consumed)
-            .filter(|(_, is_consumed)| **is_consumed)
-            .for_each(|(value, _)| *value = None);
-        Ok(frame)
+        Ok(samples)
+    }
+
+    fn breakpoints(&self, property: usize) -> Breakpoints {
+        match self.is_consumed.get(property) {
+            Some(true) => Breakpoints::none(),
+            Some(false) => self.source.breakpoints(property),
+            None => self.scatters[self.scatter_of(property)].breakpoints.clone(),
+        }
     }
 
     fn notes(&self) -> Vec<String> {

@@ -4,48 +4,56 @@ use std::sync::Arc;
 
 use super::located::Located;
 use crate::error::Result;
-use crate::scene::{Affine, Frame, Kind, Object, Place, Property, Scene, Source, Timing, Value, Vertices, filled};
+use crate::scene::{
+    Affine, Breakpoints, Frame, Kind, Object, Property, Scene, Source, Timing, Tracker, Value, Vertices,
+};
 
 /// An object for each place, named by its path, with its vertex properties in every frame and positions in world space.
 pub struct Placed {
     source: Box<dyn Source + Send>,
     scene: Scene,
-    places: Vec<Place>,
+    tracker: Tracker,
+    /// For each place: those of its map, and whether that map may be other than the identity.
+    breakpoints: Vec<Breakpoints>,
+    is_moved: Vec<bool>,
     /// For each property, its place and its index in the source.
     links: Vec<(usize, usize)>,
-    wanted: Vec<bool>,
-    /// For each property, its sample in the frame read last.
+    /// For each property, the sample read last.
     latest: Vec<Option<Located>>,
 }
 
 impl Placed {
     /// Fails if the instances are past the limits.
     pub fn new(source: Box<dyn Source + Send>) -> Result<Self> {
-        let (all, places, mut links) = (source.scene(), source.scene().places()?, Vec::new());
+        let all = source.scene();
+        let tracker = Tracker::new(&*source, all.places()?);
         let Scene { fps, metres_per_unit, up_axis, .. } = *all;
-        let (mut scene, mut wanted) = (Scene { fps, metres_per_unit, up_axis, ..Scene::default() }, all.movers());
+        let mut scene = Scene { fps, metres_per_unit, up_axis, ..Scene::default() };
         let mut owned = vec![Vec::new(); all.objects.len()];
-        for property in (0..wanted.len()).filter(|&property| all.properties[property].kind == Kind::Vertex) {
-            owned[all.properties[property].object].push(property);
-            wanted[property] = true;
+        for (index, property) in all.properties.iter().enumerate().filter(|(_, it)| it.kind == Kind::Vertex) {
+            owned[property.object].push(index);
         }
-        for (number, place) in places.iter().enumerate() {
+        let mut links = Vec::new();
+        let mut is_moved: Vec<bool> = Vec::new();
+        for (number, place) in tracker.places.iter().enumerate() {
             scene.objects.push(Object::new(&all.place_name(place), place.parent, all.objects[place.object].shape));
+            let moves = place.instance.is_some() || all.objects[place.mover].moves();
+            is_moved.push(moves || place.parent.is_some_and(|parent| is_moved[parent]));
             for &property in &owned[place.object] {
-                let (indices, timing, native) = (None, Timing::Frames, Vec::new());
                 scene.properties.push(Property {
                     object: number,
-                    indices,
-                    timing,
+                    indices: None,
+                    timing: Timing::Frames,
                     gaps: Vec::new(),
                     alias: None,
-                    native,
+                    native: Vec::new(),
                     ..all.properties[property].clone()
                 });
                 links.push((number, property));
             }
         }
-        Ok(Self { source, scene, places, latest: vec![None; links.len()], links, wanted })
+        let breakpoints = tracker.breakpoints(&*source);
+        Ok(Self { source, scene, tracker, breakpoints, is_moved, latest: vec![None; links.len()], links })
     }
 
     /// For each property, the source's that has its samples.
@@ -64,31 +72,35 @@ impl Source for Placed {
     }
 
     fn frame(&mut self, index: usize) -> Result<Frame> {
-        let frame = filled(&mut *self.source, index, &self.wanted)?;
-        let mut maps = vec![None; self.places.len()];
-        for (place, map) in self.source.scene().arrangement(&self.places, &frame) {
-            maps[place] = Some(map);
-        }
-        let mut placed = Frame { time: frame.time, values: vec![None; self.links.len()] };
-        for (own, &(place, property)) in self.links.iter().enumerate() {
+        self.part(index, &vec![true; self.links.len()])
+    }
+
+    fn samples(&mut self, index: usize, properties: &[usize]) -> Result<Vec<Option<Value>>> {
+        let links = properties.iter().map(|&own| self.links[own]);
+        let places = links.clone().map(|(place, _)| place);
+        self.tracker.move_to(&mut *self.source, index, places, links.map(|(_, property)| property))?;
+        let sample = |&own: &usize| {
+            let (place, property) = self.links[own];
             self.latest[own] = None;
-            let Some((Vertices { topology, values }, map)) = frame.vertices(property).zip(maps[place]) else {
-                continue;
-            };
-            let map = if self.scene.properties[own].is_positions() { map } else { Affine::IDENTITY };
-            placed.values[own] =
-                Some(Value::Vertices(Vertices { topology: Arc::clone(topology), values: map.points(values) }));
+            let shown = self.tracker.frame().vertices(property).filter(|_| self.tracker.are_present[place]);
+            let Vertices { topology, values } = shown?;
+            let is_positions = self.scene.properties[own].is_positions();
+            let map = if is_positions { self.tracker.maps[place] } else { Affine::IDENTITY };
             self.latest[own] =
                 Some(Located { values: Arc::clone(values), unrounded: self.source.unrounded(property), map });
-        }
-        Ok(placed)
+            Some(Value::Vertices(Vertices { topology: Arc::clone(topology), values: map.points(values) }))
+        };
+        Ok(properties.iter().map(sample).collect())
+    }
+
+    fn breakpoints(&self, property: usize) -> Breakpoints {
+        let (place, original) = self.links[property];
+        Breakpoints::union(self.times().len(), [self.breakpoints[place].clone(), self.source.breakpoints(original)])
     }
 
     fn rounds(&self, property: usize) -> bool {
         let (place, original) = self.links[property];
-        let objects = &self.source.scene().objects;
-        let moves = Place::lineage(&self.places, place).any(|it| it.instance.is_some() || objects[it.mover].moves());
-        self.source.rounds(original) || (moves && self.scene.properties[property].is_positions())
+        self.source.rounds(original) || (self.is_moved[place] && self.scene.properties[property].is_positions())
     }
 
     fn unrounded(&self, property: usize) -> Option<Arc<[f64]>> {

@@ -1,6 +1,7 @@
 //! Fits the time samplings to a part of the frames.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 
 use crate::io::alembic::sampling::Sampling;
 
@@ -37,15 +38,16 @@ pub fn fit(samplings: &mut Vec<Sampling>, frames: &[Vec<f64>], fps: f64, length:
             samplings[sampling] = part.clone();
         }
     }
-    let mut known: Vec<Vec<u8>> = samplings.iter().map(Sampling::identity).collect();
+    let identities: Vec<Vec<u8>> = samplings.iter().map(Sampling::identity).collect();
+    let mut known: HashMap<Vec<u8>, usize> = identities.iter().cloned().zip(0..identities.len()).rev().collect();
     for (index, part) in parts {
-        let (identity, own) = (part.identity(), all[index].sampling);
-        let found = [own].into_iter().chain(0..known.len()).find(|&other| known[other] == identity);
-        all[index].sampling = found.unwrap_or_else(|| {
-            known.push(identity);
-            samplings.push(part);
-            samplings.len() - 1
-        });
+        let identity = part.identity();
+        if identities[all[index].sampling] != identity {
+            all[index].sampling = *known.entry(identity).or_insert_with(|| {
+                samplings.push(part);
+                samplings.len() - 1
+            });
+        }
     }
     // Constants go with that part, since a schema may take its times from one, as an Xform does from `.inherits`.
     for index in 0..all.len() {

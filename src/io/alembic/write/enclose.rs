@@ -1,6 +1,6 @@
 //! Grows stored boxes around the points as they were decoded.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use crate::error::Result;
@@ -10,8 +10,16 @@ use crate::scene::{Affine, FACES, Frame, INHERITS, Place, Scene, Shape};
 /// The share of a coordinate by which another program's matrix products may differ from ours.
 const ROUNDING: f64 = 1e-13;
 
+/// The object whose box encloses what lies below it, or `None` for the top.
+pub type Holder = Option<usize>;
+
 pub struct Encloser {
     places: Vec<Place>,
+    /// The holders that have a box, each with the box of what has stopped moving below it, and that box's slack.
+    settled: HashMap<Holder, (Bounds, f64)>,
+    /// For each place, those right below it. For each property, the places whose points or own transform it gives.
+    children: Vec<Vec<usize>>,
+    users: Vec<Vec<usize>>,
     /// For each object, its property of that name.
     positions: Vec<Option<usize>>,
     faces: Vec<Option<usize>>,
@@ -23,7 +31,29 @@ pub struct Encloser {
 impl Encloser {
     pub fn new(scene: &Scene) -> Result<Self> {
         let (positions, faces, inherits) = (scene.positions(), scene.named(FACES), scene.named(INHERITS));
-        Ok(Self { places: scene.places()?, latest: vec![None; positions.len()], positions, faces, inherits })
+        let places = scene.places()?;
+        let mut children = vec![Vec::new(); places.len()];
+        let mut users = vec![Vec::new(); scene.properties.len()];
+        for (number, &Place { object, parent, .. }) in places.iter().enumerate() {
+            parent.into_iter().for_each(|parent| children[parent].push(number));
+            let steps = scene.objects[object].operations.iter().map(|step| step.property);
+            steps.chain(positions[object]).chain(inherits[object]).for_each(|property| users[property].push(number));
+        }
+        users.iter_mut().for_each(Vec::dedup);
+        let latest = vec![None; positions.len()];
+        Ok(Self { places, settled: HashMap::new(), children, users, positions, faces, inherits, latest })
+    }
+
+    /// Has [`children`](Self::children) look after a holder's box.
+    pub fn add_holder(&mut self, holder: Holder) {
+        self.settled.insert(holder, (Bounds::EMPTY, 0.0));
+    }
+
+    /// The properties that [`own`](Self::own) reads for an object.
+    pub fn inputs(&self, scene: &Scene, object: usize) -> impl Iterator<Item = usize> + use<> {
+        let is_face_set = scene.objects[object].shape == Shape::FaceSet;
+        let mesh = if is_face_set { scene.objects[object].parent } else { Some(object) };
+        mesh.and_then(|mesh| self.positions[mesh]).into_iter().chain(self.faces[object].filter(|_| is_face_set))
     }
 
     /// The tight box of an object's points or a face set's, if the frame has them.
@@ -40,30 +70,74 @@ impl Encloser {
         Some(latest.get_or_insert_with(|| (Arc::clone(values), Bounds::around(points(values)))).1)
     }
 
-    /// Grows the box of each object, and of the top (`None`), around all points below it, in its own space.
+    /// Grows each holder's box around all points below it, in its own space. `boxes` has those that show in this frame.
     ///
-    /// Points are left out where the frame has no sample of them or of a transform on the way.
-    pub fn children(&mut self, scene: &Scene, frame: &Frame, boxes: &mut HashMap<Option<usize>, Bounds>) {
-        if boxes.is_empty() {
+    /// Points are left out where the frame has no sample of them or of a transform on the way. Only the places that a
+    /// `sampled` property moves are looked at: any other is left out, or has settled, since all that moves it `is_final`.
+    pub fn children(
+        &mut self,
+        scene: &Scene,
+        frame: &Frame,
+        sampled: &[usize],
+        is_final: impl Fn(usize) -> bool,
+        boxes: &mut HashMap<Holder, Bounds>,
+    ) {
+        if self.settled.is_empty() {
             return;
         }
-        for index in 0..self.places.len() {
-            let object = self.places[index].object;
-            let Some(values) = self.positions[object].and_then(|positions| frame.floats(positions)) else { continue };
+        let is_sampled = |property: &usize| sampled.binary_search(property).is_ok();
+        for place in self.moved_places(sampled) {
+            let object = self.places[place].object;
+            let Some(positions) = self.positions[object] else { continue };
+            let Some(values) = frame.floats(positions) else { continue };
             let Some(own) = self.own(scene, object, frame).filter(|own| !own.is_empty()) else { continue };
-            for (holder, map) in self.spaces(scene, index, frame) {
-                let Some(bounds) = boxes.get_mut(&holder) else { continue };
+            let mut has_moved = is_sampled(&positions);
+            let mut has_settled = is_final(positions);
+            for (holder, through, map) in self.spaces(scene, place, frame) {
+                for property in
+                    scene.objects[through].operations.iter().map(|it| it.property).chain(self.inherits[through])
+                {
+                    has_moved |= is_sampled(&property);
+                    has_settled &= is_final(property);
+                }
+                let Some((settled, settled_slack)) = self.settled.get_mut(&holder) else { continue };
                 let loose = Bounds::around(own.corners().map(|corner| map.point(corner)));
                 let slack = ROUNDING * loose.0.iter().fold(0.0, |largest, side| side.abs().max(largest));
-                if bounds.with(&loose, slack) != *bounds {
-                    *bounds = bounds.with(&Bounds::around(points(values).map(|point| map.point(point))), slack);
+                let grow = |bounds: &mut Bounds, slack: f64| {
+                    if bounds.with(&loose, slack) != *bounds {
+                        *bounds = bounds.with(&Bounds::around(points(values).map(|point| map.point(point))), slack);
+                    }
+                };
+                if has_moved && has_settled {
+                    grow(settled, 0.0);
+                    *settled_slack = settled_slack.max(slack);
+                }
+                if let Some(bounds) = boxes.get_mut(&holder) {
+                    grow(bounds, slack);
                 }
             }
         }
     }
 
-    /// The objects above a place, then the top, each with the map into its space.
-    fn spaces(&self, scene: &Scene, mut place: usize, frame: &Frame) -> Vec<(Option<usize>, Affine)> {
+    /// Grows a holder's box around what has settled below it.
+    pub fn with_settled(&self, holder: Holder, bounds: Bounds) -> Bounds {
+        self.settled.get(&holder).map_or(bounds, |(settled, slack)| bounds.with(settled, *slack))
+    }
+
+    /// The places that some properties shape or move, with all below them.
+    fn moved_places(&self, properties: &[usize]) -> BTreeSet<usize> {
+        let mut open = Vec::from_iter(properties.iter().flat_map(|&property| &self.users[property]).copied());
+        let mut moved = BTreeSet::new();
+        while let Some(place) = open.pop() {
+            if moved.insert(place) {
+                open.extend(&self.children[place]);
+            }
+        }
+        moved
+    }
+
+    /// The holders above a place from the nearest, each with the object right below it and the map into its space.
+    fn spaces(&self, scene: &Scene, mut place: usize, frame: &Frame) -> Vec<(Holder, usize, Affine)> {
         let (mut spaces, mut map) = (Vec::new(), Affine::IDENTITY);
         loop {
             let Place { object, parent, .. } = self.places[place];
@@ -73,7 +147,7 @@ impl Encloser {
             map = map.then(&scene.objects[object].transform(frame));
             let inherits = self.inherits[object].and_then(|flag| frame.values[flag].as_ref()?.number(0)) != Some(0.0);
             let parent = parent.filter(|_| inherits);
-            spaces.push((parent.map(|parent| self.places[parent].object), map));
+            spaces.push((parent.map(|parent| self.places[parent].object), object, map));
             let Some(parent) = parent else { return spaces };
             place = parent;
         }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::builder::Builder;
+use super::schemas::DEFERRED;
 use crate::error::Result;
 use crate::io::alembic::bounds::{Bounds, points};
 use crate::io::alembic::pod::{Pod, pack, words};
@@ -63,7 +64,7 @@ pub enum Order {
 pub struct Feed {
     /// The archive's object and property.
     pub object: usize,
-    target: usize,
+    pub target: usize,
     recipe: Recipe,
     /// The scene's property, if a sample was left empty because its length did not fit the surface.
     pub misfit: Option<usize>,
@@ -121,6 +122,16 @@ impl Feed {
 
     pub fn inputs(&self) -> &[usize] {
         &self.inputs
+    }
+
+    /// The properties whose change may change its sample.
+    pub fn causes(&self) -> impl Iterator<Item = usize> {
+        self.inputs.iter().copied().chain(self.recipe.surface().map(|surface| surface.geometry.positions))
+    }
+
+    /// Whether it is an object's visibility, which is no part of its schema and may have other times.
+    pub fn is_visibility(&self) -> bool {
+        matches!(self.recipe, Recipe::Flag(_, DEFERRED))
     }
 
     pub fn push(&mut self, scene: &Scene, frame: &Frame, builder: &mut Builder) -> Result<()> {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::builder::{Builder, Holder, TOP};
 use super::cut::{Schedule, fit};
-use super::enclose::Encloser;
+use super::enclose::{self, Encloser};
 use super::homes::{self, Home};
 use super::track::{Content, Track};
 use crate::error::{Context, ErrorKind, Result, bail, ensure};
@@ -28,10 +28,15 @@ pub struct Restorer {
     schedules: Vec<Schedule>,
     /// Each sampling's frame numbers.
     frames: Vec<Vec<f64>>,
+    /// For each of the scene's properties: the tracks that it fills, and the constant boxes of one object that it grows.
+    users: Vec<Vec<usize>>,
+    enclosing: Vec<Vec<usize>>,
     encloser: Encloser,
+    /// By holder, the boxes around children that show in the current frame. Constant ones stay, and grow to the end.
+    boxes: HashMap<enclose::Holder, Bounds>,
     /// What is known of the current frame: its samples, and the last of each property whose keys have ended.
     known: Frame,
-    /// The frame of each property's last key.
+    /// The frame of each property's last key; a constant's lies before all.
     ends: Vec<f64>,
     length: usize,
 }
@@ -47,9 +52,16 @@ impl Restorer {
             tracks: Vec::new(),
             schedules: Vec::new(),
             frames: Vec::new(),
+            users: vec![Vec::new(); count],
+            enclosing: vec![Vec::new(); count],
             encloser: Encloser::new(scene)?,
+            boxes: HashMap::new(),
             known: Frame { time: f64::NEG_INFINITY, values: vec![None; count] },
-            ends: vec![f64::INFINITY; count],
+            ends: scene
+                .properties
+                .iter()
+                .map(|it| if it.timing == Timing::Constant { f64::MIN } else { f64::MAX })
+                .collect(),
             length: 0,
         };
         restorer.add_objects(scene)?;
@@ -61,7 +73,21 @@ impl Restorer {
                 ends[source] = end;
             }
         }
+        restorer.link_tracks();
         Ok(restorer)
+    }
+
+    fn link_tracks(&mut self) {
+        for (number, (track, schedule)) in self.tracks.iter().zip(&self.schedules).enumerate() {
+            track.source.into_iter().for_each(|source| self.users[source].push(number));
+            match track.content {
+                Content::OwnBounds { object, .. } if schedule.keys.is_none() => {
+                    self.encloser.inputs(&self.scene, object).for_each(|input| self.enclosing[input].push(number));
+                }
+                Content::ChildBounds { object, .. } => self.encloser.add_holder(object),
+                _ => {}
+            }
+        }
     }
 
     fn add_objects(&mut self, scene: &Scene) -> Result<()> {
@@ -130,15 +156,25 @@ impl Restorer {
         Ok(())
     }
 
-    fn write(&mut self, frame: &Frame) -> Result<()> {
-        ensure!(frame.values.len() == self.ends.len(), BadArgument, "its values are not those of the scene");
+    fn write(&mut self, frame: &Frame, sampled: &[usize]) -> Result<()> {
+        let fits = frame.values.len() == self.ends.len() && sampled.iter().all(|&property| property < self.ends.len());
+        ensure!(fits, BadArgument, "its values are not those of the scene");
         ensure!(frame.time > self.known.time, BadArgument, "it does not follow frame {}", self.known.time);
-        for ((known, value), &end) in self.known.values.iter_mut().zip(&frame.values).zip(&self.ends) {
-            *known = value.clone().or(known.take().filter(|_| self.known.time >= end));
-        }
+        let is_news = |&property: &usize| {
+            let is_repeat =
+                self.scene.properties[property].timing == Timing::Constant && self.known.values[property].is_some();
+            frame.values[property].is_some() && !is_repeat
+        };
+        let sampled = Vec::from_iter(sampled.iter().copied().filter(is_news));
+        self.known.set(&sampled, sampled.iter().map(|&property| frame.values[property].clone()));
         self.known.time = frame.time;
-        self.grow_bounds(frame)?;
-        for (track, schedule) in self.tracks.iter_mut().zip(&mut self.schedules) {
+
+        let mut due = Vec::from_iter(sampled.iter().flat_map(|&property| &self.users[property]).copied());
+        due.sort();
+        self.grow_own_bounds(&sampled, &due)?;
+        self.grow_child_bounds(&sampled, &due)?;
+        for number in due {
+            let (track, schedule) = (&mut self.tracks[number], &mut self.schedules[number]);
             let Some(value) = track.source.and_then(|source| frame.values[source].as_ref()) else { continue };
             schedule.keys.iter_mut().for_each(|keys| keys.push(frame.time));
             if schedule.keys.is_some() || (track.latest.is_none() && track.bounds().is_none()) {
@@ -146,49 +182,67 @@ impl Restorer {
             }
             track.latest = Some(value.clone());
         }
+        for property in sampled.into_iter().filter(|&property| frame.time < self.ends[property]) {
+            self.known.values[property] = None;
+        }
         self.length += 1;
         Ok(())
     }
 
-    fn grow_bounds(&mut self, frame: &Frame) -> Result<()> {
-        let mut boxes = HashMap::new();
-        for (track, schedule) in self.tracks.iter_mut().zip(&self.schedules) {
-            let Some(value) = track.source.and_then(|source| frame.values[source].as_ref()) else { continue };
-            let is_new = schedule.keys.is_some() || track.latest.is_none();
-            match &mut track.content {
-                Content::OwnBounds { object, bounds } => {
-                    let stored = stored_bounds(value)?;
-                    *bounds = if is_new { stored.unwrap_or(Bounds::EMPTY) } else { *bounds };
-                    // An empty box says that the exporter computed none.
-                    if stored.is_none_or(|stored| !stored.is_empty()) {
-                        let own = self.encloser.own(&self.scene, *object, &self.known);
-                        *bounds = own.map_or(*bounds, |own| bounds.with(&own, 0.0));
-                    }
-                }
-                Content::ChildBounds { object, bounds } => {
-                    *bounds = if is_new { stored_bounds(value)?.unwrap_or(Bounds::EMPTY) } else { *bounds };
-                    boxes.extend((!bounds.is_empty()).then_some((*object, *bounds)));
-                }
-                _ => {}
+    /// `due` are the tracks that have a sample now.
+    fn grow_own_bounds(&mut self, sampled: &[usize], due: &[usize]) -> Result<()> {
+        for &number in due.iter().chain(sampled.iter().flat_map(|&property| &self.enclosing[property])) {
+            let track = &mut self.tracks[number];
+            let Content::OwnBounds { object, bounds } = &mut track.content else { continue };
+            let Some(value) = track.source.and_then(|source| self.known.values[source].as_ref()) else { continue };
+            let stored = stored_bounds(value)?;
+            if self.schedules[number].keys.is_some() || track.latest.is_none() {
+                *bounds = stored.unwrap_or(Bounds::EMPTY);
+            }
+            // An empty box says that the exporter computed none.
+            if stored.is_none_or(|stored| !stored.is_empty()) {
+                let own = self.encloser.own(&self.scene, *object, &self.known);
+                *bounds = own.map_or(*bounds, |own| bounds.with(&own, 0.0));
             }
         }
-        self.encloser.children(&self.scene, &self.known, &mut boxes);
-        for track in &mut self.tracks {
-            if let Content::ChildBounds { object, bounds } = &mut track.content {
-                *bounds = boxes.get(object).copied().unwrap_or(*bounds);
+        Ok(())
+    }
+
+    fn grow_child_bounds(&mut self, sampled: &[usize], due: &[usize]) -> Result<()> {
+        for &number in due {
+            let track = &mut self.tracks[number];
+            let Content::ChildBounds { object, bounds } = &mut track.content else { continue };
+            let Some(value) = track.source.and_then(|source| self.known.values[source].as_ref()) else { continue };
+            *bounds = stored_bounds(value)?.unwrap_or(Bounds::EMPTY);
+            if !bounds.is_empty() {
+                self.boxes.insert(*object, self.encloser.with_settled(*object, *bounds));
+            }
+        }
+        let is_final = |property: usize| self.known.time >= self.ends[property];
+        self.encloser.children(&self.scene, &self.known, sampled, is_final, &mut self.boxes);
+        for &number in due.iter().filter(|&&number| self.schedules[number].keys.is_some()) {
+            if let Content::ChildBounds { object, bounds } = &mut self.tracks[number].content {
+                *bounds = self.boxes.remove(object).unwrap_or(*bounds);
             }
         }
         Ok(())
     }
 
     fn complete(mut self) -> Result<()> {
+        for track in &mut self.tracks {
+            if let Content::ChildBounds { object, bounds } = &mut track.content {
+                *bounds = self.boxes.get(object).copied().unwrap_or(*bounds);
+            }
+        }
         let Globals { samplings, fps, .. } = &mut self.globals;
         let is_cut = fit(samplings, &self.frames, *fps, self.length, &mut self.schedules);
+        let most = most_samples(&self.schedules, samplings.len());
         for (track, schedule) in self.tracks.iter().zip(&self.schedules) {
             let last_minute = match &track.content {
                 Content::Fixed { bytes, is_on_top } => {
                     let counted = counted_sampling(self.builder.header(track.target)).filter(|_| is_cut && *is_on_top);
-                    Some(counted.map_or_else(|| bytes.clone(), |sampling| most_samples(&self.schedules, sampling)))
+                    let most_of = |sampling: usize| words(&[most.get(sampling).copied().unwrap_or(0) as u32]);
+                    Some(counted.map_or_else(|| bytes.clone(), most_of))
                 }
                 _ => track.bounds().filter(|_| schedule.keys.is_none()).map(Bounds::bytes),
             };
@@ -225,7 +279,11 @@ type Names<'a> = HashMap<(usize, &'a str), usize>;
 
 impl Sink for Restorer {
     fn push(&mut self, frame: &Frame) -> Result<()> {
-        self.write(frame).at(format_args!("{}: frame {}", self.path.display(), frame.time))
+        self.push_sampled(frame, &Vec::from_iter(0..self.ends.len()))
+    }
+
+    fn push_sampled(&mut self, frame: &Frame, sampled: &[usize]) -> Result<()> {
+        self.write(frame, sampled).at(format_args!("{}: frame {}", self.path.display(), frame.time))
     }
 }
 
@@ -253,7 +311,11 @@ fn counted_sampling(header: &Header) -> Option<usize> {
     header.label.text().strip_suffix(".samples")?.parse().ok().filter(|_| header.holds(Form::Scalar, Pod::U32, 1))
 }
 
-fn most_samples(schedules: &[Schedule], sampling: usize) -> Vec<u8> {
-    let counts = schedules.iter().filter(|schedule| schedule.sampling == sampling).map(|schedule| schedule.count);
-    words(&[counts.max().unwrap_or_default() as u32])
+/// For each of so many samplings, the most samples of any property that uses it.
+fn most_samples(schedules: &[Schedule], samplings: usize) -> Vec<usize> {
+    let mut most = vec![0; samplings];
+    for schedule in schedules {
+        most[schedule.sampling] = schedule.count.max(most[schedule.sampling]);
+    }
+    most
 }

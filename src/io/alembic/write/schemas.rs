@@ -16,12 +16,12 @@ use crate::io::exchange::{Attribute, Basis, Curves, Exchange, Form, Geometry, Pa
 use crate::io::up::{ALEMBIC_UP, quarter_turn};
 use crate::scene::{Affine, FACES, IDS, INHERITS, Scene, VISIBLE};
 
-/// The sampling of every property: one sample a frame.
+/// The sampling with one sample a frame, which every property has until it gets another.
 pub const SAMPLING: usize = 1;
 /// The one step of every transform.
 const MATRIX: u8 = 0x30;
 /// Visibility that is left to the parents.
-const DEFERRED: u8 = -1i8 as u8;
+pub const DEFERRED: u8 = -1i8 as u8;
 const BOX: &str = "interpretation=box";
 
 /// What fills the archive's properties.

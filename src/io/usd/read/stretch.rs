@@ -12,7 +12,7 @@ use crate::io::usd::binary::Store;
 use crate::io::usd::layer::{Datum, Lookup, Member};
 use crate::io::usd::recording::Recording;
 use crate::io::usd::types::Typed;
-use crate::scene::{Source, filled};
+use crate::scene::stretches;
 
 /// Sets each object's `stretch`. `is_open` is the [`Tree`](super::tree::Tree)'s.
 pub fn set<'a>(stage: &'a Stage<'a>, is_open: bool, reader: &mut Recording) -> Result<()> {
@@ -36,13 +36,9 @@ pub fn set<'a>(stage: &'a Stage<'a>, is_open: bool, reader: &mut Recording) -> R
 /// For each object, the most that the scene's transforms stretch its positions in any place and frame.
 fn shown(reader: &mut Recording) -> Result<Vec<f64>> {
     let places = reader.scene.stored_places()?;
-    let movers = reader.scene.movers();
     let mut most = vec![0f64; reader.scene.objects.len()];
-    for index in 0..reader.times().len() {
-        let frame = filled(reader, index, &movers)?;
-        for (place, map) in places.iter().zip(reader.scene.world(&places, &frame)) {
-            most[place.object] = most[place.object].max(map.stretch());
-        }
+    for (place, stretch) in places.iter().zip(stretches(reader, &places)?) {
+        most[place.object] = most[place.object].max(stretch.unwrap_or(1.0));
     }
     Ok(most)
 }
