@@ -1,11 +1,13 @@
 //! What PC2, MDD and NumPy arrays share: a header, then frames of bare positions, with the faces in an OBJ of their own.
 
 use std::fs::File;
-use std::io::{Read, Seek, SeekFrom, Write};
+use std::io::{Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::ahead::ReadAhead;
 use super::obj::Mesh;
+use super::positioned::read_exact_at;
 use super::sequence::Contents;
 use super::{Input, Staging, Target, Unrounded, explain, positions_of, required, sequence};
 use crate::error::{Context, Result, bail, ensure};
@@ -125,16 +127,12 @@ pub fn check_counts(
 }
 
 struct Cache {
-    path: PathBuf,
-    file: File,
-    start: u64,
+    positions: ReadAhead<Result<Positions>>,
     header: Header,
     scene: Scene,
     topology: Arc<Topology>,
     /// The base mesh's properties, which every frame repeats.
     constants: Vec<Option<Value>>,
-    /// All of a transposed array, since each frame is spread over the whole file.
-    whole: Vec<u8>,
     /// For each property, in the frame read last.
     unrounded: Vec<Option<Arc<[f64]>>>,
 }
@@ -156,7 +154,7 @@ pub fn open(
     let mut files = Vec::from_iter(std::iter::once(path.into()).chain(mesh_path.clone()));
     let (topology, base) = match &mesh_path {
         Some(mesh_path) => {
-            let mesh = Mesh::read(mesh_path).map_err(|error| explain(mesh_path, error))?;
+            let mesh = Mesh::read_on_all_threads(mesh_path).map_err(|error| explain(mesh_path, error))?;
             let (cached, found) = (header.vertices, mesh.topology.vertices());
             ensure!(
                 cached == found,
@@ -174,14 +172,41 @@ pub fn open(
             (Arc::new(Topology::points(header.vertices)), Contents::default())
         }
     };
-    let (start, mut whole) = (file.stream_position()?, Vec::new());
-    if header.is_transposed {
-        file.read_to_end(&mut whole).at(path.display())?;
-    }
+    let positions = read_positions(file, path, &header).at(path.display())?;
     let constants = base.values;
     let unrounded = std::iter::once(None).chain(base.unrounded).collect();
-    let cache = Cache { path: path.into(), start, file, header, scene, topology, constants, whole, unrounded };
+    let cache = Cache { positions, header, scene, topology, constants, unrounded };
     Ok(Input { source: Box::new(cache), files })
+}
+
+/// Each frame's positions, from where the file stands.
+fn read_positions(mut file: File, path: &Path, header: &Header) -> Result<ReadAhead<Result<Positions>>> {
+    let Header { vertices, float, .. } = *header;
+    let frames = header.times.len();
+    let frame_bytes = 3 * vertices as u64 * float.bytes() as u64;
+    // Doubles are in memory as bytes and as numbers, and then rounded.
+    let held_bytes = if float.is_double { 5 * frame_bytes / 2 } else { frame_bytes };
+    if !header.is_transposed {
+        let start = file.stream_position()?;
+        let path = path.to_owned();
+        return Ok(ReadAhead::new(frames, held_bytes, move |index| {
+            let place = start + index as u64 * frame_bytes;
+            float.read(3 * vertices, |bytes| read_exact_at(&file, bytes, place).at(path.display()))
+        }));
+    }
+
+    // Each frame of a transposed array is spread over the whole file.
+    let mut whole = Vec::new();
+    file.read_to_end(&mut whole)?;
+    Ok(ReadAhead::new(frames, held_bytes, move |index| {
+        float.read(3 * vertices, |bytes| {
+            for (at, number) in bytes.chunks_exact_mut(float.bytes()).enumerate() {
+                let place = (at % 3 * vertices + at / 3) * frames + index;
+                number.copy_from_slice(&whole[place * float.bytes()..][..float.bytes()]);
+            }
+            Ok(())
+        })
+    }))
 }
 
 impl Source for Cache {
@@ -194,23 +219,17 @@ impl Source for Cache {
     }
 
     fn frame(&mut self, index: usize) -> Result<Frame> {
-        let Header { vertices, ref times, float, .. } = self.header;
+        let times = &self.header.times;
         ensure!(index < times.len(), BadArgument, "there is no frame at index {index}");
-        let (positions, unrounded) = float.read(3 * vertices, |bytes| {
-            if !self.header.is_transposed {
-                let place = SeekFrom::Start(self.start + index as u64 * bytes.len() as u64);
-                return self.file.seek(place).and_then(|_| self.file.read_exact(bytes)).at(self.path.display());
-            }
-            for (at, number) in bytes.chunks_exact_mut(float.bytes()).enumerate() {
-                let place = (at % 3 * vertices + at / 3) * times.len() + index;
-                number.copy_from_slice(&self.whole[place * float.bytes()..][..float.bytes()]);
-            }
-            Ok(())
-        })?;
+        let (positions, unrounded) = self.positions.get(index)?;
         self.unrounded[0] = unrounded;
         let mut frame = Frame::single_mesh(times[index], &self.topology, positions);
         frame.values.extend_from_slice(&self.constants);
         Ok(frame)
+    }
+
+    fn foresee(&mut self, indices: &[usize], memory: u64) {
+        self.positions.foresee(indices, memory);
     }
 
     fn rounds(&self, property: usize) -> bool {

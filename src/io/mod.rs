@@ -1,5 +1,6 @@
 //! Outside formats, chosen by extension. docs/formats.md says what each keeps.
 
+mod ahead;
 mod alembic;
 pub mod arrays;
 mod cache;
@@ -17,7 +18,9 @@ mod obj;
 mod paged;
 mod pc2;
 mod ply;
+mod positioned;
 mod precision;
+mod printing;
 mod sequence;
 mod staging;
 mod swap;

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::math::rounding::{narrow, to_decimals};
+use crate::math::rounding::{POWERS_OF_TEN, narrow, to_decimals};
 use crate::metrics::spacing;
 
 /// A message quotes this many bytes of a word at most.
@@ -11,8 +11,44 @@ const QUOTED: usize = 40;
 
 /// A number as C, or any of Windows' libraries, prints it.
 pub fn parse(word: &[u8]) -> Result<f64> {
+    if let Some((number, [])) = leading_decimal(word) {
+        return Ok(number);
+    }
     let number = str::from_utf8(word).ok().and_then(|text| text.parse().ok().or_else(|| non_finite(text)));
     number.ok_or_else(|| invalid(word))
+}
+
+/// Appends the digits at the start of a text to a number. Gives that, and the rest. It wraps if they are too many.
+#[inline]
+pub fn leading_digits(mut number: u64, mut text: &[u8]) -> (u64, &[u8]) {
+    while let [digit @ b'0'..=b'9', rest @ ..] = text {
+        number = number.wrapping_mul(10).wrapping_add(u64::from(digit - b'0'));
+        text = rest;
+    }
+    (number, text)
+}
+
+/// The number at the start of a text and the rest, if it is one like `-12.345` with no more digits than `f64` holds.
+#[inline]
+pub fn leading_decimal(text: &[u8]) -> Option<(f64, &[u8])> {
+    let is_negative = text.first() == Some(&b'-');
+    let unsigned = &text[usize::from(is_negative)..];
+    let (whole, after_whole) = leading_digits(0, unsigned);
+    let fraction = after_whole.strip_prefix(b".").unwrap_or(after_whole);
+    let (digits, rest) = leading_digits(whole, fraction);
+    let decimals = fraction.len() - rest.len();
+    let count = unsigned.len() - after_whole.len() + decimals;
+    if !(1..=f64::DIGITS as usize).contains(&count) {
+        return None;
+    }
+    // Both numbers are exact, so their quotient is the nearest to the text.
+    let magnitude = digits as i64 as f64 / POWERS_OF_TEN[decimals];
+    Some((f64::from_bits(magnitude.to_bits() | u64::from(is_negative) << 63), rest))
+}
+
+/// The digits of a whole number, without the cost of `write!`.
+pub fn write_whole(out: &mut Vec<u8>, number: u32) {
+    out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
 }
 
 /// The spellings of NaN and infinity that Rust does not know.
@@ -92,6 +128,16 @@ mod tests {
         }
         assert_eq!(parse(b"-1.#INF00e+000").unwrap(), f64::NEG_INFINITY);
         assert!(["nan(", "1.#", "2.#INF", ""].iter().all(|word| parse(word.as_bytes()).is_err()));
+    }
+
+    #[test]
+    fn plain_decimals_are_read_to_the_same_bits_as_any_number() {
+        let mut random = Random(2);
+        let number = |_| format!("{:.*}", random.below(18), random.signed() * 10f64.powi(random.below(12) as i32 - 4));
+        for word in (0..5000).map(number).chain(["-0", "5.", ".5", "-.5", "007"].map(String::from)) {
+            assert_eq!(parse(word.as_bytes()).unwrap().to_bits(), word.parse::<f64>().unwrap().to_bits(), "{word}");
+        }
+        assert!(["-", ".", "-.", "1.2.3", "1-2"].iter().all(|word| parse(word.as_bytes()).is_err()));
     }
 
     #[test]

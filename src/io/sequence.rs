@@ -4,6 +4,9 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
+use super::ahead::ReadAhead;
 use super::numbered::{self, Listing};
 use super::{Input, Staging, Target, Unrounded, explain};
 use crate::error::{Context, Result, bail, ensure};
@@ -11,9 +14,13 @@ use crate::scene::{Frame, Scene, Sink, Source, Topology, Value};
 
 /// A note names this many files at most.
 const LISTED: usize = 8;
+/// The memory that parsing takes for each byte of a file, about.
+const PARSING_BYTES: u64 = 4;
+/// The most bytes for parsing several files at once before a caller has named its memory.
+const OPENING_MEMORY: u64 = 128 << 20;
 
 /// What one file holds.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Contents {
     /// One per property of the scene.
     pub values: Vec<Option<Value>>,
@@ -23,12 +30,11 @@ pub struct Contents {
     pub external: Vec<String>,
 }
 
-struct Sequence<F> {
+struct Sequence {
     scene: Scene,
     times: Vec<f64>,
-    files: Vec<PathBuf>,
     notes: Vec<String>,
-    read: F,
+    files: ReadAhead<Result<Contents>>,
     /// The latest frame's, so that frames share it while it lasts.
     topology: Arc<Topology>,
     /// For each property, whether any file's numbers are rounded.
@@ -43,19 +49,44 @@ pub fn open(
     frames: Listing,
     scene: Scene,
     rounds: Vec<bool>,
-    read: impl Fn(&Path) -> Result<Contents> + Send + 'static,
+    read: impl Fn(&Path) -> Result<Contents> + Send + Sync + 'static,
 ) -> Input {
+    let frame_bytes = parsing_bytes(&frames);
     let Listing { files, times, fps, native, notes } = frames;
     let scene = Scene { fps, native, ..scene };
-    let (topology, external) = (Arc::new(Topology::points(0)), BTreeSet::new());
-    let sequence =
-        Sequence { scene, times, files: files.clone(), notes, read, topology, rounds, latest: None, external };
+    let paths = files.clone();
+    let read = move |index: usize| read(&paths[index]).map_err(|error| explain(&paths[index], error));
+    let sequence = Sequence {
+        scene,
+        times,
+        notes,
+        files: ReadAhead::new(files.len(), frame_bytes, read),
+        topology: Arc::new(Topology::points(0)),
+        rounds,
+        latest: None,
+        external: BTreeSet::new(),
+    };
     Input { source: Box::new(sequence), files }
 }
 
-/// The first, the middle and the last file. What is the same in those is kept exactly, and costs little if it is still.
-pub fn few(Listing { files, .. }: &Listing) -> impl Iterator<Item = &Path> {
-    BTreeSet::from([0, files.len() / 2, files.len() - 1]).into_iter().map(|index| files[index].as_path())
+/// The first, the middle and the last file.
+fn few(Listing { files, .. }: &Listing) -> Vec<&Path> {
+    BTreeSet::from([0, files.len() / 2, files.len() - 1]).into_iter().map(|index| files[index].as_path()).collect()
+}
+
+/// About the most memory that parsing one of the files takes.
+fn parsing_bytes(frames: &Listing) -> u64 {
+    let lengths = few(frames).into_iter().filter_map(|path| Some(path.metadata().ok()?.len()));
+    PARSING_BYTES * lengths.max().unwrap_or(0)
+}
+
+/// What `read` finds in a few files. What is the same in those is kept exactly, and costs little if it is still.
+pub fn read_few<T: Send>(frames: &Listing, read: impl Fn(&Path) -> Option<T> + Send + Sync) -> Vec<T> {
+    let paths = few(frames);
+    if paths.len() as u64 * parsing_bytes(frames) > OPENING_MEMORY {
+        return paths.into_iter().filter_map(read).collect();
+    }
+    paths.into_par_iter().filter_map(read).collect()
 }
 
 /// A note on files that the clip needs and does not hold.
@@ -65,7 +96,7 @@ pub fn external_note(names: &BTreeSet<String>) -> Option<String> {
     (!names.is_empty()).then(|| format!("these files are referred to, but not stored: {listed:?}{more}"))
 }
 
-impl<F: Fn(&Path) -> Result<Contents>> Source for Sequence<F> {
+impl Source for Sequence {
     fn scene(&self) -> &Scene {
         &self.scene
     }
@@ -75,11 +106,10 @@ impl<F: Fn(&Path) -> Result<Contents>> Source for Sequence<F> {
     }
 
     fn frame(&mut self, index: usize) -> Result<Frame> {
-        ensure!(index < self.files.len(), BadArgument, "there is no frame at index {index}");
-        let file = &self.files[index];
+        ensure!(index < self.times.len(), BadArgument, "there is no frame at index {index}");
         let mut contents = match self.latest.take() {
             Some((latest, contents)) if latest == index => contents,
-            _ => (self.read)(file).map_err(|error| explain(file, error))?,
+            _ => self.files.get(index)?,
         };
         for value in &mut contents.values {
             match value {
@@ -92,6 +122,10 @@ impl<F: Fn(&Path) -> Result<Contents>> Source for Sequence<F> {
         let values = contents.values.clone();
         self.latest = Some((index, contents));
         Ok(Frame { time: self.times[index], values })
+    }
+
+    fn foresee(&mut self, indices: &[usize], memory: u64) {
+        self.files.foresee(indices, memory);
     }
 
     fn rounds(&self, property: usize) -> bool {

@@ -191,6 +191,9 @@ pub trait Source {
         frame.set(&properties, samples);
         Ok(frame)
     }
+    /// Says which frames will be asked for soon. A source may read them side by side, and later the frames that follow
+    /// those which are asked for in a row, in about so many bytes of `memory`.
+    fn foresee(&mut self, _indices: &[usize], _memory: u64) {}
     /// The indices of the frames in which a property with [`Timing::Keys`](super::Timing::Keys) has a sample.
     fn keys(&self, _property: usize) -> &[usize] {
         &[]

@@ -20,6 +20,8 @@ const PER_JOB_VALUE: u64 = 14;
 const PER_SAMPLED_JOB_VALUE: u64 = 3;
 /// The workspace is one part in so many.
 const WORKSPACE: u64 = 4;
+/// A source gets one part in so many for the frames that it reads ahead.
+const READING: u64 = 16;
 /// A decoder gets one part in so many for the index.
 const INDEX: u64 = 64;
 /// No clip is refused for less memory than this, since a process needs as much anyway.
@@ -27,6 +29,11 @@ const BASELINE: u64 = 64 << 20;
 const VALUE: u64 = size_of::<f32>() as u64;
 
 impl Options {
+    /// The bytes that are left to a source for [reading ahead](crate::scene::Source::foresee).
+    pub(crate) fn memory_for_reading(&self) -> u64 {
+        self.memory / READING
+    }
+
     /// About the most bytes that coding so many frames like this one takes, which is within [`memory`](Self::memory).
     pub fn memory_for(&self, scene: &Scene, frame: &Frame, frames: usize) -> u64 {
         let values: usize = scene.lossy().filter_map(|property| frame.floats(property)).map(|it| it.len()).sum();

@@ -1,6 +1,7 @@
 //! Wavefront OBJ, as a sequence of frames or as the base mesh of a cache. Vertices keep their order, used or not.
 
 mod materials;
+mod pieces;
 mod read;
 mod write;
 
@@ -141,7 +142,16 @@ pub struct Mesh {
 
 impl Mesh {
     pub fn read(path: &Path) -> Result<Self> {
-        let mut mesh = read::parse(&std::fs::read(path).at(path.display())?).at(path.display())?;
+        Self::read_with(path, read::parse)
+    }
+
+    /// For a file that is not one of many, which would keep the threads busy by themselves.
+    pub fn read_on_all_threads(path: &Path) -> Result<Self> {
+        Self::read_with(path, pieces::parse)
+    }
+
+    fn read_with(path: &Path, parse: fn(&[u8]) -> Result<Self>) -> Result<Self> {
+        let mut mesh = parse(&std::fs::read(path).at(path.display())?).at(path.display())?;
         let libraries = materials::gather(mesh.library_lists(), &path.with_file_name(""))?;
         mesh.extras[Extra::Materials as usize] = (!libraries.is_empty()).then(|| Value::Text(libraries.into()));
         Ok(mesh)
@@ -251,10 +261,15 @@ pub fn write_base_mesh_with(
 pub fn open(frames: Listing, name: &str) -> Input {
     // Exporters write a library for each frame or one for all, so few frames need be read to find them.
     let own = frames.files.iter().map(|path| path.with_extension("mtl"));
-    let (mut libraries, mut few) = (BTreeSet::from_iter(own.filter(|path| path.is_file())), Vec::new());
-    for (path, mut mesh) in sequence::few(&frames).filter_map(|path| Some((path, Mesh::read(path).ok()?))) {
-        libraries.extend(mesh.libraries(path));
-        few.extend(mesh.extras[Extra::Colours as usize].take());
+    let mut libraries = BTreeSet::from_iter(own.filter(|path| path.is_file()));
+    let look = |path: &Path| {
+        let mut mesh = Mesh::read(path).ok()?;
+        Some((mesh.libraries(path), mesh.extras[Extra::Colours as usize].take()))
+    };
+    let mut few = Vec::new();
+    for (named, colours) in sequence::read_few(&frames, look) {
+        libraries.extend(named);
+        few.extend(colours);
     }
     libraries.extend(materials::find_more(&frames.files, &libraries));
     let (mut scene, colours_move) = (Scene::single_mesh(name), few.windows(2).any(|pair| !pair[0].is_same(&pair[1])));

@@ -3,7 +3,8 @@
 use std::io::{BufWriter, Result, Write};
 
 use super::{EXTRAS, Extra, Mesh};
-use crate::io::numbers::Printer;
+use crate::io::numbers::{self, Printer};
+use crate::io::printing::{self, BLOCK};
 use crate::scene::Value;
 
 /// How each array's numbers are printed.
@@ -72,29 +73,65 @@ pub fn write(mesh: &Mesh, printers: &Printers, output: impl Write) -> Result<()>
     write_elements(&mut out, "vn", &[array(Extra::Normals)])?;
 
     let indices = |extra: Extra, into: Extra| if array(into).numbers.is_empty() { &[] } else { mesh.integers(extra) };
-    let uvs = indices(Extra::UvIndices, Extra::Uvs);
-    let normals = indices(Extra::NormalIndices, Extra::Normals);
-    let mut corners = 0..;
-    for (index, face) in mesh.topology.faces().enumerate() {
-        while let Some((_, text)) = statements.next_if(|(faces, _)| *faces <= index) {
-            out.write_all(text)?;
-        }
-        out.write_all(b"f")?;
-        for (vertex, corner) in face.iter().zip(&mut corners) {
-            write!(out, " {}", vertex + 1)?;
-            match [uvs, normals]
-                .map(|list| list.get(corner).map(|&index| i64::from(index) + 1).filter(|&index| index > 0))
-            {
-                [None, None] => {}
-                [Some(uv), None] => write!(out, "/{uv}")?,
-                [None, Some(normal)] => write!(out, "//{normal}")?,
-                [Some(uv), Some(normal)] => write!(out, "/{uv}/{normal}")?,
-            }
-        }
-        out.write_all(b"\n")?;
-    }
-    statements.try_for_each(|(_, text)| out.write_all(text))?;
+    let corners = Corners {
+        vertices: mesh.topology.corners(),
+        uvs: indices(Extra::UvIndices, Extra::Uvs),
+        normals: indices(Extra::NormalIndices, Extra::Normals),
+    };
+    // No statement may pass one that comes before it.
+    let statements = statements.scan(0, |least, (faces, text)| {
+        *least = faces.max(*least);
+        Some((*least, text))
+    });
+    write_faces(&mut out, mesh.topology.sizes(), &corners, &Vec::from_iter(statements))?;
     out.flush()
+}
+
+/// The indices at each corner. Those of UVs and normals may be missing, or -1.
+struct Corners<'a> {
+    vertices: &'a [u32],
+    uvs: &'a [i32],
+    normals: &'a [i32],
+}
+
+impl Corners<'_> {
+    fn write(&self, out: &mut Vec<u8>, corner: usize) {
+        let counted_from_one = |list: &[i32]| list.get(corner).and_then(|&index| Some(u32::try_from(index).ok()? + 1));
+        let uv = counted_from_one(self.uvs);
+        let normal = counted_from_one(self.normals);
+        out.push(b' ');
+        numbers::write_whole(out, self.vertices[corner] + 1);
+        if uv.is_some() || normal.is_some() {
+            out.push(b'/');
+        }
+        if let Some(uv) = uv {
+            numbers::write_whole(out, uv);
+        }
+        if let Some(normal) = normal {
+            out.push(b'/');
+            numbers::write_whole(out, normal);
+        }
+    }
+}
+
+/// Each of the `statements` has the number of faces before it, and those ascend.
+fn write_faces(out: &mut impl Write, sizes: &[u32], corners: &Corners, statements: &[(usize, &[u8])]) -> Result<()> {
+    let statements_from = |face: usize| &statements[statements.partition_point(|&(faces, _)| faces < face)..];
+    let first_corners = printing::block_starts(sizes);
+    printing::in_blocks(out, sizes.len(), |out, block| {
+        let mut statements = statements_from(block.start).iter().peekable();
+        let mut next_corners = first_corners[block.start / BLOCK]..;
+        for face in block {
+            while let Some((_, text)) = statements.next_if(|(faces, _)| *faces == face) {
+                out.extend_from_slice(text);
+            }
+            out.push(b'f');
+            next_corners.by_ref().take(sizes[face] as usize).for_each(|corner| corners.write(out, corner));
+            out.push(b'\n');
+        }
+        Ok(())
+    })?;
+    statements_from(sizes.len()).iter().try_for_each(|(_, text)| out.write_all(text))
 }
 
 fn write_vertices(out: &mut impl Write, mesh: &Mesh, printers: &Printers) -> Result<()> {
@@ -102,7 +139,7 @@ fn write_vertices(out: &mut impl Write, mesh: &Mesh, printers: &Printers) -> Res
     let colours = mesh.array(Extra::Colours, printers);
     let weights = mesh.array(Extra::Weights, printers);
     let counts = mesh.integers(Extra::NumberCounts);
-    for vertex in 0..positions.elements() {
+    let write_vertex = |out: &mut Vec<u8>, vertex: usize| {
         let count = counts.get(vertex);
         out.write_all(b"v")?;
         positions.write(out, vertex)?;
@@ -112,17 +149,19 @@ fn write_vertices(out: &mut impl Write, mesh: &Mesh, printers: &Printers) -> Res
         if matches!(count, None | Some(4 | 7)) {
             weights.write(out, vertex)?;
         }
-        out.write_all(b"\n")?;
-    }
-    Ok(())
+        out.write_all(b"\n")
+    };
+    printing::in_blocks(out, positions.elements(), |out, mut block| block.try_for_each(|it| write_vertex(out, it)))
 }
 
 /// One line per element of the first array, with its numbers from each.
 fn write_elements(out: &mut impl Write, keyword: &str, arrays: &[Array]) -> Result<()> {
-    for element in 0..arrays[0].elements() {
-        out.write_all(keyword.as_bytes())?;
-        arrays.iter().try_for_each(|array| array.write(out, element))?;
-        out.write_all(b"\n")?;
-    }
-    Ok(())
+    printing::in_blocks(out, arrays[0].elements(), |out, block| {
+        for element in block {
+            out.write_all(keyword.as_bytes())?;
+            arrays.iter().try_for_each(|array| array.write(out, element))?;
+            out.write_all(b"\n")?;
+        }
+        Ok(())
+    })
 }

@@ -55,7 +55,7 @@ pub fn open(frames: Listing, name: &str) -> Input {
             rounds[property] |= field.is_rounded(&header);
         }
     }
-    let few: Vec<Contents> = sequence::few(&frames).filter_map(|path| read(path, &scene).ok()).collect();
+    let few = sequence::read_few(&frames, |path| read(path, &scene).ok());
     for (index, property) in scene.properties.iter_mut().enumerate() {
         let samples: Vec<&Value> = few.iter().filter_map(|contents| contents.values[index].as_ref()).collect();
         let moves = samples.windows(2).any(|pair| !pair[0].is_same(pair[1]));

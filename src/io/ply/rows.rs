@@ -6,6 +6,7 @@ use super::header::{Element, Encoding, Header, Type};
 use crate::error::{Context, ErrorKind, Result, ensure};
 use crate::format::bytes::Reader;
 use crate::io::numbers::{self, Printer, quoted};
+use crate::io::printing::{self, BLOCK};
 use crate::math::rounding::narrow;
 
 /// From here on, `f64` does not hold every integer.
@@ -140,19 +141,25 @@ pub fn write(header: &Header, table: &Table, mut out: impl Write) -> Result<()> 
             Corrupt,
             "the columns of {name} differ in length"
         );
-        let mut rests: Vec<_> = all.iter().map(|cells| cells.values.iter()).collect();
-        for row in 0..rows(index) {
-            let mut gap: &[u8] = b"";
-            for ((column, cells), rest) in columns.iter().zip(all).zip(&mut rests) {
-                let count = column.count.map(|kind| (kind, f64::from(cells.counts[row])));
-                let values = rest.take(count.map_or(1, |count| count.1 as usize)).map(|&value| (column.value, value));
-                for (kind, value) in count.into_iter().chain(values) {
-                    out.write_all(std::mem::replace(&mut gap, space))?;
-                    put(&mut out, header.encoding, kind, cells.printer, value)?;
+        let list_starts = Vec::from_iter(all.iter().map(|cells| printing::block_starts(&cells.counts)));
+        printing::in_blocks(&mut out, rows(index), |out, block| {
+            let start = |column: usize| list_starts[column].get(block.start / BLOCK).copied().unwrap_or(block.start);
+            let rest = |column: usize| all[column].values.get(start(column)..).unwrap_or_default().iter();
+            let mut rests = Vec::from_iter((0..all.len()).map(rest));
+            for row in block {
+                let mut gap: &[u8] = b"";
+                for ((column, cells), rest) in columns.iter().zip(all).zip(&mut rests) {
+                    let count = column.count.map(|kind| (kind, f64::from(cells.counts[row])));
+                    let values = rest.take(count.map_or(1, |count| count.1 as usize));
+                    for (kind, value) in count.into_iter().chain(values.map(|&value| (column.value, value))) {
+                        out.write_all(std::mem::replace(&mut gap, space))?;
+                        put(out, header.encoding, kind, cells.printer, value)?;
+                    }
                 }
+                out.write_all(newline)?;
             }
-            out.write_all(newline)?;
-        }
+            Ok(())
+        })?;
     }
     Ok(out.flush()?)
 }

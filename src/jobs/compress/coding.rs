@@ -11,7 +11,7 @@ use crate::error::{Context, Result, ensure};
 use crate::io::{self, REST_POSITIONS};
 use crate::jobs::parts::{self, Part};
 use crate::jobs::precision::{self, Narrowed};
-use crate::jobs::survey::{Survey, typical_frame};
+use crate::jobs::survey::{Survey, surveyed, typical_frame};
 use crate::jobs::tally::{Tally, vertex_count};
 use crate::jobs::transforms::{self, Rounder};
 use crate::jobs::{Accelerator, ErrorReport, Progress, tolerance};
@@ -59,6 +59,8 @@ struct Coded {
 impl<'a> Task<'a> {
     /// The report lacks what only files have, and the time.
     pub fn run(self, source: &mut (dyn Source + Send), output: &mut dyn Write) -> Result<Report> {
+        let first_needed = Vec::from_iter(surveyed(source.times().len()));
+        source.foresee(&first_needed, self.request.options.memory_for_reading());
         let mut narrowed = Narrowed::new(source);
         let (mut plan, survey) = self.plan(&mut narrowed)?;
         let Self { name, recipe, request, progress, .. } = self;

@@ -5,14 +5,18 @@
 
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use crate::error::{Result, bail, ensure};
-use crate::math::rounding::{distance, narrow, to_decimals};
+use crate::math::rounding::{distance, narrow, to_decimals, to_significant};
 use crate::math::spread;
 
 /// A style is chosen from this many numbers.
 const TRIED: usize = 48;
 /// More digits than this tell no two `f64` apart.
 const MOST_DIGITS: usize = 17;
+/// The fewest numbers that are worth a task.
+const IN_A_TASK: usize = 1 << 13;
 
 /// How a decoded value becomes a number of the source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,7 +38,7 @@ impl Style {
             Self::Lossy | Self::Unchanged => value,
             Self::Decimals(decimals) => to_decimals(value, decimals),
             Self::Shortest => narrow(value).to_string().parse().unwrap_or(value),
-            Self::Significant(digits) => format!("{value:.*e}", digits - 1).parse().unwrap_or(value),
+            Self::Significant(digits) => to_significant(value, digits),
         }
     }
 
@@ -61,8 +65,8 @@ impl Style {
     }
 
     /// Those of the numbers at `indices` that it does not give back.
-    fn misses(self, numbers: &[f64], values: &[f64], indices: impl Iterator<Item = usize>) -> Vec<usize> {
-        indices.filter(|&index| !is_same(self.apply(values[index]), numbers[index])).collect()
+    fn misses(self, numbers: &[f64], values: &[f64], indices: impl IndexedParallelIterator<Item = usize>) -> Vec<usize> {
+        indices.with_min_len(IN_A_TASK).filter(|&index| !is_same(self.apply(values[index]), numbers[index])).collect()
     }
 
     /// The one that misses the fewest of the numbers at `indices`.
@@ -70,7 +74,7 @@ impl Style {
         let mut best = Self::Unchanged;
         let mut fewest = usize::MAX;
         for style in Self::exact() {
-            let misses = style.misses(numbers, values, indices.iter().copied()).len();
+            let misses = style.misses(numbers, values, indices.par_iter().copied()).len();
             if misses < fewest {
                 best = style;
                 fewest = misses;
@@ -92,7 +96,7 @@ pub fn is_same(a: f64, b: f64) -> bool {
 fn fit(numbers: &[f64], values: &[f64]) -> (Style, Vec<usize>) {
     let mut tried = spread(&Vec::from_iter(0..numbers.len()), TRIED);
     let first = Style::best(numbers, values, &tried);
-    let misses = first.misses(numbers, values, 0..numbers.len());
+    let misses = first.misses(numbers, values, (0..numbers.len()).into_par_iter());
     if misses.is_empty() {
         return (first, misses);
     }
@@ -100,7 +104,7 @@ fn fit(numbers: &[f64], values: &[f64]) -> (Style, Vec<usize>) {
     tried.extend(spread(&misses, TRIED));
     let second = Style::best(numbers, values, &tried);
     if second != first {
-        let others = second.misses(numbers, values, 0..numbers.len());
+        let others = second.misses(numbers, values, (0..numbers.len()).into_par_iter());
         if others.len() < misses.len() {
             return (second, others);
         }
@@ -149,7 +153,7 @@ pub fn apply(record: &[i64], values: &mut [f64]) -> Result<()> {
         bail!(Corrupt, "the digits have the unknown style {header:?}");
     };
     ensure!(lists.len() % 2 == 0, Corrupt, "the digits are cut short");
-    values.iter_mut().for_each(|value| *value = style.apply(*value));
+    values.par_iter_mut().with_min_len(IN_A_TASK).for_each(|value| *value = style.apply(*value));
 
     let (gaps, numbers) = lists.split_at(lists.len() / 2);
     let mut rest = values.iter_mut();

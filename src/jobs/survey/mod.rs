@@ -10,7 +10,7 @@ mod surveyor;
 
 pub use range::Range;
 pub use sight::Sight;
-use surveyor::surveyed;
+pub use surveyor::surveyed;
 
 use super::{FrameRange, frames, transforms};
 use crate::error::Result;
