@@ -196,7 +196,23 @@ pub struct Decoder<'a> {
     state: u64,
 }
 
+/// A decoder's place in its code.
+#[derive(Clone, Copy)]
+pub struct Bookmark {
+    used: usize,
+    state: u64,
+}
+
 impl<'a> Decoder<'a> {
+    /// One that goes on where another of the same code stood.
+    pub fn at(code: &'a [u8], Bookmark { used, state }: Bookmark) -> Self {
+        Self { code, used, state }
+    }
+
+    pub fn bookmark(&self) -> Bookmark {
+        Bookmark { used: self.used, state: self.state }
+    }
+
     pub fn new(code: &'a [u8]) -> Self {
         let state = code.first_chunk().map_or(0, |&bytes| u64::from_le_bytes(bytes));
         Self { code, used: 8, state }

@@ -28,6 +28,10 @@ impl<K: PartialEq, V: Clone, const N: usize> Latest<K, V, N> {
         };
     }
 
+    pub fn has(&self, key: &K) -> bool {
+        self.0.iter().flatten().any(|(held, _)| held == key)
+    }
+
     /// Makes a key's value the last to go, if it has one.
     pub fn favour(&mut self, key: &K) {
         if let Some(place) = self.0.iter().flatten().position(|(held, _)| held == key) {

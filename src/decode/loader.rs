@@ -83,6 +83,11 @@ impl Loader {
         lock(&self.topology).get(id, || faces::read(&chunks.read(Tag::Faces, id)?).map(Arc::new))
     }
 
+    /// Whether it has what a segment shares with the rest of its span. Only then may several be read at once.
+    pub fn knows_span(&self, entry: &SegmentEntry) -> bool {
+        lock(&self.topology).has(&entry.faces) && lock(&self.span).has(&(entry.faces, entry.submeshes))
+    }
+
     pub fn load(&self, chunks: &dyn Chunks, entry: &SegmentEntry) -> Result<Resident> {
         self.load_for(chunks, entry, None)
     }

@@ -5,18 +5,18 @@
 
 use std::collections::HashMap;
 use std::io::{Read, Seek};
+use std::sync::Arc;
 
 use super::Decoder;
 use super::chunks::Chunks;
-use crate::coding::normals::Normals;
 use crate::coding::submeshes::Submeshes;
-use crate::coding::{data, faces, seams};
+use crate::coding::{data, faces, normals, seams};
 use crate::error::{ErrorKind, Result, ensure};
 use crate::format::bytes::Reader;
 use crate::format::container::{ChunkId, Tag};
 use crate::format::index::{Index, Room};
 use crate::format::track::Track;
-use crate::scene::{PLACES, Place, Property};
+use crate::scene::{PLACES, Place, Property, Timing};
 
 /// Bytes for each vertex: its faces, pose and layout, and the frames in hand.
 const PER_VERTEX: u64 = 750;
@@ -31,9 +31,11 @@ const PER_SUBMESH_FRAME: u64 = 128;
 const FACES_AND_CORNERS: u64 = 8;
 /// For each vertex that is another property's, or is paired with one.
 const PER_COPY: u64 = 100;
-/// For each slot of normals, and for each of its samples.
-const PER_SLOT: u64 = 150;
-const PER_OFFSET: u64 = 32;
+/// For each slot of normals: what stays, and what making a sample takes beside that.
+const PER_SLOT: u64 = 90;
+const PER_LOADED_SLOT: u64 = 70;
+/// For each slot in each sample of a pack, which all stay unless the decoder is lean.
+const PER_OFFSET: u64 = 16;
 /// For each byte of a pack of exact samples.
 const PER_BYTE: u64 = 8;
 /// For each byte of the index, each object or property, and each place.
@@ -62,9 +64,13 @@ pub fn mesh_bytes(vertices: u64, faces_and_corners: u64) -> u64 {
     PER_VERTEX * vertices.max(faces_and_corners / FACES_AND_CORNERS)
 }
 
-/// What it holds for a pack of normals.
-pub fn normals_bytes(slots: u64, samples: u64) -> u64 {
-    slots * (PER_SLOT + PER_OFFSET * samples)
+/// What a lean one holds for normals, and what it takes beside that for one sample.
+pub fn normals_bytes(slots: u64) -> u64 {
+    PER_SLOT * slots
+}
+
+pub fn normals_loading_bytes(slots: u64) -> u64 {
+    PER_LOADED_SLOT * slots
 }
 
 /// What it holds for a pack of exact samples with so many bytes.
@@ -88,6 +94,21 @@ impl Lean {
     }
 }
 
+/// What a decoder knows of its memory.
+pub enum Budget {
+    Uncounted { index_bytes: usize },
+    Lean,
+    Roomy(Arc<Spare>),
+}
+
+/// The bytes that are left for reading ahead, and what that takes.
+pub struct Spare {
+    pub bytes: u64,
+    /// For a frame's values, and for each property's largest segment.
+    pub frame_bytes: u64,
+    pub segment_bytes: Vec<u64>,
+}
+
 /// The counts of a segment that decide its memory.
 #[derive(Clone, Copy)]
 pub struct SegmentSize {
@@ -108,6 +129,8 @@ pub struct Needs {
     /// In the lean mode: what stays, and what one submesh takes beside that while it is decoded.
     held: u64,
     loading: u64,
+    /// What each frame takes that is decoded ahead.
+    frame: u64,
 }
 
 impl Needs {
@@ -119,12 +142,25 @@ impl Needs {
             roomy: mesh + submeshes + PER_VALUE * size.vertices * dimensions,
             held: mesh + submeshes + held_bytes(size.vertices * dimensions),
             loading: loading_bytes(size.largest_submesh * dimensions),
+            frame: held_bytes(size.vertices * size.channels),
+        }
+    }
+
+    /// For a pack of normals whose chunk has so many bytes.
+    fn of_normals(slots: u64, samples: u64, chunk_bytes: u64) -> Self {
+        let held = normals_bytes(slots) + chunk_bytes;
+        let loading = normals_loading_bytes(slots) + chunk_bytes;
+        Self {
+            roomy: held + loading + PER_OFFSET * slots * samples,
+            held,
+            loading,
+            frame: normals_loading_bytes(slots),
         }
     }
 
     /// The same in both modes.
     fn fixed(bytes: u64) -> Self {
-        Self { roomy: bytes, held: bytes, loading: 0 }
+        Self { roomy: bytes, held: bytes, ..Self::default() }
     }
 
     /// For two segments of one property.
@@ -133,6 +169,7 @@ impl Needs {
             roomy: self.roomy.max(other.roomy),
             held: self.held.max(other.held),
             loading: self.loading.max(other.loading),
+            frame: self.frame.max(other.frame),
         }
     }
 
@@ -142,6 +179,7 @@ impl Needs {
             roomy: self.roomy.saturating_add(other.roomy),
             held: self.held.saturating_add(other.held),
             loading: self.loading.max(other.loading),
+            frame: self.frame.saturating_add(other.frame),
         }
     }
 
@@ -151,7 +189,7 @@ impl Needs {
     }
 
     /// The lean mode, if only that stays within a limit.
-    pub(super) fn fit(self, memory: u64) -> Result<Option<Lean>> {
+    fn fit(self, memory: u64) -> Result<Option<Lean>> {
         if self.roomy <= memory {
             return Ok(None);
         }
@@ -169,8 +207,30 @@ impl Needs {
 }
 
 impl<R: Read + Seek> Decoder<R> {
+    /// Counts what decoding takes, unless that has been done. Gives the lean mode, if only that stays within a limit.
+    pub(super) fn set_limit(&mut self, memory: u64) -> Result<Option<Lean>> {
+        let Budget::Uncounted { index_bytes } = self.budget else { return Ok(None) };
+        let (needs, segment_bytes) = self.needs(index_bytes, memory)?;
+        let lean = needs.fit(memory)?;
+        self.budget = match lean {
+            Some(_) => Budget::Lean,
+            None => {
+                Budget::Roomy(Arc::new(Spare { bytes: memory - needs.roomy, frame_bytes: needs.frame, segment_bytes }))
+            }
+        };
+        Ok(lean)
+    }
+
+    /// A lean decoder has none.
+    pub(super) fn spare(&mut self) -> Result<Option<Arc<Spare>>> {
+        self.set_limit(u64::MAX)?;
+        Ok(if let Budget::Roomy(spare) = &self.budget { Some(Arc::clone(spare)) } else { None })
+    }
+
     /// Reads the heads of the chunks that give counts. It gives up on places that alone would pass `enough`.
-    pub(super) fn needs(&self, index_bytes: usize, enough: u64) -> Result<Needs> {
+    ///
+    /// It also gives the bytes of each property's largest segment.
+    fn needs(&self, index_bytes: usize, enough: u64) -> Result<(Needs, Vec<u64>)> {
         let Index { scene, tracks, .. } = &self.index;
         let items = (scene.objects.len() + scene.properties.len()) as u64;
         let mut index = PER_INDEX_BYTE * index_bytes as u64 + PER_ITEM * items;
@@ -189,31 +249,49 @@ impl<R: Read + Seek> Decoder<R> {
         let mut heads = Heads { chunks: &*self.chunks, known: HashMap::new() };
         let meshes = tracks.iter().map(|track| heads.largest_mesh(track)).collect::<Result<Vec<_>>>()?;
         let mut total = Needs::fixed(index);
+        let mut segment_bytes = Vec::new();
         for (track, property) in tracks.iter().zip(&scene.properties) {
             let corners = self.positions[property.object].map_or(0, |positions| meshes[positions][1]);
             let copied = track.copies.iter().map(|run| meshes[run.original][0]).max().unwrap_or(0);
-            let others = heads.packs(track, property, corners)? + heads.seams(track)? + PER_COPY * copied;
-            total = total.and(heads.segments(track, property)?).and(Needs::fixed(others));
+            let borrowed = Needs { frame: PER_COPY * copied, ..Needs::fixed(heads.seams(track)? + PER_COPY * copied) };
+            let segments = heads.segments(track, property)?;
+            segment_bytes.push(segments.roomy);
+            let own = segments.and(heads.packs(track, property, corners)?).and(borrowed);
+            total = total.and(if property.timing == Timing::Constant { Needs { frame: 0, ..own } } else { own });
         }
-        Ok(total)
+        Ok((total, segment_bytes))
     }
 }
 
 /// The counts at the start of chunks, each read once.
 struct Heads<'a> {
     chunks: &'a dyn Chunks,
-    known: HashMap<(Tag, ChunkId), [u64; 2]>,
+    known: HashMap<(Tag, ChunkId), Head>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Head {
+    counts: [u64; 2],
+    /// The length of the whole payload.
+    bytes: u64,
 }
 
 impl Heads<'_> {
-    /// A damaged chunk counts as empty: decoding it stops at the same place, and the other frames stay readable.
     fn get(&mut self, tag: Tag, id: ChunkId, counts: fn(&mut Reader) -> Result<[usize; 2]>) -> Result<[u64; 2]> {
+        self.head(tag, id, counts).map(|head| head.counts)
+    }
+
+    /// A damaged chunk counts as empty: decoding it stops at the same place, and the other frames stay readable.
+    fn head(&mut self, tag: Tag, id: ChunkId, counts: fn(&mut Reader) -> Result<[usize; 2]>) -> Result<Head> {
         if let Some(&known) = self.known.get(&(tag, id)) {
             return Ok(known);
         }
-        let found = match self.chunks.read(tag, id).and_then(|bytes| counts(&mut Reader(&bytes))) {
-            Err(error) if error.kind() == ErrorKind::Corrupt => [0; 2],
-            found => found?.map(|count| count as u64),
+        let head = |payload: Vec<u8>| {
+            Ok(Head { counts: counts(&mut Reader(&payload))?.map(|count| count as u64), bytes: payload.len() as u64 })
+        };
+        let found = match self.chunks.read(tag, id).and_then(head) {
+            Err(error) if error.kind() == ErrorKind::Corrupt => Head::default(),
+            found => found?,
         };
         self.known.insert((tag, id), found);
         Ok(found)
@@ -255,17 +333,19 @@ impl Heads<'_> {
         Ok(most)
     }
 
-    fn packs(&mut self, track: &Track, property: &Property, corners: u64) -> Result<u64> {
-        track.packs.iter().try_fold(0, |most: u64, pack| {
+    fn packs(&mut self, track: &Track, property: &Property, corners: u64) -> Result<Needs> {
+        track.packs.iter().try_fold(Needs::default(), |most, pack| {
             let own = if track.tag(property.kind) == Tag::Normals {
-                let [samples, elements] = self.get(Tag::Normals, pack.chunk, Normals::read_counts)?;
+                let Head { counts: [samples, elements], bytes } =
+                    self.head(Tag::Normals, pack.chunk, normals::read_counts)?;
                 // Where no element is loose, as is usual, the slots are the corners.
-                normals_bytes(corners.max(elements), samples)
+                Needs::of_normals(corners.max(elements), samples, bytes)
             } else {
-                let [_, numbers] = self.get(Tag::Data, pack.chunk, data::read_counts)?;
-                exact_bytes(numbers * property.kind.width() as u64)
+                let [samples, numbers] = self.get(Tag::Data, pack.chunk, data::read_counts)?;
+                let bytes = numbers * property.kind.width() as u64;
+                Needs { frame: bytes / samples.max(1), ..Needs::fixed(exact_bytes(bytes)) }
             };
-            Ok(most.max(own))
+            Ok(most.or(own))
         })
     }
 

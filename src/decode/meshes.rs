@@ -7,7 +7,7 @@ use super::address::Address;
 use super::latest::Latest;
 use super::moment::{original_sample, shown};
 use super::values::Values;
-use crate::coding::normals::{Normals, Slots};
+use crate::coding::normals::{Slots, read_fans};
 use crate::error::Result;
 use crate::format::container::{ChunkId, Tag};
 use crate::scene::{Corners, Kind, Mesh, NORMALS, Scene, Topology, UVS, Value};
@@ -113,7 +113,7 @@ fn fans(values: &mut Values, normals: usize, frame: usize, topology: &Topology) 
         let indices = indices.map(|(indices, sample)| values.get(indices, sample)).transpose()?;
         let indices = indices.as_ref().and_then(Value::integers);
         let slots = |count| Slots::new(Some(topology), declared.scope, indices, count);
-        return Normals::read_fans(&values.chunks.read(Tag::Normals, pack.chunk)?, stored - pack.first, slots);
+        return read_fans(&values.chunks.read(Tag::Normals, pack.chunk)?, stored - pack.first, slots);
     }
     // Exact normals have no fans. A hinge may lie flat at first, so the pack's end counts too.
     let last = track.frames[track.stored.partition_point(|&other| other < pack.end()) - 1];

@@ -1,6 +1,7 @@
 //! Opening a file and decoding any frame of it.
 
 mod address;
+mod ahead;
 mod chunks;
 #[cfg(feature = "gpu")]
 pub mod gpu;
@@ -9,6 +10,7 @@ mod loader;
 pub(crate) mod memory;
 mod meshes;
 mod moment;
+mod normals;
 mod placement;
 mod play;
 mod playhead;
@@ -22,7 +24,9 @@ mod worker;
 use std::io::{Read, Seek};
 use std::sync::{Arc, Mutex};
 
+use ahead::Ahead;
 use chunks::lock;
+use memory::Budget;
 use play::Playback;
 pub use summary::{PropertySummary, Summary};
 use values::Cache;
@@ -61,6 +65,8 @@ pub struct Decoder<R> {
     /// For each object.
     positions: Vec<Option<usize>>,
     playback: Playback,
+    budget: Budget,
+    ahead: Option<Box<Ahead>>,
     /// After the caches, so that a drop cancels the jobs that have not begun.
     worker: Option<Worker>,
 }
@@ -83,7 +89,7 @@ impl<R: Read + Seek> Decoder<R> {
     ///
     /// A small file may describe a mesh of gigabytes, so open those of strangers [`within`](Self::within) a limit.
     pub fn new(input: R) -> Result<Self> {
-        Ok(Self::open(input, Room::MOST)?.0)
+        Self::open(input, Room::MOST)
     }
 
     /// The same, but refuses a file if decoding all of it may need more than so many bytes of memory.
@@ -93,27 +99,27 @@ impl<R: Read + Seek> Decoder<R> {
     /// Where two segments of each property would not fit, it keeps one. The frames are the same, but none is
     /// [prepared ahead](Self::prepare_ahead).
     pub fn within(input: R, memory: u64) -> Result<Self> {
-        let (mut decoder, index_bytes) = Self::open(input, memory::room(memory))?;
-        if let Some(lean) = decoder.needs(index_bytes, memory)?.fit(memory)? {
+        let mut decoder = Self::open(input, memory::room(memory))?;
+        if let Some(lean) = decoder.set_limit(memory)? {
             let properties = &decoder.index.scene.properties;
             decoder.caches = properties.iter().map(|property| Cache::new(property, Some(lean))).collect();
         }
         Ok(decoder)
     }
 
-    /// Also gives the length of the index.
-    fn open(input: R, room: Room) -> Result<(Self, usize)> {
+    fn open(input: R, room: Room) -> Result<Self> {
         let (chunks, bytes) = ChunkReader::open(input, room.bytes)?;
         let index = Index::read(&bytes, chunks.version(), room).at("the index")?;
-        let decoder = Self {
+        Ok(Self {
             chunks: Arc::new(Mutex::new(chunks)),
             caches: index.scene.properties.iter().map(|property| Cache::new(property, None)).collect(),
             positions: index.scene.positions(),
             playback: Playback::new(&index.scene),
             worker: None,
+            budget: Budget::Uncounted { index_bytes: bytes.len() },
+            ahead: None,
             index,
-        };
-        Ok((decoder, bytes.len()))
+        })
     }
 
     /// The bound on a lossy property, as the encoder took it; `None` if it has none.
@@ -163,9 +169,17 @@ impl<R: Read + Seek> Source for Decoder<R> {
     fn samples(&mut self, index: usize, properties: &[usize]) -> Result<Vec<Option<Value>>> {
         let times = &self.index.times;
         ensure!(index < times.len(), BadArgument, "there is no frame at index {index} of {}", times.len());
-        let sample = |&property: &usize| match lend!(self).in_frame(property, index) {
-            Ok(found) => Ok(found),
-            error => error.at(self.index.scene.describe(property)).at(format_args!("frame {}", times[index])),
+        if let Some(ahead) = &mut self.ahead {
+            ahead.prepare(&self.index, &self.positions, &mut self.caches, index, properties);
+        }
+        let sample = |&property: &usize| {
+            if let Some(value) = self.ahead.as_ref().and_then(|ahead| ahead.get(property, index)) {
+                return Ok(Some(value.clone()));
+            }
+            match lend!(self).in_frame(property, index) {
+                Ok(found) => Ok(found),
+                error => error.at(self.index.scene.describe(property)).at(format_args!("frame {}", times[index])),
+            }
         };
         properties.iter().map(sample).collect()
     }

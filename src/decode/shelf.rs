@@ -20,7 +20,7 @@ impl<T> Default for Shelf<T> {
 }
 
 impl<T: Send + Sync + 'static> Shelf<T> {
-    pub fn get(&mut self, number: usize, load: impl Fn() -> Result<T>) -> Result<Arc<T>> {
+    pub fn get(&mut self, number: usize, mut load: impl FnMut() -> Result<T>) -> Result<Arc<T>> {
         let (slot, mut is_own) = (self.0.get(number, || Ok(Slot::default()))?, false);
         let found = slot.get_or_init(|| {
             is_own = true;

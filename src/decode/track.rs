@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::address::{Address, Spot};
+use super::ahead::SegmentsAhead;
 use super::chunks::Chunks;
 use super::loader::Loader;
 use super::memory::Lean;
@@ -35,6 +36,7 @@ enum Pace {
 pub struct TrackDecoder {
     pub loader: Arc<Loader>,
     shelf: Shelf<Resident>,
+    pub ahead: Option<Box<SegmentsAhead>>,
     /// In the lean mode, the only segment in memory, with its number. The shelf then stays empty.
     only: Option<(usize, Arc<Resident>)>,
     /// With its segment's number. One is for even segments and one for odd, since a cut needs one of each.
@@ -52,6 +54,7 @@ impl TrackDecoder {
         Self {
             loader: Arc::new(Loader::new(channels, lean)),
             shelf: Shelf::default(),
+            ahead: None,
             only: None,
             batches: Default::default(),
         }
@@ -59,7 +62,10 @@ impl TrackDecoder {
 
     pub fn resident(&mut self, chunks: &dyn Chunks, segments: &[SegmentEntry], number: usize) -> Result<Arc<Resident>> {
         let found = match self.loader.lean {
-            None => self.shelf.get(number, || self.loader.load(chunks, &segments[number])),
+            None => self.shelf.get(number, || {
+                let early = self.ahead.as_mut().and_then(|ahead| ahead.take(&mut self.loader, segments, number));
+                early.map_or_else(|| self.loader.load(chunks, &segments[number]), Ok)
+            }),
             Some(_) => self.replace_only(chunks, segments, number),
         };
         found.at(format_args!("segment {number}"))
@@ -100,14 +106,16 @@ impl TrackDecoder {
 
     /// A sample for the caller to keep.
     pub fn sample(&mut self, chunks: &dyn Chunks, track: &Track, address: Address) -> Result<Vertices> {
-        let number = address.near.segment;
-        let topology = self.loader.topology(chunks, address.faces()).at(format_args!("segment {number}"))?;
-        if address.fade.is_none() && track.range.is_empty() {
-            return Ok(Vertices { topology, values: self.frame(chunks, address.segments, address.near, Pace::Bulk)? });
-        }
-        let mut values = Vec::new();
-        self.assemble(chunks, track, address, Pace::Bulk, &mut values)?;
-        Ok(Vertices { topology, values: values.into() })
+        let values = if address.fade.is_none() && track.range.is_empty() {
+            self.frame(chunks, address.segments, address.near, Pace::Bulk)?
+        } else {
+            let mut values = Vec::new();
+            self.assemble(chunks, track, address, Pace::Bulk, &mut values)?;
+            values.into()
+        };
+        // Reading the segment has read its faces.
+        let topology = self.loader.topology(chunks, address.faces());
+        Ok(Vertices { topology: topology.at(format_args!("segment {}", address.near.segment))?, values })
     }
 
     /// The same in place of `out`. It allocates only for a new segment.

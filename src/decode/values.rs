@@ -1,21 +1,23 @@
 //! Any property's samples, with the other properties that they rest on.
 
+use std::ops::{IndexMut, Range};
 use std::sync::Arc;
 
 use super::address::{Address, latest_sample, sample_in};
 use super::chunks::Chunks;
 use super::latest::Latest;
 use super::memory::Lean;
+use super::normals::{Basis, NormalsDecoder};
 use super::shelf::Shelf;
 use super::track::TrackDecoder;
 use super::worker::Worker;
-use crate::coding::normals::{Normals, Slots};
+use crate::coding::normals::Keeping;
 use crate::coding::{data, seams};
 use crate::error::{Result, ensure};
 use crate::format::container::Tag;
 use crate::format::index::Index;
 use crate::format::track::Pack;
-use crate::scene::{Kind, Property, Value, Vertices};
+use crate::scene::{Kind, Property, Timing, Value, Vertices};
 
 /// For each property that some vertices follow, pairs of an own vertex and one of its.
 pub type Seams = Arc<[Vec<[u32; 2]>]>;
@@ -28,15 +30,26 @@ pub struct Cache {
     vertices: Latest<(usize, bool), Vertices>,
     pub segments: TrackDecoder,
     seams: Latest<(), Seams>,
-    /// Both by a pack's number.
+    /// By a pack's number.
     data: Shelf<Vec<Value>>,
-    normals: Latest<usize, Arc<Normals>>,
+    normals: NormalsDecoder,
 }
 
 impl Cache {
     pub fn new(property: &Property, lean: Option<Lean>) -> Self {
-        let (value, vertices, seams, data, normals) = Default::default();
-        Self { value, vertices, segments: TrackDecoder::new(property.channels, lean), seams, data, normals }
+        Self {
+            value: Latest::default(),
+            vertices: Latest::default(),
+            segments: TrackDecoder::new(property.channels, lean),
+            seams: Latest::default(),
+            data: Shelf::default(),
+            normals: NormalsDecoder::new(if lean.is_some() { Keeping::Recent } else { Keeping::All }),
+        }
+    }
+
+    /// Whether it has the property's first sample, which is a constant's only one.
+    pub fn has_value(&self) -> bool {
+        self.value.has(&0)
     }
 }
 
@@ -44,7 +57,8 @@ impl Cache {
 pub struct Values<'a> {
     pub index: &'a Index,
     pub chunks: &'a dyn Chunks,
-    pub caches: &'a mut [Cache],
+    /// By property.
+    pub caches: &'a mut dyn IndexMut<usize, Output = Cache>,
     /// For each object.
     pub positions: &'a [Option<usize>],
 }
@@ -59,6 +73,60 @@ impl Values<'_> {
     /// A property's value in a frame, if it has a sample there.
     pub fn in_frame(&mut self, property: usize, frame: usize) -> Result<Option<Value>> {
         sample_in(self.index, property, frame).map(|sample| self.get(property, sample)).transpose()
+    }
+
+    /// The values of some properties in some frames, by property. From one that fails, they may be missing.
+    ///
+    /// `shared` are the same chunks, for the normals of all frames to be made side by side.
+    pub fn in_frames(
+        &mut self,
+        shared: &(dyn Chunks + Sync),
+        properties: &[usize],
+        frames: Range<usize>,
+    ) -> Vec<Vec<Option<Value>>> {
+        let index = self.index;
+        let mut found = vec![vec![None; frames.len()]; properties.len()];
+        let mut bases = Vec::from_iter(properties.iter().map(|_| Vec::new()));
+        'frames: for (step, frame) in frames.clone().enumerate() {
+            for (place, &property) in properties.iter().enumerate() {
+                let Some(sample) = sample_in(index, property, frame) else { continue };
+                let outcome = match self.new_normals(property, sample, bases[place].last()) {
+                    Some(stored) => self.basis(property, stored).map(|basis| bases[place].push(basis)),
+                    None if !bases[place].is_empty() => Ok(()),
+                    None => self.get(property, sample).map(|value| found[place][step] = Some(value)),
+                };
+                if outcome.is_err() {
+                    break 'frames;
+                }
+            }
+        }
+
+        for ((&property, bases), found) in properties.iter().zip(bases).zip(&mut found).filter(|it| !it.0.1.is_empty())
+        {
+            let track = &index.tracks[property];
+            let cache = &mut self.caches[property];
+            let made = cache.normals.samples(shared, track, &bases);
+            for (frame, value) in frames.clone().zip(found).filter(|(_, value)| value.is_none()) {
+                let stored = sample_in(index, property, frame).map(|sample| track.stored[sample]);
+                *value = made.iter().find(|(own, _)| Some(*own) == stored).map(|(_, value)| value.clone());
+            }
+            if let Some((stored, value)) = made.into_iter().next_back() {
+                cache.value.offer(stored, |_| value);
+            }
+        }
+        found
+    }
+
+    /// The number of a stored sample of changing normals, unless it is in the cache or is the `latest` one.
+    fn new_normals(&self, property: usize, sample: usize, latest: Option<&Basis>) -> Option<usize> {
+        let declared = &self.index.scene.properties[property];
+        let track = &self.index.tracks[property];
+        if track.tag(declared.kind) != Tag::Normals || declared.timing == Timing::Constant {
+            return None;
+        }
+        let stored = *track.stored.get(sample)?;
+        let is_known = latest.map_or_else(|| self.caches[property].value.has(&stored), |it| it.stored == stored);
+        (!is_known).then_some(stored)
     }
 
     pub fn get(&mut self, property: usize, sample: usize) -> Result<Value> {
@@ -108,12 +176,20 @@ impl Values<'_> {
     /// A stored sample of normals or of an exact property.
     fn stored(&mut self, property: usize, stored: usize) -> Result<Value> {
         let (declared, track) = (&self.index.scene.properties[property], &self.index.tracks[property]);
-        let number = track.pack_of(stored);
-        let pack @ Pack { first, samples, chunk } = track.packs[number];
-        if track.tag(declared.kind) == Tag::Data {
-            let read = || read_pack(self.chunks, pack, declared.kind, declared.channels);
-            return Ok(self.caches[property].data.get(number, read)?[stored - first].clone());
+        if track.tag(declared.kind) == Tag::Normals {
+            let basis = self.basis(property, stored)?;
+            return self.caches[property].normals.sample(self.chunks, track, &basis);
         }
+        let number = track.pack_of(stored);
+        let pack = track.packs[number];
+        let read = || read_pack(self.chunks, pack, declared.kind, declared.channels);
+        Ok(self.caches[property].data.get(number, read)?[stored - pack.first].clone())
+    }
+
+    /// What a stored sample of normals rests on.
+    fn basis(&mut self, property: usize, stored: usize) -> Result<Basis> {
+        let declared = &self.index.scene.properties[property];
+        let track = &self.index.tracks[property];
         // Normals rest on the frame in which they first came.
         let frame = track.frames[track.stored.partition_point(|&other| other < stored)];
         let outlasts = |other: &usize| self.index.is_added(property, frame) || !self.index.is_added(*other, frame);
@@ -123,13 +199,7 @@ impl Values<'_> {
         // Without the cross-fade, which at a joint their encoder could not know.
         let positions = address.map(|address| self.vertices(Address { fade: None, ..address })).transpose()?;
         let indices = indices.map(|indices| self.in_frame(indices, frame)).transpose()?.flatten();
-        let indices = indices.as_ref().and_then(Value::integers);
-        let slots =
-            |elements| Slots::new(positions.as_ref().map(|it| &*it.topology), declared.scope, indices, elements);
-        let read = || Normals::read(&self.chunks.read(Tag::Normals, chunk)?, stored - first, slots).map(Arc::new);
-        let all = self.caches[property].normals.get(number, read)?;
-        ensure!(all.samples.len() == samples, Corrupt, "{} samples where the index has {samples}", all.samples.len());
-        let slots = slots(all.samples[stored - first].0);
-        Ok(Value::Floats(all.sample(stored - first, positions.as_ref(), &slots)?.into()))
+        let indices = if let Some(Value::Integers(indices)) = indices { Some(indices) } else { None };
+        Ok(Basis { stored, scope: declared.scope, positions, indices })
     }
 }

@@ -68,8 +68,14 @@ impl Deviation {
     /// Compares one frame's normals with their source, in degrees. Those without a direction must be equal.
     pub fn of_normals(source: &[f32], decoded: &[f32], time: f64) -> Self {
         assert_eq!(source.len(), decoded.len(), "the frames differ in length");
-        let mut found = Self { time, samples: source.len() as u64 / 3, ..Self::default() };
-        for (vertex, (a, b)) in source.as_chunks::<3>().0.iter().zip(decoded.as_chunks::<3>().0).enumerate() {
+        let pairs = source.as_chunks::<3>().0.iter().zip(decoded.as_chunks::<3>().0);
+        Self::of_repeated_normals(pairs.enumerate().map(|(element, (&a, &b))| (element, 1, [a, b])), time)
+    }
+
+    /// The same for pairs of normals, each with the first element that has it and the number of those that do.
+    pub(crate) fn of_repeated_normals(pairs: impl Iterator<Item = (usize, u32, [[f32; 3]; 2])>, time: f64) -> Self {
+        let mut found = Self { time, ..Self::default() };
+        for (vertex, count, [a, b]) in pairs {
             let squared = match [a, b].map(|normal| unit(normal.map(f64::from))) {
                 [Some(a), Some(b)] => (0..3).map(|axis| (a[axis] - b[axis]).powi(2)).sum(),
                 _ if a == b || a.map(f32::to_bits) == b.map(f32::to_bits) => 0.0,
@@ -78,8 +84,10 @@ impl Deviation {
             if squared > found.worst {
                 (found.worst, found.vertex) = (squared, vertex);
             }
-            (found.squared_error, found.squared_spread) = (found.squared_error + squared, found.squared_spread + 1.0);
+            found.samples += u64::from(count);
+            found.squared_error += f64::from(count) * squared;
         }
+        found.squared_spread = found.samples as f64;
         Self { worst: 2.0 * (found.worst.sqrt() / 2.0).min(1.0).asin().to_degrees(), ..found }
     }
 

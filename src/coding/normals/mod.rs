@@ -6,17 +6,19 @@
 
 mod fans;
 mod offset;
+mod read;
+mod slots;
 mod surface;
+mod wide;
 
 pub use fans::Fans;
 pub use offset::{Aim, Offset, lattice_step};
-pub use surface::{Bearing, Slots, Weighting, bearings};
+pub use read::{Coded, Keeping, Reader, read_counts, read_fans};
+pub use slots::{Arrangement, Slots, Wiring};
+pub use surface::{Bearing, Surface, Weighting};
 
-use super::adaptive::{Coder, Decoder, Encoder};
-use crate::error::{Result, ensure};
-use crate::format::bytes::{Put, Reader};
-use crate::format::limits;
-use crate::scene::Vertices;
+use super::adaptive::{Coder, Encoder};
+use crate::format::bytes::Put;
 
 /// How the normals of a chunk are predicted.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -30,110 +32,65 @@ pub struct Shading {
     pub step: f64,
 }
 
-/// Consecutive samples of one property, on one topology.
-pub struct Normals {
-    pub shading: Shading,
-    pub fans: Fans,
-    /// For each sample, its number of elements and each fan's offset.
-    pub samples: Vec<(usize, Vec<Offset>)>,
+/// The code of a chunk's offsets in either direction, sample after sample.
+struct Offsets {
+    carries: bool,
+    model: offset::Model,
+    /// Each fan's, in the sample that was coded last.
+    latest: Vec<Offset>,
+    samples_done: usize,
 }
 
-impl Shading {
-    /// What a fan's offset is coded against, given the sample before and this one's earlier fans.
-    pub fn expected(&self, before: Option<&[Offset]>, earlier: &[Offset]) -> Aim {
-        match before.map(|before| before[earlier.len()]).or(earlier.last().copied()) {
-            Some(Offset::Lattice(like)) if self.carries => like,
-            Some(Offset::Lattice(like)) => Aim { length: like.length, ..Aim::STRAIGHT },
-            _ => Aim::STRAIGHT,
+impl Offsets {
+    fn new(shading: Shading, fans: usize) -> Self {
+        let latest = vec![Offset::Lattice(Aim::STRAIGHT); fans];
+        Self { carries: shading.carries, model: offset::Model::new(fans), latest, samples_done: 0 }
+    }
+
+    /// Codes the next sample. `choose` gives a fan's offset from the aim that is expected; a decoder ignores it.
+    fn code(&mut self, coder: &mut impl Coder, mut choose: impl FnMut(usize, Aim) -> Offset) {
+        for fan in 0..self.latest.len() {
+            // The first sample follows the fan before, and the others the sample before.
+            let expected = match self.latest[if self.samples_done == 0 { fan.saturating_sub(1) } else { fan }] {
+                Offset::Lattice(like) if self.carries => like,
+                Offset::Lattice(like) => Aim { length: like.length, ..Aim::STRAIGHT },
+                Offset::Exact(_) => Aim::STRAIGHT,
+            };
+            self.latest[fan] = self.model.code(coder, fan, expected, choose(fan, expected));
         }
+        self.samples_done += 1;
     }
 }
 
-impl Normals {
-    /// Any sample's slots will do, since they differ only in their elements.
-    pub fn write(&mut self, slots: &Slots) -> Vec<u8> {
-        let (Shading { weighting, is_reversed, carries, step }, mut out) = (self.shading, Vec::new());
-        [weighting as usize, is_reversed.into(), carries.into()].into_iter().for_each(|number| out.number(number));
-        out.extend((step as f32).to_le_bytes());
-        out.number(self.samples.len());
-        self.samples.iter().for_each(|sample| out.number(sample.0));
+/// Writes consecutive samples of one property, on one topology.
+pub struct Writer {
+    head: Vec<u8>,
+    encoder: Encoder,
+    offsets: Offsets,
+}
+
+impl Writer {
+    /// `elements` has each sample's number of them. Any sample's slots will do, since they differ only in those.
+    pub fn new(shading: Shading, elements: &[usize], fans: &Fans, slots: &Slots) -> Self {
+        let mut head = Vec::new();
+        head.number(shading.weighting as usize);
+        head.number(shading.is_reversed.into());
+        head.number(shading.carries.into());
+        head.extend((shading.step as f32).to_le_bytes());
+        head.number(elements.len());
+        elements.iter().for_each(|&count| head.number(count));
         let mut encoder = Encoder::default();
-        self.code(&mut encoder, slots);
-        encoder.finish(&mut out);
-        out
+        fans.clone().code(&mut encoder, slots);
+        Self { head, encoder, offsets: Offsets::new(shading, fans.count()) }
     }
 
-    /// `slots` gives those of one `sample`, from its number of elements.
-    pub fn read<'a>(bytes: &[u8], sample: usize, slots: impl FnOnce(usize) -> Slots<'a>) -> Result<Self> {
-        let (mut normals, mut decoder, slots) = Self::open(bytes, sample, slots)?;
-        normals.code(&mut decoder, &slots);
-        decoder.finish().map(|()| normals)
+    /// Adds the next sample. `choose` gives a fan's offset from the aim that would cost the least.
+    pub fn push(&mut self, choose: impl FnMut(usize, Aim) -> Offset) {
+        self.offsets.code(&mut self.encoder, choose);
     }
 
-    /// The fan of each corner alone, or nothing if the normals do not fit their mesh.
-    pub fn read_fans<'a>(bytes: &[u8], sample: usize, slots: impl FnOnce(usize) -> Slots<'a>) -> Result<Vec<u32>> {
-        let (mut normals, mut decoder, slots) = Self::open(bytes, sample, slots)?;
-        normals.fans.code(&mut decoder, &slots);
-        Ok(normals.fans.of_slots()[..slots.corners().len()].to_vec())
-    }
-
-    /// The number of samples, and the most elements in one.
-    pub fn read_counts(reader: &mut Reader) -> Result<[usize; 2]> {
-        let elements = Self::read_head(reader)?.1;
-        Ok([elements.len(), elements.into_iter().max().unwrap_or(0)])
-    }
-
-    /// The shading, and each sample's number of elements.
-    fn read_head(reader: &mut Reader) -> Result<(Shading, Vec<usize>)> {
-        let shading = Shading {
-            weighting: reader.one_of("the weighting of normals", &Weighting::ALL)?,
-            is_reversed: reader.flag()?,
-            carries: reader.flag()?,
-            step: bytemuck::pod_read_unaligned::<f32>(reader.take(4)?).into(),
-        };
-        ensure!(shading.step > 0.0 && shading.step < 4.0, Corrupt, "the step of normals is {}", shading.step);
-        let samples = reader.count("samples in a chunk", limits::PACK_SAMPLES)?;
-        Ok((shading, (0..samples).map(|_| reader.count("normals", limits::CORNERS)).collect::<Result<_>>()?))
-    }
-
-    /// Reads up to the adaptive code.
-    fn open<'a, 'b>(
-        bytes: &'b [u8],
-        sample: usize,
-        slots: impl FnOnce(usize) -> Slots<'a>,
-    ) -> Result<(Self, Decoder<'b>, Slots<'a>)> {
-        let mut reader = Reader(bytes);
-        let (shading, elements) = Self::read_head(&mut reader)?;
-        ensure!(sample < elements.len(), Corrupt, "a chunk of normals lacks a sample");
-        let slots = slots(elements[sample]);
-        limits::check("normals in a chunk", slots.count().saturating_mul(elements.len()), limits::CORNERS)?;
-        let samples = elements.into_iter().map(|elements| (elements, Vec::new())).collect();
-        Ok((Self { shading, fans: Fans::default(), samples }, Decoder::new(reader.0), slots))
-    }
-
-    fn code(&mut self, coder: &mut impl Coder, slots: &Slots) {
-        self.fans.code(coder, slots);
-        let (mut model, mut before) = (offset::Model::new(self.fans.count()), None);
-        for (_, offsets) in &mut self.samples {
-            offsets.resize(self.fans.count(), Offset::Lattice(Aim::STRAIGHT));
-            for fan in 0..offsets.len() {
-                offsets[fan] = model.code(coder, fan, self.shading.expected(before, &offsets[..fan]), offsets[fan]);
-            }
-            before = Some(offsets);
-        }
-    }
-
-    /// One sample's elements, from the positions and the slots in its frame.
-    pub fn sample(&self, sample: usize, positions: Option<&Vertices>, slots: &Slots) -> Result<Vec<f32>> {
-        ensure!(slots.count() == self.fans.of_slots().len(), Corrupt, "the normals do not fit their mesh");
-        let (elements, offsets) = &self.samples[sample];
-        let bearings = bearings(positions, slots, &self.fans, &self.shading);
-        let of_fans: Vec<_> =
-            offsets.iter().zip(bearings).map(|(it, bearing)| it.normal(&bearing, self.shading.step)).collect();
-        let mut normals = vec![[0.0; 3]; *elements];
-        // Backwards, so that an element takes its first slot's.
-        let pairs = slots.elements().iter().zip(self.fans.of_slots()).rev();
-        pairs.for_each(|(&element, &fan)| normals[element as usize] = of_fans[fan as usize]);
-        Ok(normals.into_flattened())
+    pub fn finish(mut self) -> Vec<u8> {
+        self.encoder.finish(&mut self.head);
+        self.head
     }
 }

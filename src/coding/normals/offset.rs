@@ -6,7 +6,7 @@ use std::array::from_fn;
 
 use super::Bearing;
 use crate::coding::adaptive::{Coder, Numbers, Odds};
-use crate::math::dot;
+use crate::math::{dot, nearest};
 
 /// A length keeps the upper half of its `f32`: within 0.4%, with 0 and 1 exact.
 const UNIT: u16 = 0x3f80;
@@ -43,10 +43,15 @@ impl Aim {
     pub fn nearest(normal: [f64; 3], bearing: &Bearing, step: f64) -> Self {
         let (length, [x, y, z]) = (dot(normal, normal).sqrt(), bearing.map(|axis| dot(axis, normal)));
         Self {
-            point: [x, y].map(|part| (part / (length + z.abs()) / step).round() as i32),
+            point: [x, y].map(|part| nearest(part / (length + z.abs()) / step)),
             is_flipped: z < 0.0,
             length: (((length as f32).to_bits() + (1 << 15)) >> 16) as u16,
         }
+    }
+
+    #[inline(always)]
+    pub fn length(&self) -> f64 {
+        f32::from_bits(u32::from(self.length) << 16).into()
     }
 
     /// Of length 1.
@@ -55,18 +60,6 @@ impl Aim {
         let squared = x * x + y * y;
         let local = [2.0 * x, 2.0 * y, if self.is_flipped { squared - 1.0 } else { 1.0 - squared }];
         from_fn(|axis| dot(local, bearing.map(|row| row[axis])) / (1.0 + squared))
-    }
-}
-
-impl Offset {
-    pub fn normal(&self, bearing: &Bearing, step: f64) -> [f32; 3] {
-        match self {
-            Self::Exact(bits) => bits.map(f32::from_bits),
-            Self::Lattice(aim) => {
-                let length = f64::from(f32::from_bits(u32::from(aim.length) << 16));
-                aim.direction(bearing, step).map(|part| (part * length) as f32)
-            }
-        }
     }
 }
 
@@ -84,6 +77,7 @@ impl Model {
         Self { symbols, steps, lengths, surprises: vec![0; fans] }
     }
 
+    #[inline(always)]
     pub fn code(&mut self, coder: &mut impl Coder, fan: usize, expected: Aim, offset: Offset) -> Offset {
         let (aim, bits) = match offset {
             Offset::Lattice(aim) => (aim, None),

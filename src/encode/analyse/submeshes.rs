@@ -58,6 +58,13 @@ pub fn cut(frames: &[Arc<[f32]>], channels: usize, topology: &Topology, most_ver
     if border_length(&in_order, topology) < border / 2 { in_order } else { in_space }
 }
 
+/// Whether so few of a frame's vertices coincide that later frames would tell [`cut`] nothing more.
+pub fn is_unfolded(frame: &Arc<[f32]>, channels: usize) -> bool {
+    let vertices = frame.len() / channels;
+    let firsts = welds::find(Frames::new(std::slice::from_ref(frame), Shape { vertices, frames: 1, channels }));
+    (0..).zip(firsts).filter(|&(vertex, first)| vertex != first).count() <= vertices / CROWDED
+}
+
 /// Up to [`SAMPLED_POINTS`] indices below `count`.
 fn sampled(count: usize) -> impl Iterator<Item = usize> {
     (0..SAMPLED_POINTS.min(count)).map(move |number| scattered(number, count))

@@ -1,25 +1,34 @@
 //! Takes frames, starts the jobs of each window that they fill, and queues all that is to be written.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::memory::{Load, MemoryPlan};
+use super::packs::Written;
 use super::window::Engine;
-use super::writer::{Chunks, Coder, Work, Writer};
+use super::writer::{Coder, Work, Writer};
 use crate::coding;
+use crate::coding::normals::Arrangement;
 use crate::encode::clock::{Clock, Stage, Timings};
 use crate::encode::options::{Check, Options};
 use crate::encode::surroundings::Surroundings;
 use crate::encode::track::copies::Copies;
 use crate::encode::track::exact::ExactTrack;
-use crate::encode::track::normals::{self, NormalTrack};
+use crate::encode::track::normals::{self, Compact, Compactor, NormalTrack};
 use crate::encode::track::seams::Seams;
 use crate::encode::track::segments::SegmentTrack;
 use crate::encode::track::vertices::{Terms, Totals, VertexTrack};
 use crate::error::{Context, Result, ensure};
 use crate::format::index::Index;
+use crate::format::limits;
 use crate::format::track::{self, Track};
 use crate::metrics::Deviation;
-use crate::scene::{Frame, Kind, Property, Scene, Timing, Value, Vertices};
+use crate::scene::{Frame, Kind, Property, Scene, Scope, Timing, Value, Vertices};
+
+/// The fewest values of a frame's normals that are worth the threads.
+const SHARED_NORMALS: usize = 1 << 18;
 
 /// What a frame brings: each property that has a sample there, ascending. Constants come only with the first.
 pub struct Samples {
@@ -34,6 +43,8 @@ pub struct Coordinator {
     index: Index,
     /// For each property, if it is one of vertices.
     tracks: Vec<Option<Box<VertexTrack>>>,
+    /// For each property, if it is one of lossy normals.
+    compactors: Vec<Option<Compactor>>,
     /// Each property's last sample, so that a repeat is stored once.
     latest: Vec<Option<Value>>,
     /// For each object.
@@ -50,6 +61,13 @@ pub struct Coordinator {
     raw_bytes: u64,
     latest_bytes: u64,
     clock: Clock,
+}
+
+/// A sample of normals as a window holds it.
+struct Held {
+    normals: Compact,
+    indices: Option<Arc<[i32]>>,
+    bytes: u64,
 }
 
 /// What an [`Encoder`](crate::encode::Encoder) did.
@@ -79,7 +97,7 @@ impl Coordinator {
 
         let count = scene.properties.len();
         let mut index = Index { scene: scene.clone(), tracks: vec![Track::default(); count], ..Index::default() };
-        let mut coders: Vec<_> = (0..count).map(|_| Coder::Exact(ExactTrack::default())).collect();
+        let mut coders: Vec<_> = scene.properties.iter().map(|it| Coder::Exact(ExactTrack::new(it.channels))).collect();
         let mut has_normals = vec![false; scene.objects.len()];
         for (property, &tolerance) in scene.lossy().zip(tolerances) {
             ensure!(tolerance >= 0.0 && tolerance.is_finite(), BadArgument, "{tolerance} is not a tolerance");
@@ -87,7 +105,7 @@ impl Coordinator {
             index.tracks[property].tolerance = match declared.kind {
                 Kind::Normal if tolerance < normals::FINEST => Some(0.0),
                 Kind::Normal => {
-                    coders[property] = Coder::Normal(NormalTrack::new(tolerance, declared.scope));
+                    coders[property] = Coder::Normal(NormalTrack::new(tolerance));
                     has_normals[declared.object] = true;
                     Some(tolerance)
                 }
@@ -108,7 +126,8 @@ impl Coordinator {
         }
 
         Ok(Self {
-            writer: Writer::new(scene, coders)?,
+            compactors: coders.iter().map(|it| matches!(it, Coder::Normal(_)).then(Compactor::default)).collect(),
+            writer: Writer::new(scene, Arc::clone(&engine), coders)?,
             latest: vec![None; count],
             positions: scene.positions(),
             copies: Copies::new(scene),
@@ -152,15 +171,18 @@ impl Coordinator {
     }
 
     fn push_frame(&mut self, frame: &Frame, sampled: &[usize]) -> Result<()> {
-        self.load = self.load.next(&self.index.scene, &self.positions, frame, sampled);
+        self.clock.resume();
+        let mut normals = self.compact_normals(frame, sampled);
+        let changes = |property: usize| self.index.scene.properties[property].timing != Timing::Constant;
+        let normal_bytes = normals.iter().filter(|(it, _)| changes(**it)).map(|(_, held)| held.bytes).sum();
+        self.load = self.load.next(&self.index.scene, &self.positions, frame, sampled, normal_bytes);
         self.plan = MemoryPlan::new(self.engine.memory, &self.engine.settings, &self.load)?;
         let earlier_bytes = self.raw_bytes;
 
         // Positions go first, since normals wait for them.
         let (moving, rest): (Vec<usize>, Vec<usize>) = sampled.iter().partition(|&&it| frame.vertices(it).is_some());
-        self.clock.resume();
         for property in moving.into_iter().chain(rest) {
-            if let Err(error) = self.push_value(property, frame) {
+            if let Err(error) = self.push_value(property, frame, normals.remove(&property)) {
                 // If a window before has failed, the writer knows at which frame.
                 self.flush()?;
                 return Err(error).at(format_args!("frame {}, {}", frame.time, self.index.scene.describe(property)));
@@ -172,6 +194,27 @@ impl Coordinator {
         self.index.times.push(frame.time);
         self.latest_bytes = self.raw_bytes - earlier_bytes;
         self.writer.advance(&self.index.scene, Some(self.plan.held_bytes(self.latest_bytes)))
+    }
+
+    /// The frame's samples of lossy normals, by property.
+    fn compact_normals(&mut self, frame: &Frame, sampled: &[usize]) -> BTreeMap<usize, Held> {
+        let lend = |&property: &usize| Some((property, frame.floats(property)?, self.compactors[property].take()?));
+        let mut all = Vec::from_iter(sampled.iter().filter_map(lend));
+        let values: usize = all.iter().map(|(_, normals, _)| normals.len()).sum();
+        let in_a_task = (all.len() * SHARED_NORMALS).div_ceil(values.max(1)).max(1);
+
+        let Self { index, positions, .. } = &*self;
+        let compact = |(property, normals, compactor): &mut (usize, &Arc<[f32]>, Compactor)| {
+            let declared = &index.scene.properties[*property];
+            let (indices, index_bytes) = compactor.share(declared.indices.and_then(|it| frame.integers(it)));
+            let are_corners = declared.scope == Scope::Corner && indices.is_none();
+            let mesh = positions[declared.object].and_then(|it| frame.vertices(it)).filter(|_| are_corners);
+            let normals = compactor.compact(normals, mesh.map(|mesh| &*mesh.topology));
+            (*property, Held { bytes: normals.bytes() + index_bytes, normals, indices })
+        };
+        let held: Vec<_> = all.par_iter_mut().with_min_len(in_a_task).map(compact).collect();
+        all.into_iter().for_each(|(property, _, compactor)| self.compactors[property] = Some(compactor));
+        held.into_iter().collect()
     }
 
     /// Waits for the jobs that have started, and writes their segments.
@@ -196,20 +239,22 @@ impl Coordinator {
         }
         self.flush()?;
 
-        let Self { engine, writer, mut index, tracks, seams, surroundings, raw_bytes, mut clock, .. } = self;
-        let Writer { mut chunks, coders, adapters, mut timings, .. } = writer;
+        let Self { engine, mut writer, mut index, tracks, seams, surroundings, raw_bytes, mut clock, .. } = self;
         clock.resume();
+        writer.close_packs(&index.scene)?;
+        let Writer { mut chunks, packs, coders, adapters, mut timings, .. } = writer;
+        let packs = packs.finish(&index.scene, &mut chunks)?;
         surroundings.store(&mut index, &mut chunks)?;
         let mut own = Vec::new();
-        for (property, (coder, track)) in coders.into_iter().zip(tracks).enumerate() {
+        for (property, ((coder, track), packs)) in coders.into_iter().zip(tracks).zip(packs).enumerate() {
             let totals = track.map(|track| track.totals).unwrap_or_default();
             own.push(finish_track(
                 coder,
                 totals,
+                packs,
                 &index.scene.properties[property],
                 &mut index.tracks[property],
-                &mut chunks,
-            )?);
+            ));
         }
         coding::seams::store(coding::seams::pair(&seams.finish(), &index.tracks), &mut index.tracks, &mut chunks)?;
         let deviations = share_errors(&own, &mut index);
@@ -224,7 +269,7 @@ impl Coordinator {
         ))
     }
 
-    fn push_value(&mut self, property: usize, frame: &Frame) -> Result<()> {
+    fn push_value(&mut self, property: usize, frame: &Frame, normals: Option<Held>) -> Result<()> {
         let number = self.index.times.len();
         let Some(value) = &frame.values[property] else { return Ok(()) };
         self.index.tracks[property].frames.push(number);
@@ -241,19 +286,23 @@ impl Coordinator {
         let serves = |&other: &usize| {
             frame.values[other].is_some() && self.surroundings.may_rest_on(property, other, frame.time)
         };
-        let work = match (&self.writer.coders[property], value) {
-            (Coder::Normal(_), Value::Floats(normals)) => {
+        let work = match normals {
+            Some(Held { normals, indices, .. }) => {
+                let values = value.bytes().len() / size_of::<f32>();
+                ensure!(values.is_multiple_of(3), BadArgument, "the values are not whole elements of 3");
+                let elements = limits::check("normals", values / 3, limits::CORNERS)?;
                 let positions = self.positions[declared.object].filter(serves);
-                Work::Normals(normals::Sample {
+                let indices = indices.filter(|_| declared.indices.as_ref().is_some_and(serves));
+                Work::Normals(Box::new(normals::Sample {
                     time: frame.time,
-                    normals: normals.clone(),
-                    indices: declared.indices.filter(serves).and_then(|indices| frame.integers(indices)).cloned(),
+                    normals,
+                    arrangement: Arrangement { topology: None, scope: declared.scope, indices, elements },
                     positions: None,
-                    pack_share: self.plan.pack_share,
                     waits_for: positions.map(|positions| (positions, self.index.tracks[positions].frames.len() - 1)),
-                })
+                    limits: self.plan.packs,
+                }))
             }
-            _ => Work::Exact(value.clone(), self.plan.pack_share),
+            None => Work::Exact(value.clone(), self.plan.packs.exact_share),
         };
         self.writer.queue(property, frame.time, work);
         Ok(())
@@ -314,35 +363,19 @@ impl Coordinator {
 }
 
 /// Fills in a track of the index, and gives its error.
-fn finish_track(
-    coder: Coder,
-    totals: Totals,
-    property: &Property,
-    track: &mut Track,
-    chunks: &mut Chunks,
-) -> Result<Deviation> {
-    Ok(match coder {
-        Coder::Exact(mut exact) => {
-            exact.close(property.channels, chunks)?;
-            track.packs = exact.packs;
-            Deviation::default()
-        }
-        Coder::Normal(mut normals) => {
-            normals.close(chunks)?;
-            track.packs = normals.packs;
-            normals.deviation
-        }
-        Coder::Segments(written) => {
-            let deviation = written.deviation().with_spread(totals.spread, totals.samples);
-            if !property.is_positions() {
-                track.range = totals.range.map_or(vec![(0.0, 0.0); property.channels], |range| range.0);
-            }
-            track.worst_error = written.worst;
-            track.is_sampled = written.is_sampled;
-            track.segments = written.segments;
-            deviation
-        }
-    })
+fn finish_track(coder: Coder, totals: Totals, packs: Written, property: &Property, track: &mut Track) -> Deviation {
+    let Coder::Segments(written) = coder else {
+        track.packs = packs.packs;
+        return packs.deviation;
+    };
+    let deviation = written.deviation().with_spread(totals.spread, totals.samples);
+    if !property.is_positions() {
+        track.range = totals.range.map_or(vec![(0.0, 0.0); property.channels], |range| range.0);
+    }
+    track.worst_error = written.worst;
+    track.is_sampled = written.is_sampled;
+    track.segments = written.segments;
+    deviation
 }
 
 /// Each property's error, given its `own`. A value taken from another property may be as far off as that one's worst.

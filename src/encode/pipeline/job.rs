@@ -36,6 +36,8 @@ pub struct Job {
     /// The same with stand-ins for the outliers, which is what the stages see.
     pub tamed: Run,
     pub history: History,
+    /// Of what was [prepared](Self::prepare).
+    pub timings: Timings,
 }
 
 /// What a submesh's search hands on from one window to the next.
@@ -120,6 +122,17 @@ impl Job {
         window.engine.scheduler.run(window.is_inline, Cost::one_of(on_host, on_device), |share| work(self, share));
     }
 
+    /// Makes the reference before the search needs it. If that fails, the search meets the same fault and deals with it.
+    pub fn prepare(&mut self) {
+        let mut clock = Clock::start();
+        if self.is_lossy()
+            && let Ok(history) = self.history_with_reference(self.device().unwrap_or(&Cpu), &mut clock)
+        {
+            self.history = history;
+            self.timings = clock.timings;
+        }
+    }
+
     /// Loads the frames, and lets `steps` search the segments.
     pub fn search<T>(&self, share: Share, steps: impl Fn(&mut Search) -> Result<T>) -> Result<(Searched, T)> {
         let attempt = |backend: &dyn Backend| -> Result<_> {
@@ -193,6 +206,7 @@ impl Job {
             true => drafts.into_iter().zip(leases).map(code).collect::<Result<_>>()?,
             false => drafts.into_par_iter().zip(leases).map(code).collect::<Result<_>>()?,
         };
+        timings.add(&self.timings);
         coded.iter().for_each(|(_, own)| timings.add(own));
         log::debug!("job of {:?} from frame {}: {timings:?}", self.shape(), self.window.times[0]);
         Ok(Outcome { segments: coded.into_iter().map(|(segment, _)| segment).collect(), timings })

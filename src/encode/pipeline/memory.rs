@@ -12,6 +12,13 @@ use crate::scene::{Frame, Kind, Scene, Timing, Value, Vertices};
 
 /// The most bytes for each value of one frame, whatever the window: faces, graph and layouts.
 const PER_FRAME_VALUE: u64 = 250;
+/// For each value of a frame's normals: a few frames on their way to the window, which holds them compact.
+const PER_NORMAL_VALUE: u64 = 20;
+/// For coding a pack of normals: for each slot, and for each distinct normal of each sample.
+const PER_SLOT: u64 = 64;
+const PER_OFFSET: u64 = 80;
+/// For coding a pack of exact samples, for each of their bytes.
+const PER_EXACT_BYTE: u64 = 8;
 /// For each value in a window: itself, and a few frames on their way there.
 const PER_WINDOW_VALUE: f64 = 4.25;
 /// For each value of a job, if the motion is noise: its coefficient, symbol, context and correction.
@@ -20,8 +27,12 @@ const PER_JOB_VALUE: u64 = 14;
 const PER_SAMPLED_JOB_VALUE: u64 = 3;
 /// The workspace is one part in so many.
 const WORKSPACE: u64 = 4;
+/// The samples of the packs that are being coded take up to one part in so many.
+const PACKS: u64 = 16;
 /// A source gets one part in so many for the frames that it reads ahead.
 const READING: u64 = 16;
+/// The frames that are split among their submeshes at once take up to one part in so many.
+const SPLITTING: u64 = 64;
 /// A decoder gets one part in so many for the index.
 const INDEX: u64 = 64;
 /// No clip is refused for less memory than this, since a process needs as much anyway.
@@ -57,7 +68,47 @@ pub fn concurrent_jobs(memory: u64, values: usize, check: Option<Check>) -> u64 
         Some(Check::All) => decoded::loading_bytes(values as u64),
         Some(Check::Sample) => PER_SAMPLED_JOB_VALUE * values as u64,
     };
+    concurrent_tasks(memory, each)
+}
+
+/// The same for any tasks that take so many bytes each.
+pub fn concurrent_tasks(memory: u64, each: u64) -> u64 {
     memory.max(BASELINE) / WORKSPACE / each.max(1)
+}
+
+/// The bytes for the samples of the packs that are being coded.
+pub fn for_packs(memory: u64) -> u64 {
+    memory / PACKS
+}
+
+/// What coding a pack takes, if each of its samples has so many slots and distinct normals.
+pub fn normals_workspace(slots: usize, distinct: usize, samples: usize) -> u64 {
+    PER_SLOT * slots as u64 + PER_OFFSET * distinct as u64 * samples as u64
+}
+
+/// The same for exact samples of so many bytes in all.
+pub fn exact_workspace(bytes: u64) -> u64 {
+    PER_EXACT_BYTE * bytes
+}
+
+/// How long the memory lets packs be.
+#[derive(Clone, Copy)]
+pub struct PackLimits {
+    /// The share of a full pack that exact samples may fill.
+    pub exact_share: f64,
+    /// Whether a pack of normals must end with its window, and be no longer than one.
+    pub is_tight: bool,
+    window_frames: usize,
+    workspace: u64,
+}
+
+impl PackLimits {
+    /// The most samples in a pack, if each has so many slots and distinct normals.
+    pub fn samples_of_normals(&self, slots: usize, distinct: usize) -> usize {
+        let for_samples = self.workspace.saturating_sub(normals_workspace(slots, 0, 0));
+        let fitting = (for_samples / normals_workspace(0, distinct, 1).max(1)).min(normals::SAMPLES as u64) as usize;
+        if self.is_tight { fitting.min(self.window_frames) } else { fitting }.max(OVERLAP)
+    }
 }
 
 /// What one frame asks of the memory.
@@ -66,17 +117,33 @@ pub struct Load {
     /// The values of the vertex properties that move, and of their normals.
     vertex_values: u64,
     normal_values: u64,
+    /// The bytes of those normals in a window, and of the decoded positions that they are coded against.
+    compact_normals: u64,
+    shaded_positions: u64,
+    /// The bytes of one full pack of each exact property, and those of the exact constants.
+    exact_packs: u64,
+    exact_constants: u64,
     /// What a decoder holds of the frame whatever the segments' length: for what moves, and for constants.
     decoded_meshes: u64,
     decoded_constants: u64,
-    /// What it holds for full packs of normals and of exact samples.
-    decoded_packs: u64,
+    /// What it takes beside that to make the largest sample of normals.
+    decoding_normals: u64,
 }
 
 impl Load {
     /// That of the frame after this one's. `positions` are each object's, and `sampled` has no constant twice.
-    pub fn next(&self, scene: &Scene, positions: &[Option<usize>], frame: &Frame, sampled: &[usize]) -> Self {
-        let mut load = Self { decoded_constants: self.decoded_constants, ..Self::default() };
+    ///
+    /// `compact_normals` are the bytes that the window holds of its changing normals.
+    pub fn next(
+        &self,
+        scene: &Scene,
+        positions: &[Option<usize>],
+        frame: &Frame,
+        sampled: &[usize],
+        compact_normals: u64,
+    ) -> Self {
+        let Self { decoded_constants, exact_constants, .. } = *self;
+        let mut load = Self { decoded_constants, exact_constants, compact_normals, ..Self::default() };
         for &index in sampled {
             let property = &scene.properties[index];
             let Some(value) = &frame.values[index] else { continue };
@@ -91,14 +158,14 @@ impl Load {
                 (Kind::Normal, _) => {
                     let shaded = positions[property.object].and_then(|positions| frame.vertices(positions));
                     let slots = shaded.map_or(0, faces_and_corners).max(bytes as u64 / (3 * VALUE));
-                    let samples = normals::pack_samples(slots as usize) as u64;
                     load.normal_values += moves * bytes as u64 / VALUE;
-                    load.decoded_packs +=
-                        moves * (decoded::normals_bytes(slots, samples) - decoded::normals_bytes(slots, 1));
-                    decoded::normals_bytes(slots, 1)
+                    load.shaded_positions += moves * VALUE * shaded.map_or(0, |it| it.values.len() as u64);
+                    load.decoding_normals = load.decoding_normals.max(decoded::normals_loading_bytes(slots));
+                    decoded::normals_bytes(slots)
                 }
                 _ => {
-                    load.decoded_packs += moves * decoded::exact_bytes((bytes * exact::pack_samples(bytes)) as u64);
+                    load.exact_packs += moves * (bytes * exact::pack_samples(bytes)) as u64;
+                    load.exact_constants += (1 - moves) * bytes as u64;
                     decoded::exact_bytes(bytes as u64)
                 }
             };
@@ -111,10 +178,10 @@ impl Load {
     fn decodable_share(&self, memory: u64, settings: &Settings) -> f64 {
         // Shorter segments would not save a scene whose constants alone are too large, so those count only so far.
         let constants = self.decoded_constants.min(memory / WORKSPACE);
-        let fixed =
-            self.decoded_meshes + constants + decoded::loading_bytes(settings.job_values as u64) + memory / INDEX;
-        let wanted =
-            decoded::held_bytes(self.vertex_values * (settings.segment_frames + OVERLAP) as u64) + self.decoded_packs;
+        let loading = decoded::loading_bytes(settings.job_values as u64).max(self.decoding_normals);
+        let fixed = self.decoded_meshes + constants + loading + memory / INDEX;
+        let segments = decoded::held_bytes(self.vertex_values * (settings.segment_frames + OVERLAP) as u64);
+        let wanted = segments + decoded::exact_bytes(self.exact_packs);
         (memory.saturating_sub(fixed) as f64 / wanted.max(1) as f64).min(1.0)
     }
 }
@@ -130,8 +197,11 @@ pub struct MemoryPlan {
     pub frame_values: u64,
     /// The most frames between two cuts.
     pub longest: usize,
-    /// The share of its usual samples that a pack may have.
-    pub pack_share: f64,
+    pub packs: PackLimits,
+    /// The vertex values' share of the bytes that a window holds.
+    vertex_share: f64,
+    /// The most bytes of frames that are split among their submeshes at once.
+    pub splitting: u64,
     /// The bytes beyond one window that the frames in work may take, and as many for those that queue.
     spare: u64,
 }
@@ -139,10 +209,9 @@ pub struct MemoryPlan {
 impl MemoryPlan {
     /// Fails unless at least the shortest segments fit.
     pub fn new(memory: u64, settings: &Settings, load: &Load) -> Result<Self> {
-        // Normals have no graph or layouts, but they wait in the window, and with them the decoded positions.
-        let fixed = PER_FRAME_VALUE * (load.vertex_values + load.normal_values / 4);
-        let window_values = load.vertex_values + load.normal_values + load.normal_values.min(load.vertex_values);
-        let frame_bytes = window_values as f64 * PER_WINDOW_VALUE;
+        let fixed = PER_FRAME_VALUE * load.vertex_values + PER_NORMAL_VALUE * load.normal_values;
+        // Normals wait in the window too. The decoded positions that they wait for take the place of the source's.
+        let frame_bytes = load.vertex_values as f64 * PER_WINDOW_VALUE + load.compact_normals as f64;
         let least = (fixed + (2.0 * OVERLAP as f64 * frame_bytes) as u64) * WORKSPACE / (WORKSPACE - 1);
         ensure!(
             least <= memory.max(BASELINE),
@@ -152,19 +221,37 @@ impl MemoryPlan {
             least.div_ceil(1 << 20)
         );
 
-        let for_frames = (memory - memory / WORKSPACE).saturating_sub(fixed);
-        let pack_share = load.decodable_share(memory, settings);
-        let decodable = pack_share * (settings.segment_frames + OVERLAP) as f64;
+        let exact_share = load.decodable_share(memory, settings);
+        let open_exact = (exact_share * load.exact_packs as f64) as u64;
+        let open_normals = normals::SAMPLES as u64 * (load.compact_normals + load.shaded_positions);
+        let in_work = for_packs(memory).min(open_exact + open_normals);
+        // As for a decoder, shorter segments would not save a scene whose constants alone are too large.
+        let constants = load.exact_constants.min(memory / WORKSPACE);
+        let for_frames = (memory - memory / WORKSPACE).saturating_sub(fixed + open_exact + in_work + constants);
+
+        let decodable = exact_share * (settings.segment_frames + OVERLAP) as f64;
         let fitting = decodable.min(for_frames as f64 / frame_bytes.max(1.0)) as usize;
         let longest = fitting.saturating_sub(OVERLAP).clamp(OVERLAP, settings.segment_frames);
-        let window = VALUE * window_values * (longest + OVERLAP) as u64;
-        Ok(Self { frame_values: load.vertex_values, longest, pack_share, spare: for_frames.saturating_sub(window) / 2 })
+        let vertex_bytes = VALUE * load.vertex_values;
+        let window = (vertex_bytes + load.compact_normals) * (longest + OVERLAP) as u64;
+        let is_tight = window + open_normals > for_frames;
+        let workspace = memory.max(BASELINE) / WORKSPACE;
+        Ok(Self {
+            frame_values: load.vertex_values,
+            longest,
+            packs: PackLimits { exact_share, is_tight, window_frames: longest + OVERLAP, workspace },
+            vertex_share: (1 + vertex_bytes) as f64 / (1 + vertex_bytes + load.compact_normals) as f64,
+            splitting: memory / SPLITTING,
+            spare: for_frames.saturating_sub(window + if is_tight { 0 } else { open_normals }) / 2,
+        })
     }
 
     /// The most bytes of frames, of this size each, that windows and unfinished jobs may hold together.
+    ///
+    /// Normals are not counted, but room is left for those that go with the vertices.
     pub fn held_bytes(&self, frame_bytes: u64) -> u64 {
         let window = frame_bytes.min(VALUE * self.frame_values) * (self.longest + OVERLAP) as u64;
-        window + self.spare.min(window.max(BASELINE))
+        window + ((self.vertex_share * self.spare as f64) as u64).min(window.max(BASELINE))
     }
 
     /// How many frames of this size may queue before the coordinator.

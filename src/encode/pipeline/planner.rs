@@ -6,6 +6,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::job::{History, Job, Outcome, Search};
 use super::promise::Fulfiller;
 use super::window::{Extent, Plan, Remainder, Window};
@@ -49,7 +51,13 @@ pub fn start(
     let lead = if orders.len() > 1 { cheapest(orders.iter().map(|order| -unrest(&order.0))).unwrap_or(0) } else { 0 };
     let (job, give_history, give_outcome) = orders.remove(lead);
     job.schedule(move |job, share| {
-        let (searched, directives) = match job.search(share, |search| cut(search, &wild)) {
+        // The followers' references need nothing of the lead, so the other threads make them while it searches.
+        let early = if job.window.is_inline { 0 } else { orders.len().min(rayon::current_num_threads()) };
+        let found = rayon::in_place_scope(|threads| {
+            threads.spawn(|_| orders[..early].par_iter_mut().for_each(|(follower, ..)| follower.prepare()));
+            job.search(share, |search| cut(search, &wild))
+        });
+        let (searched, directives) = match found {
             Ok(found) => found,
             Err(error) => {
                 give_remainder.fulfil(Err(error.clone()));

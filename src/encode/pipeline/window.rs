@@ -14,6 +14,7 @@ use crate::backend::cpu::Frames;
 use crate::coding::samples::Shape;
 use crate::encode::analyse::holds::Still;
 use crate::encode::analyse::outliers::{self, Tamed};
+use crate::encode::clock::Timings;
 use crate::encode::options::{Check, Options, Settings};
 use crate::encode::search::pace::Allowance;
 use crate::error::Result;
@@ -71,15 +72,6 @@ pub struct Run {
 }
 
 impl Run {
-    /// `latest` is the frame before this one, and becomes this one.
-    pub fn push(&mut self, values: Arc<[f32]>, bounds: Bounds, latest: &mut Option<Arc<[f32]>>) {
-        let channels = bounds.0.len();
-        let before = latest.replace(Arc::clone(&values));
-        self.stills.push(before.map_or_else(Still::default, |before| Still::between(&before, &values, channels)));
-        self.bounds.push(bounds);
-        self.frames.push(values);
-    }
-
     pub fn append(&mut self, later: Self) {
         self.frames.extend(later.frames);
         self.bounds.extend(later.bounds);
@@ -168,7 +160,7 @@ impl Window {
             sequel.histories.push(next_history);
             results.jobs.push(outcome);
             jobs.push((
-                Job { window: Arc::clone(&window), topology, source, tamed, history },
+                Job { window: Arc::clone(&window), topology, source, tamed, history, timings: Timings::default() },
                 give_history,
                 give_outcome,
             ));

@@ -1,14 +1,16 @@
 //! Writes chunks in the order in which their work was queued, whenever that work ends.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use super::job;
-use super::window::Plan;
+use super::packs::{Order, Packs};
+use super::window::{Engine, Plan};
 use crate::encode::clock::{Clock, Stage, Timings};
 use crate::encode::track::exact::ExactTrack;
 use crate::encode::track::normals::{self, NormalTrack};
 use crate::encode::track::segments::SegmentTrack;
-use crate::encode::track::vertices::Started;
+use crate::encode::track::vertices::{CodedMesh, Started};
 use crate::error::{Context, Result};
 use crate::format::container::ChunkWriter;
 use crate::scene::{Scene, Timing, Value, Vertices};
@@ -26,7 +28,7 @@ pub enum Coder {
 pub enum Work {
     /// With the share of a full chunk that the memory allows.
     Exact(Value, f64),
-    Normals(normals::Sample),
+    Normals(Box<normals::Sample>),
     Window(Box<Progress>),
 }
 
@@ -52,6 +54,7 @@ struct Entry {
 
 pub struct Writer {
     pub chunks: Chunks,
+    pub packs: Packs,
     /// One for each property.
     pub coders: Vec<Coder>,
     /// For each object, the properties of its lossy normals.
@@ -65,14 +68,21 @@ pub struct Writer {
 }
 
 impl Writer {
-    pub fn new(scene: &Scene, coders: Vec<Coder>) -> Result<Self> {
+    pub fn new(scene: &Scene, engine: Arc<Engine>, coders: Vec<Coder>) -> Result<Self> {
         let mut normals = vec![Vec::new(); scene.objects.len()];
         for (property, _) in coders.iter().enumerate().filter(|(_, coder)| matches!(coder, Coder::Normal(_))) {
             normals[scene.properties[property].object].push(property);
         }
-        let chunks = ChunkWriter::new(Vec::new())?;
-        let queue = VecDeque::new();
-        Ok(Self { chunks, coders, normals, queue, held_bytes: 0, adapters: Vec::new(), timings: Timings::default() })
+        Ok(Self {
+            chunks: ChunkWriter::new(Vec::new())?,
+            packs: Packs::new(engine, coders.len()),
+            coders,
+            normals,
+            queue: VecDeque::new(),
+            held_bytes: 0,
+            adapters: Vec::new(),
+            timings: Timings::default(),
+        })
     }
 
     pub fn queue(&mut self, property: usize, time: f64, work: Work) {
@@ -88,7 +98,8 @@ impl Writer {
             let place = |entry: &Entry| format!("frame {}, {}", entry.time, scene.describe(entry.property));
             let channels = scene.properties[entry.property].channels;
             if let Work::Window(progress) = &mut entry.work {
-                match self.gather(progress, channels, most_held) {
+                let keeps_decoded = matches!(&self.coders[entry.property], Coder::Segments(it) if it.keeps_decoded);
+                match self.gather(progress, channels, keeps_decoded, most_held) {
                     Ok(true) => {}
                     Ok(false) => {
                         self.queue.push_front(entry);
@@ -106,21 +117,32 @@ impl Writer {
     }
 
     /// Takes the results of a window's jobs, and says whether it has all.
-    fn gather(&mut self, progress: &mut Progress, channels: usize, most_held: Option<u64>) -> Result<bool> {
+    fn gather(
+        &mut self,
+        progress: &mut Progress,
+        channels: usize,
+        keeps_decoded: bool,
+        most_held: Option<u64>,
+    ) -> Result<bool> {
         let Progress { started, plan, outcomes } = progress;
         let must_wait = |held_bytes: u64| most_held.is_none_or(|most| held_bytes > most);
         if plan.is_none() {
             let Some(found) = started.results.plan.take(must_wait(self.held_bytes)) else { return Ok(false) };
             *plan = Some(found?);
         }
-        let released_frames = plan.as_ref().map_or(0, |plan| plan.kept_from);
+        let vertex_bytes = (size_of::<f32>() * channels * plan.as_ref().map_or(0, |plan| plan.kept_from)) as u64;
         while let Some(job) = started.results.jobs.get_mut(outcomes.len()) {
             let Some(outcome) = job.take(must_wait(self.held_bytes)) else { return Ok(false) };
-            let values = started.submeshes.vertices(outcomes.len()).len() * channels * released_frames;
-            self.held_bytes = self.held_bytes.saturating_sub((values * size_of::<f32>()) as u64);
+            // Decoded frames take the place of a job's own, until the window is written.
+            let released = match keeps_decoded {
+                false => started.submeshes.vertices(outcomes.len()).len(),
+                true if outcomes.len() + 1 == started.submeshes.count() => started.topology.vertices(),
+                true => 0,
+            };
+            self.held_bytes = self.held_bytes.saturating_sub(released as u64 * vertex_bytes);
             outcomes.push(outcome?);
         }
-        Ok(must_wait(self.held_bytes) || started.mesh.as_mut().is_none_or(|mesh| mesh.is_ready()))
+        Ok(must_wait(self.held_bytes) || started.mesh.as_mut().is_none_or(CodedMesh::is_ready))
     }
 
     fn write(&mut self, scene: &Scene, Entry { property, work, .. }: Entry) -> Result<()> {
@@ -129,12 +151,17 @@ impl Writer {
         match (&mut self.coders[property], work) {
             (Coder::Exact(track), Work::Exact(value, share)) => {
                 self.held_bytes = self.held_bytes.saturating_sub(value.bytes().len() as u64);
-                track.push(&value, declared.channels, share, &mut self.chunks)?;
+                let order = match declared.timing {
+                    Timing::Constant if self.packs.shares_chunk(property, &value, declared.channels) => None,
+                    Timing::Constant => track.push(value, 1.0).map(|_| track.close())?,
+                    _ => track.push(value, share)?,
+                };
+                self.start_packs(scene, property, order)?;
             }
             (Coder::Normal(track), Work::Normals(sample)) => {
                 let positions = sample.waits_for.map(|(positions, _)| positions);
-                track.push(sample)?;
-                self.advance_normals(scene, declared.object, positions)?;
+                track.push(*sample);
+                self.advance_normals(scene, declared.object, positions, false)?;
             }
             (Coder::Segments(track), Work::Window(progress)) => {
                 let Progress { started, plan, outcomes } = *progress;
@@ -149,7 +176,7 @@ impl Writer {
                 track.write(started, &plan.expect("the plan comes before the jobs"), outcomes, &mut self.chunks)?;
                 clock.lap(Stage::Check);
                 if declared.is_positions() {
-                    self.advance_normals(scene, declared.object, Some(property))?;
+                    self.advance_normals(scene, declared.object, Some(property), true)?;
                 }
             }
             _ => unreachable!("the kinds have been compared"),
@@ -159,16 +186,45 @@ impl Writer {
         Ok(())
     }
 
+    /// Starts the last pack of each property. Nothing may be queued.
+    pub fn close_packs(&mut self, scene: &Scene) -> Result<()> {
+        for property in 0..self.coders.len() {
+            let order = match &mut self.coders[property] {
+                Coder::Exact(track) => track.close(),
+                Coder::Normal(track) => track.close(),
+                Coder::Segments(_) => None,
+            };
+            self.start_packs(scene, property, order)?;
+        }
+        Ok(())
+    }
+
+    fn start_packs(&mut self, scene: &Scene, property: usize, orders: impl IntoIterator<Item = Order>) -> Result<()> {
+        orders.into_iter().try_for_each(|order| self.packs.start(scene, property, order, &mut self.chunks))
+    }
+
     /// Lets an object's normals go on as far as its positions are decoded.
-    fn advance_normals(&mut self, scene: &Scene, object: usize, positions: Option<usize>) -> Result<()> {
+    fn advance_normals(
+        &mut self,
+        scene: &Scene,
+        object: usize,
+        positions: Option<usize>,
+        ends_window: bool,
+    ) -> Result<()> {
         let mut decoded: Vec<(usize, Vertices)> = Vec::new();
         if let Some(Coder::Segments(track)) = positions.map(|positions| &mut self.coders[positions]) {
             decoded = std::mem::take(&mut track.decoded);
         }
-        for &normals in &self.normals[object] {
+        for normals in self.normals[object].clone() {
             if let Coder::Normal(track) = &mut self.coders[normals] {
                 let find = |sample: usize| Some(decoded.get(sample.checked_sub(decoded.first()?.0)?)?.1.clone());
-                track.advance(find, &mut self.chunks)?;
+                let mut orders = track.advance(find);
+                if scene.properties[normals].timing == Timing::Constant {
+                    orders.extend(track.close());
+                } else if ends_window {
+                    orders.extend(track.end_window());
+                }
+                self.start_packs(scene, normals, orders)?;
             }
         }
         // Normals are queued after the positions of their frame, so the last samples may still be asked for.

@@ -1,12 +1,12 @@
 //! Gathers the samples of an exact property into chunks.
 
-use std::io::Write;
-
 use crate::coding::data;
+use crate::encode::pipeline::memory;
+use crate::encode::pipeline::packs::Order;
 use crate::error::{Result, ensure};
-use crate::format::container::{ChunkWriter, Tag};
+use crate::format::container::Tag;
 use crate::format::limits;
-use crate::format::track::Pack;
+use crate::metrics::Deviation;
 use crate::scene::{Kind, Value};
 
 /// A chunk takes no further sample once it has this many bytes.
@@ -17,41 +17,43 @@ pub fn pack_samples(bytes: usize) -> usize {
     FULL.div_ceil(bytes.max(1)).min(limits::PACK_SAMPLES)
 }
 
-#[derive(Default)]
 pub struct ExactTrack {
+    channels: usize,
     samples: Vec<Value>,
     bytes: usize,
-    pub packs: Vec<Pack>,
 }
 
 impl ExactTrack {
-    /// `share` is that of a full chunk which the memory allows.
-    pub fn push(
-        &mut self,
-        value: &Value,
-        channels: usize,
-        share: f64,
-        chunks: &mut ChunkWriter<impl Write>,
-    ) -> Result<()> {
-        let (kind, bytes) = (value.kind(), value.bytes().len());
-        let whole = kind == Kind::Text || bytes.is_multiple_of(kind.width() * channels);
-        ensure!(whole, BadArgument, "the values are not whole elements of {channels}");
-        limits::check("bytes in a sample", bytes, limits::BYTES - FULL)?;
-        if self.bytes as f64 >= share * FULL as f64 || self.samples.len() as f64 >= share * limits::PACK_SAMPLES as f64
-        {
-            self.close(channels, chunks)?;
-        }
-        self.samples.push(value.clone());
-        self.bytes += bytes;
-        Ok(())
+    pub fn new(channels: usize) -> Self {
+        Self { channels, samples: Vec::new(), bytes: 0 }
     }
 
-    pub fn close(&mut self, channels: usize, chunks: &mut ChunkWriter<impl Write>) -> Result<()> {
-        if !self.samples.is_empty() {
-            let chunk = chunks.write(Tag::Data, &data::write(&self.samples, channels))?;
-            self.packs.push(Pack { first: self.packs.last().map_or(0, Pack::end), samples: self.samples.len(), chunk });
-            (self.samples, self.bytes) = (Vec::new(), 0);
-        }
-        Ok(())
+    /// Gives the chunk before the sample, if that is full. `share` is that of a full chunk which the memory allows.
+    pub fn push(&mut self, value: Value, share: f64) -> Result<Option<Order>> {
+        let kind = value.kind();
+        let bytes = value.bytes().len();
+        let is_whole = kind == Kind::Text || bytes.is_multiple_of(kind.width() * self.channels);
+        ensure!(is_whole, BadArgument, "the values are not whole elements of {}", self.channels);
+        limits::check("bytes in a sample", bytes, limits::BYTES - FULL)?;
+        let is_full = self.bytes as f64 >= share * FULL as f64
+            || self.samples.len() as f64 >= share * limits::PACK_SAMPLES as f64;
+        let full = if is_full { self.close() } else { None };
+        self.samples.push(value);
+        self.bytes += bytes;
+        Ok(full)
+    }
+
+    /// The chunk of the samples since the last, if there are any.
+    pub fn close(&mut self) -> Option<Order> {
+        let samples = std::mem::take(&mut self.samples);
+        let bytes = std::mem::take(&mut self.bytes) as u64;
+        let channels = self.channels;
+        (!samples.is_empty()).then(|| Order {
+            tag: Tag::Data,
+            samples: samples.len(),
+            held_bytes: bytes,
+            workspace: memory::exact_workspace(bytes),
+            code: Box::new(move || Ok((data::write(&samples, channels), Deviation::default()))),
+        })
     }
 }

@@ -1,6 +1,7 @@
 //! Each property's samples on their way to a job or a chunk, and the values that one property takes from another.
 
 pub mod copies;
+mod cut;
 pub mod exact;
 pub mod normals;
 pub mod seams;

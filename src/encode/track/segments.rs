@@ -3,6 +3,8 @@
 use std::io::Write;
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::span::CodedMesh;
 use super::vertices::Started;
 use crate::coding::blend::Tail;
@@ -20,7 +22,7 @@ use crate::scene::Vertices;
 #[derive(Default)]
 pub struct SegmentTrack {
     channels: usize,
-    keeps_decoded: bool,
+    pub keeps_decoded: bool,
     span: Span,
     pub segments: Vec<SegmentEntry>,
     deviation: Deviation,
@@ -63,10 +65,10 @@ impl SegmentTrack {
         chunks: &mut ChunkWriter<impl Write>,
     ) -> Result<()> {
         if let Some((mesh, next_sample)) = mesh.zip(first_sample) {
-            let CodedMesh { faces, labels } = mesh.wait();
+            let CodedMesh { faces, labels } = mesh;
             self.span = Span {
-                faces: chunks.write(Tag::Faces, &faces)?,
-                submeshes: labels.map(|labels| chunks.write(Tag::Submeshes, &labels)).transpose()?,
+                faces: chunks.write(Tag::Faces, &faces.wait())?,
+                submeshes: labels.map(|labels| chunks.write(Tag::Submeshes, &labels.wait())).transpose()?,
                 next_sample,
                 tails: vec![None; submeshes.count()],
             };
@@ -75,7 +77,7 @@ impl SegmentTrack {
         let mut by_submesh: Vec<_> = outcomes.into_iter().map(|outcome| outcome.segments.into_iter()).collect();
         for extent in &plan.segments {
             let coded = by_submesh.iter_mut().filter_map(Iterator::next).map(|(coded, _)| coded);
-            let (entries, joined) = self.write_submeshes(coded, chunks)?;
+            let (entries, mut joined) = self.write_submeshes(coded, chunks)?;
             let entry = SegmentEntry {
                 first: self.span.next_sample,
                 frames: extent.frames.len(),
@@ -87,11 +89,18 @@ impl SegmentTrack {
             };
             self.add_errors(&joined, &submeshes);
             if self.keeps_decoded {
-                let sample = |frame: usize| {
-                    let parts: Vec<_> = joined.iter().map(|part| Arc::clone(&part.own[frame])).collect();
-                    Vertices { topology: Arc::clone(&topology), values: submeshes.merge(&parts, self.channels) }
+                // Each frame's parts are freed as soon as it is whole.
+                let mut by_frame = vec![Vec::new(); entry.end() - entry.first];
+                for part in &mut joined {
+                    by_frame.iter_mut().zip(part.own.drain(..)).for_each(|(parts, values)| parts.push(values));
+                }
+                let sample = |parts: Vec<Arc<[f32]>>| Vertices {
+                    topology: Arc::clone(&topology),
+                    values: submeshes.merge(&parts, self.channels),
                 };
-                self.decoded.extend((entry.first..entry.end()).zip((0..).map(sample)));
+                let in_a_task = if submeshes.count() == 1 { usize::MAX } else { 1 };
+                let samples: Vec<_> = by_frame.into_par_iter().with_min_len(in_a_task).map(sample).collect();
+                self.decoded.extend((entry.first..).zip(samples));
             }
             log::info!("segment from sample {}: {} frames, {} submeshes", entry.first, entry.frames, joined.len());
             self.span.tails = joined.into_iter().map(|part| part.tail).collect();

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
+use super::cut::{Cut, IN_A_TASK, Part};
 use crate::backend::cpu::Frames;
 use crate::coding::samples::Shape;
 use crate::coding::submeshes::Submeshes;
@@ -13,12 +12,12 @@ use crate::encode::pipeline::job::History;
 use crate::encode::pipeline::memory::MemoryPlan;
 use crate::encode::pipeline::promise::{Promise, promise};
 use crate::encode::pipeline::scheduler::{self, Cost};
-use crate::encode::pipeline::window::{Engine, Remainder, Results, Run, Sequel, Window};
+use crate::encode::pipeline::window::{Engine, Remainder, Results, Sequel, Window};
 use crate::encode::search::pace::Allowance;
 use crate::error::Result;
 use crate::format::cuts::{Cuts, OVERLAP};
 use crate::format::limits;
-use crate::metrics::{Bounds, Spread};
+use crate::metrics::Bounds;
 use crate::scene::Topology;
 
 /// A smaller submesh would cost more in bases and tables than any memory is worth.
@@ -27,6 +26,8 @@ const FEWEST_VERTICES: usize = 1024;
 const SPARE_ROWS: usize = 8;
 /// A mesh that is smaller than so many tolerances has collapsed, and shows nothing of its shape.
 const COLLAPSED: f64 = 100.0;
+/// A mesh that has to be cut however short its span is cut after so many frames, which spares the rest a copy.
+const EARLY_CUT: usize = 4;
 
 /// What a span's windows have in common.
 #[derive(Clone)]
@@ -42,7 +43,7 @@ pub struct Started {
     pub topology: Arc<Topology>,
     pub submeshes: Arc<Submeshes>,
     /// With a span's first window.
-    pub mesh: Option<Promise<CodedMesh>>,
+    pub mesh: Option<CodedMesh>,
     /// With a span's first window, the number of its first sample.
     pub first_sample: Option<usize>,
     pub results: Results,
@@ -50,8 +51,14 @@ pub struct Started {
 
 /// The payloads of a span's faces, and of its submeshes if there are several.
 pub struct CodedMesh {
-    pub faces: Vec<u8>,
-    pub labels: Option<Vec<u8>>,
+    pub faces: Promise<Vec<u8>>,
+    pub labels: Option<Promise<Vec<u8>>>,
+}
+
+impl CodedMesh {
+    pub fn is_ready(&mut self) -> bool {
+        self.faces.is_ready() && self.labels.as_mut().is_none_or(Promise::is_ready)
+    }
 }
 
 /// What the frames of a span add up to.
@@ -66,15 +73,18 @@ pub struct Totals {
 pub struct Span {
     pub topology: Arc<Topology>,
     terms: Terms,
-    /// Until the first window starts.
+    /// Both until the first window starts.
     first_sample: Option<usize>,
+    mesh: Option<CodedMesh>,
     /// The most frames between two cuts.
     longest: usize,
     /// Whether the first frame is the last sample of the segment before, and the last frame the next part's first.
     ends: Cuts,
     times: Vec<f64>,
-    /// The frames that came before the mesh was cut, each with whether it is a sample of the span's own.
+    /// The frames that have yet to be split among the submeshes, each with whether it is a sample of the span's own.
     uncut: Vec<(Arc<[f32]>, bool)>,
+    /// How many of them are split at once.
+    wave: usize,
     cut: Option<Cut>,
     /// What the window before has yet to hand on. Its frames go before those here.
     remainder: Option<Promise<Result<Remainder>>>,
@@ -82,25 +92,19 @@ pub struct Span {
     pub totals: Totals,
 }
 
-struct Cut {
-    submeshes: Arc<Submeshes>,
-    parts: Vec<Part>,
-}
-
-/// One submesh.
-struct Part {
-    topology: Arc<Topology>,
-    run: Run,
-    /// Its latest frame.
-    latest: Option<Arc<[f32]>>,
-}
-
 impl Span {
     pub fn new(topology: &Arc<Topology>, terms: Terms, first_sample: usize, plan: &MemoryPlan) -> Result<Self> {
         limits::check("vertices", topology.vertices(), limits::VERTICES)?;
         limits::check("corners", topology.corners().len().max(topology.sizes().len()), limits::CORNERS)?;
+        // Coding the faces is serial and needs no frame, so it starts first.
+        let shared = Arc::clone(topology);
+        let faces = code_aside(&terms.engine, move || faces::write(&shared));
+        let threads = if scheduler::is_alone() { 0 } else { rayon::current_num_threads() };
+        let wave_values = (threads * IN_A_TASK).min(plan.splitting as usize / size_of::<f32>());
         Ok(Self {
             topology: Arc::clone(topology),
+            mesh: Some(CodedMesh { faces, labels: None }),
+            wave: (wave_values / (topology.vertices() * terms.channels).max(1)).max(1),
             terms,
             first_sample: Some(first_sample),
             longest: plan.longest,
@@ -126,6 +130,8 @@ impl Span {
 
     /// Takes a sample, and starts a window if that fills one.
     pub fn push(&mut self, time: f64, values: &Arc<[f32]>, plan: &MemoryPlan) -> Result<Option<Started>> {
+        // Other objects may have appeared since, or normals may have become less compact.
+        self.longest = self.longest.min(plan.longest);
         self.add(time, values, true);
         // The plan of the window before is not needed until its remainder could fill this one.
         if self.times.len() + Window::most_left_over(self.longest) > self.longest {
@@ -143,30 +149,43 @@ impl Span {
 
     fn add(&mut self, time: f64, values: &Arc<[f32]>, is_own: bool) {
         self.times.push(time);
-        if self.cut.is_some() {
-            return self.distribute(values, is_own);
-        }
-        // A short span may need no cut, so that waits until the frames outgrow one job.
         self.uncut.push((Arc::clone(values), is_own));
-        let is_large = self.uncut.len() * values.len() > self.terms.engine.settings.job_values;
-        if is_large && Bounds::of(values, self.terms.channels).size() >= COLLAPSED * self.terms.tolerance {
+        if self.cut.is_none() && self.is_time_to_cut(values) {
             self.cut_mesh(self.longest + OVERLAP);
+        }
+        if self.uncut.len() >= self.wave {
+            self.distribute();
         }
     }
 
-    /// Cuts the mesh into submeshes whose jobs have room for so many frames.
-    fn cut_mesh(&mut self, frames: usize) {
+    /// A short span may need fewer submeshes, so the cut waits until the frames outgrow one job.
+    fn is_time_to_cut(&self, latest: &Arc<[f32]>) -> bool {
         let Terms { ref engine, channels, tolerance, .. } = self.terms;
+        let count = |frames: usize| self.topology.vertices().div_ceil(self.most_vertices(frames));
+        let is_certain = || count(1) > 1 && count(1) == count(self.longest + OVERLAP);
+        let is_due = self.uncut.len() * latest.len() > engine.settings.job_values
+            || (self.uncut.len() == EARLY_CUT && is_certain() && submeshes::is_unfolded(latest, channels));
+        is_due && Bounds::of(latest, channels).size() >= COLLAPSED * tolerance
+    }
+
+    /// The most vertices in a submesh whose jobs have room for so many frames.
+    fn most_vertices(&self, frames: usize) -> usize {
+        let Terms { ref engine, channels, .. } = self.terms;
         let vertices = self.topology.vertices();
         let rows = engine.settings.job_values / Shape { vertices, frames, channels }.pitch();
         // The cloth mode pads each of its runs of frames, so its rows may be longer.
         let cloth_rows = engine.settings.job_values / (channels * frames.next_multiple_of(cloth::RUN_FRAMES));
         let most =
             (rows - rows / SPARE_ROWS).min(cloth_rows).max(FEWEST_VERTICES).min(engine.settings.submesh_vertices);
-        let most = most.max(vertices.div_ceil(limits::SUBMESHES / 2));
+        most.max(vertices.div_ceil(limits::SUBMESHES / 2))
+    }
 
-        let uncut = std::mem::take(&mut self.uncut);
-        let values = Vec::from_iter(uncut.iter().map(|(values, _)| Arc::clone(values)));
+    /// Cuts the mesh into submeshes whose jobs have room for so many frames.
+    fn cut_mesh(&mut self, frames: usize) {
+        let Terms { ref engine, channels, tolerance, .. } = self.terms;
+        let vertices = self.topology.vertices();
+        let most = self.most_vertices(frames);
+        let values = Vec::from_iter(self.uncut.iter().map(|(values, _)| Arc::clone(values)));
         let submeshes = if vertices <= most {
             Submeshes::whole(vertices)
         } else if tolerance == 0.0 {
@@ -175,35 +194,28 @@ impl Span {
             submeshes::cut(&values, channels, &self.topology, most)
         };
         let source = Frames::new(&values, Shape { vertices, frames: values.len(), channels });
-        let submeshes = outliers::set_apart(submeshes, source, tolerance);
-        // Each frame is to be freed as soon as it has been distributed.
-        drop(values);
-        let topologies = match submeshes.count() {
-            1 => vec![Arc::clone(&self.topology)],
-            _ => submeshes.topologies(&self.topology).into_iter().map(Arc::new).collect(),
-        };
-        let parts =
-            topologies.into_iter().map(|topology| Part { topology, run: Run::default(), latest: None }).collect();
-        self.cut = Some(Cut { submeshes: Arc::new(submeshes), parts });
-        uncut.into_iter().for_each(|(values, is_own)| self.distribute(&values, is_own));
+        let submeshes = Arc::new(outliers::set_apart(submeshes, source, tolerance));
+        if let Some(mesh) = self.mesh.as_mut().filter(|_| submeshes.count() > 1) {
+            let (shared, topology) = (Arc::clone(&submeshes), Arc::clone(&self.topology));
+            mesh.labels = Some(code_aside(engine, move || shared.write(&topology)));
+        }
+        self.cut = Some(Cut::new(submeshes, &self.topology));
     }
 
-    /// Gives each submesh its values, and measures them while they are in the cache.
-    fn distribute(&mut self, values: &Arc<[f32]>, is_own: bool) {
-        let Some(Cut { submeshes, parts }) = &mut self.cut else { return };
-        let channels = self.terms.channels;
-        let take = |(part, values): (&mut Part, Arc<[f32]>)| {
-            let bounds = Bounds::of(&values, channels);
-            let spread = Spread::of(&values, channels);
-            part.run.push(values, bounds.clone(), &mut part.latest);
-            (bounds, spread)
-        };
-        let measured: Vec<_> = parts.par_iter_mut().zip(submeshes.split(values, channels)).map(take).collect();
-        if is_own && !values.is_empty() {
-            let (bounds, spreads): (Vec<_>, Vec<_>) = measured.into_iter().unzip();
-            self.totals.range = self.totals.range.take().into_iter().chain(bounds).reduce(Bounds::union);
-            self.totals.spread += spreads.into_iter().fold(Spread::default(), Spread::merge).squared;
-            self.totals.samples += self.topology.vertices() as u64;
+    /// Gives each submesh its values of the frames that wait, once the mesh is cut.
+    fn distribute(&mut self) {
+        let Some(cut) = &mut self.cut else { return };
+        // A frame is freed as soon as it has been split, and the next parts take its memory.
+        let mut uncut = self.uncut.drain(..);
+        while uncut.len() > 0 {
+            let (frames, are_own): (Vec<_>, Vec<_>) = uncut.by_ref().take(self.wave).unzip();
+            for ((bounds, spread), is_own) in cut.push(&frames, self.terms.channels).into_iter().zip(are_own) {
+                if is_own && self.topology.vertices() > 0 {
+                    self.totals.range = self.totals.range.take().into_iter().chain([bounds]).reduce(Bounds::union);
+                    self.totals.spread += spread.squared;
+                    self.totals.samples += self.topology.vertices() as u64;
+                }
+            }
         }
     }
 
@@ -223,11 +235,12 @@ impl Span {
         if self.cut.is_none() {
             self.cut_mesh(if is_last { self.times.len() } else { self.longest + OVERLAP });
         }
+        self.distribute();
         let Some(Cut { submeshes, parts }) = &mut self.cut else { unreachable!("the mesh has just been cut") };
         let Terms { engine, channels, tolerance, keeps_decoded } = self.terms.clone();
         let is_inline = scheduler::is_alone();
         let first_sample = self.first_sample.take();
-        let mesh = first_sample.map(|_| code_mesh(&engine, is_inline, &self.topology, submeshes));
+        let mesh = self.mesh.take();
 
         let allowance = if engine.settings.opens_quickly { Allowance::new(plan.frame_values) } else { Allowance::ANY };
         let window = Window {
@@ -254,21 +267,9 @@ impl Span {
     }
 }
 
-/// Starts the task that codes a span's faces and submeshes.
-fn code_mesh(
-    engine: &Engine,
-    is_inline: bool,
-    topology: &Arc<Topology>,
-    submeshes: &Arc<Submeshes>,
-) -> Promise<CodedMesh> {
-    let (fulfiller, payloads) = promise();
-    let topology = Arc::clone(topology);
-    let submeshes = Arc::clone(submeshes);
-    // Its memory is among what is planned for each vertex.
-    engine.scheduler.run(is_inline, Cost::default(), move |_| {
-        let labels = || (submeshes.count() > 1).then(|| submeshes.write(&topology));
-        let (faces, labels) = rayon::join(|| faces::write(&topology), labels);
-        fulfiller.fulfil(CodedMesh { faces, labels });
-    });
-    payloads
+/// Starts a task that codes one of a span's chunks. Its memory is among what is planned for each vertex.
+fn code_aside(engine: &Engine, code: impl FnOnce() -> Vec<u8> + Send + 'static) -> Promise<Vec<u8>> {
+    let (fulfiller, payload) = promise();
+    engine.scheduler.run(scheduler::is_alone(), Cost::default(), move |_| fulfiller.fulfil(code()));
+    payload
 }

@@ -1,7 +1,7 @@
 //! The samples of one vertex property, span after span.
 
 use super::span::Span;
-pub use super::span::{Started, Terms, Totals};
+pub use super::span::{CodedMesh, Started, Terms, Totals};
 use crate::encode::pipeline::memory::MemoryPlan;
 use crate::encode::surroundings::Margin;
 use crate::error::Result;

@@ -65,7 +65,12 @@ impl Style {
     }
 
     /// Those of the numbers at `indices` that it does not give back.
-    fn misses(self, numbers: &[f64], values: &[f64], indices: impl IndexedParallelIterator<Item = usize>) -> Vec<usize> {
+    fn misses(
+        self,
+        numbers: &[f64],
+        values: &[f64],
+        indices: impl IndexedParallelIterator<Item = usize>,
+    ) -> Vec<usize> {
         indices.with_min_len(IN_A_TASK).filter(|&index| !is_same(self.apply(values[index]), numbers[index])).collect()
     }
 

@@ -98,6 +98,7 @@ impl Checked<'_> {
             Some(_) => select(decoder.times(), *range).at(path.display())?,
             None => 0..decoder.times().len(),
         };
+        decoder.read_ahead(chosen.clone()).at(path.display())?;
         let mut sweep = Sweep::new(decoder);
         for index in chosen.clone() {
             if let Err(error) = sweep.read(decoder, index) {
