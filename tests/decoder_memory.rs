@@ -1,19 +1,20 @@
-//! The heap that decoding takes, against the limit that the decoder accepted. One test, since the heap is shared.
+//! The heap that decoding and coding take, against their limits. One test, since the heap is shared.
 
 mod common;
 #[path = "common/heap.rs"]
 mod heap;
 
 use std::io::Cursor;
+use std::sync::Arc;
 
 use common::cases::in_submeshes;
 use common::limit::least_memory;
 use common::{clip, clips, encode, ripple};
 use i3d_gpu::Decoder;
-use i3d_gpu::encode::{Ablation, Effort, Options};
+use i3d_gpu::encode::{Ablation, Effort, Encoder, Options};
 use i3d_gpu::io::generated::grid;
 use i3d_gpu::math::random::Random;
-use i3d_gpu::scene::{Clip, Source};
+use i3d_gpu::scene::{Clip, Frame, Kind, NORMALS, Scene, Scope, Sink, Source, Value};
 
 const SIDE: usize = 50;
 const FRAMES: usize = 240;
@@ -21,9 +22,11 @@ const FRAMES: usize = 240;
 /// The most bytes that are held while all frames are decoded, and then played backwards.
 fn peak(file: &[u8], memory: u64) -> u64 {
     let mut positions = vec![0.0; 1 << 18];
+    let file = file.to_vec();
     let before = heap::reset_peak();
     let mut decoder = Decoder::within(Cursor::new(file), memory).unwrap();
     let frames = decoder.times().len();
+    decoder.read_ahead(0..frames).unwrap();
     (0..frames).for_each(|frame| _ = decoder.frame(frame).unwrap());
     (0..frames).rev().for_each(|frame| _ = decoder.fill_mesh(0, frame as f64 - 0.5, &mut positions, None).unwrap());
     (heap::peak() - before) as u64
@@ -49,8 +52,28 @@ fn costly_clips() -> [(&'static str, Clip, f64, Effort); 4] {
     ]
 }
 
+/// A file of a sheet whose normals alone take more than the memory, and the most bytes that are held while it is made.
+fn shaded_file(memory: u64) -> (Vec<u8>, u64) {
+    const SIDE: usize = 100;
+    let topology = Arc::new(grid(SIDE));
+    let mut scene = Scene::single_mesh("sheet");
+    let normals = scene.add_property(0, NORMALS, Kind::Normal, 3);
+    scene.properties[normals].scope = Scope::Corner;
+    let before = heap::reset_peak();
+    let options = Options { effort: Effort::Fast, memory, segment_frames: Some(300), ..Options::default() };
+    let mut encoder = Encoder::new(Vec::new(), &scene, &[1e-3, 2.0], options).unwrap();
+    for index in 0..=memory as usize / (12 * topology.corners().len()) {
+        let points = Vec::from_iter((0..SIDE * SIDE).map(|vertex| ripple(SIDE, vertex, index).map(|x| x as f32)));
+        let mut frame = Frame::single_mesh(index as f64, &topology, points.concat());
+        let normal = |&vertex: &u32| [3.0 * points[vertex as usize][2], 0.0, 1.0];
+        frame.values.push(Some(Value::Floats(topology.corners().iter().flat_map(normal).collect())));
+        encoder.push(&frame).unwrap();
+    }
+    (encoder.finish().unwrap().0, (heap::peak() - before) as u64)
+}
+
 #[test]
-fn a_decoder_stays_within_its_limit() {
+fn a_decoder_and_an_encoder_stay_within_their_limits() {
     // Each thread has memory of its own.
     let pool = rayon::ThreadPoolBuilder::new().num_threads(8).build().unwrap();
     for (form, source, tolerance, effort) in costly_clips() {
@@ -78,5 +101,10 @@ fn a_decoder_stays_within_its_limit() {
         let found = summary(&file);
         assert!(found.submeshes[0] > 1 && !found.cuts.is_empty(), "the memory was no constraint: {found:?}");
         assert!(pool.install(|| peak(&file, memory)) <= memory);
+    }
+
+    for (file, coding) in [shaded_file(memory), pool.install(|| shaded_file(memory))] {
+        let decoding = pool.install(|| peak(&file, memory));
+        assert!(coding.max(decoding) <= memory, "normals take {coding} and {decoding} bytes of {memory}");
     }
 }

@@ -52,7 +52,7 @@ pub struct Report {
 /// Writes the frames of `input` in the format that `output` names. All outputs appear together or not at all.
 pub fn run(input: &Path, output: &Path, request: &Request, progress: &dyn Progress) -> Result<Report> {
     let (start, mut notes) = (Instant::now(), Vec::new());
-    let decoder = open_decoder(input, request.memory).map_err(|error| match error.kind() {
+    let mut decoder = open_decoder(input, request.memory).map_err(|error| match error.kind() {
         ErrorKind::OverLimit => error.kind().because(format_args!("{error}; if the file is sound, raise --memory")),
         _ => error,
     })?;
@@ -63,6 +63,8 @@ pub fn run(input: &Path, output: &Path, request: &Request, progress: &dyn Progre
     if shifts_time && decoder.is_part() {
         notes.push("references with a time offset need frames that this part lacks; join it, or widen --frames".into());
     }
+    // A range between two keys has no frames of the file.
+    decoder.read_ahead(frames::select(decoder.times(), request.frames).unwrap_or_default()).at(input.display())?;
     let mut precision = precision::of_file(&decoder);
     let origins = if format.holds_scenes() { Origins::Kept } else { Origins::Added };
     let mut restored = Restored::new(Box::new(decoder), origins);
@@ -170,10 +172,11 @@ fn read(source: &mut dyn Source, index: usize, fills: bool) -> Result<Sample> {
 /// A file as [`single_mesh`] gives it, and whether its positions need 64 bits to stay within the bound.
 ///
 /// If they do, take them from [`Source::unrounded`] wherever that has any.
-pub fn array<R>(decoder: Decoder<R>, patterns: &[String]) -> Result<(Box<dyn Source + Send>, bool)>
+pub fn array<R>(mut decoder: Decoder<R>, patterns: &[String]) -> Result<(Box<dyn Source + Send>, bool)>
 where
     R: Read + Seek + Send + 'static,
 {
+    decoder.read_ahead(0..decoder.times().len())?;
     let tolerance = precision::of_file(&decoder).tolerance;
     let mut restored = Restored::new(Box::new(decoder), Origins::Added);
     let is_wide = restored.is_wide();

@@ -1,4 +1,4 @@
-//! Batches, updates, and parts that are joined.
+//! Batches, updates, parts that are joined, and what runs side by side.
 
 mod archives;
 mod batches;
@@ -7,4 +7,5 @@ mod common;
 mod joints;
 mod parts;
 mod standing_in;
+mod threads;
 mod updates;

@@ -1,10 +1,11 @@
 //! The Ogawa container: groups of links, and runs of bytes. Each starts with its length in 64 bits.
 
 use std::fs::File;
-use std::io::{BufWriter, Read, Seek, SeekFrom, Write};
+use std::io::{BufWriter, Read, Seek, Write};
 
 use crate::error::{Result, bail, ensure};
 use crate::format::limits;
+use crate::io::positioned::read_exact_at;
 
 const MAGIC: &[u8] = b"Ogawa";
 const HDF5_MAGIC: &[u8] = b"\x89HDF";
@@ -103,8 +104,7 @@ impl Container {
     }
 
     fn fill(&self, offset: u64, bytes: &mut [u8]) -> Result<()> {
-        (&self.file).seek(SeekFrom::Start(offset))?;
-        Ok((&self.file).read_exact(bytes)?)
+        Ok(read_exact_at(&self.file, bytes, offset)?)
     }
 }
 

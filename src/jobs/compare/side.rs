@@ -78,6 +78,7 @@ impl Side {
                 summary.tolerance.map(|bound| errors::stated_tolerance(decoder.scene(), property, bound));
         }
         let external = External::of(&mut decoder).at(&name)?;
+        decoder.read_ahead(0..decoder.times().len()).at(&name)?;
         let input =
             Input { source: Box::new(Restored::new(Box::new(decoder), Origins::Added)), files: vec![path.into()] };
         Ok(Some(Self { name, input, summaries, external }))

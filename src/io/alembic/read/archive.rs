@@ -76,6 +76,11 @@ impl Field {
 }
 
 impl Archive {
+    /// In bytes.
+    pub fn length(&self) -> u64 {
+        self.container.length
+    }
+
     pub fn open(file: File) -> Result<Self> {
         let container = Container::open(file)?;
         let [format, version, top, metadata, samplings, table, ..] = container.group(container.root)?[..] else {

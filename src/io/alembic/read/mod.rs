@@ -12,7 +12,9 @@ mod visibility;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use rayon::prelude::*;
 
 use self::archive::{Archive, Sample};
 use self::geometry::Stamp;
@@ -24,6 +26,9 @@ use super::pod::unpack;
 use crate::error::{Context, Result, ensure};
 use crate::io::{Input, ReadOptions};
 use crate::scene::{Frame, Kind, Scene, Scope, Source, Timing, Topology, Value, Vertices};
+
+/// The bytes of samples that are worth a task.
+const IN_A_TASK: u64 = 1 << 15;
 
 pub fn open(path: &Path, options: &ReadOptions) -> Result<Input> {
     Ok(Input { source: Box::new(Reader::new(path, options.fps).at(path.display())?), files: vec![path.into()] })
@@ -37,8 +42,21 @@ struct Reader {
     /// For each object, its positions.
     positions: Vec<Option<usize>>,
     /// The latest sample of each property and the latest topology of each node, which repeats share.
-    samples: Vec<Option<(Sample, Value)>>,
-    topologies: Vec<Option<(Stamp, Arc<Topology>)>>,
+    samples: Vec<Latest<(Sample, Value)>>,
+    topologies: Vec<Latest<(Stamp, Arc<Topology>)>>,
+    /// What a sample takes in the file, on average.
+    sample_bytes: u64,
+}
+
+/// Objects are read side by side, each on one thread.
+type Latest<T> = Mutex<Option<T>>;
+
+fn none_yet<T>(count: usize) -> Vec<Latest<T>> {
+    (0..count).map(|_| Mutex::new(None)).collect()
+}
+
+fn lock<T>(latest: &Latest<T>) -> MutexGuard<'_, Option<T>> {
+    latest.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Reader {
@@ -53,29 +71,38 @@ impl Reader {
         scene.validate()?;
         // This refuses an instance that contains itself.
         scene.places()?;
-        let (samples, topologies) = (vec![None; scene.properties.len()], vec![None; archive.nodes.len()]);
-        let positions = scene.positions();
-        let mut reader = Self { path: path.into(), positions, archive, mapping, timeline, samples, topologies };
+        let stored: usize = archive.nodes.iter().flat_map(|node| &node.fields).map(|field| field.stored.len()).sum();
+        let mut reader = Self {
+            path: path.into(),
+            positions: scene.positions(),
+            samples: none_yet(scene.properties.len()),
+            topologies: none_yet(archive.nodes.len()),
+            sample_bytes: archive.length() / stored.max(1) as u64,
+            archive,
+            mapping,
+            timeline,
+        };
         let missing = super::external(&mut reader)?.notes();
         reader.mapping.notes.extend(missing);
         Ok(reader)
     }
 
-    fn value(&mut self, property: usize, frame: usize) -> Result<Option<Value>> {
+    fn value(&self, property: usize, frame: usize) -> Result<Option<Value>> {
         if self.mapping.scene.properties[property].timing == Timing::Constant {
-            let known = self.samples[property].as_ref().map(|(_, value)| value.clone());
+            let known = lock(&self.samples[property]).as_ref().map(|(_, value)| value.clone());
             return known.map_or_else(|| self.sample(property, 0, 0), Ok).map(Some);
         }
         self.keys(property).binary_search(&frame).ok().map(|index| self.sample(property, index, frame)).transpose()
     }
 
     /// The sample of this index, which lies in this frame.
-    fn sample(&mut self, property: usize, index: usize, frame: usize) -> Result<Value> {
+    fn sample(&self, property: usize, index: usize, frame: usize) -> Result<Value> {
         let Track { node, field, content } = self.mapping.tracks[property];
         let field = &self.archive.nodes[node].fields[field];
         let (sample, kind) = (field.sample(index), self.mapping.scene.properties[property].kind);
-        let value = match (&self.samples[property], content) {
-            (Some((latest, value)), Content::Values | Content::Dimensions) if *latest == sample => value.clone(),
+        let latest = lock(&self.samples[property]).clone();
+        let value = match (latest, content) {
+            (Some((latest, value)), Content::Values | Content::Dimensions) if latest == sample => value,
             (_, Content::Values) => field.header.pod.decode(&self.archive.bytes(field, sample)?),
             (_, Content::Dimensions) => Value::Longs(self.archive.dimensions(field, sample)?),
             (_, Content::Bounds) => self.bounds(property, &self.archive.bytes(field, sample)?, frame)?,
@@ -84,12 +111,12 @@ impl Reader {
             Some(values) => Value::Vertices(Vertices { topology: self.topology_of(property, &values, frame)?, values }),
             None => value,
         };
-        self.samples[property] = Some((sample, value.clone()));
+        *lock(&self.samples[property]) = Some((sample, value.clone()));
         Ok(value)
     }
 
     /// A box, or nothing if the writer can find it again from the points.
-    fn bounds(&mut self, property: usize, bytes: &[u8], frame: usize) -> Result<Value> {
+    fn bounds(&self, property: usize, bytes: &[u8], frame: usize) -> Result<Value> {
         let positions = self.positions[self.mapping.scene.properties[property].object];
         let positions = positions.map(|positions| self.value(positions, frame)).transpose()?.flatten();
         let tight = positions.as_ref().and_then(Value::floats).map(|positions| Bounds::around(points(positions)));
@@ -98,7 +125,7 @@ impl Reader {
     }
 
     /// The object's topology if there is an element for each vertex, else one without faces.
-    fn topology_of(&mut self, property: usize, values: &[f32], frame: usize) -> Result<Arc<Topology>> {
+    fn topology_of(&self, property: usize, values: &[f32], frame: usize) -> Result<Arc<Topology>> {
         let declared = &self.mapping.scene.properties[property];
         let elements = values.len() / declared.channels;
         if declared.scope == Scope::Vertex
@@ -109,15 +136,16 @@ impl Reader {
             return Ok(topology);
         }
         let is_alike = |topology: &Topology| topology.vertices() == elements && topology.sizes().is_empty();
-        Ok(match &self.samples[property] {
+        Ok(match &*lock(&self.samples[property]) {
             Some((_, Value::Vertices(latest))) if is_alike(&latest.topology) => Arc::clone(&latest.topology),
             _ => Arc::new(Topology::points(elements)),
         })
     }
 
-    fn topology(&mut self, index: usize, frame: usize) -> Result<Option<Arc<Topology>>> {
+    fn topology(&self, index: usize, frame: usize) -> Result<Option<Arc<Topology>>> {
         let Some(geometry) = self.mapping.geometries[index] else { return Ok(None) };
-        let (node, latest) = (&self.archive.nodes[index], &mut self.topologies[index]);
+        let node = &self.archive.nodes[index];
+        let mut latest = lock(&self.topologies[index]);
         let stamp = geometry.stamp(&self.archive, node, |field| field.sample(self.timeline.held(field, frame)))?;
         let topology = match latest.take() {
             Some((known, topology)) if known == stamp => topology,
@@ -153,7 +181,12 @@ impl Source for Reader {
                 Err(error).at(format_args!("{}: frame {time}: {name}", self.path.display()))
             })
         };
-        properties.iter().map(sample).collect()
+        let node = |property: &usize| self.mapping.tracks[*property].node;
+        let objects = Vec::from_iter(properties.chunk_by(|a, b| node(a) == node(b)));
+        let in_a_task = (IN_A_TASK / self.sample_bytes.max(1)).max(1) as usize;
+        // All results are kept, so that the error that is reported does not depend on the threads.
+        let results = objects.into_par_iter().with_min_len(in_a_task).flat_map_iter(|own| own.iter().map(sample));
+        results.collect::<Vec<_>>().into_iter().collect()
     }
 
     fn keys(&self, property: usize) -> &[usize] {
