@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::ahead::ReadAhead;
 use super::obj::Mesh;
-use super::positioned::read_exact_at;
+use super::paged::read_at;
 use super::sequence::Contents;
 use super::{Input, Staging, Target, Unrounded, explain, positions_of, required, sequence};
 use crate::error::{Context, Result, bail, ensure};
@@ -191,7 +191,7 @@ fn read_positions(mut file: File, path: &Path, header: &Header) -> Result<ReadAh
         let path = path.to_owned();
         return Ok(ReadAhead::new(frames, held_bytes, move |index| {
             let place = start + index as u64 * frame_bytes;
-            float.read(3 * vertices, |bytes| read_exact_at(&file, bytes, place).at(path.display()))
+            float.read(3 * vertices, |bytes| read_at(&file, place, bytes).at(path.display()))
         }));
     }
 

@@ -18,7 +18,6 @@ mod obj;
 mod paged;
 mod pc2;
 mod ply;
-mod positioned;
 mod precision;
 mod printing;
 mod sequence;

@@ -5,7 +5,7 @@ use std::io::{BufWriter, Read, Seek, Write};
 
 use crate::error::{Result, bail, ensure};
 use crate::format::limits;
-use crate::io::positioned::read_exact_at;
+use crate::io::paged::read_at;
 
 const MAGIC: &[u8] = b"Ogawa";
 const HDF5_MAGIC: &[u8] = b"\x89HDF";
@@ -104,7 +104,7 @@ impl Container {
     }
 
     fn fill(&self, offset: u64, bytes: &mut [u8]) -> Result<()> {
-        Ok(read_exact_at(&self.file, bytes, offset)?)
+        Ok(read_at(&self.file, offset, bytes)?)
     }
 }
 

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::blow_up::Suspicion;
 use super::ordinary::{self, Nature};
 use super::range::{Extent, Range};
@@ -12,6 +14,8 @@ use crate::scene::{Affine, Breakpoints, Kind, Place, Property, Schedule, Source,
 
 /// Frames looked at to find an object's size.
 const SURVEYED: usize = 16;
+/// The values that are worth a task.
+const IN_A_TASK: usize = 1 << 12;
 /// A mesh with fewer vertices than this is coarse.
 const COARSE_VERTICES: usize = 256;
 
@@ -88,27 +92,47 @@ impl Surveyor<'_> {
         if !self.read(index, properties) {
             return;
         }
-        for &property in properties {
-            let Property { object, channels, timing, .. } = self.source.scene().properties[property];
-            let Some(sample) = self.tracker.frame().vertices(property).filter(|it| !it.values.is_empty()) else {
-                continue;
-            };
-            if sample.validate(channels).is_err() {
+        let declared = &self.source.scene().properties;
+        let frame = self.tracker.frame();
+        let maps = &self.tracker.maps;
+        let samples =
+            properties.iter().filter_map(|&it| Some((it, frame.vertices(it).filter(|it| !it.values.is_empty())?)));
+        // Each object's sights go with its positions, to whichever thread measures those.
+        let lend = |(property, sample): (usize, _)| {
+            let object = declared[property].object;
+            let sights = (self.positions[object] == Some(property)).then(|| std::mem::take(&mut self.sights[object]));
+            (property, sample, sights)
+        };
+        let mut lent: Vec<(usize, &Vertices, Option<Vec<Sight>>)> = samples.map(lend).collect();
+        let values: usize = lent.iter().map(|(_, sample, _)| sample.values.len()).sum();
+        let in_a_task = (IN_A_TASK * lent.len() / values.max(1)).max(1);
+        let measure = |(property, sample, sights): &mut (usize, &Vertices, Option<Vec<Sight>>)| {
+            let channels = declared[*property].channels;
+            sample.validate(channels).ok()?;
+            let known = self.constants.get(property).cloned();
+            let (extent, values) =
+                known.unwrap_or_else(|| Extent::of(sample, channels, nature(sample, sights.is_some())));
+            if let Some(sights) = sights {
+                sight::look(sights, index, &values, maps);
+            }
+            Some((extent, values))
+        };
+        let measured: Vec<_> = lent.par_iter_mut().with_min_len(in_a_task).map(measure).collect();
+
+        for ((property, sample, sights), measured) in lent.into_iter().zip(measured) {
+            let Property { object, timing, .. } = declared[property];
+            if let Some(sights) = sights {
+                if index == 0 && measured.is_some() {
+                    self.first_poses.insert(object, (sample.clone(), sights[0].map(maps)));
+                }
+                self.sights[object] = sights;
+            }
+            let Some((extent, values)) = measured else {
                 self.seen[property].has_non_finite = true;
                 continue;
-            }
-            let is_positions = self.positions[object] == Some(property);
-            let measure = || Extent::of(sample, channels, nature(sample, is_positions));
-            let (extent, values) = match timing {
-                Timing::Constant => self.constants.entry(property).or_insert_with(measure).clone(),
-                _ => measure(),
             };
-            if is_positions {
-                let maps = &self.tracker.maps;
-                sight::look(&mut self.sights[object], index, &values, maps);
-                if index == 0 {
-                    self.first_poses.insert(object, (sample.clone(), self.sights[object][0].map(maps)));
-                }
+            if timing == Timing::Constant {
+                self.constants.entry(property).or_insert_with(|| (extent.clone(), values));
             }
             self.seen[property].extents.push((index, extent));
         }

@@ -1,7 +1,8 @@
 //! From what a user asks for, and the defaults, to a tolerance for each lossy property.
 
-use std::cell::LazyCell;
 use std::collections::BTreeSet;
+
+use rayon::prelude::*;
 
 use super::{Amount, Tolerance};
 use crate::error::{Result, bail, ensure};
@@ -58,19 +59,35 @@ impl Asked<'_> {
         Ok(if range.has_non_finite { 0.0 } else { asked.unwrap_or(default) })
     }
 
+    /// For each object, the share of its size that is its default tolerance. Edges are measured only where that is used.
+    fn default_shares(&self, scene: &Scene, survey: &Survey) -> Vec<f64> {
+        let share = |(object, (positions, sights)): (usize, (Option<usize>, &Vec<Sight>))| {
+            let is_unnamed = |sight: &Sight| {
+                let path = sight.place.map_or_else(|| scene.path(object), |it| scene.place_path(&survey.places, it));
+                positions.is_some_and(|it| {
+                    self.tolerances.iter().all(|asked| asked.rank(&scene.properties[it], &path).is_none())
+                })
+            };
+            let edge = if sights.iter().any(is_unnamed) { sights[0].median_edge() } else { None };
+            edge.map_or(OF_SIZE, |edge| OF_SIZE.min(OF_EDGE * edge))
+        };
+        scene.positions().into_par_iter().zip(&survey.sights).enumerate().map(share).collect()
+    }
+
     /// The tolerance in an object's own space. Sets its stretch, and the slack of what carries it.
-    fn for_positions(&mut self, scene: &mut Scene, index: usize, survey: &Survey) -> Result<f64> {
+    ///
+    /// `share` is the default's, of the object's size.
+    fn for_positions(&mut self, scene: &mut Scene, index: usize, survey: &Survey, share: f64) -> Result<f64> {
         let (property, mut least, mut stretch) = (scene.properties[index].clone(), f64::INFINITY, 0.0f64);
         let sights = &survey.sights[property.object];
         let floor = SPACINGS * spacing(survey.ranges[index].magnitude);
-        let share = LazyCell::new(|| sights[0].median_edge().map_or(OF_SIZE, |edge| OF_SIZE.min(OF_EDGE * edge)));
         for sight @ &Sight { place, size, ref travel, .. } in sights {
             let path = place.map_or_else(|| scene.path(property.object), |it| scene.place_path(&survey.places, it));
             let moved = place.and_then(|place| survey.stretches[place]);
             let by_transforms = moved.filter(|&it| it > 0.0).unwrap_or(1.0);
             let grows = by_transforms * scene.objects[property.object].stretch;
             let world_floor = floor * (sight.ordinary_stretch(by_transforms) * scene.objects[property.object].stretch);
-            let mut wanted = self.choose(&property, &path, size)?.unwrap_or_else(|| (*share * size).max(world_floor));
+            let mut wanted = self.choose(&property, &path, size)?.unwrap_or_else(|| (share * size).max(world_floor));
             // A format without transforms rounds positions again, in world space.
             let baking = moved.and(travel.as_ref()).map(|travel| 2.0 * spacing(travel.magnitude()));
             let mut left = wanted - baking.filter(|baking| 4.0 * baking < wanted).unwrap_or(0.0);
@@ -113,9 +130,11 @@ pub fn from_survey(survey: &Survey, scene: &mut Scene, asked: &[Tolerance]) -> R
     for carrier in survey.sights.iter().flatten().filter_map(|sight| survey.carriers[sight.place?]) {
         scene.objects[survey.places[carrier].mover].slack = f64::INFINITY;
     }
+    let shares = asked.default_shares(scene, survey);
     for index in Vec::from_iter(scene.lossy()) {
-        tolerances.push(match positions[scene.properties[index].object] == Some(index) {
-            true => asked.for_positions(scene, index, survey)?,
+        let object = scene.properties[index].object;
+        tolerances.push(match positions[object] == Some(index) {
+            true => asked.for_positions(scene, index, survey, shares[object])?,
             false => asked.for_attribute(scene, index, survey)?,
         });
     }
