@@ -1,11 +1,13 @@
 //! Consecutive samples of a property that is kept exactly.
 
+mod estimate;
 mod palette;
 mod planes;
 mod rigid;
 mod series;
 
-use bytemuck::pod_collect_to_vec as numbers;
+use std::sync::Arc;
+
 pub use rigid::{MATRIX, Rigid};
 
 use crate::error::{Result, bail, ensure};
@@ -16,6 +18,8 @@ use crate::scene::{Kind, Value};
 /// The methods after those of [`planes`].
 const SERIES: usize = planes::METHODS;
 const PALETTE: usize = SERIES + 1;
+/// A method is tried if its estimate exceeds the best by no more than one part in this many.
+const SLACK: usize = 8;
 
 /// Samples that each differ from the one before.
 pub fn write(samples: &[Value], channels: usize) -> Vec<u8> {
@@ -30,16 +34,33 @@ pub fn write(samples: &[Value], channels: usize) -> Vec<u8> {
         head.number(run[0]);
     }
     let bytes = samples.iter().map(Value::bytes).collect::<Vec<_>>().concat();
-    let plain = planes::write(&bytes, planes::Layout { lengths: &lengths, width: kind.width(), channels });
-    let others = [(SERIES, series::write(samples)), (PALETTE, palette::write(&bytes, kind))];
-    let others = others.into_iter().filter_map(|(method, code)| Some([vec![method as u8], code?].concat()));
-    [head, others.fold(plain, |best, other| std::cmp::min_by_key(best, other, Vec::len))].concat()
+    let layout = planes::Layout { lengths: &lengths, width: kind.width(), channels };
+    head.extend(shortest(&bytes, kind, layout));
+    head
+}
+
+/// The samples by the method that takes the fewest bytes, after its number. Only those that may win are run.
+fn shortest(bytes: &[u8], kind: Kind, layout: planes::Layout) -> Vec<u8> {
+    let labelled = |method: usize, code: Vec<u8>| [vec![method as u8], code].concat();
+    let mut arranged = planes::arrange(bytes, layout);
+    let mut codes = Vec::from_iter(series::write(bytes, kind, layout.lengths).map(|code| labelled(SERIES, code)));
+    let least = |codes: &[Vec<u8>], arranged: &[planes::Arranged]| {
+        codes.iter().map(Vec::len).chain(arranged.iter().map(|it| it.estimate)).min().unwrap_or(0)
+    };
+    let with_slack = |bytes: usize| bytes + bytes / SLACK;
+    codes.extend(palette::write(bytes, kind, with_slack(least(&codes, &arranged))).map(|code| labelled(PALETTE, code)));
+    let most = with_slack(least(&codes, &arranged));
+    arranged.retain(|it| it.estimate <= most);
+    if !arranged.is_empty() {
+        codes.insert(0, planes::write(&arranged));
+    }
+    codes.into_iter().min_by_key(Vec::len).unwrap_or_default()
 }
 
 fn narrow(sample: &Value) -> Option<Value> {
     let Value::Doubles(values) = sample else { return None };
-    let narrow = |&value: &f64| (f64::from(value as f32) == value).then_some(value as f32);
-    values.iter().map(narrow).collect::<Option<_>>().map(Value::Floats)
+    let is_exact = values.iter().all(|&value| f64::from(value as f32) == value);
+    is_exact.then(|| Value::Floats(values.iter().map(|&value| value as f32).collect()))
 }
 
 /// Whether the samples are narrowed, and the numbers in each.
@@ -78,16 +99,20 @@ pub fn read(bytes: &[u8], kind: Kind, channels: usize) -> Result<Vec<Value>> {
     let sample = |length: usize| {
         let bytes = reader.take(length * width)?;
         Ok(match stored {
-            _ if is_narrowed => Value::Doubles(numbers::<_, f32>(bytes).into_iter().map(f64::from).collect()),
-            Kind::Float => Value::Floats(numbers(bytes).into()),
-            Kind::Double => Value::Doubles(numbers(bytes).into()),
-            Kind::Integer => Value::Integers(numbers(bytes).into()),
-            Kind::Long => Value::Longs(numbers(bytes).into()),
+            _ if is_narrowed => Value::Doubles(numbers(bytes, |bytes| f32::from_le_bytes(bytes).into())),
+            Kind::Float => Value::Floats(numbers(bytes, f32::from_le_bytes)),
+            Kind::Double => Value::Doubles(numbers(bytes, f64::from_le_bytes)),
+            Kind::Integer => Value::Integers(numbers(bytes, i32::from_le_bytes)),
+            Kind::Long => Value::Longs(numbers(bytes, i64::from_le_bytes)),
             Kind::Text => Value::Text(bytes.into()),
             Kind::Vertex | Kind::Normal => bail!(Corrupt, "a vertex property is stored as plain data"),
         })
     };
     lengths.into_iter().map(sample).collect()
+}
+
+fn numbers<T, const WIDTH: usize>(bytes: &[u8], number: impl Fn([u8; WIDTH]) -> T) -> Arc<[T]> {
+    bytes.as_chunks().0.iter().map(|&bytes| number(bytes)).collect()
 }
 
 #[cfg(test)]

@@ -1,5 +1,9 @@
 //! Any samples, as zlib: as they are, or as differences with their bytes in planes.
 
+use std::borrow::Cow;
+use std::ops::Range;
+
+use super::estimate::zlib_bytes;
 use crate::error::{Result, ensure};
 use crate::format::bytes::{Put, Reader};
 use crate::math::spread;
@@ -15,65 +19,119 @@ const TRIAL_BYTES: usize = 4096;
 pub struct Layout<'a> {
     /// The numbers in each sample.
     pub lengths: &'a [usize],
-    /// The bytes in a number.
+    /// The bytes in a number: 1, 4 or 8.
     pub width: usize,
     pub channels: usize,
 }
 
 impl Layout<'_> {
-    /// For each number, the earlier one that it is stored against.
-    fn bases(self, method: usize) -> impl Iterator<Item = Option<usize>> {
-        let before = std::iter::once(&0).chain(self.lengths);
-        let places =
-            self.lengths.iter().zip(before).flat_map(|(&length, &before)| (0..length).zip(std::iter::repeat(before)));
-        places.enumerate().map(move |(at, (place, before))| match method == 2 && place < before {
-            true => Some(at - before),
-            false => (place >= self.channels).then(|| at - self.channels),
-        })
+    /// The numbers that are stored against earlier ones, in runs: each with how far back those lie.
+    fn runs(self, method: usize) -> Vec<(Range<usize>, usize)> {
+        let mut runs = Vec::with_capacity(2 * self.lengths.len());
+        let mut start = 0;
+        let mut before = 0;
+        for &length in self.lengths {
+            let shared = if method == 2 { length.min(before) } else { 0 };
+            runs.push((start..start + shared, before));
+            runs.push((start + shared.max(self.channels)..start + length, self.channels));
+            start += length;
+            before = length;
+        }
+        runs.retain(|(numbers, _)| !numbers.is_empty());
+        runs
     }
 }
 
-fn word(bytes: impl DoubleEndedIterator<Item = u8>) -> u64 {
-    bytes.rfold(0, |word, byte| word << 8 | u64::from(byte))
+fn word<const WIDTH: usize>(bytes: [u8; WIDTH]) -> u64 {
+    let mut padded = [0; 8];
+    padded[..WIDTH].copy_from_slice(&bytes);
+    u64::from_le_bytes(padded)
 }
 
-pub fn write(bytes: &[u8], layout: Layout) -> Vec<u8> {
-    let (width, count) = (layout.width, bytes.len() / layout.width);
-    let number = |at: usize| word(bytes[at * width..][..width].iter().copied());
-    let arrange = |method: usize| {
-        let mut planes = bytes.to_vec();
-        for (at, base) in layout.bases(method).enumerate().take_while(|_| method > 0) {
-            let difference = number(at).wrapping_sub(base.map_or(0, number)).to_le_bytes();
-            (0..width).for_each(|plane| planes[plane * count + at] = difference[plane]);
+fn low_bytes<const WIDTH: usize>(word: u64) -> [u8; WIDTH] {
+    std::array::from_fn(|byte| word.to_le_bytes()[byte])
+}
+
+fn to_planes<const WIDTH: usize>(bytes: &[u8], runs: &[(Range<usize>, usize)]) -> Vec<u8> {
+    let numbers = bytes.as_chunks::<WIDTH>().0;
+    let mut differences = numbers.to_vec();
+    for (run, back) in runs {
+        for (difference, base) in differences[run.clone()].iter_mut().zip(&numbers[run.start - back..]) {
+            *difference = low_bytes(word(*difference).wrapping_sub(word(*base)));
         }
-        (method, planes)
+    }
+    let mut planes = Vec::with_capacity(bytes.len());
+    (0..WIDTH).for_each(|plane| planes.extend(differences.iter().map(|&it| (word(it) >> (8 * plane)) as u8)));
+    planes
+}
+
+fn from_planes<const WIDTH: usize>(planes: &[u8], runs: &[(Range<usize>, usize)]) -> Vec<u8> {
+    let count = planes.len() / WIDTH;
+    let planes: [&[u8]; WIDTH] = std::array::from_fn(|plane| &planes[plane * count..][..count]);
+    let mut numbers = Vec::from_iter((0..count).map(|at| planes.map(|plane| plane[at])));
+    for (run, back) in runs {
+        for at in run.clone() {
+            numbers[at] = low_bytes(word(numbers[at]).wrapping_add(word(numbers[at - back])));
+        }
+    }
+    numbers.into_flattened()
+}
+
+/// The bytes in the order of one method.
+pub struct Arranged<'a> {
+    method: usize,
+    bytes: Cow<'a, [u8]>,
+    /// About what they take in zlib.
+    pub estimate: usize,
+}
+
+/// By each method that can differ from those before it.
+pub fn arrange<'a>(bytes: &'a [u8], layout: Layout) -> Vec<Arranged<'a>> {
+    let arrange = |method: usize| {
+        let bytes: Cow<[u8]> = match layout.width {
+            _ if method == 0 => bytes.into(),
+            1 => to_planes::<1>(bytes, &layout.runs(method)).into(),
+            4 => to_planes::<4>(bytes, &layout.runs(method)).into(),
+            _ => to_planes::<8>(bytes, &layout.runs(method)).into(),
+        };
+        let trial = trial(&bytes);
+        let estimate = (zlib_bytes(&trial) as u64 * bytes.len() as u64 / trial.len().max(1) as u64) as usize;
+        Arranged { method, estimate, bytes }
     };
+    (0..METHODS.min(layout.lengths.len() + 1)).map(arrange).collect()
+}
+
+/// Stretches from all over the bytes, or all of them if they are few.
+fn trial(bytes: &[u8]) -> Cow<'_, [u8]> {
+    if bytes.len() <= TRIALS * TRIAL_BYTES {
+        return bytes.into();
+    }
+    spread(&Vec::from_iter(bytes.chunks(TRIAL_BYTES)), TRIALS).concat().into()
+}
+
+/// The best of some arrangements, after its method. There is at least one.
+pub fn write(candidates: &[Arranged]) -> Vec<u8> {
     let packed = |method: usize, bytes: &[u8]| {
         let mut out = vec![method as u8];
         out.packed(bytes);
         out
     };
-    let trial = |(method, planes): &(usize, Vec<u8>)| {
-        packed(*method, &spread(&Vec::from_iter(planes.chunks(TRIAL_BYTES)), TRIALS).concat()).len()
-    };
-    let (method, planes) =
-        (0..METHODS.min(layout.lengths.len() + 1)).map(arrange).min_by_key(trial).unwrap_or_default();
-    packed(method, &planes)
+    let whole = |it: &Arranged| packed(it.method, &it.bytes);
+    if candidates.len() == 1 || candidates[0].bytes.len() <= TRIALS * TRIAL_BYTES {
+        return candidates.iter().map(whole).min_by_key(Vec::len).unwrap_or_default();
+    }
+    candidates.iter().min_by_key(|it| packed(it.method, &trial(&it.bytes)).len()).map(whole).unwrap_or_default()
 }
 
 pub fn read(mut reader: Reader, method: usize, layout: Layout) -> Result<Vec<u8>> {
-    let (width, count) = (layout.width, layout.lengths.iter().sum::<usize>());
-    let planes = reader.packed_bytes(count * width)?;
+    let count = layout.lengths.iter().sum::<usize>();
+    let planes = reader.packed_bytes(count * layout.width)?;
     reader.end()?;
-    ensure!(planes.len() == count * width, Corrupt, "{} bytes for {count} numbers", planes.len());
-    if method == 0 {
-        return Ok(planes);
-    }
-    let mut bytes = Vec::with_capacity(planes.len());
-    for (at, base) in layout.bases(method).enumerate() {
-        let base = base.map_or(0, |base| word(bytes[base * width..][..width].iter().copied()));
-        let difference = word((0..width).map(|plane| planes[plane * count + at]));
-        bytes.extend(&base.wrapping_add(difference).to_le_bytes()[..width]);
-    }
-    Ok(bytes)
+    ensure!(planes.len() == count * layout.width, Corrupt, "{} bytes for {count} numbers", planes.len());
+    Ok(match layout.width {
+        _ if method == 0 => planes,
+        1 => from_planes::<1>(&planes, &layout.runs(method)),
+        4 => from_planes::<4>(&planes, &layout.runs(method)),
+        _ => from_planes::<8>(&planes, &layout.runs(method)),
+    })
 }

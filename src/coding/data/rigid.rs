@@ -12,6 +12,8 @@ pub struct Rigid {
     lengths: [f64; 3],
     /// The places in the order of coding. Steps 0, 1 and 3 are those that say most about the turn.
     pub order: [usize; MATRIX],
+    /// The guesses for the second row and for the third, once a step has needed them.
+    rows: [Option<Option<[f64; 3]>>; 2],
 }
 
 fn rows(sample: &[f64]) -> Affine {
@@ -27,28 +29,53 @@ impl Rigid {
             lengths: [0, 1, 2].map(|row| dot(before.0[row], before.0[row]).sqrt()),
             order: std::array::from_fn(|step| *order.iter().chain(&[3, 7, 11, 12, 13, 14, 15]).nth(step).unwrap_or(&0)),
             before,
+            rows: [None; 2],
         }
     }
 
     /// The entry of a step, from those of the steps before it in `now`.
-    pub fn predict(&self, step: usize, now: &[f64]) -> Option<f64> {
-        let (Self { before, lengths, order }, rows) = (self, rows(now).0);
-        let rest = |length: f64, used: f64| Some(length * length - used).filter(|&rest| rest >= 0.0).map(f64::sqrt);
-        let signed = |value: f64, like: f64| if like < 0.0 { -value } else { value };
-        let (axis, known) = (order[step] % 4, [now[order[0]], now[order[1]]]);
+    pub fn predict(&mut self, step: usize, now: &[f64]) -> Option<f64> {
+        let axis = self.order[step] % 4;
         match step {
-            2 => Some(signed(rest(lengths[0], dot(known, known))?, before.0[0][axis])),
-            4 | 5 => {
-                // The second row lies across the first: `across` is 0 in the known entry, and `along` is not.
-                let (first, known) = (unit(rows[0])?, order[3] % 4);
-                let across = unit(cross(first, Affine::IDENTITY.0[known]))?;
-                let along = cross(across, first);
-                let share = rows[1][known] / along[known];
-                let other = signed(rest(lengths[1], share * share)?, dot(across, before.0[1]));
-                Some(share * along[axis] + other * across[axis])
+            2 => {
+                let known = [now[self.order[0]], now[self.order[1]]];
+                Some(signed(rest(self.lengths[0], dot(known, known))?, self.before.0[0][axis]))
             }
-            6..=8 => Some(signed(lengths[2], before.determinant()) * unit(cross(rows[0], rows[1]))?[axis]),
+            4..=8 => {
+                let row = usize::from(step > 5);
+                if self.rows[row].is_none() {
+                    self.rows[row] = Some(if row == 0 { self.second_row(now) } else { self.third_row(now) });
+                }
+                Some(self.rows[row]??[axis])
+            }
             _ => None,
         }
     }
+
+    fn second_row(&self, now: &[f64]) -> Option<[f64; 3]> {
+        let rows = rows(now).0;
+        let known = self.order[3] % 4;
+        // It lies across the first row: `across` is 0 in the known entry, and `along` is not.
+        let first = unit(rows[0])?;
+        let across = unit(cross(first, Affine::IDENTITY.0[known]))?;
+        let along = cross(across, first);
+        let share = rows[1][known] / along[known];
+        let other = signed(rest(self.lengths[1], share * share)?, dot(across, self.before.0[1]));
+        Some(std::array::from_fn(|axis| share * along[axis] + other * across[axis]))
+    }
+
+    fn third_row(&self, now: &[f64]) -> Option<[f64; 3]> {
+        let rows = rows(now).0;
+        let length = signed(self.lengths[2], self.before.determinant());
+        Some(unit(cross(rows[0], rows[1]))?.map(|part| length * part))
+    }
+}
+
+/// What is left of a length, across a part whose square is `used`.
+fn rest(length: f64, used: f64) -> Option<f64> {
+    Some(length * length - used).filter(|&rest| rest >= 0.0).map(f64::sqrt)
+}
+
+fn signed(value: f64, like: f64) -> f64 {
+    if like < 0.0 { -value } else { value }
 }

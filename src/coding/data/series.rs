@@ -2,11 +2,13 @@
 //!
 //! Each number is predicted in the way that has lately missed least, and the miss is a count of steps between floats.
 
+use std::hint::select_unpredictable as select;
+
 use super::rigid::{MATRIX, Rigid};
 use crate::coding::adaptive::{Coder, Decoder, Encoder, Numbers, Odds, SYMBOLS};
 use crate::error::{Result, ensure};
-use crate::math::{cheapest, power_of_two};
-use crate::scene::{Kind, Value};
+use crate::math::power_of_two;
+use crate::scene::Kind;
 
 /// The bits after the point of an `f64`.
 const MANTISSA: u32 = 52;
@@ -20,34 +22,48 @@ const EXPECTED: u32 = 7;
 /// The floats of one width that are multiples of a power of two, counted outwards from 0.
 #[derive(Clone, Copy)]
 struct Lattice {
-    exponent: i32,
+    /// The power of two, and its reciprocal.
+    spacing: f64,
+    density: f64,
     mantissa: u32,
 }
 
 impl Lattice {
+    fn new(exponent: i32, mantissa: u32) -> Self {
+        Self { spacing: power_of_two(exponent), density: power_of_two(-exponent), mantissa }
+    }
+
     /// The count of the first float whose neighbours are no nearer than the multiples, and what its bits exceed that by.
     fn knee(self) -> (u64, u64) {
         (1 << self.mantissa, u64::from(1022 + self.mantissa) << self.mantissa)
     }
 
     /// The count of the nearest. Those below 0 count from -1, so that both zeros have one.
+    #[inline(always)]
     fn rank(self, value: f64) -> i64 {
-        let (scaled, (knee, excess)) = (value.abs() * power_of_two(-self.exponent), self.knee());
+        let scaled = value.abs() * self.density;
+        let (knee, excess) = self.knee();
         let shift = MANTISSA - self.mantissa;
-        let count = match scaled < knee as f64 {
-            true => scaled.round() as u64,
-            false => ((scaled.to_bits() + (1 << shift >> 1)) >> shift) - excess,
+        let count = if scaled < knee as i64 as f64 {
+            // As `round`, which would be a call on the oldest x86-64.
+            let whole = scaled as i64;
+            whole + i64::from(scaled - whole as f64 >= 0.5)
+        } else {
+            (((scaled.to_bits() + (1 << shift >> 1)) >> shift) - excess) as i64
         };
-        if value.is_sign_negative() { !(count as i64) } else { count as i64 }
+        count ^ (value.to_bits() as i64 >> 63)
     }
 
+    #[inline(always)]
     fn value(self, rank: i64) -> f64 {
-        let (count, (knee, excess)) = (if rank < 0 { !rank } else { rank } as u64, self.knee());
-        let scaled = match count < knee {
-            true => count as f64,
-            false => f64::from_bits(count.wrapping_add(excess) << (MANTISSA - self.mantissa)),
+        let count = rank ^ (rank >> 63);
+        let (knee, excess) = self.knee();
+        let scaled = if (count as u64) < knee {
+            count as f64
+        } else {
+            f64::from_bits((count as u64).wrapping_add(excess) << (MANTISSA - self.mantissa))
         };
-        (scaled * power_of_two(self.exponent)).copysign(if rank < 0 { -1.0 } else { 1.0 })
+        (scaled * self.spacing).copysign(f64::from_bits(rank as u64))
     }
 }
 
@@ -81,12 +97,13 @@ fn code_places(coder: &mut impl Coder, values: &[f64], places: usize, mantissa: 
         let change = coder.signed(&mut exponents, 0, lowest.clamp(-EXPONENTS, EXPONENTS) - exponent);
         exponent = exponent.saturating_add(change).clamp(-EXPONENTS, EXPONENTS);
         let is_fixed = coder.symbol(&mut flags, own().all(|value| value.to_bits() == values[place].to_bits()).into());
-        Place { lattice: Lattice { exponent, mantissa }, is_fixed: is_fixed != 0, misses: [0.0; 3] }
+        Place { lattice: Lattice::new(exponent, mantissa), is_fixed: is_fixed != 0, misses: [0.0; 3] }
     };
     (0..places).map(place).collect()
 }
 
 /// A miss: its length against the one expected, then its other bits and its sign.
+#[inline(always)]
 fn code_miss(coder: &mut impl Coder, odds: &mut Odds, expected: u32, miss: i64) -> i64 {
     let (magnitude, escape) = (miss.unsigned_abs(), SYMBOLS as u32 - 1);
     let symbol = (length(magnitude) + EXPECTED).wrapping_sub(expected).min(escape);
@@ -107,38 +124,95 @@ fn code_miss(coder: &mut impl Coder, odds: &mut Odds, expected: u32, miss: i64) 
 /// Returns whether every value is finite and, when writing, lies on its lattice.
 fn code<C: Coder>(coder: &mut C, values: &mut [f64], count: usize, kind: Kind) -> bool {
     let mut places = code_places(coder, values, count, if kind == Kind::Float { 23 } else { MANTISSA });
-    let (mut odds, mut rigid_misses) = ([Odds::default(); 4], [0.0; MATRIX]);
-    for start in (0..values.len()).step_by(count) {
-        let rigid = (count == MATRIX && start > 0).then(|| Rigid::new(&values[start - count..]));
-        let order = (0..count).map(|step| rigid.as_ref().map_or(step, |rigid| rigid.order[step]));
-        for (step, number) in order.enumerate() {
-            let (place, at) = (&mut places[number], start + number);
-            let back = |samples: usize| if start == 0 { 0.0 } else { values[at - (samples * count).min(start)] };
-            if place.is_fixed && start > 0 {
-                values[at] = back(1);
-                continue;
-            }
-            let timed = [back(1), 2.0 * back(1) - back(2), 3.0 * (back(1) - back(2)) + back(3)];
-            let turned = rigid.as_ref().and_then(|rigid| rigid.predict(step, &values[start..]));
-            let turned = turned.map(|guess| (guess, &mut rigid_misses[step]));
-            let ways = turned.into_iter().chain(timed.into_iter().zip(&mut place.misses));
-            let mut ways: Vec<(f64, &mut f64)> = ways.filter(|(guess, _)| guess.is_finite()).collect();
-            let (guess, &mut likely) = ways[cheapest(ways.iter().map(|(_, miss)| **miss)).unwrap_or(0)];
-
-            let (lattice, wanted) = (place.lattice, values[at]);
-            let expected = length(lattice.rank(guess.abs() + likely).abs_diff(lattice.rank(guess.abs())));
-            let miss = lattice.rank(wanted).wrapping_sub(lattice.rank(guess));
-            let miss = code_miss(coder, &mut odds[expected.min(3) as usize], expected, miss);
-            values[at] = lattice.value(lattice.rank(guess).wrapping_add(miss));
-            if !values[at].is_finite() || (C::WRITES && values[at].to_bits() != wanted.to_bits()) {
-                return false;
-            }
-            for (guess, miss) in ways.iter_mut().filter(|_| start > 0) {
-                **miss = 0.625 * **miss + 0.375 * (values[at] - *guess).abs();
-            }
+    let moves = Vec::from_iter(places.iter().map(|place| !place.is_fixed));
+    let mut odds = [Odds::default(); 4];
+    let mut turn_misses = [0.0; MATRIX];
+    for (value, place) in values.iter_mut().zip(&places) {
+        if !code_value(coder, &mut odds, place.lattice, 0.0, 0.0, value) {
+            return false;
+        }
+    }
+    for start in (count..values.len()).step_by(count) {
+        let (past, now) = values.split_at_mut(start);
+        let now = &mut now[..count];
+        let [a, b, c] = [1, 2, 3].map(|samples| &past[start - (samples * count).min(start)..][..count]);
+        let mut code_place = |number: usize, turn: Option<(f64, &mut f64)>, now: &mut [f64]| {
+            let history = [a[number], b[number], c[number]];
+            places[number].code(coder, &mut odds, history, turn, &mut now[number])
+        };
+        // This fills the fixed places. No guess reads a place before its step.
+        if !C::WRITES {
+            now.copy_from_slice(a);
+        }
+        let is_sound = if count == MATRIX {
+            let mut rigid = Rigid::new(a);
+            rigid.order.into_iter().enumerate().filter(|&(_, number)| moves[number]).all(|(step, number)| {
+                code_place(number, rigid.predict(step, now).map(|guess| (guess, &mut turn_misses[step])), now)
+            })
+        } else {
+            (0..count).filter(|&number| moves[number]).all(|number| code_place(number, None, now))
+        };
+        if !is_sound {
+            return false;
         }
     }
     true
+}
+
+impl Place {
+    /// Codes its value after these three, the latest first. `turn` is one more guess, with how far it has lately missed.
+    #[inline(always)]
+    fn code(
+        &mut self,
+        coder: &mut impl Coder,
+        odds: &mut [Odds; 4],
+        [a, b, c]: [f64; 3],
+        turn: Option<(f64, &mut f64)>,
+        value: &mut f64,
+    ) -> bool {
+        let turn = turn.filter(|(guess, _)| guess.is_finite());
+        let guesses = [a, 2.0 * a - b, 3.0 * (a - b) + c];
+        // Of equals the first counts, and the turn is the first. Holding is always finite.
+        let mut best = (a, self.misses[0]);
+        for way in 1..3 {
+            let is_better = guesses[way].is_finite() & (self.misses[way] < best.1);
+            best = select(is_better, (guesses[way], self.misses[way]), best);
+        }
+        if let Some((guess, miss)) = &turn {
+            best = select(**miss <= best.1, (*guess, **miss), best);
+        }
+        let is_sound = code_value(coder, odds, self.lattice, best.0, best.1, value);
+
+        let learn = |miss: &mut f64, guess: f64| {
+            if guess.is_finite() {
+                *miss = 0.625 * *miss + 0.375 * (*value - guess).abs();
+            }
+        };
+        self.misses.iter_mut().zip(guesses).for_each(|(miss, guess)| learn(miss, guess));
+        turn.into_iter().for_each(|(guess, miss)| learn(miss, guess));
+        is_sound
+    }
+}
+
+/// Codes a value as its miss from a guess, which is `likely` to be off by so much.
+#[inline(always)]
+fn code_value<C: Coder>(
+    coder: &mut C,
+    odds: &mut [Odds; 4],
+    lattice: Lattice,
+    guess: f64,
+    likely: f64,
+    value: &mut f64,
+) -> bool {
+    let rank = lattice.rank(guess);
+    let expected = length(lattice.rank(guess.abs() + likely).abs_diff(rank ^ (rank >> 63)));
+    let miss = if C::WRITES { lattice.rank(*value).wrapping_sub(rank) } else { 0 };
+    let miss = code_miss(coder, &mut odds[expected.min(3) as usize], expected, miss);
+    let coded = lattice.value(rank.wrapping_add(miss));
+    if !C::WRITES {
+        *value = coded;
+    }
+    coded.is_finite() && coded.to_bits() == value.to_bits()
 }
 
 fn suits(kind: Kind, lengths: &[usize]) -> bool {
@@ -147,13 +221,15 @@ fn suits(kind: Kind, lengths: &[usize]) -> bool {
 }
 
 /// `None` unless the samples are several, of one length, and finite floats of moderate range.
-pub fn write(samples: &[Value]) -> Option<Vec<u8>> {
-    let kind = samples[0].kind();
-    let lengths: Vec<usize> = samples.iter().map(|sample| sample.bytes().len() / kind.width()).collect();
-    suits(kind, &lengths).then_some(())?;
-    let numbers = samples.iter().flat_map(|sample| (0..).map_while(|at| sample.number(at)));
-    let (mut encoder, mut out) = (Encoder::default(), Vec::new());
-    code(&mut encoder, &mut numbers.collect::<Vec<_>>(), lengths[0], kind).then(|| encoder.finish(&mut out))?;
+pub fn write(bytes: &[u8], kind: Kind, lengths: &[usize]) -> Option<Vec<u8>> {
+    let mut values: Vec<f64> = match kind {
+        _ if !suits(kind, lengths) => return None,
+        Kind::Float => bytes.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes).into()).collect(),
+        _ => bytemuck::pod_collect_to_vec(bytes),
+    };
+    let mut encoder = Encoder::default();
+    let mut out = Vec::new();
+    code(&mut encoder, &mut values, lengths[0], kind).then(|| encoder.finish(&mut out))?;
     Some(out)
 }
 
@@ -164,7 +240,7 @@ pub fn read(bytes: &[u8], kind: Kind, lengths: &[usize]) -> Result<Vec<u8>> {
     ensure!(code(&mut decoder, &mut values, lengths[0], kind), Corrupt, "a value of a series is not finite");
     decoder.finish()?;
     Ok(match kind {
-        Kind::Float => values.iter().flat_map(|&value| (value as f32).to_le_bytes()).collect(),
-        _ => values.iter().flat_map(|value| value.to_le_bytes()).collect(),
+        Kind::Float => Vec::from_iter(values.iter().map(|&value| (value as f32).to_le_bytes())).into_flattened(),
+        _ => bytemuck::cast_slice(&values).into(),
     })
 }

@@ -3,6 +3,7 @@
 use std::array::from_fn;
 
 use super::pod::pack;
+use crate::io::exchange::tight_box;
 
 /// The low corner, then the high one.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -15,6 +16,14 @@ impl Bounds {
     /// The tight box.
     pub fn around(points: impl Iterator<Item = [f64; 3]>) -> Self {
         points.fold(Self::EMPTY, |bounds, [x, y, z]| bounds.with(&Self([x, y, z, x, y, z]), 0.0))
+    }
+
+    /// The same around positions.
+    pub fn of(positions: &[f32]) -> Self {
+        let sides = tight_box(positions);
+        // At the ends of `f32`, a side may stand for no point at all.
+        let is_ordinary = sides.iter().all(|side| side.abs() < f32::MAX);
+        if is_ordinary { Self(sides.map(f64::from)) } else { Self::around(points(positions)) }
     }
 
     /// Moves out each side that the other box passes by more than `slack`.

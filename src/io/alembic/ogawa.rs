@@ -5,7 +5,7 @@ use std::io::{BufWriter, Read, Seek, Write};
 
 use crate::error::{Result, bail, ensure};
 use crate::format::limits;
-use crate::io::paged::read_at;
+use crate::io::paged::Paged;
 
 const MAGIC: &[u8] = b"Ogawa";
 const HDF5_MAGIC: &[u8] = b"\x89HDF";
@@ -33,15 +33,17 @@ impl Link {
 
 /// A file that is open for reading. No read is longer than the file.
 pub struct Container {
-    file: File,
+    file: Paged,
     pub length: u64,
     pub root: Link,
 }
 
 impl Container {
     pub fn open(file: File) -> Result<Self> {
-        let (length, mut header) = (file.metadata()?.len(), Vec::new());
-        (&file).take(HEADER_BYTES).read_to_end(&mut header)?;
+        let file = Paged::new(file)?;
+        let length = file.length();
+        let mut header = Vec::new();
+        file.stream().take(HEADER_BYTES).read_to_end(&mut header)?;
         ensure!(
             !header.starts_with(HDF5_MAGIC),
             Unsupported,
@@ -85,7 +87,7 @@ impl Container {
         }
         let mut count = [0; 8];
         self.reaches(offset + 8)?;
-        self.fill(offset, &mut count)?;
+        self.file.read(offset, &mut count)?;
         let bytes = u64::from_le_bytes(count).saturating_mul(width);
         self.reaches(bytes.saturating_add(offset + 8))?;
         limits::check("bytes in one sample", bytes.try_into().unwrap_or(usize::MAX), limits::BYTES)
@@ -99,12 +101,16 @@ impl Container {
 
     fn contents(&self, link: Link, length: usize) -> Result<Vec<u8>> {
         let mut bytes = vec![0; length];
-        self.fill(link.offset() + 8, &mut bytes)?;
+        self.fill(link, 0, &mut bytes)?;
         Ok(bytes)
     }
 
-    fn fill(&self, offset: u64, bytes: &mut [u8]) -> Result<()> {
-        Ok(read_at(&self.file, offset, bytes)?)
+    /// Reads a run from some bytes after its start. Its [size](Self::size) says how many there are.
+    pub fn fill(&self, link: Link, skipped: usize, bytes: &mut [u8]) -> Result<()> {
+        if !bytes.is_empty() {
+            self.file.read(link.offset() + 8 + skipped as u64, bytes)?;
+        }
+        Ok(())
     }
 }
 

@@ -1,9 +1,10 @@
 //! Alembic's plain old data types, and their samples as the scene's values.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use crate::error::{Result, bail};
-use crate::scene::{Kind, Value, Vertices};
+use crate::scene::{Kind, Value};
 
 /// The type of one number. Each string ends with a zero, and wide ones have 32 bits a character.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -80,16 +81,16 @@ impl Pod {
         }
     }
 
-    pub fn encode(self, value: &Value) -> Result<Vec<u8>> {
+    pub fn encode(self, value: &Value) -> Result<Cow<'_, [u8]>> {
         Ok(match (self, value) {
-            (Bool | U8 | I8, Value::Integers(numbers)) => pack(numbers, |number| [number as u8]),
-            (U16 | I16, Value::Integers(numbers)) => pack(numbers, |number| (number as u16).to_le_bytes()),
-            (U32 | I32, Value::Integers(numbers)) => pack(numbers, i32::to_le_bytes),
-            (U64 | I64, Value::Longs(numbers)) => pack(numbers, i64::to_le_bytes),
-            (F16, Value::Floats(numbers)) => pack(numbers, |number| narrow(number).to_le_bytes()),
-            (F32, Value::Floats(values) | Value::Vertices(Vertices { values, .. })) => pack(values, f32::to_le_bytes),
-            (F64, Value::Doubles(numbers)) => pack(numbers, f64::to_le_bytes),
-            (Text | WideText, Value::Text(text)) => text.to_vec(),
+            (Bool | U8 | I8, Value::Integers(numbers)) => pack(numbers, |number| [number as u8]).into(),
+            (U16 | I16, Value::Integers(numbers)) => pack(numbers, |number| (number as u16).to_le_bytes()).into(),
+            (F16, Value::Floats(numbers)) => pack(numbers, |number| narrow(number).to_le_bytes()).into(),
+            (U32 | I32, Value::Integers(_))
+            | (U64 | I64, Value::Longs(_))
+            | (F32, Value::Floats(_) | Value::Vertices(_))
+            | (F64, Value::Doubles(_))
+            | (Text | WideText, Value::Text(_)) => value.bytes().into(),
             _ => bail!(Corrupt, "a sample of kind {:?} cannot be written as {self:?}", value.kind()),
         })
     }

@@ -4,12 +4,14 @@
 //! its `native` fields and exact properties, so each format's `describe` refines what the common fields give.
 
 mod attribute;
+mod bounds;
 mod curves;
 mod geometry;
 mod integers;
 mod subdivision;
 
 pub use attribute::{Attribute, Interpolation, Role, Sample};
+pub use bounds::tight_box;
 pub use curves::{Basis, Curves, Nurbs, Wrap};
 pub use geometry::{Form, Geometry, Part};
 pub use subdivision::{Rules, Tags};

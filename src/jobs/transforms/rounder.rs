@@ -155,8 +155,9 @@ impl Carrier {
         let plain: Vec<f64> = wanted.iter().zip(&self.steps).map(|(&number, &step)| round(number, step)).collect();
         let is_matrix = matches!(scene.objects[self.object].operations[..], [only] if only.action == Action::Matrix);
         let fitted = (is_matrix && [&plain, &self.before].iter().all(|it| it.len() == MATRIX)).then(|| {
-            let (rigid, mut fitted) = (Rigid::new(&self.before), plain.clone());
-            for (step, &at) in rigid.order.iter().enumerate() {
+            let mut rigid = Rigid::new(&self.before);
+            let mut fitted = plain.clone();
+            for (step, at) in rigid.order.into_iter().enumerate() {
                 fitted[at] = rigid.predict(step, &fitted).map_or(plain[at], |guess| round(guess, self.steps[at]));
             }
             fitted

@@ -3,13 +3,16 @@
 use std::fs::File;
 use std::sync::Arc;
 
+use bytemuck::Pod as Plain;
+
 use crate::error::{Context, Result, bail, ensure};
 use crate::format::bytes::Reader;
 use crate::io::alembic::hash::Digest;
 use crate::io::alembic::header::{Changes, Form, Header, Label, Metadata, Table, take};
 use crate::io::alembic::ogawa::{Container, Link};
-use crate::io::alembic::pod::unpack;
+use crate::io::alembic::pod::{Pod, unpack};
 use crate::io::alembic::sampling::Sampling;
+use crate::scene::Value;
 
 const DIGEST_BYTES: usize = size_of::<Digest>();
 
@@ -99,15 +102,51 @@ impl Archive {
 
     /// A sample's numbers, checked against its type.
     pub fn bytes(&self, field: &Field, sample: Sample) -> Result<Vec<u8>> {
-        let mut bytes = self.container.data(sample.data)?;
-        bytes.drain(..DIGEST_BYTES.min(bytes.len()));
-        field.header.elements(&bytes)?;
+        let mut bytes = vec![0; self.size(sample)?];
+        self.fill(field, sample, &mut bytes)?;
         Ok(bytes)
+    }
+
+    /// The same as the scene holds them.
+    pub fn value(&self, field: &Field, sample: Sample) -> Result<Value> {
+        Ok(match field.header.pod {
+            Pod::F32 => Value::Floats(self.plain(field, sample)?),
+            Pod::F64 => Value::Doubles(self.plain(field, sample)?),
+            Pod::I32 | Pod::U32 => Value::Integers(self.plain(field, sample)?),
+            Pod::I64 | Pod::U64 => Value::Longs(self.plain(field, sample)?),
+            narrow => narrow.decode(&self.bytes(field, sample)?),
+        })
+    }
+
+    /// Numbers that lie in the file as they do in memory, read without a copy.
+    fn plain<T: Plain>(&self, field: &Field, sample: Sample) -> Result<Arc<[T]>> {
+        let size = self.size(sample)?;
+        let mut numbers: Arc<[T]> = std::iter::repeat_n(T::zeroed(), size.div_ceil(size_of::<T>())).collect();
+        self.fill(field, sample, &mut bytemuck::cast_slice_mut(Arc::make_mut(&mut numbers))[..size])?;
+        Ok(numbers)
+    }
+
+    /// The same for a list of faces' sizes or corners.
+    pub fn indices(&self, field: &Field, sample: Sample) -> Result<Vec<u32>> {
+        let size = self.size(sample)?;
+        let mut numbers = vec![0; size.div_ceil(size_of::<u32>())];
+        self.fill(field, sample, &mut bytemuck::cast_slice_mut(&mut numbers)[..size])?;
+        Ok(numbers)
+    }
+
+    /// The bytes of a sample's numbers.
+    fn size(&self, sample: Sample) -> Result<usize> {
+        Ok(self.container.size(sample.data)?.saturating_sub(DIGEST_BYTES))
+    }
+
+    fn fill(&self, field: &Field, sample: Sample, bytes: &mut [u8]) -> Result<()> {
+        self.container.fill(sample.data, DIGEST_BYTES, bytes)?;
+        field.header.elements(bytes).map(drop)
     }
 
     /// How many numbers a sample has, without reading them.
     pub fn numbers(&self, field: &Field, sample: Sample) -> Result<usize> {
-        Ok(self.container.size(sample.data)?.saturating_sub(DIGEST_BYTES) / field.header.pod.width())
+        Ok(self.size(sample)? / field.header.pod.width())
     }
 
     pub fn dimensions(&self, field: &Field, sample: Sample) -> Result<Arc<[i64]>> {

@@ -3,7 +3,7 @@
 use super::archive::{Archive, Field, Node, Sample};
 use crate::error::Result;
 use crate::io::alembic::header::Form;
-use crate::io::alembic::pod::{Pod, unpack};
+use crate::io::alembic::pod::Pod;
 use crate::io::alembic::vocabulary::GEOMETRY;
 use crate::scene::{Shape, Topology};
 
@@ -80,8 +80,7 @@ impl Geometry {
     /// The topology, unless the faces do not fit each other or the points.
     pub fn topology(&self, archive: &Archive, node: &Node, stamp: Stamp) -> Result<Option<Topology>> {
         let numbers = |field: Option<usize>, sample: Option<Sample>| {
-            let bytes = field.zip(sample).map(|(field, sample)| archive.bytes(&node.fields[field], sample));
-            bytes.transpose().map(|bytes| bytes.map(|bytes| unpack(&bytes, u32::from_le_bytes).to_vec()))
+            field.zip(sample).map(|(field, sample)| archive.indices(&node.fields[field], sample)).transpose()
         };
         let sizes = numbers(self.sizes, stamp.sizes)?.unwrap_or_default();
         let corners = numbers(self.corners, stamp.corners)?.unwrap_or_else(|| {

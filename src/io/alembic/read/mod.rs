@@ -20,7 +20,7 @@ use self::archive::{Archive, Sample};
 use self::geometry::Stamp;
 use self::mapping::{Content, Mapping, Track};
 use self::timeline::Timeline;
-use super::bounds::{Bounds, points};
+use super::bounds::Bounds;
 use super::native::Globals;
 use super::pod::unpack;
 use crate::error::{Context, Result, ensure};
@@ -92,7 +92,10 @@ impl Reader {
             let known = lock(&self.samples[property]).as_ref().map(|(_, value)| value.clone());
             return known.map_or_else(|| self.sample(property, 0, 0), Ok).map(Some);
         }
-        self.keys(property).binary_search(&frame).ok().map(|index| self.sample(property, index, frame)).transpose()
+        let keys = self.keys(property);
+        // Most properties have a key in every frame.
+        let index = if keys.get(frame) == Some(&frame) { Some(frame) } else { keys.binary_search(&frame).ok() };
+        index.map(|index| self.sample(property, index, frame)).transpose()
     }
 
     /// The sample of this index, which lies in this frame.
@@ -103,7 +106,7 @@ impl Reader {
         let latest = lock(&self.samples[property]).clone();
         let value = match (latest, content) {
             (Some((latest, value)), Content::Values | Content::Dimensions) if latest == sample => value,
-            (_, Content::Values) => field.header.pod.decode(&self.archive.bytes(field, sample)?),
+            (_, Content::Values) => self.archive.value(field, sample)?,
             (_, Content::Dimensions) => Value::Longs(self.archive.dimensions(field, sample)?),
             (_, Content::Bounds) => self.bounds(property, &self.archive.bytes(field, sample)?, frame)?,
         };
@@ -119,7 +122,7 @@ impl Reader {
     fn bounds(&self, property: usize, bytes: &[u8], frame: usize) -> Result<Value> {
         let positions = self.positions[self.mapping.scene.properties[property].object];
         let positions = positions.map(|positions| self.value(positions, frame)).transpose()?.flatten();
-        let tight = positions.as_ref().and_then(Value::floats).map(|positions| Bounds::around(points(positions)));
+        let tight = positions.as_ref().and_then(Value::floats).map(|positions| Bounds::of(positions));
         let is_tight = tight.is_some_and(|tight| tight.bytes() == bytes);
         Ok(Value::Doubles(if is_tight { Arc::default() } else { unpack(bytes, f64::from_le_bytes) }))
     }

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
 
+use super::known::Known;
 use crate::error::Result;
 use crate::io::alembic::hash::{Digest, chain, murmur, spooky};
 use crate::io::alembic::header::{Changes, Form, Header, Label, Table};
@@ -29,8 +30,8 @@ pub struct Builder {
     /// The objects that are left out after all, with everything below them.
     discarded: HashSet<usize>,
     properties: Vec<Property>,
-    /// Where each distinct sample lies, by its hash and its stored digest; likewise each distinct list of dimensions.
-    samples: HashMap<[Digest; 2], Link>,
+    samples: Known,
+    /// Where each distinct list of dimensions lies.
     dimensions: HashMap<Vec<u8>, Link>,
 }
 
@@ -40,8 +41,8 @@ struct Property {
     header: Header,
     /// Whether it is left out if it stays empty.
     is_optional: bool,
-    /// The data and dimensions of the samples that its group lists.
-    stored: Vec<[Link; 2]>,
+    /// What its group lists: the data of each sample, and for an array its dimensions.
+    stored: Vec<Link>,
     changes: Changes,
     /// The fewest and the most elements in a sample.
     lengths: Option<[usize; 2]>,
@@ -65,7 +66,7 @@ impl Builder {
             objects: vec![(Label::default(), TOP)],
             discarded: HashSet::new(),
             properties: Vec::new(),
-            samples: HashMap::new(),
+            samples: Known::default(),
             dimensions: HashMap::new(),
         })
     }
@@ -131,16 +132,16 @@ impl Builder {
         let dimensions = if dimensions.is_empty() { &length } else { dimensions };
         header.check_dimensions(elements, dimensions)?;
 
-        let (data, mut digest) = self.store(bytes, pod)?;
-        let mut links = [data, Link::NO_DATA];
-        if form == Form::Array {
-            let listed = pack(dimensions, i64::to_le_bytes);
-            digest = spooky(&[&listed[..], &digest].concat());
-            if dimensions.len() > 1 || pod.kind() == Kind::Text {
-                links[1] = self.store_dimensions(listed)?;
-            }
+        let (data, digest) = self.store(bytes, pod)?;
+        if form != Form::Array {
+            self.properties[property].add(&[data], digest, elements);
+            return Ok(());
         }
-        self.properties[property].add(links, digest, elements);
+        let listed = pack(dimensions, i64::to_le_bytes);
+        let digest = spooky(&[&listed[..], &digest].concat());
+        let is_implied = dimensions.len() == 1 && pod.kind() != Kind::Text;
+        let dimensions = if is_implied { Link::NO_DATA } else { self.store_dimensions(listed)? };
+        self.properties[property].add(&[data, dimensions], digest, elements);
         Ok(())
     }
 
@@ -161,11 +162,8 @@ impl Builder {
         let hash = murmur(bytes);
         // Of wide text, Alembic hashes as many bytes as there are characters.
         let digest = if pod == Pod::WideText { murmur(&bytes[..bytes.len() / pod.width()]) } else { hash };
-        let link = match self.samples.get(&[hash, digest]) {
-            Some(&link) => link,
-            None => self.stream.data(&[&digest, bytes])?,
-        };
-        self.samples.insert([hash, digest], link);
+        let key = if digest == hash { hash } else { chain(hash, digest) };
+        let link = self.samples.find_or(key, bytes.len(), || self.stream.data(&[&digest, bytes]))?;
         Ok((link, digest))
     }
 
@@ -207,9 +205,7 @@ impl Builder {
                 let hash = spooky(&[&hashes(&members)[..], &label.name, &label.metadata.0].concat());
                 (self.write_group(None, &members, &[])?, hash)
             } else {
-                let each = if *form == Form::Array { 2 } else { 1 };
-                let links: Vec<Link> = property.stored.iter().flat_map(|links| &links[..each]).copied().collect();
-                (self.stream.group(&links)?, property.hash(&samplings[property.header.sampling]))
+                (self.stream.group(&property.stored)?, property.hash(&samplings[property.header.sampling]))
             };
             let mut header = Vec::new();
             property.header.write(property.changes, property.lengths, table, &mut header);
@@ -255,17 +251,17 @@ impl Builder {
 }
 
 impl Property {
-    fn add(&mut self, links: [Link; 2], digest: Digest, elements: usize) {
+    fn add(&mut self, links: &[Link], digest: Digest, elements: usize) {
         let index = self.header.count;
-        match self.stored.last().copied() {
-            None => self.stored.push(links),
-            Some(latest) if latest == links => {}
-            Some(latest) => {
-                // Repeats are listed only between the first change and the last.
-                let [first, last] = self.changes.unwrap_or([index, index - 1]);
-                self.stored.extend(std::iter::repeat_n(latest, index - last - 1).chain([links]));
-                self.changes = Some([first, index]);
-            }
+        if index > 0 && !self.stored.ends_with(links) {
+            // Repeats are listed only between the first change and the last.
+            let [first, last] = self.changes.unwrap_or([index, index - 1]);
+            let latest = self.stored.len() - links.len()..self.stored.len();
+            (last + 1..index).for_each(|_| self.stored.extend_from_within(latest.clone()));
+            self.changes = Some([first, index]);
+        }
+        if !self.stored.ends_with(links) {
+            self.stored.extend_from_slice(links);
         }
         let [fewest, most] = self.lengths.unwrap_or([elements; 2]);
         self.lengths = Some([fewest.min(elements), most.max(elements)]);

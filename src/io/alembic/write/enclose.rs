@@ -67,7 +67,7 @@ impl Encloser {
         }
         let (values, latest) = (frame.floats(self.positions[object]?)?, &mut self.latest[object]);
         latest.take_if(|(known, _)| !Arc::ptr_eq(known, values));
-        Some(latest.get_or_insert_with(|| (Arc::clone(values), Bounds::around(points(values)))).1)
+        Some(latest.get_or_insert_with(|| (Arc::clone(values), Bounds::of(values))).1)
     }
 
     /// Grows each holder's box around all points below it, in its own space. `boxes` has those that show in this frame.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::builder::Builder;
 use super::schemas::DEFERRED;
 use crate::error::Result;
-use crate::io::alembic::bounds::{Bounds, points};
+use crate::io::alembic::bounds::Bounds;
 use crate::io::alembic::pod::{Pod, pack, words};
 use crate::io::exchange::{Attribute, Geometry, Interpolation, Nurbs, Part, Sample, Tags};
 use crate::scene::{Affine, Frame, Scene, Topology, Value};
@@ -168,7 +168,7 @@ impl Feed {
                 pack(&map.matrix(), f64::to_le_bytes)
             }
             &Recipe::Flag(property, on) => vec![if is_zero(property) { 0 } else { on }],
-            Recipe::Bounds(surface) => Bounds::around(points(positions(surface))).bytes(),
+            Recipe::Bounds(surface) => Bounds::of(positions(surface)).bytes(),
             Recipe::Points(surface) => {
                 let bytes = pack(positions(surface), f32::to_le_bytes);
                 gather(bytes, Pod::F32, 3, surface.order_of(Interpolation::Vertex, topology))
@@ -194,7 +194,9 @@ impl Feed {
                     _ => pack(&weights, |weight| (weight as f32).to_le_bytes()),
                 }
             }
-            Recipe::Tags(surface, part) => pod.encode(&Tags::of(&surface.geometry, topology, frame).array(*part))?,
+            Recipe::Tags(surface, part) => {
+                pod.encode(&Tags::of(&surface.geometry, topology, frame).array(*part))?.into()
+            }
             Recipe::Expanded(surface, attribute)
             | Recipe::Values(surface, attribute)
             | Recipe::Indices(surface, attribute) => {
@@ -251,7 +253,7 @@ fn picks(sample: &Sample, order: Option<Vec<u32>>) -> Option<Vec<u32>> {
 
 /// A sample's elements, then one of zeros if that is picked.
 fn values(attribute: &Attribute, sample: &Sample, picks: Option<&[u32]>, pod: Pod) -> Result<Vec<u8>> {
-    let mut bytes = pod.encode(sample.values)?;
+    let mut bytes = pod.encode(sample.values)?.into_owned();
     if picks.is_some_and(|picks| picks.contains(&(sample.elements as u32))) {
         bytes.resize(bytes.len() + pod.width() * attribute.extent * attribute.run, 0);
     }

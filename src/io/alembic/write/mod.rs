@@ -7,6 +7,7 @@ mod cut;
 mod enclose;
 mod feed;
 mod homes;
+mod known;
 mod restore;
 mod schemas;
 mod track;

@@ -1,9 +1,10 @@
 //! Gives one property of a restored archive its samples.
 
+use bytemuck::cast_slice;
+
 use super::builder::Builder;
 use crate::error::{Result, bail};
 use crate::io::alembic::bounds::Bounds;
-use crate::io::alembic::pod::words;
 use crate::scene::{Frame, Value};
 
 /// One of the archive's properties, and what fills it.
@@ -65,8 +66,8 @@ impl Track {
                 };
                 builder.shaped_sample(self.target, &builder.header(self.target).pod.encode(value)?, dimensions)
             }
-            (Content::Sizes, Value::Vertices(it)) => builder.sample(self.target, &words(it.topology.sizes())),
-            (Content::Corners, Value::Vertices(it)) => builder.sample(self.target, &words(it.topology.corners())),
+            (Content::Sizes, Value::Vertices(it)) => builder.sample(self.target, cast_slice(it.topology.sizes())),
+            (Content::Corners, Value::Vertices(it)) => builder.sample(self.target, cast_slice(it.topology.corners())),
             (Content::OwnBounds { bounds, .. } | Content::ChildBounds { bounds, .. }, _) => {
                 builder.sample(self.target, &bounds.bytes())
             }
