@@ -9,6 +9,7 @@ mod external;
 mod inputs;
 mod instancers;
 mod meaning;
+mod own_keys;
 mod shown;
 mod spellings;
 mod times;
