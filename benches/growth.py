@@ -56,7 +56,9 @@ DIMENSIONS = [
     Dimension("still objects and frames", 400, inputs.set_and_frames, fits_cache=False, fits_player=False),
     Dimension("references with time offsets", 200, inputs.offset_references, fits_cache=False, fits_player=False),
     Dimension("properties", 200, inputs.properties),
-    Dimension("instances", 10_000, inputs.instances),
+    Dimension("face sets", 1000, inputs.face_sets),
+    Dimension("instances, own key times", 400, inputs.native_instances, fits_cache=False),
+    Dimension("instances of a point instancer", 10_000, inputs.instances),
     Dimension("depth of the hierarchy", 20, inputs.depth),
 ]
 

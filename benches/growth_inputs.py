@@ -14,7 +14,9 @@ def sheet(side: int, time: float, seed: int = 0) -> list[Point]:
     """A square of vertices that waves."""
     pace = 0.1 + 0.01 * (seed % 17)
     rows = range(side)
-    return [(x / side, y / side, 0.1 * math.sin(5 * (x + 2 * y) / side + pace * time + seed)) for y in rows for x in rows]
+    return [
+        (x / side, y / side, 0.1 * math.sin(5 * (x + 2 * y) / side + pace * time + seed)) for y in rows for x in rows
+    ]
 
 
 def quads(side: int) -> list[list[int]]:
@@ -126,6 +128,27 @@ def offset_references(folder: Path, count: int) -> Path:
         return prim("Xform", f"a{number}", standing(number), arcs=arcs)
 
     return layer(folder, [prim("Xform", "original", waving_mesh("body", 0, range(10))), *map(agent, range(count))])
+
+
+def native_instances(folder: Path, count: int) -> Path:
+    """Each moves at times of its own, in a group that has a box."""
+
+    def instance(number: int) -> str:
+        arcs = "(instanceable = true\nreferences = </original>)"
+        return prim("Xform", f"i{number}", travel(number, own_times(number, 5)), order("translate"), arcs=arcs)
+
+    box = f"float3[] extentsHint = {vectors([(0, 0, -2), (count + 1, 8, 2)])}"
+    return layer(
+        folder, [prim("Xform", "original", still_mesh("m", 0)), prim("Xform", "all", box, *map(instance, range(count)))]
+    )
+
+
+def face_sets(folder: Path, count: int) -> Path:
+    """One mesh, with a set for each face."""
+    side = round(math.sqrt(count)) + 1
+    points = keyed("point3f[] points", ((time, vectors(sheet(side, time))) for time in range(12)))
+    sets = (prim("GeomSubset", f"s{n}", f"int[] indices = [{n}]") for n in range((side - 1) ** 2))
+    return layer(folder, [prim("Mesh", "m", faces(side), points, *sets)])
 
 
 def properties(folder: Path, count: int) -> Path:

@@ -1,7 +1,7 @@
 //! Where reports, progress and messages go.
 
 use std::fmt::Display;
-use std::io::{ErrorKind, Write};
+use std::io::{BufWriter, ErrorKind, Write};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
@@ -35,7 +35,9 @@ impl Console {
             (false, true) => Vec::new(),
             (false, false) => text(report),
         };
-        match lines.iter().try_for_each(|line| writeln!(std::io::stdout(), "{line}")) {
+        // Standard output by itself makes a system call of each line.
+        let mut out = BufWriter::new(std::io::stdout().lock());
+        match lines.iter().try_for_each(|line| writeln!(out, "{line}")).and_then(|()| out.flush()) {
             // A reader such as `head` may stop early, and that is no failure.
             Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error).at("standard output"),
             _ => Ok(()),
@@ -70,7 +72,10 @@ impl Progress for Console {
         if self.bar.is_finished() {
             self.bar.reset();
         }
-        self.bar.set_length(total as u64);
+        // Unlike a new position, a new length is drawn at once.
+        if self.bar.length() != Some(total as u64) {
+            self.bar.set_length(total as u64);
+        }
         self.bar.set_position(done as u64);
         Ok(())
     }

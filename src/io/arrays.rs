@@ -86,19 +86,26 @@ impl Source for Arrays<'_> {
     }
 
     fn frame(&mut self, index: usize) -> Result<Frame> {
+        self.part(index, &vec![true; self.scene.properties.len()])
+    }
+
+    fn samples(&mut self, index: usize, properties: &[usize]) -> Result<Vec<Option<Value>>> {
         ensure!(index < self.times.len(), BadArgument, "there is no frame at index {index}");
         self.latest = index;
-        let mut frame = Frame { time: self.times[index], values: Vec::new() };
-        for Mesh { topology, positions, uvs, .. } in &self.meshes {
+        let sample = |&property: &usize| {
+            let property = &self.scene.properties[property];
+            let Mesh { topology, positions, uvs, .. } = &self.meshes[property.object];
+            if !property.is_positions() {
+                return uvs.clone().map(Value::Floats);
+            }
             let own = 3 * topology.vertices() * index..3 * topology.vertices() * (index + 1);
             let values = match positions {
                 Positions::Single(values) => values[own].into(),
                 Positions::Double(values) => narrow_all(&values[own]),
             };
-            frame.values.push(Some(Value::Vertices(Vertices { topology: Arc::clone(topology), values })));
-            frame.values.extend(uvs.clone().map(|uvs| Some(Value::Floats(uvs))));
-        }
-        Ok(frame)
+            Some(Value::Vertices(Vertices { topology: Arc::clone(topology), values }))
+        };
+        Ok(properties.iter().map(sample).collect())
     }
 
     fn rounds(&self, property: usize) -> bool {

@@ -123,7 +123,7 @@ pub fn run(input: &Path, output: &Path, request: &Request, progress: &dyn Progre
     let due = own_keys.map(|keys| keys.among(source.times()));
     let mut sweep = Sweep::new(&source);
     let mut filler = Filler::new(&written);
-    let all = Vec::from_iter(0..written.properties.len());
+    let mut wanted = Vec::from_iter(0..written.properties.len());
     let mut added_error = 0.0f64;
     for index in 0..count {
         let due = due.as_ref().map(|due| due.properties(index));
@@ -131,7 +131,7 @@ pub fn run(input: &Path, output: &Path, request: &Request, progress: &dyn Progre
             sweep.read(&mut source, index).at(input.display())?;
             (&sweep.frame, &sweep.sampled)
         } else {
-            let properties = due.as_ref().unwrap_or(&all);
+            let properties = due.as_ref().unwrap_or(&wanted);
             filler.fill(&mut source, index, properties).at(input.display())?;
             (&filler.frame, properties)
         };
@@ -141,10 +141,14 @@ pub fn run(input: &Path, output: &Path, request: &Request, progress: &dyn Progre
             let points = positions.filter_map(|&property| source.unrounded(property));
             added_error = points.map(|points| narrowing_error(&points)).fold(added_error, f64::max);
         } else {
-            let unrounded = Vec::from_iter(all.iter().map(|&property| source.unrounded(property)));
+            let unrounded = Vec::from_iter((0..frame.values.len()).map(|property| source.unrounded(property)));
             added_error = added_error.max(writer.push_unrounded(frame, &unrounded)?);
         }
         losses.add_frame(&written, frame, sampled, |property| writer.keeps(property));
+        if format.is_cache() {
+            // What a cache leaves out is decoded only until the report names it.
+            wanted.retain(|&property| !losses.is_settled(&written, property));
+        }
         progress.advance(index + 1, count)?;
     }
     losses.add_scene(&scene);

@@ -1,8 +1,10 @@
 //! The error of a property, as reports give it.
 
+use std::collections::HashMap;
+
 use serde::Serialize;
 
-use super::precision::margin;
+use super::precision::margins;
 use super::transforms::TRANSFORMS;
 use crate::metrics::Deviation;
 use crate::scene::{Kind, Scene, describe};
@@ -27,26 +29,44 @@ pub(super) fn stretch(scene: &Scene, property: usize) -> f64 {
     if property.is_positions() { scene.objects[property.object].stretch } else { 1.0 }
 }
 
-/// The bound against the source, from the one that the encoder was given.
-pub(super) fn stated_tolerance(scene: &Scene, property: usize, tolerance: f64) -> f64 {
-    (tolerance + margin(scene, property).unwrap_or(0.0)) * stretch(scene, property)
+/// Turns the encoder's tolerances and errors in a scene into those that a report states.
+pub(super) struct Stated<'a> {
+    pub scene: &'a Scene,
+    margins: HashMap<usize, f64>,
 }
 
-/// The most that a value can be off against the source, from the worst error that the encoder measured.
-pub(super) fn stated_error(scene: &Scene, property: usize, worst: f64) -> f64 {
-    stated_tolerance(scene, property, worst)
+impl<'a> Stated<'a> {
+    pub fn new(scene: &'a Scene) -> Self {
+        Self { scene, margins: margins(scene) }
+    }
+
+    /// The part of a property's tolerance that the encoder was not given, if its source had more digits than `f32`.
+    pub fn margin(&self, property: usize) -> Option<f64> {
+        self.margins.get(&property).copied()
+    }
+
+    /// The bound against the source, from the one that the encoder was given.
+    pub fn tolerance(&self, property: usize, tolerance: f64) -> f64 {
+        (tolerance + self.margin(property).unwrap_or(0.0)) * stretch(self.scene, property)
+    }
+
+    /// The most that a value can be off against the source, from the worst error that the encoder measured.
+    pub fn error(&self, property: usize, worst: f64) -> f64 {
+        self.tolerance(property, worst)
+    }
 }
 
 impl ErrorReport {
     /// For a deviation that the encoder measured, against `f32` values.
-    pub(super) fn of_encoder(scene: &Scene, property: usize, tolerance: Option<f64>, deviation: &Deviation) -> Self {
-        let worst_error = stated_error(scene, property, deviation.worst);
-        Self { worst_error, ..Self::new(scene, property, tolerance, deviation) }
+    pub(super) fn of_encoder(stated: &Stated, property: usize, tolerance: Option<f64>, deviation: &Deviation) -> Self {
+        let worst_error = stated.error(property, deviation.worst);
+        Self { worst_error, ..Self::new(stated, property, tolerance, deviation) }
     }
 
     /// For a deviation from the source's own numbers.
-    pub(super) fn new(scene: &Scene, property: usize, tolerance: Option<f64>, deviation: &Deviation) -> Self {
-        let tolerance = tolerance.map(|tolerance| stated_tolerance(scene, property, tolerance));
+    pub(super) fn new(stated: &Stated, property: usize, tolerance: Option<f64>, deviation: &Deviation) -> Self {
+        let scene = stated.scene;
+        let tolerance = tolerance.map(|tolerance| stated.tolerance(property, tolerance));
         let worst_error = deviation.worst * stretch(scene, property);
         let property = &scene.properties[property];
         Self {

@@ -92,6 +92,7 @@ pub fn run(input: &Path) -> Result<Report> {
         exact: Vec::new(),
     };
     let mut objects: Vec<Object> = scene.objects.iter().enumerate().map(named).collect();
+    let stated = errors::Stated::new(scene);
     let rounded = transforms::rounded(scene);
     for (index, found) in summary.properties.into_iter().enumerate().filter(|(_, found)| found.samples > 0) {
         let property = &scene.properties[index];
@@ -104,8 +105,8 @@ pub fn run(input: &Path) -> Result<Report> {
         object.compressed.push(Compressed {
             is_angle: property.kind == Kind::Normal,
             copy_of: found.copy_of.map(|other| scene.properties[other].name.clone()),
-            tolerance: found.tolerance.map(|tolerance| errors::stated_tolerance(scene, index, tolerance)),
-            worst_error: errors::stated_error(scene, index, found.worst_error),
+            tolerance: found.tolerance.map(|tolerance| stated.tolerance(index, tolerance)),
+            worst_error: stated.error(index, found.worst_error),
             is_sampled: found.is_sampled,
             name,
             samples,

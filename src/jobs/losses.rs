@@ -71,6 +71,11 @@ impl Losses {
         self.first = Some(first);
     }
 
+    /// Whether a property has been named, and its further samples can add nothing.
+    pub fn is_settled(&self, scene: &Scene, index: usize) -> bool {
+        self.named.contains(&index) && scene.properties[index].name != io::OBJ_STATEMENTS
+    }
+
     pub fn add_property(&mut self, scene: &Scene, index: usize) {
         let property = &scene.properties[index];
         let is_implied = IMPLIED.iter().any(|pattern| WildMatch::new(pattern).matches(&property.name))

@@ -70,16 +70,19 @@ impl Breakpoints {
             return Self::All;
         }
         // What happens at a time shows in the frame at it or after it. The frame before has the last of the old.
-        let around = |time: f64| {
-            let after = times.partition_point(|&other| other < time - FRAME_SLACK);
-            let last = times.partition_point(|&other| other <= time + FRAME_SLACK);
+        let around = |time: f64, slack: f64| {
+            let after = times.partition_point(|&other| other < time - slack);
+            let last = times.partition_point(|&other| other <= time + slack);
             (after.saturating_sub(1)..=last).filter(|&frame| frame < times.len())
         };
         let mut frames = match declared.alias.as_ref().filter(|alias| alias.shifts_time()) {
-            Some(alias) => keys.iter().flat_map(|&key| around(alias.own_time(times[key]))).collect(),
+            Some(alias) => {
+                let slack = FRAME_SLACK * alias.scale;
+                keys.iter().flat_map(|&key| around(alias.own_time(times[key]), slack)).collect()
+            }
             None => keys.to_vec(),
         };
-        frames.extend(declared.gaps.iter().flatten().flat_map(|&edge| around(edge)));
+        frames.extend(declared.gaps.iter().flatten().flat_map(|&edge| around(edge, FRAME_SLACK)));
         let lists = declared.alias.iter().flat_map(|alias| alias.faces).flat_map(|faces| faces.properties());
         let lists = lists.map(|list| source.breakpoints(list));
         Self::union(times.len(), lists.chain([Self::among(times.len(), frames)]))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -61,12 +62,7 @@ def compress(
 def decompress(file: File, *, objects: str | Sequence[str] = ()) -> Positions:
     """All frames as frames x vertices x 3, from a path or from bytes. The vertices and type are those of a `Clip`."""
     clip = Clip(file, objects=objects)
-    frames = np.empty((len(clip), len(clip[0]) if clip else 0, 3), clip.dtype)
-    for index, frame in enumerate(clip):
-        if frame.shape != frames.shape[1:]:
-            raise UnsupportedError(f"the vertex count changes at frame {clip.frame_numbers[index]:g}; index a Clip")
-        frames[index] = frame
-    return frames
+    return clip._stack(range(len(clip)), UnsupportedError)
 
 
 def _lay_out(name: str, mesh: Mesh) -> _native._Given:
@@ -89,7 +85,10 @@ def _flatten(name: str, faces: Faces) -> tuple[NDArray[np.uint32], NDArray[np.ui
     elif len(faces) and np.ndim(faces[0]) != 1:
         raise ArgumentError(f"the faces of {name!r} must have a row of vertices each")
     else:
-        sizes, corners = [len(face) for face in faces], np.array([vertex for face in faces for vertex in face])
+        sizes = [len(face) for face in faces]
+        # Taking the numbers of arrays one by one would be slow.
+        rows = (face.tolist() if isinstance(face, np.ndarray) else face for face in faces)
+        corners = np.array(list(chain.from_iterable(rows)))
     if corners.size and (corners.dtype.kind not in "iu" or corners.min() < 0 or corners.max() >= 2**32):
         raise ArgumentError(f"the faces of {name!r} must be integers that count its vertices from 0")
     return np.array(sizes, np.uint32), corners.astype(np.uint32)

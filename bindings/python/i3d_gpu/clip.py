@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
+from .errors import ArgumentError, Error
 from .options import StrPath, as_list
 
 File = StrPath | bytes | bytearray | memoryview
@@ -39,8 +40,7 @@ class Clip:
     def __getitem__(self, index: SupportsIndex | slice) -> Positions:
         """The frame at an index from 0, or those of a slice as one array."""
         if isinstance(index, slice):
-            frames = [self[each] for each in range(len(self))[index]]
-            return np.stack(frames) if frames else np.empty((0, 0, 3), self.dtype)
+            return self._stack(range(len(self))[index], ArgumentError)
         return self._native.positions(range(len(self))[index]).astype(self.dtype, copy=False).reshape(-1, 3)
 
     def __iter__(self) -> Iterator[Positions]:
@@ -56,9 +56,17 @@ class Clip:
     def faces(self, index: SupportsIndex = 0) -> NDArray[np.uint32] | list[NDArray[np.uint32]]:
         """The polygons at an index, as `compress` takes them: one array if all have as many corners, else a list."""
         sizes, corners = self._native.faces(range(len(self))[index])
-        if len(np.unique(sizes)) > 1:
+        if len(sizes) and sizes.min() != sizes.max():
             return np.split(corners, np.cumsum(sizes[:-1], dtype=np.intp))
         return corners.reshape(len(sizes), sizes.max(initial=0))
+
+    def _stack(self, indices: range, error: type[Error]) -> Positions:
+        """Decodes some frames straight into one array."""
+        frames = np.empty((len(indices), len(self[indices[0]]) if indices else 0, 3), self.dtype)
+        for index, room in zip(indices, frames, strict=True):
+            if not self._native.fill(index, room):
+                raise error(f"the vertex count changes at frame {self.frame_numbers[index]:g}; index a Clip")
+        return frames
 
     def __getstate__(self) -> tuple[bytes | str, list[str]]:
         return self._file, self._objects

@@ -9,14 +9,21 @@ use i3d_gpu::jobs::decompress::array;
 use i3d_gpu::jobs::{Progress, installed_memory, open_decoder};
 use i3d_gpu::scene::{Source, Topology, Vertices, filled, find_frame};
 use i3d_gpu::{Decoder, Result};
-use numpy::PyArray1;
+use numpy::{PyArray1, PyReadwriteArray2};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
 use crate::errors::exception;
-use crate::work::{self, lock};
+use crate::work::{self, Threads, lock};
 
 type Array<'py, T> = Bound<'py, PyArray1<T>>;
+
+/// Room for one frame.
+#[derive(FromPyObject)]
+enum Room<'py> {
+    Single(PyReadwriteArray2<'py, f32>),
+    Double(PyReadwriteArray2<'py, f64>),
+}
 
 enum Origin {
     Memory(Arc<[u8]>),
@@ -47,6 +54,12 @@ fn merge(
     array(decoder, objects)
 }
 
+/// Returns whether the lengths agree.
+fn copy<A: Copy, B: From<A>>(values: &[A], out: &mut [B]) -> bool {
+    out.iter_mut().zip(values).for_each(|(out, &value)| *out = value.into());
+    values.len() == out.len()
+}
+
 #[pyclass(frozen, module = "i3d_gpu._native")]
 pub struct Clip {
     origin: Origin,
@@ -64,11 +77,11 @@ pub struct Clip {
 impl Clip {
     /// A frame, and the numbers that it is rounded from, if the clip needs those.
     fn vertices(&self, py: Python, index: usize) -> PyResult<(Vertices, Option<Arc<[f64]>>)> {
-        let pool = work::pool(py, None)?;
+        let threads = Threads::new(py, None)?;
         let read = || {
             // It is locked outside the pool, whose threads take up other calls while they wait.
             let (process, source) = &mut *lock(&self.source);
-            pool.install(|| {
+            threads.install(|| {
                 if *process != std::process::id() {
                     (*source, *process) = (self.origin.open(&self.objects, &())?.0, std::process::id());
                 }
@@ -103,6 +116,16 @@ impl Clip {
         Ok(match self.vertices(py, index)? {
             (_, Some(numbers)) => PyArray1::from_slice(py, &numbers).into_any(),
             (vertices, None) => PyArray1::from_slice(py, &vertices.values).into_any(),
+        })
+    }
+
+    /// The same into the caller's array. Returns whether that has the frame's size.
+    fn fill(&self, py: Python, index: usize, mut room: Room) -> PyResult<bool> {
+        let (vertices, numbers) = self.vertices(py, index)?;
+        Ok(match (&mut room, numbers) {
+            (Room::Single(out), _) => copy(&vertices.values, out.as_slice_mut()?),
+            (Room::Double(out), Some(numbers)) => copy(&numbers, out.as_slice_mut()?),
+            (Room::Double(out), None) => copy(&vertices.values, out.as_slice_mut()?),
         })
     }
 

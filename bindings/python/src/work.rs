@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::hash::Hash;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 use i3d_gpu::cli::Settings;
@@ -36,11 +36,34 @@ fn keep<K: Hash + Eq, V>(_: Python, all: &Kept<K, V>, key: K, make: impl FnOnce(
     Ok(Arc::clone(all.entry(key).or_insert(value)))
 }
 
-/// A pool of so many threads, or of one for each core.
-pub fn pool(py: Python, threads: Option<usize>) -> PyResult<Arc<ThreadPool>> {
-    let count = threads.unwrap_or(0);
-    let builder = ThreadPoolBuilder::new().num_threads(count).stack_size(batch::STACK);
-    keep(py, &POOLS, count, || builder.build().map_err(|error| ErrorKind::Io.because(error)))
+/// The threads that a call works on.
+pub enum Threads {
+    /// Rayon's global pool. A job stays outside it, so it can read on while the pool codes, and code objects side by side.
+    Global,
+    /// A job runs within this one, since only that keeps its work off the global pool.
+    Own(Arc<ThreadPool>),
+}
+
+impl Threads {
+    /// So many, or one for each core.
+    pub fn new(py: Python, count: Option<usize>) -> PyResult<Self> {
+        /// The process that has the global pool's threads. A forked child has none of them.
+        static OWNER: OnceLock<Option<u32>> = OnceLock::new();
+        let count = count.unwrap_or(0);
+        let builder = || ThreadPoolBuilder::new().num_threads(count).stack_size(batch::STACK);
+        let start = || builder().build_global().ok().map(|()| std::process::id());
+        if count == 0 && *OWNER.get_or_init(start) == Some(std::process::id()) {
+            return Ok(Self::Global);
+        }
+        keep(py, &POOLS, count, || builder().build().map_err(|error| ErrorKind::Io.because(error))).map(Self::Own)
+    }
+
+    pub fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+        match self {
+            Self::Global => work(),
+            Self::Own(pool) => pool.install(work),
+        }
+    }
 }
 
 /// The options of `compress`, and the device that all calls with that adapter share.
@@ -65,13 +88,14 @@ impl Progress for Listener {
     }
 }
 
-/// Runs a job in a pool, while this thread watches for signals.
+/// Runs a job on another thread, while this thread watches for signals.
 pub fn run<T: Send>(
     py: Python,
     threads: Option<usize>,
     job: impl FnOnce(&dyn Progress) -> Result<T> + Send,
 ) -> PyResult<T> {
-    let (pool, listener, mut result) = (pool(py, threads)?, Listener::default(), None);
+    let threads = Threads::new(py, threads)?;
+    let listener = Listener::default();
     let watch = |scope_ended: mpsc::Receiver<()>| {
         while scope_ended.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
             Python::attach(|py| py.check_signals())
@@ -79,19 +103,21 @@ pub fn run<T: Send>(
         }
         PyResult::Ok(())
     };
-    py.detach(|| {
+    let result = py.detach(|| {
         let (sender, receiver) = mpsc::channel();
-        pool.in_place_scope(|scope| {
-            scope.spawn(|_| {
+        std::thread::scope(|scope| {
+            let worker = std::thread::Builder::new().stack_size(batch::STACK).spawn_scoped(scope, || {
                 let _dropped_at_the_end = sender;
-                result = Some(job(&listener));
-            });
-            watch(receiver)
+                threads.install(|| job(&listener))
+            })?;
+            let watched = watch(receiver);
+            let result = worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            watched.map(|()| result)
         })
     })?;
     for message in lock(&listener.warnings).drain(..) {
         // The caller of our Python function is two frames up.
         py.import("warnings")?.call_method1("warn", (message, py.get_type::<PyRuntimeWarning>(), 2))?;
     }
-    result.expect("the scope has waited for the job").map_err(exception)
+    result.map_err(exception)
 }

@@ -10,13 +10,14 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use side::Side;
 
+use super::errors::Stated;
 use super::precision::Shifted;
 use super::{ErrorReport, Progress, Tolerance, Unit, survey, tolerance};
 use crate::compare::{self, Comparison, Measures, Pairing};
 use crate::error::{Context, Result, ensure};
 use crate::io::{ReadOptions, Staging};
 use crate::math::cheapest;
-use crate::scene::{POSITIONS, Scene, Source};
+use crate::scene::{POSITIONS, Source};
 
 /// How to compare.
 #[derive(Clone, Debug, Default)]
@@ -65,14 +66,14 @@ pub struct PropertyReport {
 }
 
 impl PropertyReport {
-    fn new(scene: &Scene, measures: &Measures, tolerance: Option<f64>, size: f64) -> Self {
+    fn new(stated: &Stated, measures: &Measures, tolerance: Option<f64>, size: f64) -> Self {
         let Measures { series, sted, .. } = measures;
         Self {
-            error: ErrorReport::new(scene, series.property, tolerance, &series.deviation),
+            error: ErrorReport::new(stated, series.property, tolerance, &series.deviation),
             p99_error: measures.p99,
             rms_error: series.deviation.rms(),
             size,
-            psnr_db: series.deviation.psnr(size, scene.properties[series.property].channels),
+            psnr_db: series.deviation.psnr(size, stated.scene.properties[series.property].channels),
             ssim: measures.ssim,
             sted: sted.total(),
             sted_spatial: sted.spatial,
@@ -97,11 +98,12 @@ pub fn run(source: &Path, copy: &Path, request: &Request, progress: &dyn Progres
         compare::measure(ours, theirs, |done, total| progress.advance(done, total)).at(&place)?;
     let sizes = survey::sizes(ours)?;
 
+    let stated = Stated::new(&scene);
     let (mut errors, mut breaches) = (Vec::new(), Vec::new());
     for measures in &properties {
         let property = measures.series.property;
         let stored = side::stored_tolerance(&sides, &pairing, property);
-        let found = PropertyReport::new(&scene, measures, bounds[property].or(stored), sizes[property]);
+        let found = PropertyReport::new(&stated, measures, bounds[property].or(stored), sizes[property]);
         breaches.push(bounds[property].and_then(|_| found.error.breach()));
         errors.push(found);
     }

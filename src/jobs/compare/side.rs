@@ -73,9 +73,9 @@ impl Side {
         }
         let (mut decoder, name) = (open_decoder(path, None)?, path.display().to_string());
         let mut summaries = decoder.summary().at(&name)?.properties;
+        let stated = errors::Stated::new(decoder.scene());
         for (property, summary) in summaries.iter_mut().enumerate() {
-            summary.tolerance =
-                summary.tolerance.map(|bound| errors::stated_tolerance(decoder.scene(), property, bound));
+            summary.tolerance = summary.tolerance.map(|bound| stated.tolerance(property, bound));
         }
         let external = External::of(&mut decoder).at(&name)?;
         decoder.read_ahead(0..decoder.times().len()).at(&name)?;

@@ -9,6 +9,7 @@ use crate::Recipe;
 use crate::encode::{Encoder, Options, Outcome, Preset, Surroundings};
 use crate::error::{Context, Result, ensure};
 use crate::io::{self, REST_POSITIONS};
+use crate::jobs::errors::Stated;
 use crate::jobs::parts::{self, Part};
 use crate::jobs::precision::{self, Narrowed};
 use crate::jobs::survey::{Survey, surveyed, typical_frame};
@@ -81,9 +82,10 @@ impl<'a> Task<'a> {
         let has_vertices = tally.vertices > 0 || survey.sights.iter().flatten().any(|sight| sight.travel.is_some());
         ensure!(has_vertices || !io::is_single_mesh(scene), BadArgument, "{name}: no frame has any vertices");
 
+        let stated = Stated::new(scene);
         let error = |(&property, &tolerance): (&usize, &f64)| {
             let bound = (is_bounded || scene.properties[property].kind == Kind::Normal).then_some(tolerance);
-            ErrorReport::of_encoder(scene, property, bound, &outcome.deviations[property])
+            ErrorReport::of_encoder(&stated, property, bound, &outcome.deviations[property])
         };
         let sampled = tolerances.iter().filter(|&(&property, _)| tally.sampled[property]);
         Ok(Report {

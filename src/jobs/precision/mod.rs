@@ -13,6 +13,8 @@ mod origin;
 mod output;
 mod restored;
 
+use std::collections::HashMap;
+
 pub use check::{Sample, check};
 pub use narrowed::Narrowed;
 pub use origin::{Shifted, subtract};
@@ -47,7 +49,11 @@ pub fn digits_of(scene: &Scene, property: usize) -> Option<usize> {
     added.find(|(_, other)| is_its(other)).map(|(index, _)| index)
 }
 
-/// The part of such a property's tolerance that the encoder was not given.
-pub fn margin(scene: &Scene, property: usize) -> Option<f64> {
-    as_digits(&scene.properties[digits_of(scene, property)?]).map(|(_, margin)| margin)
+/// By each property that has digits, the part of its tolerance that the encoder was not given.
+pub fn margins(scene: &Scene) -> HashMap<usize, f64> {
+    let added = scene.properties.iter().rev().take_while(|property| is_added(property));
+    let digits = added.filter_map(|it| as_digits(it).map(|(name, margin)| ((it.object, name), margin)));
+    let by_name: HashMap<(usize, &str), f64> = digits.collect();
+    let margin = |(index, it): (usize, &Property)| Some((index, *by_name.get(&(it.object, it.name.as_str()))?));
+    scene.properties.iter().enumerate().filter_map(margin).collect()
 }

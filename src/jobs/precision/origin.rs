@@ -69,6 +69,46 @@ impl Cloud {
     }
 }
 
+/// The origins so far, in grids that find those near a cloud without looking at all.
+#[derive(Default)]
+struct Known {
+    origins: Vec<Origin>,
+    /// By the power of two that is a cell's side. Each is brought up to date when a cloud of its size asks.
+    grids: HashMap<i32, Grid>,
+}
+
+#[derive(Default)]
+struct Grid {
+    /// How many of the origins it has.
+    count: usize,
+    /// Their indices, ascending.
+    cells: HashMap<[i64; 3], Vec<usize>>,
+}
+
+impl Known {
+    /// The earliest origin near a cloud, or else a new one.
+    fn origin_for(&mut self, cloud: &Cloud) -> Origin {
+        let reach = NEAR * cloud.radius;
+        // With cells twice as wide as the reach, it touches two along each axis.
+        let level = ((2.0 * reach).log2().ceil() as i32).clamp(-1000, 1000);
+        let cell = |point: [f64; 3]| point.map(|part| (part / power_of_two(level)).floor() as i64);
+        let grid = self.grids.entry(level).or_default();
+        for (index, &origin) in self.origins.iter().enumerate().skip(grid.count) {
+            grid.cells.entry(cell(origin)).or_default().push(index);
+        }
+        grid.count = self.origins.len();
+
+        let ends = [-reach, reach].map(|offset| cell(cloud.centre.map(|part| part + offset)));
+        let touched = (0..8).map(|corner: usize| std::array::from_fn(|axis| ends[corner >> axis & 1][axis]));
+        let first_near = |indices: &Vec<usize>| indices.iter().copied().find(|&it| cloud.is_near(self.origins[it]));
+        let found = touched.filter_map(|cell: [i64; 3]| first_near(grid.cells.get(&cell)?)).min();
+        if found.is_none() {
+            self.origins.push(cloud.origin());
+        }
+        self.origins[found.unwrap_or(self.origins.len() - 1)]
+    }
+}
+
 fn centre(points: &[[f64; 3]]) -> Option<[f64; 3]> {
     let axis = |axis: usize| median(points.iter().map(|point| point[axis]).collect());
     Some([axis(0)?, axis(1)?, axis(2)?])
@@ -105,14 +145,10 @@ impl<'a> Shifted<'a> {
     /// With an origin for all positions that lie far out and are rounded there. It follows from the whole source.
     pub fn to_centres(source: &'a mut (dyn Source + Send)) -> Self {
         let mut origins = vec![None; source.scene().properties.len()];
-        let mut known = Vec::<Origin>::new();
+        let mut known = Known::default();
         for (property, cloud) in clouds(source).into_iter().filter(|(_, cloud)| !cloud.is_near([0.0; 3])) {
             // Objects that touch must round their common vertices alike.
-            let shared = known.iter().copied().find(|&origin| cloud.is_near(origin));
-            if shared.is_none() {
-                known.push(cloud.origin());
-            }
-            origins[property] = shared.or(known.last().copied());
+            origins[property] = Some(known.origin_for(&cloud));
         }
         Self::by(source, origins)
     }
@@ -190,5 +226,24 @@ impl Source for Shifted<'_> {
 
     fn notes(&self) -> Vec<String> {
         self.source.notes()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::math::random::Random;
+
+    #[test]
+    fn the_grids_find_the_earliest_origin_that_is_near() {
+        let mut random = Random(9);
+        let mut known = Known::default();
+        for _ in 0..1000 {
+            let cloud =
+                Cloud { centre: [(); 3].map(|()| 1e3 * random.signed()), radius: 4f64.powf(2.0 * random.signed()) };
+            let earliest = known.origins.iter().copied().find(|&origin| cloud.is_near(origin));
+            assert_eq!(known.origin_for(&cloud), earliest.unwrap_or(cloud.origin()));
+        }
+        assert!((100..900).contains(&known.origins.len()), "both cases must come up");
     }
 }

@@ -2,10 +2,10 @@
 
 use std::io::{Read, Seek};
 
-use super::{PRINTING, margin};
+use super::PRINTING;
 use crate::Decoder;
 use crate::io::{self, Precision};
-use crate::jobs::errors::{stated_tolerance, stretch};
+use crate::jobs::errors::{Stated, stretch};
 use crate::math::rounding::narrowing_error;
 use crate::metrics::is_held_by_f32;
 use crate::scene::{Source, filled};
@@ -16,15 +16,16 @@ const ROUNDING: f64 = 1.0 / 32.0;
 /// The precision of a file's output, but for its width.
 pub fn of_file<R: Read + Seek>(decoder: &Decoder<R>) -> Precision {
     let scene = decoder.scene();
+    let stated = Stated::new(scene);
     let mut precision = Precision { tolerance: f64::INFINITY, ..Precision::default() };
     for (index, property) in scene.properties.iter().enumerate() {
-        let margin = margin(scene, index);
+        let margin = stated.margin(index);
         if margin.is_none() && !property.is_positions() {
             continue;
         }
         let worst = decoder.worst_error(index);
         let own = decoder.tolerance(index);
-        let tolerance = stated_tolerance(scene, index, own.or(worst).unwrap_or(0.0));
+        let tolerance = stated.tolerance(index, own.or(worst).unwrap_or(0.0));
         let allowance = match own {
             // No room was left for printing, so it may take only what the encoder did not use.
             Some(own) if margin.is_none() => (own - worst.unwrap_or(own)).clamp(0.0, f64::MAX) * stretch(scene, index),

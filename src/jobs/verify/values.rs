@@ -7,6 +7,7 @@ use crate::Decoder;
 use crate::error::{Context, Result, bail, ensure};
 use crate::io::{Format, REST_POSITIONS};
 use crate::jobs::ErrorReport;
+use crate::jobs::errors::Stated;
 use crate::jobs::precision::{self, Origins, Restorer, Sample, Unrounded};
 use crate::jobs::transforms::{self, Meter};
 use crate::metrics::Deviation;
@@ -87,7 +88,8 @@ impl Comparison {
     /// The error of each lossy property, if all keep their bounds.
     pub fn errors(&self, file: &Decoder<File>) -> Result<Vec<ErrorReport>> {
         let sampled = self.scene.lossy().filter(|&property| !file.keys(property).is_empty());
-        let lossy = sampled.map(|it| ErrorReport::new(&self.scene, it, file.tolerance(it), &self.deviations[it]));
+        let stated = Stated::new(&self.scene);
+        let lossy = sampled.map(|it| ErrorReport::new(&stated, it, file.tolerance(it), &self.deviations[it]));
         let rounded = self.meter.iter().flat_map(|meter| ErrorReport::of_transforms(&self.scene, &meter.deviations));
         let errors = Vec::from_iter(lossy.chain(rounded));
         if let Some(breach) = errors.iter().find_map(ErrorReport::breach) {

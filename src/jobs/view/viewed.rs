@@ -13,7 +13,7 @@ use super::picture::{Ball, Colour, Picture, Query, Worst};
 use crate::Decoder;
 use crate::error::{Context, Result, ensure};
 use crate::io::External;
-use crate::jobs::errors::stated_tolerance;
+use crate::jobs::errors::Stated;
 use crate::jobs::open_decoder;
 use crate::math::{cheapest, dot};
 use crate::scene::{Affine, Mesh, Place, Source};
@@ -83,12 +83,13 @@ impl Viewed {
         let summary = decoder.summary()?;
         let notes = External::of(&mut decoder)?.geometry_notes();
         let (scene, times, places) = (decoder.scene(), decoder.times(), decoder.scene().places()?);
+        let stated = Stated::new(scene);
         let show = |(place, &Place { object, .. }): (usize, &Place)| {
             let property = decoder.positions(object)?;
             let lineage = Place::lineage(&places, place);
             let slack = lineage.map(|place| scene.objects[place.mover].slack).fold(0.0, f64::max);
             let own = &summary.properties[property];
-            let scale = stated_tolerance(scene, property, own.tolerance.unwrap_or(own.worst_error)) + slack;
+            let scale = stated.tolerance(property, own.tolerance.unwrap_or(own.worst_error)) + slack;
             Some(Shown { place, object, property, scale, has_one_span: own.spans == 1 })
         };
         let shown: Vec<Shown> = places.iter().enumerate().filter_map(show).collect();

@@ -70,7 +70,7 @@ pub struct Feed {
     pub misfit: Option<usize>,
     /// The properties that it reads, and what they and the topology were in the latest frame.
     inputs: Vec<usize>,
-    latest: Option<(Vec<Option<Value>>, Arc<Topology>)>,
+    latest: Option<(Vec<Option<Value>>, Option<Arc<Topology>>)>,
 }
 
 impl Recipe {
@@ -135,8 +135,7 @@ impl Feed {
     }
 
     pub fn push(&mut self, scene: &Scene, frame: &Frame, builder: &mut Builder) -> Result<()> {
-        let surface = self.recipe.surface();
-        let topology = surface.map_or_else(|| Arc::new(Topology::points(0)), |it| it.geometry.topology(frame));
+        let topology = self.recipe.surface().map(|surface| surface.geometry.topology(frame));
         let inputs: Vec<_> = self.inputs.iter().map(|&property| frame.values[property].clone()).collect();
         let is_same = |pair: (&Option<Value>, &Option<Value>)| match pair {
             (Some(a), Some(b)) => a.is_same(b),
@@ -145,7 +144,9 @@ impl Feed {
         if self.latest.as_ref().is_some_and(|(old, faces)| *faces == topology && old.iter().zip(&inputs).all(is_same)) {
             builder.repeat(self.target);
         } else {
-            let bytes = self.sample(scene, frame, &topology, builder.header(self.target).pod)?;
+            let nothing = Topology::points(0);
+            let bytes =
+                self.sample(scene, frame, topology.as_deref().unwrap_or(&nothing), builder.header(self.target).pod)?;
             builder.sample(self.target, &bytes)?;
         }
         self.latest = Some((inputs, topology));
