@@ -10,7 +10,7 @@ use crate::io::usd::layer::{DEFAULT, Datum, Lookup, Prim};
 use crate::io::usd::native::Slot;
 use crate::io::usd::recording::Recording;
 use crate::io::usd::sample::Sample;
-use crate::scene::{Affine, Filler, Frame, Place, Scene, Source, Timing, VISIBLE, Value, marked};
+use crate::scene::{Affine, Breakpoints, Filler, Place, Scene, Schedule, Source, Timing, Tracker, VISIBLE, Value};
 
 /// The attributes that hold boxes.
 pub const EXTENTS: [&str; 2] = ["extent", "extentsHint"];
@@ -38,7 +38,7 @@ pub fn enclose(recording: &mut Recording, boxes: &[Vec<Bounds>], prims: &[Prim],
             extents.insert(slot.clone(), Series { samples: samples.collect(), is_keyed });
         }
     }
-    Nested::new(&recording.scene, prims, &extents)?.enclose_all(recording, prims, &mut extents)?;
+    Nested::new(&recording.scene, prims, &extents)?.enclose_all(recording, prims, slots, &mut extents)?;
     let own = own_points(&recording.scene, prims, &extents);
     for (&(object, _), boxes) in own.iter().zip(own_boxes(recording, boxes, &own, slots)?) {
         // A default that the points have apart from their samples is exact.
@@ -69,7 +69,10 @@ fn own_boxes(
         let keys = recording.keys(points);
         let mut frames = match property.timing {
             Timing::Constant => vec![0],
-            _ if property.alias.is_some() => Vec::from_iter(0..recording.times().len()),
+            _ if property.alias.is_some() => match recording.breakpoints(points).frames() {
+                Some(frames) => [&[0], frames, recording.keys(slots[&extent(object)])].concat(),
+                None => Vec::from_iter(0..recording.times().len()),
+            },
             _ => [&[0], keys, recording.keys(slots[&extent(object)])].concat(),
         };
         frames.sort();
@@ -186,37 +189,94 @@ impl Nested {
     }
 
     /// Reads the points back, since they lie in each frame as its transforms put them.
-    fn enclose_all(&self, recording: &mut Recording, prims: &[Prim], extents: &mut Extents) -> Result<()> {
+    ///
+    /// A part is looked at where it or its box changes course. What never moves is read once.
+    fn enclose_all(
+        &self,
+        recording: &mut Recording,
+        prims: &[Prim],
+        slots: &Slots,
+        extents: &mut Extents,
+    ) -> Result<()> {
         if self.parts.is_empty() {
             return Ok(());
         }
-        let mut wanted = recording.scene.movers();
-        let others = self.parts.iter().map(|part| part.positions).chain(self.visible.iter().flatten().copied());
-        others.for_each(|property| wanted[property] = true);
-        let wanted = marked(&wanted);
-        let mut filler = Filler::new(&recording.scene);
-        for index in 0..recording.times().len() {
-            filler.fill(recording, index, &wanted)?;
-            self.enclose(&recording.scene, prims, &filler.frame, extents);
+        let frames = recording.times().len();
+        let mut tracker = Tracker::new(recording, self.places.clone());
+        let of_places = tracker.breakpoints(recording);
+        let mut schedule = Schedule::new(frames);
+        let mut still = Vec::new();
+        for (number, part) in self.parts.iter().enumerate() {
+            let of_inputs = self.inputs(part).map(|property| recording.breakpoints(property));
+            let own = Breakpoints::union(frames, of_inputs.chain([of_places[part.place].clone()]));
+            if own.is_empty() {
+                still.push(part);
+            } else {
+                let both = Breakpoints::union(frames, [own, recording.breakpoints(slots[&part.slot])]);
+                schedule.add(number, both.with_ends(frames).frames());
+            }
+        }
+
+        let mut still_boxes = BTreeMap::new();
+        for (part, found) in still.iter().zip(self.boxes(&still, &mut tracker, recording, 0)?) {
+            let (_, all) = still_boxes.entry((slots[&part.slot], part.purpose)).or_insert((*part, bounds::EMPTY));
+            *all = bounds::union(*all, found);
+        }
+        for ((property, _), (part, all)) in still_boxes {
+            let due = recording.breakpoints(property).with_ends(frames);
+            for frame in due.frames().map_or_else(|| Vec::from_iter(0..frames), Vec::from) {
+                part.grow(prims, extents, recording.times()[frame], all);
+            }
+        }
+
+        for index in 0..frames {
+            let due = Vec::from_iter(schedule.due(index).into_iter().map(|number| &self.parts[number]));
+            for (part, found) in due.iter().zip(self.boxes(&due, &mut tracker, recording, index)?) {
+                part.grow(prims, extents, recording.times()[index], found);
+            }
         }
         Ok(())
     }
 
-    fn enclose(&self, scene: &Scene, prims: &[Prim], frame: &Frame, extents: &mut Extents) {
-        let world = scene.world(&self.places, frame);
-        let is_hidden =
-            |object: usize| self.visible[object].and_then(|it| frame.integers(it)).is_some_and(|it| **it == [0]);
-        let is_lacking = |object: usize, name: &str| prims.get(object).is_some_and(|it| lacks(it, name, frame.time));
-        for Part { place, positions, owner, slot, purpose } in &self.parts {
-            let mut lineage = std::iter::successors(Some(&self.places[*place]), |it| Some(&self.places[it.parent?]));
-            if !lineage.any(|place| is_hidden(place.named) || is_hidden(place.object))
-                && let (Some(points), Some(inward)) = (frame.floats(*positions), world[*owner].inverse())
-                && let Some(series) = extents.get_mut(slot)
-                && let (object, Slot::Values(name)) = slot
-                && !(series.is_keyed && is_lacking(*object, name))
-            {
-                series.grow(frame.time, *purpose, mapped(points, &world[*place].then(&inward)), ROUNDING);
-            }
+    /// The flags that may hide a part.
+    fn flags(&self, part: &Part) -> impl Iterator<Item = usize> {
+        let objects = Place::lineage(&self.places, part.place).flat_map(|place| [place.named, place.object]);
+        objects.filter_map(|object| self.visible[object])
+    }
+
+    /// What a part's box depends on, besides transforms.
+    fn inputs(&self, part: &Part) -> impl Iterator<Item = usize> {
+        self.flags(part).chain([part.positions])
+    }
+
+    /// Each part's box in its owner's space, in the frame at an index. It is empty where the part does not show.
+    fn boxes(
+        &self,
+        parts: &[&Part],
+        tracker: &mut Tracker,
+        source: &mut Recording,
+        index: usize,
+    ) -> Result<Vec<Bounds>> {
+        let inputs = parts.iter().flat_map(|part| self.inputs(part));
+        tracker.move_to(source, index, parts.iter().map(|part| part.place), inputs)?;
+        let frame = tracker.frame();
+        let shown = |part: &Part| {
+            let is_hidden = self.flags(part).any(|flag| frame.integers(flag).is_some_and(|it| **it == [0]));
+            let points = frame.floats(part.positions).filter(|_| !is_hidden)?;
+            Some(mapped(points, &tracker.maps[part.place].then(&tracker.maps[part.owner].inverse()?)))
+        };
+        Ok(parts.iter().map(|part| shown(part).unwrap_or(bounds::EMPTY)).collect())
+    }
+}
+
+impl Part {
+    /// Grows its owner's box around another at a time.
+    fn grow(&self, prims: &[Prim], extents: &mut Extents, time: f64, inner: Bounds) {
+        if let Some(series) = extents.get_mut(&self.slot)
+            && let (object, Slot::Values(name)) = &self.slot
+            && !(series.is_keyed && prims.get(*object).is_some_and(|prim| lacks(prim, name, time)))
+        {
+            series.grow(time, self.purpose, inner, ROUNDING);
         }
     }
 }
