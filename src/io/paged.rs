@@ -4,11 +4,12 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::sync::{Mutex, PoisonError};
 
-const PAGE: usize = 4096;
+/// Pages are small and many, since one frame may need a few bytes from each of thousands of places.
+const PAGE: usize = 1024;
 /// The cache has 2 to this power of pages.
-const SLOT_BITS: u32 = 10;
+const SLOT_BITS: u32 = 13;
 /// From this length on, a read of its own costs less than going through pages.
-const DIRECT: usize = PAGE / 2;
+const DIRECT: usize = PAGE;
 
 /// A range of a file's bytes. Offsets count from its start.
 pub struct Paged {

@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::conversion::OwnKeys;
 use super::losses::Losses;
 use super::precision::{self, Origins, Restored};
-use super::{FrameRange, Progress, frames, objects, open_decoder};
+use super::{FrameRange, Progress, frames, memory_beside, objects, open_decoder};
 use crate::Decoder;
 use crate::error::{Context, ErrorKind, Result, ensure};
 use crate::io::{self, External, Format, Merged, Staging, Target};
@@ -57,6 +57,15 @@ pub fn run(input: &Path, output: &Path, request: &Request, progress: &dyn Progre
         _ => error,
     })?;
     let format = Format::for_output(output, decoder.scene())?;
+    if let Some(memory) = request.memory {
+        let left = memory_beside(format.index_bytes(&decoder), memory);
+        // A file decodes within the memory that made it, even where that leaves the writer no room.
+        if left < memory
+            && let Ok(leaner) = open_decoder(input, Some(left))
+        {
+            decoder = leaner;
+        }
+    }
     let mut staging = Staging::new(request.force, &[input.into()]);
     staging.set_whole(request.frames.is_none() && !decoder.is_part());
     let shifts_time = decoder.scene().properties.iter().flat_map(|it| &it.alias).any(Alias::shifts_time);

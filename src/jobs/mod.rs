@@ -30,6 +30,7 @@ pub mod view;
 pub use adapter::{Accelerator, AdapterChoice};
 pub use errors::ErrorReport;
 pub use frames::FrameRange;
+use open::memory_beside;
 pub use open::{installed_memory, open_decoder};
 pub use parts::split;
 pub use tolerance::{Tolerance, Unit, resolve as resolve_tolerances};

@@ -17,6 +17,13 @@ pub fn open_decoder(path: &Path, memory: Option<u64>) -> Result<Decoder<File>> {
         .map_err(|error| explain(path, error))
 }
 
+/// What is left of some memory for the codec, beside a reader or a writer that holds so many bytes. It is at least half.
+pub(super) fn memory_beside(held: u64, memory: u64) -> u64 {
+    /// So much is part of what every plan leaves for the process itself.
+    const ALLOWED: u64 = 16 << 20;
+    memory - held.saturating_sub(ALLOWED).min(memory / 2)
+}
+
 /// The machine's memory and swap, in bytes. No limit where the system does not say.
 pub fn installed_memory() -> u64 {
     let system = System::new_with_specifics(RefreshKind::nothing().with_memory(MemoryRefreshKind::everything()));

@@ -212,6 +212,10 @@ pub trait Source {
     fn unrounded(&self, _property: usize) -> Option<Arc<[f64]>> {
         None
     }
+    /// About the bytes of memory that it holds now, for a plan to leave room for.
+    fn held_bytes(&self) -> u64 {
+        0
+    }
     /// What a user should know about how the input was read.
     fn notes(&self) -> Vec<String> {
         Vec::new()

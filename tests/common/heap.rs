@@ -15,10 +15,20 @@ static PEAK: AtomicUsize = AtomicUsize::new(0);
 
 thread_local! {
     static CALLS: Cell<usize> = const { Cell::new(0) };
+    /// What this thread has taken less what it has given back, and the most that this has been.
+    static OWN: Cell<isize> = const { Cell::new(0) };
+    static OWN_PEAK: Cell<isize> = const { Cell::new(0) };
+}
+
+fn release(bytes: usize) {
+    OWN.set(OWN.get() - bytes as isize);
+    HELD.fetch_sub(bytes, Relaxed);
 }
 
 fn count(bytes: usize) {
     CALLS.set(CALLS.get() + 1);
+    OWN.set(OWN.get() + bytes as isize);
+    OWN_PEAK.set(OWN_PEAK.get().max(OWN.get()));
     PEAK.fetch_max(HELD.fetch_add(bytes, Relaxed) + bytes, Relaxed);
 }
 
@@ -35,13 +45,13 @@ unsafe impl GlobalAlloc for Counting {
     }
 
     unsafe fn realloc(&self, pointer: *mut u8, layout: Layout, bytes: usize) -> *mut u8 {
-        HELD.fetch_sub(layout.size(), Relaxed);
+        release(layout.size());
         count(bytes);
         unsafe { System.realloc(pointer, layout, bytes) }
     }
 
     unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        HELD.fetch_sub(layout.size(), Relaxed);
+        release(layout.size());
         unsafe { System.dealloc(pointer, layout) }
     }
 }
@@ -51,6 +61,14 @@ pub fn allocations(work: impl FnOnce()) -> usize {
     let before = CALLS.get();
     work();
     CALLS.get() - before
+}
+
+/// The most bytes that some work holds on this thread.
+pub fn peak_on_thread(work: impl FnOnce()) -> usize {
+    let before = OWN.get();
+    OWN_PEAK.set(before);
+    work();
+    (OWN_PEAK.get() - before) as usize
 }
 
 /// Gives the bytes held now, and starts the peak from them.

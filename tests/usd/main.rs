@@ -6,12 +6,15 @@ mod composition;
 mod conversions;
 mod exchange;
 mod external;
+#[path = "../common/heap.rs"]
+mod heap;
 mod inputs;
 mod instancers;
 mod meaning;
 mod own_keys;
 mod shown;
 mod spellings;
+mod streaming;
 mod times;
 mod trips;
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use super::binary::Stored;
+use super::binary::{Column, Stored};
 use super::types::{Type, Typed};
 use crate::scene::Value;
 
@@ -37,6 +37,8 @@ pub enum Datum {
     Links(Vec<Link>),
     /// In order of time.
     Samples(Arc<[(f64, Datum)]>),
+    /// Samples that are all stored and no arrays, with their times in order. [`Lookup::samples`] does not list them.
+    Column(Arc<[f64]>, Arc<Column>),
     /// Metadata of no known type, which USD keeps as a dictionary or as its source text.
     Unregistered(Box<Datum>),
 }
@@ -103,6 +105,13 @@ impl Datum {
             samples.dedup_by_key(|sample| sample.0);
         }
         Self::Samples(samples.into())
+    }
+
+    /// Its samples, in whichever form it has them.
+    pub fn timed(&self) -> impl Iterator<Item = (f64, Self)> {
+        let listed = if let Self::Samples(samples) = self { &samples[..] } else { &[] };
+        let column = if let Self::Column(times, column) = self { Some(times.iter().zip(column.iter())) } else { None };
+        listed.iter().cloned().chain(column.into_iter().flatten().map(|(time, stored)| (*time, Self::Stored(stored))))
     }
 
     pub fn typed(&self) -> Option<&Typed> {
@@ -216,7 +225,7 @@ impl Prim {
 
     /// Its attribute of this name, if that has samples or a default. A block counts, and hides weaker opinions.
     pub fn valued_member(&self, name: &str) -> Option<&Member> {
-        self.member(name).filter(|it| !it.fields.samples().is_empty() || it.fields.contains_key(DEFAULT))
+        self.member(name).filter(|it| it.is_sampled() || it.fields.contains_key(DEFAULT))
     }
 
     /// The type and the attributes that some specs give together, the strongest first. Samples keep their own times.
@@ -255,7 +264,7 @@ impl Prim {
     /// The strings of an attribute that should not vary.
     pub fn strings(&self, name: &str) -> Vec<&str> {
         self.member(name)
-            .and_then(|member| member.data().find_map(Datum::typed))
+            .and_then(|member| member.listed().find_map(Datum::typed))
             .into_iter()
             .flat_map(Typed::strings)
             .collect()
@@ -268,9 +277,22 @@ impl Member {
         Type::parse(self.fields.text("typeName"))
     }
 
+    pub fn samples(&self) -> impl Iterator<Item = (f64, Datum)> {
+        self.fields.get(SAMPLES).into_iter().flat_map(Datum::timed)
+    }
+
+    pub fn is_sampled(&self) -> bool {
+        self.samples().next().is_some()
+    }
+
+    /// The default, and the samples unless they are a column.
+    fn listed(&self) -> impl Iterator<Item = &Datum> {
+        self.fields.get(DEFAULT).into_iter().chain(self.fields.samples().iter().map(|(_, datum)| datum))
+    }
+
     /// The default and the samples.
-    pub fn data(&self) -> impl Iterator<Item = &Datum> {
-        self.fields.get(DEFAULT).into_iter().chain(self.fields.samples().iter().map(|sample| &sample.1))
+    pub fn data(&self) -> impl Iterator<Item = Datum> {
+        self.fields.get(DEFAULT).cloned().into_iter().chain(self.samples().map(|(_, datum)| datum))
     }
 
     /// Whether any of those is no block.

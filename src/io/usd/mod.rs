@@ -7,6 +7,7 @@
 
 mod binary;
 mod bounds;
+mod column;
 mod convert;
 mod describe;
 mod externals;

@@ -101,7 +101,8 @@ fn write_fields(fields: &Fields, out: &mut Vec<u8>) {
 fn write_datum(datum: &Datum, out: &mut Vec<u8>) {
     match datum {
         Datum::Block => out.push(0),
-        Datum::Held | Datum::Stored(_) => out.push(1),
+        // Whatever is stored has gone to a property.
+        Datum::Held | Datum::Stored(_) | Datum::Column(..) => out.push(1),
         Datum::Typed(typed) => {
             out.push(2);
             out.blob(typed.ty.to_string().as_bytes());

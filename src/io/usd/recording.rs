@@ -2,65 +2,70 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::sync::Arc;
 
 use super::binary::{Store, Stored};
-use super::sample::Series;
+use super::column::Samples;
+use super::sample::{Sample, Series};
 use crate::error::{Context, Result, ensure};
-use crate::scene::{Frame, Scene, Source, Timing, Value};
+use crate::scene::{Frame, Scene, Source, Value};
 
 pub struct Recording {
     /// What messages call the file.
     name: String,
     pub scene: Scene,
-    pub series: Vec<Series>,
+    /// For each property.
+    pub samples: Vec<Samples>,
     pub store: Store,
     pub notes: Vec<String>,
     times: Vec<f64>,
-    keys: Vec<Vec<usize>>,
+    /// The frame of each sample; none for a constant.
+    keys: Vec<Arc<[usize]>>,
     /// For each property, the sample that was loaded last and its value, which repeats share.
-    latest: Vec<Option<(usize, Value)>>,
+    latest: Vec<Option<(Sample, Value)>>,
 }
 
 impl Recording {
-    /// The time of each sample, but those of constants, is among the `times`.
-    pub fn new(name: String, scene: Scene, series: Vec<Series>, times: Vec<f64>, store: Store) -> Self {
-        let keys = |(property, series): (usize, &Series)| {
-            let keyed = if scene.properties[property].timing == Timing::Constant { &[][..] } else { series };
-            let mut next = 0;
-            let frame = |&(key, _): &(f64, _)| {
-                // Most properties have a key in every frame.
-                let frame = if times.get(next) == Some(&key) { next } else { times.partition_point(|&it| it < key) };
-                next = frame + 1;
-                frame
-            };
-            keyed.iter().map(frame).collect()
-        };
-        let keys = series.iter().enumerate().map(keys).collect();
-        Self { name, latest: vec![None; series.len()], scene, series, store, notes: Vec::new(), times, keys }
+    pub fn new(
+        name: String,
+        scene: Scene,
+        times: Vec<f64>,
+        keys: Vec<Arc<[usize]>>,
+        samples: Vec<Samples>,
+        store: Store,
+    ) -> Self {
+        Self { name, latest: vec![None; samples.len()], scene, samples, store, notes: Vec::new(), times, keys }
+    }
+
+    /// A property's samples with their times. A constant's is that of the first frame.
+    pub fn series(&self, property: usize) -> Series {
+        let frames = self.keys[property].iter().copied().chain([0]);
+        frames.map(|frame| self.times[frame]).zip(self.samples[property].iter()).collect()
     }
 
     /// `loaded` has the arrays of this frame so far, which several properties may have.
     fn sample(&mut self, property: usize, frame: usize, loaded: &mut HashMap<Stored, Value>) -> Result<Option<Value>> {
         let Some(keys) = self.keys.get(property) else { return Ok(None) };
-        let series = &self.series[property];
         let at = match keys.get(frame) {
             _ if keys.is_empty() => Some(0),
             Some(&key) if key == frame => Some(frame),
             _ => keys.binary_search(&frame).ok(),
         };
-        let Some((at, (_, sample))) = at.and_then(|at| Some((at, series.get(at)?))) else { return Ok(None) };
-        if let Some(value) = sample.value() {
-            return Ok(Some(value.clone()));
-        }
+        let sample = match at.and_then(|at| self.samples[property].get(at)) {
+            Some(Sample::Value(value)) => return Ok(Some(value)),
+            Some(Sample::Stored(stored)) if !stored.ty.array => return Ok(Some(self.store.load(stored)?.value)),
+            Some(sample) => sample,
+            None => return Ok(None),
+        };
         let latest = &mut self.latest[property];
-        if let Some((_, value)) = latest.as_ref().filter(|(latest, _)| series[*latest].1.is_same(sample)) {
+        if let Some((_, value)) = latest.as_ref().filter(|(latest, _)| latest.is_same(&sample)) {
             return Ok(Some(value.clone()));
         }
         let value = sample.load_with(&mut |stored| match loaded.entry(stored) {
             Entry::Occupied(known) => Ok(known.get().clone()),
             Entry::Vacant(room) => Ok(room.insert(self.store.load(stored)?.value).clone()),
         })?;
-        *latest = Some((at, value.clone()));
+        *latest = Some((sample, value.clone()));
         Ok(Some(value))
     }
 }
@@ -75,7 +80,7 @@ impl Source for Recording {
     }
 
     fn frame(&mut self, index: usize) -> Result<Frame> {
-        self.part(index, &vec![true; self.series.len()])
+        self.part(index, &vec![true; self.samples.len()])
     }
 
     fn samples(&mut self, index: usize, properties: &[usize]) -> Result<Vec<Option<Value>>> {
@@ -93,6 +98,11 @@ impl Source for Recording {
 
     fn keys(&self, property: usize) -> &[usize] {
         &self.keys[property]
+    }
+
+    fn held_bytes(&self) -> u64 {
+        let latest = self.latest.iter().flatten().map(|(_, value)| value.bytes().len());
+        self.samples.iter().map(Samples::bytes).chain(latest).sum::<usize>() as u64
     }
 
     fn notes(&self) -> Vec<String> {

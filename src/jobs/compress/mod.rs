@@ -13,10 +13,10 @@ use serde::Serialize;
 
 use super::snapshot::{self, Snapshot};
 use super::update::{self, Bake, Provenance};
-use super::{Accelerator, ErrorReport, FrameRange, Progress, Tolerance, Unit, parts, survey};
+use super::{Accelerator, ErrorReport, FrameRange, Progress, Tolerance, Unit, memory_beside, parts, survey};
 use crate::encode::Options;
 use crate::error::{Context, Result};
-use crate::io::{self, Format, Input, ReadOptions, Staging};
+use crate::io::{self, Input, ReadOptions, Staging};
 use crate::scene::Source;
 
 /// How to compress.
@@ -107,6 +107,8 @@ pub(super) struct Job<'a> {
     provenance: Provenance,
     /// The time that opening took. A wait for its turn does not count.
     spent: Duration,
+    /// The memory that the open source leaves for the encoder.
+    encoder_memory: u64,
 }
 
 impl<'a> Job<'a> {
@@ -130,7 +132,9 @@ impl<'a> Job<'a> {
         Staging::new(request.force || request.update, &clip.files).check(output)?;
         let digest = Digest::new(&clip);
         let provenance = Provenance::new(&clip.files[0], output);
-        Ok(Self { input, output, request, clip, snapshot, digest, provenance, spent: Duration::ZERO })
+        // It is taken before any frame is read, so that the output's bytes do not depend on which were.
+        let encoder_memory = memory_beside(clip.source.held_bytes(), request.options.memory);
+        Ok(Self { input, output, request, clip, snapshot, digest, provenance, spent: Duration::ZERO, encoder_memory })
     }
 
     /// The numbers of the frames that it codes.
@@ -158,8 +162,8 @@ impl<'a> Job<'a> {
 
     /// About the most bytes of memory that running it takes.
     pub fn memory(&mut self) -> u64 {
-        let held = if Format::of(self.input).is_ok_and(Format::is_read_whole) { self.source_bytes() } else { 0 };
         let (frame, count) = survey::typical_frame(&mut *self.clip.source, self.request.frames);
+        let held = self.clip.source.held_bytes();
         held + self.request.options.memory_for(self.clip.source.scene(), &frame, count)
     }
 
@@ -173,9 +177,12 @@ impl<'a> Job<'a> {
         let [name, output] = [self.input, self.output].map(|path| path.display().to_string());
         let place = &format!("{name} to {output}");
         let file = staging.create(self.output)?;
+        let mut planned = request.clone();
+        planned.options.memory = self.encoder_memory;
         let coded = self.digest.during(|| {
             let recipe = || recipe::of(self.input, &self.digest, request);
-            let task = coding::Task { name: &name, place, recipe: Some(&recipe), request, accelerator, progress };
+            let task =
+                coding::Task { name: &name, place, recipe: Some(&recipe), request: &planned, accelerator, progress };
             task.run(&mut *self.clip.source, &mut BufWriter::new(&file))
         });
         // A change to the source explains whatever else went wrong.

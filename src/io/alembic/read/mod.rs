@@ -198,6 +198,13 @@ impl Source for Reader {
         if has_keys { self.timeline.keys(&self.archive.nodes[node].fields[field]) } else { &[] }
     }
 
+    fn held_bytes(&self) -> u64 {
+        let listed =
+            self.archive.nodes.iter().flat_map(|node| &node.fields).map(|field| size_of_val(&field.stored[..]));
+        let latest = self.samples.iter().map(|it| lock(it).as_ref().map_or(0, |(_, value)| value.bytes().len()));
+        listed.chain(latest).sum::<usize>() as u64
+    }
+
     fn notes(&self) -> Vec<String> {
         self.mapping.notes.clone()
     }

@@ -14,7 +14,7 @@ mod write;
 
 pub use heap::Heap;
 pub use read::read;
-pub use store::{Store, Stored};
+pub use store::{Column, Store, Stored};
 pub use write::write;
 
 pub const MAGIC: &[u8] = b"PXR-USDC";

@@ -1,4 +1,4 @@
-//! The specs of a binary file. An attribute's large samples stay in the file.
+//! The specs of a binary file. Most samples of numbers stay in the file.
 
 use std::collections::HashMap;
 
@@ -12,6 +12,7 @@ use crate::error::{Context, ErrorKind, Result, bail, ensure};
 use crate::format::limits;
 use crate::io::paged::Paged;
 use crate::io::usd::SPLINE;
+use crate::io::usd::column::{self, Shared};
 use crate::io::usd::layer::{DEPTH, Datum, EDITS, Fields, Link, Lookup, SAMPLES};
 use crate::io::usd::specs::Specs;
 use crate::io::usd::types::{Scalar, Type, Typed};
@@ -23,7 +24,14 @@ const ENTRIES: usize = 1 << 23;
 pub fn read(file: Paged) -> Result<(Specs, Store)> {
     let store = Store { minor: tables::minor(&file)?, file };
     let tables = &tables::open(&store.file)?;
-    let mut reader = Reader { store: &store, tables, known: HashMap::new(), samples: HashMap::new(), entries: 0 };
+    let mut reader = Reader {
+        store: &store,
+        tables,
+        known: HashMap::new(),
+        samples: HashMap::new(),
+        times: Shared::default(),
+        entries: 0,
+    };
     let mut specs = Specs::new();
     for (index, spec) in tables.specs.iter().enumerate() {
         let path = tables.paths[spec.path_index].as_str();
@@ -39,6 +47,7 @@ struct Reader<'a> {
     /// Values that the file stores once stay shared. So do lists of samples, among the attributes of one type.
     known: HashMap<Rep, Datum>,
     samples: HashMap<(Rep, Option<Type>), Datum>,
+    times: Shared<f64>,
     entries: usize,
 }
 
@@ -171,16 +180,21 @@ impl Reader<'_> {
         let reps = cursor.take(count, size_of::<Rep>())?;
         let mut samples: Vec<(f64, Datum)> = Vec::with_capacity(count);
         let mut last = None;
+        let mut changes = false;
         for (&time, &rep) in times.iter().zip(reps.as_chunks().0) {
+            let rep = Rep(u64::from_le_bytes(rep));
             let before = samples.last().map(|(_, datum)| datum);
             let datum = match before {
                 Some(before) if last == Some(rep) => before.clone(),
-                _ => self.sample(Rep(u64::from_le_bytes(rep)), declared, before)?,
+                // Of single values it matters only whether any differs from the rest.
+                _ if changes && declared.is_some_and(|ty| !ty.array) => self.sample(rep, declared, None)?,
+                _ => self.sample(rep, declared, before)?,
             };
+            changes = changes || before.is_some_and(|before| *before != datum);
             samples.push((time, datum));
             last = Some(rep);
         }
-        let samples = Datum::samples(samples);
+        let samples = column::pack(samples, &mut self.times);
         self.samples.insert((rep, declared), samples.clone());
         Ok(samples)
     }
@@ -192,7 +206,7 @@ impl Reader<'_> {
         };
         let stored = self.store.find(ty, rep)?;
         Ok(match before {
-            _ if !Stored::is_bulk(ty, stored.len) => Datum::Typed(self.store.load(stored)?),
+            _ if !Stored::suits(ty, stored.len) => Datum::Typed(self.store.load(stored)?),
             // Whether an attribute changes is later seen from where its samples lie.
             Some(&Datum::Stored(before)) if self.store.is_same(before, stored)? => Datum::Stored(before),
             _ => Datum::Stored(stored),

@@ -26,6 +26,44 @@ pub struct Stored {
     pub(super) rep: Rep,
 }
 
+/// Stored values of one type and length, in 8 bytes each. There is at least one.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Column {
+    first: Stored,
+    reps: Vec<Rep>,
+}
+
+impl Column {
+    pub fn new(first: Stored) -> Self {
+        Self { first, reps: vec![first.rep] }
+    }
+
+    pub fn len(&self) -> usize {
+        self.reps.len()
+    }
+
+    pub fn get(&self, index: usize) -> Option<Stored> {
+        Some(Stored { rep: *self.reps.get(index)?, ..self.first })
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Stored> {
+        self.reps.iter().map(|&rep| Stored { rep, ..self.first })
+    }
+
+    pub fn takes(&self, next: Stored) -> bool {
+        next.ty == self.first.ty && next.len == self.first.len
+    }
+
+    /// Adds one that it [`takes`](Self::takes).
+    pub fn push(&mut self, next: Stored) {
+        // Thousands grow at once, so doubling would waste much.
+        if self.reps.len() == self.reps.capacity() {
+            self.reps.reserve_exact(self.reps.len() / 4 + 16);
+        }
+        self.reps.push(next.rep);
+    }
+}
+
 /// The file that some [`Stored`] values lie in.
 pub struct Store {
     pub(super) file: Paged,
@@ -34,9 +72,9 @@ pub struct Store {
 }
 
 impl Stored {
-    /// Whether a sample is worth reading only when its frame is. A handle to a smaller one would save little.
-    pub fn is_bulk(ty: Type, len: usize) -> bool {
-        ty.array && ty.scalar() != Scalar::Text && len.saturating_mul(ty.width()) >= 256
+    /// Whether a sample is read only when its frame is. Short arrays, such as extents, are needed sooner.
+    pub fn suits(ty: Type, len: usize) -> bool {
+        ty.scalar() != Scalar::Text && (!ty.array || len.saturating_mul(ty.width()) >= 256)
     }
 
     fn is_compressed(self) -> bool {
@@ -68,6 +106,8 @@ impl Store {
         let stored = Stored { ty, len, rep };
         if ty.array {
             self.extent(stored)?;
+        } else if !rep.has(Rep::INLINED) {
+            Cursor { file: &self.file, at: rep.payload() }.skip(1, ty.width())?;
         }
         Ok(stored)
     }
@@ -90,10 +130,13 @@ impl Store {
         Ok((start, end.at - start.at))
     }
 
-    /// Whether two arrays are the same, although a file may hold them twice.
+    /// Whether two values are the same, although a file may hold them twice.
     pub(super) fn is_same(&self, a: Stored, b: Stored) -> Result<bool> {
         if a == b || a.ty != b.ty || a.len != b.len || a.is_compressed() != b.is_compressed() {
             return Ok(a == b);
+        }
+        if !a.ty.array {
+            return Ok(self.load(a)? == self.load(b)?);
         }
         let (mut ours, length) = self.extent(a)?;
         let (mut theirs, their_length) = self.extent(b)?;

@@ -104,7 +104,7 @@ impl Writer {
                 let inner = self.value(inner)?;
                 self.append(code::UNREGISTERED, [NEXT, inner.0.to_le_bytes()].as_flattened())?
             }
-            Datum::Samples(samples) => self.samples(samples)?,
+            Datum::Samples(_) | Datum::Column(..) => self.samples(&Vec::from_iter(datum.timed()))?,
             Datum::Edits(lists) => self.edits("", lists)?,
             Datum::Held | Datum::Links(_) => bail!(Corrupt, "a value is out of place"),
         };

@@ -11,7 +11,7 @@ use super::track::{self, Track};
 use super::tree::Tree;
 use crate::error::Result;
 use crate::io::usd::binary::Store;
-use crate::io::usd::layer::{Layer, Lookup, Member, Prim, SAMPLES};
+use crate::io::usd::layer::{Layer, Member, Prim, SAMPLES};
 use crate::io::usd::sample::{Faces, Sample, Series};
 use crate::io::usd::types::Type;
 use crate::io::usd::{CURVE_SIZES, FACE_CORNERS, FACE_SIZES};
@@ -50,7 +50,7 @@ impl<'a> Adoptions<'a> {
         let points = geometry.points()?;
         let keeps_step = |list: &Winner| {
             self.layer.prims[list.spec].member(list.attribute).is_some_and(|member| {
-                member.fields.samples().is_empty() || (list.time == points.time && track::blocks(member).is_empty())
+                !member.is_sampled() || (list.time == points.time && track::blocks(member).is_empty())
             })
         };
         let authors = geometry.faces.map(|list| list.map(|list| (list.spec, list.attribute)));

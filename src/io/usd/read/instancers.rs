@@ -54,11 +54,7 @@ impl Assembler<'_, '_> {
 }
 
 /// For each prototype, the most instances that it has in any sample of the indices.
-fn most_instances<'a>(
-    samples: impl Iterator<Item = &'a Sample>,
-    prototypes: usize,
-    store: &Store,
-) -> Result<Vec<usize>> {
+fn most_instances(samples: impl Iterator<Item = Sample>, prototypes: usize, store: &Store) -> Result<Vec<usize>> {
     let mut most = vec![0; prototypes];
     let mut samples = Vec::from_iter(samples);
     samples.dedup_by(|a, b| a.is_same(b));

@@ -13,13 +13,16 @@ mod stretch;
 mod track;
 mod tree;
 
+use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
+use std::sync::Arc;
 
 use self::compose::Stage;
 use self::faces::Adoptions;
 use self::tree::Tree;
 use super::binary::Store;
+use super::column::{Samples, Shared};
 use super::layer::{Layer, Lookup, Prim};
 use super::native::{self, Header, Natives, Slot};
 use super::package::{self, File, Package};
@@ -37,7 +40,10 @@ const PACKAGE: &str = "package files";
 /// A scene in the making.
 struct Reader {
     scene: Scene,
-    series: Vec<Series>,
+    /// For each property, its samples and their times.
+    samples: Vec<Samples>,
+    times: Vec<Arc<[f64]>>,
+    shared_times: Shared<f64>,
     store: Store,
     /// When attributes that have blocks change, in the stage's time.
     block_times: Vec<f64>,
@@ -91,7 +97,15 @@ fn record(layer: &Layer, store: Store, Origin { path, is_own_asset, packaged, fi
         ..Scene::default()
     };
     let notes = externals::notes(layer, &files.iter().map(|file| file.0.as_str()).collect::<Vec<_>>());
-    let mut reader = Reader { scene, series: Vec::new(), store, block_times: Vec::new(), notes };
+    let mut reader = Reader {
+        scene,
+        samples: Vec::new(),
+        times: Vec::new(),
+        shared_times: Shared::default(),
+        store,
+        block_times: Vec::new(),
+        notes,
+    };
     let stage = Stage::new(layer, is_own_asset);
     let tree = Tree::new(&stage)?;
     let adoptions = Adoptions::new(layer, &tree);
@@ -107,7 +121,9 @@ fn record(layer: &Layer, store: Store, Origin { path, is_own_asset, packaged, fi
 
     let times = reader.list_times(layer.fields.number("startTimeCode").filter(|time| time.is_finite()).unwrap_or(0.0));
     let range = [times[0], times[times.len() - 1]];
-    let mut recording = Recording::new(path.display().to_string(), reader.scene, reader.series, times, reader.store);
+    let keys = reader.keys(&times);
+    let name = path.display().to_string();
+    let mut recording = Recording::new(name, reader.scene, times, keys, reader.samples, reader.store);
     recording.notes = reader.notes;
     stretch::set(&stage, tree.is_open, &mut recording)?;
     let header = Header { fields: layer.fields.clone(), range, objects: rests.len(), packaged: packaged.into() };
@@ -128,7 +144,7 @@ impl Reader {
         let property = &mut self.scene.properties[index];
         (property.scope, property.timing) = (scope, Timing::Constant);
         property.native = slot.as_ref().map(Slot::write).unwrap_or_default();
-        self.series.push(all);
+        self.add_series(all);
         index
     }
 
@@ -136,19 +152,24 @@ impl Reader {
     fn add_constant(&mut self, object: usize, name: &str, value: Value) -> usize {
         let index = self.scene.add_property(object, name, value.kind(), 1);
         self.scene.properties[index].timing = Timing::Constant;
-        self.series.push(vec![(0.0, Sample::Value(value))]);
+        self.add_series(vec![(0.0, Sample::Value(value))]);
         index
     }
 
     fn add_alias(&mut self, alias: Property) -> usize {
         self.scene.properties.push(alias);
-        self.series.push(Series::new());
-        self.series.len() - 1
+        self.add_series(Series::new());
+        self.samples.len() - 1
+    }
+
+    fn add_series(&mut self, series: Series) {
+        self.times.push(self.shared_times.share(series.iter().map(|(time, _)| *time)));
+        self.samples.push(series.into_iter().map(|(_, sample)| sample).collect());
     }
 
     /// Those of a property, or of its original.
-    fn samples(&self, property: usize) -> impl Iterator<Item = &Sample> {
-        self.series[self.scene.original(property)].iter().map(|(_, value)| value)
+    fn samples(&self, property: usize) -> impl Iterator<Item = Sample> {
+        self.samples[self.scene.original(property)].iter()
     }
 
     fn add_files(&mut self, files: Vec<File>) {
@@ -193,11 +214,10 @@ impl Reader {
 
     /// The frames: each time that any property or alias has a key at, or else `start`.
     fn list_times(&self, start: f64) -> Vec<f64> {
-        let keyed = self.series.iter().zip(&self.scene.properties).filter(|(_, it)| it.timing == Timing::Keys);
-        let mut keyed = Vec::from_iter(keyed.map(|(series, _)| series).filter(|series| !series.is_empty()));
-        // Most properties have the same times as the one before.
-        keyed.dedup_by(|a, b| a.iter().map(|(time, _)| time).eq(b.iter().map(|(time, _)| time)));
-        let mut times = Vec::from_iter(keyed.into_iter().flatten().map(|(time, _)| time + 0.0));
+        let keyed = self.times.iter().zip(&self.scene.properties).filter(|(_, it)| it.timing == Timing::Keys);
+        let mut keyed = Vec::from_iter(keyed.map(|(times, _)| times));
+        keyed.dedup_by(|a, b| Arc::ptr_eq(a, b));
+        let mut times = Vec::from_iter(keyed.into_iter().flat_map(|times| times.iter().map(|time| time + 0.0)));
         times.sort_by(f64::total_cmp);
         times.dedup();
         times.extend(self.shifted_times(&times));
@@ -207,12 +227,25 @@ impl Reader {
         times
     }
 
+    /// For each property, the frames of its keys.
+    fn keys(&self, frames: &[f64]) -> Vec<Arc<[usize]>> {
+        let mut known = HashMap::new();
+        let keys = |(times, property): (&Arc<[f64]>, &Property)| {
+            if property.timing == Timing::Constant {
+                return Arc::default();
+            }
+            let find = || times.iter().map(|&key| frames.partition_point(|&time| time < key)).collect();
+            Arc::clone(known.entry(times.as_ptr()).or_insert_with(find))
+        };
+        self.times.iter().zip(&self.scene.properties).map(keys).collect()
+    }
+
     /// The times at which only aliases change. One that all but falls on a frame, or on a whole number, is that.
     fn shifted_times(&self, frames: &[f64]) -> Vec<f64> {
         let mut times = self.block_times.clone();
         for property in self.scene.properties.iter().filter(|property| property.timing == Timing::Keys) {
             if let Some(alias) = property.alias.as_ref().filter(|alias| alias.shifts_time()) {
-                times.extend(self.series[alias.original].iter().map(|(time, _)| alias.own_time(*time)));
+                times.extend(self.times[alias.original].iter().map(|time| alias.own_time(*time)));
             }
         }
         times

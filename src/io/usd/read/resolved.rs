@@ -3,7 +3,7 @@
 use super::compose::{Opinions, TimeOffset};
 use super::track::Track;
 use super::{meaning, operations};
-use crate::io::usd::layer::{Lookup, Member, Prim};
+use crate::io::usd::layer::{Member, Prim};
 use crate::io::usd::{CURVE_SIZES, FACE_CORNERS, FACE_SIZES};
 use crate::scene::{FACES, POSITIONS, Scope, Shape, Usage, VISIBLE};
 
@@ -59,8 +59,7 @@ impl<'a> Winner<'a> {
     /// `None` if no spec gives a value, or the strongest blocks it at all times.
     fn of(opinions: &Opinions<'a, '_>, name: &str) -> Option<Self> {
         let (opinion, member) = opinions.value(name)?;
-        let samples = member.fields.samples();
-        let time = if samples.is_empty() { TimeOffset::NONE } else { opinion.time };
+        let time = if member.is_sampled() { opinion.time } else { TimeOffset::NONE };
         Track::shows(member).then_some(Self { spec: opinion.spec, attribute: &member.name, time })
     }
 }

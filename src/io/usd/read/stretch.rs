@@ -210,8 +210,8 @@ fn largest_factor(member: &Member, store: &Store, factor: impl Fn(&Typed) -> Opt
     let mut factors = Vec::new();
     for datum in member.data() {
         factors.extend(match datum {
-            Datum::Stored(stored) => factor(&store.load(*stored)?),
-            _ => datum.typed().and_then(&factor),
+            Datum::Stored(stored) => factor(&store.load(stored)?),
+            other => other.typed().and_then(&factor),
         });
     }
     Ok(factors.into_iter().reduce(f64::max))

@@ -27,7 +27,7 @@ impl Track {
             Datum::Stored(stored) => Some(Sample::Stored(*stored)),
             _ => datum.typed().filter(|_| is_own(member, ty, datum)).map(|typed| Sample::Value(typed.value.clone())),
         };
-        let samples = member.fields.samples();
+        let samples = Vec::from_iter(member.samples());
         let Some(last) = samples.iter().rposition(|(_, datum)| is_own(member, ty, datum)) else {
             return Some(Self { ty, series: vec![(0.0, sample(member.fields.get(DEFAULT)?)?)], is_sampled: false });
         };
@@ -41,9 +41,9 @@ impl Track {
     /// Whether an attribute shows a value at any time. Samples hide the default, even if all are blocks.
     pub fn shows(member: &Member) -> bool {
         let is_value = |datum: &Datum| member.ty().is_some_and(|ty| is_own(member, ty, datum));
-        match member.fields.samples() {
-            [] => member.fields.get(DEFAULT).is_some_and(is_value),
-            samples => samples.iter().any(|(_, datum)| is_value(datum)),
+        match member.fields.get(DEFAULT) {
+            Some(default) if !member.is_sampled() => is_value(default),
+            _ => member.samples().any(|(_, datum)| is_value(&datum)),
         }
     }
 
@@ -127,10 +127,10 @@ impl Track {
 
     /// Takes the track's values out of its attribute. The samples' times stay, unless frames will carry them all.
     pub fn vacate(&self, member: &mut Member, is_keyed: bool) {
-        let (is_ours, samples) = (|datum| is_own(member, self.ty, datum), member.fields.samples());
-        let is_carried = is_keyed && samples.iter().all(|sample| is_ours(&sample.1));
-        let left = samples.iter().filter(|_| !is_carried);
-        let left = left.map(|(time, datum)| (*time, if is_ours(datum) { Datum::Held } else { datum.clone() }));
+        let is_ours = |datum: &Datum| is_own(member, self.ty, datum);
+        let is_carried = is_keyed && member.samples().all(|(_, datum)| is_ours(&datum));
+        let left = member.samples().take(if is_carried { 0 } else { usize::MAX });
+        let left = left.map(|(time, datum)| (time, if is_ours(&datum) { Datum::Held } else { datum }));
         let samples = self.is_sampled.then(|| (SAMPLES.into(), Datum::Samples(left.collect())));
         let default = member.fields.get(DEFAULT).is_some_and(is_ours).then(|| (DEFAULT.into(), Datum::Held));
         member.fields.extend(default.into_iter().chain(samples));

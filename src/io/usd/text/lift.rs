@@ -6,6 +6,7 @@ use crate::error::{Context, Result, bail, ensure};
 use crate::format::limits;
 use crate::io::usd::SPLINE;
 use crate::io::usd::binary::{Heap, Stored};
+use crate::io::usd::column::{self, Shared};
 use crate::io::usd::layer::{DEFAULT, DEPTH, Datum, EDITS, SAMPLES};
 use crate::io::usd::types::Type;
 
@@ -28,6 +29,7 @@ pub struct Outline {
     open: Option<OpenSamples>,
     /// What the current step adds to those. A step may be taken back, so it does not change them itself.
     progress: Option<Progress>,
+    times: Shared<f64>,
 }
 
 /// The samples of an attribute whose closing brace is still to come.
@@ -37,6 +39,24 @@ struct OpenSamples {
     /// Their place among the lifted fields.
     field: usize,
     samples: Vec<(f64, Datum)>,
+    /// The last of them, as it was parsed.
+    latest: Option<Datum>,
+}
+
+impl OpenSamples {
+    fn push(&mut self, time: f64, parsed: Datum, heap: Option<&mut Heap>) -> Result<()> {
+        let datum = match (&parsed, heap, self.samples.last()) {
+            // A repeat shares the memory of the sample before it.
+            (_, _, Some((_, last))) if self.latest.as_ref() == Some(&parsed) => last.clone(),
+            (Datum::Typed(typed), Some(heap), _) if Stored::suits(typed.ty, typed.len()) => {
+                Datum::Stored(heap.put(typed)?)
+            }
+            _ => parsed.clone(),
+        };
+        self.samples.push((time, datum));
+        self.latest = Some(parsed);
+        Ok(())
+    }
 }
 
 enum Progress {
@@ -78,24 +98,14 @@ impl Outline {
         self.text.extend(std::iter::repeat_n('\n', count));
     }
 
-    /// Makes a step final, which took so many lines. A large sample goes to the heap, if there is one.
+    /// Makes a step final, which took so many lines. Numbers go to the heap, if there is one.
     pub fn end_step(&mut self, lines: usize, heap: Option<&mut Heap>) -> Result<()> {
         match (self.progress.take(), &mut self.open) {
             (Some(Progress::Open(open)), _) => self.open = Some(open),
-            (Some(Progress::Sample(time, datum)), Some(OpenSamples { samples, .. })) => {
-                let datum = match (datum, heap, samples.last()) {
-                    (Datum::Typed(typed), Some(heap), _) if Stored::is_bulk(typed.ty, typed.len()) => {
-                        Datum::Stored(heap.put(&typed)?)
-                    }
-                    // A repeat shares the memory of the sample before it.
-                    (datum, _, Some((_, last))) if *last == datum => last.clone(),
-                    (datum, ..) => datum,
-                };
-                samples.push((time, datum));
-            }
+            (Some(Progress::Sample(time, datum)), Some(open)) => open.push(time, datum, heap)?,
             (Some(Progress::Close), open) => {
                 if let Some(OpenSamples { field, samples, .. }) = open.take() {
-                    self.lifted[field].1 = Datum::samples(samples);
+                    self.lifted[field].1 = column::pack(samples, &mut self.times);
                 }
             }
             _ => self.text.push(' '),
@@ -274,7 +284,13 @@ impl<'a> Lifter<'a, '_> {
             let Some(ty) = ty else { bail!(Unsupported, "{name}: samples of the unknown type {word} cannot be kept") };
             self.text.expect(b'=')?;
             self.text.expect(b'{').at(name)?;
-            let open = OpenSamples { name: name.into(), ty, field: self.outline.lifted.len(), samples: Vec::new() };
+            let open = OpenSamples {
+                name: name.into(),
+                ty,
+                field: self.outline.lifted.len(),
+                samples: Vec::new(),
+                latest: None,
+            };
             self.outline.progress = Some(Progress::Open(open));
             self.lift("(", SAMPLES, Datum::Block, " = 0) ");
         } else if is_reordered && self.text.eat_word("connect") {

@@ -32,7 +32,7 @@ impl<R: BufRead> Window<R> {
     }
 }
 
-/// Large samples go to the heap, if there is one.
+/// The samples' numbers go to the heap, if there is one.
 pub fn read(file: &Paged, mut heap: Option<&mut Heap>) -> Result<Outline> {
     let mut window =
         Window { rest: BufReader::with_capacity(1 << 16, file.stream()), bytes: Vec::new(), is_last: false };

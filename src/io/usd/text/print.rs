@@ -26,7 +26,7 @@ pub fn datum(value: &Datum, indent: &str, out: &mut impl Write) -> Result<()> {
             Some(source) => source.strings().try_for_each(|source| write!(out, "{source}"))?,
             None => datum(inner, indent, out)?,
         },
-        Datum::Held | Datum::Stored(_) | Datum::Edits(_) | Datum::Samples(_) => {
+        Datum::Held | Datum::Stored(_) | Datum::Column(..) | Datum::Edits(_) | Datum::Samples(_) => {
             bail!(Unsupported, "text has no form for a value here")
         }
     }

@@ -43,7 +43,7 @@ enum Splice<'a> {
     Value(&'a Datum),
     Text(String),
     /// All samples of an attribute. The outline has one in their place.
-    Samples(&'a [(f64, Datum)]),
+    Samples(&'a Datum),
 }
 
 pub fn write(specs: &Specs, store: &Store, out: &mut impl Write) -> Result<()> {
@@ -109,7 +109,9 @@ fn outline<'a>(kind: SpecType, fields: &'a Fields, all: &mut Vec<Splice<'a>>) ->
                 mark(Splice::Text(print::substitutions(pairs)?)).into()
             }
             (_, Datum::Samples(samples)) if samples.is_empty() => sdf::Value::TimeSamples(Vec::new()),
-            (_, Datum::Samples(samples)) => sdf::Value::TimeSamples(vec![(0.0, mark(Splice::Samples(samples)).into())]),
+            (_, Datum::Samples(_) | Datum::Column(..)) => {
+                sdf::Value::TimeSamples(vec![(0.0, mark(Splice::Samples(datum)).into())])
+            }
             (_, Datum::Edits(lists)) => sdf::Value::StringListOp(convert::edits(lists, |list| {
                 Ok(list_splice(list, lists.contains_key("explicit")).map(&mut mark).into_iter().collect())
             })?),
@@ -162,10 +164,10 @@ fn splice(line: &str, splices: &[Splice], store: &Store, out: &mut impl Write) -
     Ok(writeln!(out, "{rest}")?)
 }
 
-fn print_samples(samples: &[(f64, Datum)], indent: &str, store: &Store, out: &mut impl Write) -> Result<()> {
-    for (time, datum) in samples {
+fn print_samples(samples: &Datum, indent: &str, store: &Store, out: &mut impl Write) -> Result<()> {
+    for (time, datum) in samples.timed() {
         write!(out, "{indent}{:?}: ", time + 0.0)?;
-        print_value(datum, indent, store, out)?;
+        print_value(&datum, indent, store, out)?;
         writeln!(out, ",")?;
     }
     Ok(())

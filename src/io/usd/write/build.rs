@@ -1,13 +1,14 @@
 //! Builds a layer for a scene that came from another format.
 
 use super::geometry::{self, Drawing};
-use super::members::{Column, Members};
+use super::members::{Members, Track};
 use super::spool::Replay;
 use super::{Output, curves, names};
 use crate::error::Result;
 use crate::io::exchange::{Attribute, Exchange, Form, Frames, Geometry};
 use crate::io::usd::VISIBILITIES;
 use crate::io::usd::binary::Heap;
+use crate::io::usd::column::Shared;
 use crate::io::usd::layer::{Datum, Fields, Layer, Link, Lookup, Prim};
 use crate::io::usd::types::{Type, Typed};
 use crate::scene::*;
@@ -29,10 +30,11 @@ pub fn run(scene: &Scene, frames: &mut Replay, heap: &mut Heap) -> Result<Output
 
     let mut notes = notes(scene, frames);
     notes.extend(exchange.notes(scene));
+    let shared_times = &mut Shared::default();
     let attributes = exchange.attributes_by_object(scene);
     let [visible, inherits, widths, faces] = [VISIBLE, INHERITS, WIDTHS, FACES].map(|name| scene.named(name));
     for (index, (object, prim)) in scene.objects.iter().zip(&mut layer.prims).enumerate() {
-        let mut adder = Adder { frames, heap, members: Members { times, list: &mut prim.members } };
+        let mut adder = Adder { frames, heap, members: Members { times, shared_times, list: &mut prim.members } };
         adder.add_transform(object, inherits[index])?;
         visible[index].map_or(Ok(()), |visible| adder.add_visibility(visible))?;
         if object.shape == Shape::FaceSet && object.instance_of.is_none() {
@@ -144,9 +146,9 @@ struct Adder<'a> {
 
 impl Adder<'_> {
     /// Adds an attribute whose value follows from some properties.
-    fn add(&mut self, mut column: Column, inputs: &[usize], value: impl Fn(&Frame) -> Value) -> Result<()> {
-        self.frames.each(inputs, |index, frame| column.set(index, Some(value(frame)), self.heap).map(|()| false))?;
-        self.members.add_column(column);
+    fn add(&mut self, mut track: Track, inputs: &[usize], value: impl Fn(&Frame) -> Value) -> Result<()> {
+        self.frames.each(inputs, |index, frame| track.set(index, Some(value(frame)), self.heap).map(|()| false))?;
+        self.members.add_track(track);
         Ok(())
     }
 
@@ -163,7 +165,7 @@ impl Adder<'_> {
             let mut inputs = Vec::from_iter(object.operations.iter().map(|operation| operation.property));
             inputs.dedup();
             let matrix = |frame: &Frame| Value::Doubles(object.transform(frame).matrix().into());
-            self.add(Column::new(MATRIX, "matrix4d"), &inputs, matrix)?;
+            self.add(Track::new(MATRIX, "matrix4d"), &inputs, matrix)?;
             order.push(MATRIX);
         }
         if !order.is_empty() {
@@ -175,14 +177,14 @@ impl Adder<'_> {
     fn add_visibility(&mut self, property: usize) -> Result<()> {
         let tokens = VISIBILITIES.map(|token| Typed::from_strings(Type::of("token"), [token]).value);
         let token = |frame: &Frame| tokens[usize::from(!is_zero(frame, property))].clone();
-        self.add(Column::new("visibility", "token"), &[property], token)
+        self.add(Track::new("visibility", "token"), &[property], token)
     }
 
     fn add_subset(&mut self, faces: Option<usize>, mesh: Option<&Geometry>) -> Result<()> {
         self.members.uniform("elementType", "face");
         let Some((faces, mesh)) = faces.zip(mesh) else { return Ok(()) };
         let inputs = Vec::from_iter(mesh.inputs().chain([faces]));
-        self.add(Column::new("indices", "int[]"), &inputs, |frame| Value::Integers(mesh.face_set(faces, frame).into()))
+        self.add(Track::new("indices", "int[]"), &inputs, |frame| Value::Integers(mesh.face_set(faces, frame).into()))
     }
 
     /// Returns the notes on what did not fit.

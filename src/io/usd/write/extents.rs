@@ -33,7 +33,8 @@ pub fn enclose(recording: &mut Recording, boxes: &[Vec<Bounds>], prims: &[Prim],
     let mut extents = Extents::new();
     for (slot, &property) in slots {
         if matches!(&slot.1, Slot::Values(name) | Slot::Default(name) if EXTENTS.contains(&name.as_str())) {
-            let samples = recording.series[property].iter().filter_map(|(time, it)| Some((*time, it.value()?.clone())));
+            let samples =
+                recording.series(property).into_iter().filter_map(|(time, it)| Some((time, it.value()?.clone())));
             let is_keyed = recording.scene.properties[property].timing != Timing::Constant;
             extents.insert(slot.clone(), Series { samples: samples.collect(), is_keyed });
         }
@@ -46,7 +47,7 @@ pub fn enclose(recording: &mut Recording, boxes: &[Vec<Bounds>], prims: &[Prim],
         enclose_own(&prims[object], object, &boxes, has_exact_default, &mut extents);
     }
     for (slot, Series { samples, .. }) in extents {
-        recording.series[slots[&slot]] = samples.into_iter().map(|(time, it)| (time, Sample::Value(it))).collect();
+        recording.samples[slots[&slot]] = samples.into_iter().map(|(_, it)| Sample::Value(it)).collect();
     }
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::members::{Column, Members};
+use super::members::{Members, Track};
 use super::primvars::{self, Primvar};
 use crate::error::{Context, Result};
 use crate::io::exchange::*;
@@ -29,29 +29,29 @@ pub struct Drawing<'a> {
     geometry: &'a Geometry,
     /// The property that makes the extent wider than the points.
     widths: Option<usize>,
-    points: Column,
-    extent: Column,
+    points: Track,
+    extent: Track,
     /// The lists of faces or curves, and the topology that they were last given.
-    lists: Vec<Column>,
+    lists: Vec<Track>,
     topology: Option<Arc<Topology>>,
     /// The arrays of NURBS or of a subdivision surface. One that is always empty is left out.
-    parts: Vec<Column>,
+    parts: Vec<Track>,
     ids: Option<Ids>,
-    primvars: Vec<PrimvarColumns>,
+    primvars: Vec<PrimvarTracks>,
 }
 
 struct Ids {
     attribute: Attribute,
-    signed: Column,
+    signed: Track,
     /// For ids of 64 bits without a sign. It is left out unless one is too large for USD's own.
-    unsigned: Option<PrimvarColumns>,
+    unsigned: Option<PrimvarTracks>,
     has_negative: bool,
 }
 
-struct PrimvarColumns {
+struct PrimvarTracks {
     primvar: Primvar,
-    values: Column,
-    indices: Column,
+    values: Track,
+    indices: Track,
     has_indices: bool,
     has_misfit: bool,
 }
@@ -65,34 +65,34 @@ impl<'a> Drawing<'a> {
         };
         let nurbs = |part| word_for(&NURBS_PARTS, part).unwrap_or_default();
         let tag =
-            |(name, part): (&str, Part)| Column::new(name, if part.holds_sharpnesses() { "float[]" } else { "int[]" });
+            |(name, part): (&str, Part)| Track::new(name, if part.holds_sharpnesses() { "float[]" } else { "int[]" });
         let parts = match geometry.form {
             Form::Curves(Curves { basis: Basis::Nurbs, .. }) => vec![
-                Column::new(nurbs(Part::Orders), "int[]"),
-                Column::new(nurbs(Part::Knots), "double[]"),
-                Column::new("ranges", "double2[]"),
-                Column::new(nurbs(Part::Weights), "double[]"),
+                Track::new(nurbs(Part::Orders), "int[]"),
+                Track::new(nurbs(Part::Knots), "double[]"),
+                Track::new("ranges", "double2[]"),
+                Track::new(nurbs(Part::Weights), "double[]"),
             ],
             Form::Subdivision(_) => SUBDIVISION_PARTS.map(tag).into(),
             _ => Vec::new(),
         };
         let ids = |attribute: Attribute| Ids {
             attribute,
-            signed: Column::new("ids", "int64[]"),
-            unsigned: (attribute.pod == Pod::U64).then(|| PrimvarColumns::new(primvars::unsigned_ids(attribute))),
+            signed: Track::new("ids", "int64[]"),
+            unsigned: (attribute.pod == Pod::U64).then(|| PrimvarTracks::new(primvars::unsigned_ids(attribute))),
             has_negative: false,
         };
         Self {
             scene,
             geometry,
             widths,
-            points: Column::new("points", "point3f[]"),
-            extent: Column::new("extent", "float3[]"),
-            lists: lists.iter().map(|name| Column::new(name, "int[]")).collect(),
+            points: Track::new("points", "point3f[]"),
+            extent: Track::new("extent", "float3[]"),
+            lists: lists.iter().map(|name| Track::new(name, "int[]")).collect(),
             topology: None,
             parts,
             ids: geometry.ids.filter(|_| geometry.form == Form::Points).map(ids),
-            primvars: primvars::plan(scene, geometry, attributes).into_iter().map(PrimvarColumns::new).collect(),
+            primvars: primvars::plan(scene, geometry, attributes).into_iter().map(PrimvarTracks::new).collect(),
         }
     }
 
@@ -102,9 +102,9 @@ impl<'a> Drawing<'a> {
         let topology = geometry.topology(frame);
         let named = |error, property: usize| Err(error).at(scene.describe(property));
         self.push_shape(index, frame, &topology, heap).or_else(|error| named(error, geometry.positions))?;
-        for columns in &mut self.primvars {
-            let pushed = columns.push(index, frame, geometry, &topology, heap);
-            pushed.or_else(|error| named(error, columns.primvar.attribute.property))?;
+        for tracks in &mut self.primvars {
+            let pushed = tracks.push(index, frame, geometry, &topology, heap);
+            pushed.or_else(|error| named(error, tracks.primvar.attribute.property))?;
         }
         Ok(())
     }
@@ -119,14 +119,14 @@ impl<'a> Drawing<'a> {
         self.extent.set(index, Some(Value::Floats(extent.collect())), heap)?;
 
         if self.topology.replace(Arc::clone(topology)).as_ref() != Some(topology) {
-            for (column, list) in self.lists.iter_mut().zip([topology.sizes(), topology.corners()]) {
-                column.set(index, Some(Value::Integers(bytemuck::cast_slice(list).into())), heap)?;
+            for (track, list) in self.lists.iter_mut().zip([topology.sizes(), topology.corners()]) {
+                track.set(index, Some(Value::Integers(bytemuck::cast_slice(list).into())), heap)?;
             }
         }
-        self.lists.iter_mut().for_each(|column| column.hold(index));
+        self.lists.iter_mut().for_each(|track| track.hold(index));
         let parts = self.parts_in(frame, topology);
-        for (column, value) in self.parts.iter_mut().zip(parts) {
-            column.set(index, Some(value), heap)?;
+        for (track, value) in self.parts.iter_mut().zip(parts) {
+            track.set(index, Some(value), heap)?;
         }
         if let Some(ids) = &mut self.ids {
             let longs = ids.attribute.longs(frame).filter(|longs| longs.len() == topology.vertices());
@@ -157,17 +157,17 @@ impl<'a> Drawing<'a> {
 
     /// Adds the attributes to a prim. Returns a note for each that did not fit in some frame.
     pub fn finish(self, members: &mut Members, is_clockwise: bool) -> Vec<String> {
-        members.add_column(self.points);
-        members.add_column(self.extent);
-        let add_all = |members: &mut Members, columns: Vec<Column>| {
-            columns.into_iter().for_each(|column| _ = members.add_column(column));
+        members.add_track(self.points);
+        members.add_track(self.extent);
+        let add_all = |members: &mut Members, tracks: Vec<Track>| {
+            tracks.into_iter().for_each(|track| _ = members.add_track(track));
         };
         let parts = Vec::from_iter(self.parts.into_iter().filter(|part| part.has_elements));
         match self.geometry.form {
             Form::Points => {
                 if let Some(Ids { signed, unsigned, has_negative, .. }) = self.ids {
                     unsigned.into_iter().filter(|_| has_negative).for_each(|unsigned| unsigned.finish(members));
-                    members.add_column(signed);
+                    members.add_track(signed);
                 }
             }
             Form::Curves(curves) => {
@@ -183,12 +183,12 @@ impl<'a> Drawing<'a> {
             }
         }
         let mut notes = Vec::new();
-        for columns in self.primvars {
-            if columns.has_misfit {
-                let name = self.scene.describe(columns.primvar.attribute.property);
+        for tracks in self.primvars {
+            if tracks.has_misfit {
+                let name = self.scene.describe(tracks.primvar.attribute.property);
                 notes.push(format!("{name} is left out where it does not fit the geometry"));
             }
-            columns.finish(members);
+            tracks.finish(members);
         }
         notes
     }
@@ -215,10 +215,10 @@ fn add_scheme(members: &mut Members, form: Form) {
     }
 }
 
-impl PrimvarColumns {
+impl PrimvarTracks {
     fn new(primvar: Primvar) -> Self {
-        let values = Column::new(&primvar.name, &primvar.ty);
-        let indices = Column::new(&format!("{}:indices", primvar.name), "int[]");
+        let values = Track::new(&primvar.name, &primvar.ty);
+        let indices = Track::new(&format!("{}:indices", primvar.name), "int[]");
         Self { primvar, values, indices, has_indices: false, has_misfit: false }
     }
 
@@ -251,14 +251,14 @@ impl PrimvarColumns {
             return;
         }
         let Primvar { interpolation, element_size, .. } = self.primvar;
-        let fields = members.add_column(self.values);
+        let fields = members.add_track(self.values);
         fields.extend(interpolation.map(|interpolation| ("interpolation".into(), Datum::token(interpolation))));
         if element_size > 1 {
             let size = Typed { ty: Type::of("int"), value: Value::Integers([element_size as i32].into()) };
             fields.insert("elementSize".into(), Datum::Typed(size));
         }
         if self.has_indices {
-            members.add_column(self.indices);
+            members.add_track(self.indices);
         }
     }
 }

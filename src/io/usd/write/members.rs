@@ -2,12 +2,13 @@
 
 use crate::error::Result;
 use crate::io::usd::binary::Heap;
+use crate::io::usd::column::{self, Shared};
 use crate::io::usd::layer::{DEFAULT, Datum, Fields, Member, SAMPLES};
 use crate::io::usd::types::{Scalar, Type, Typed};
 use crate::scene::Value;
 
 /// One attribute's value in each frame.
-pub struct Column {
+pub struct Track {
     name: String,
     type_name: String,
     ty: Type,
@@ -18,7 +19,7 @@ pub struct Column {
     pub has_elements: bool,
 }
 
-impl Column {
+impl Track {
     pub fn new(name: &str, type_name: &str) -> Self {
         let ty = Type::parse(type_name).expect("the type is in the table");
         let runs = Vec::new();
@@ -56,12 +57,13 @@ impl Column {
 
 pub struct Members<'a> {
     pub times: &'a [f64],
+    pub shared_times: &'a mut Shared<f64>,
     pub list: &'a mut Vec<Member>,
 }
 
 impl Members<'_> {
     /// What never changes becomes a default.
-    pub fn add_column(&mut self, Column { name, type_name, runs, .. }: Column) -> &mut Fields {
+    pub fn add_track(&mut self, Track { name, type_name, runs, .. }: Track) -> &mut Fields {
         if let [(_, only)] = &runs[..] {
             return self.add(&name, &type_name, DEFAULT, only.clone());
         }
@@ -73,7 +75,8 @@ impl Members<'_> {
             }
             samples.push((self.times[last], datum));
         }
-        self.add(&name, &type_name, SAMPLES, Datum::Samples(samples.into()))
+        let samples = column::pack(samples, self.shared_times);
+        self.add(&name, &type_name, SAMPLES, samples)
     }
 
     pub fn token(&mut self, name: &str, token: &str) {

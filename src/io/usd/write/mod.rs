@@ -91,7 +91,9 @@ impl Sink for Writer {
         self.check(frame, sampled)?;
         self.times.push(frame.time);
         let pushed = match &mut self.maker {
-            Maker::Restorer(restorer) => restorer.push(&self.scene, frame, sampled, &mut self.heap),
+            Maker::Restorer(restorer) => {
+                restorer.push(&self.scene, self.times.len() - 1, frame, sampled, &mut self.heap)
+            }
             Maker::Builder { spool, .. } => spool.push(frame, sampled),
         };
         pushed.at(self.path.display())

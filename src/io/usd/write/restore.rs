@@ -1,6 +1,7 @@
 //! Puts a scene that came from USD back together as its layer.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::extents::{self, EXTENTS};
@@ -10,6 +11,7 @@ use super::{Output, range};
 use crate::error::{Context, Result, bail};
 use crate::io::usd::binary::Heap;
 use crate::io::usd::bounds::{self, Bounds};
+use crate::io::usd::column::{self, Samples, Shared};
 use crate::io::usd::layer::{DEFAULT, Datum, Layer, Lookup, Member, Prim, SAMPLES};
 use crate::io::usd::native::{Header, Natives, Slot};
 use crate::io::usd::recording::Recording;
@@ -36,7 +38,9 @@ struct Track {
     /// What puts them on the heap. Without one they stay in memory.
     recorder: Option<Recorder>,
     taken: Taken,
-    series: Series,
+    samples: Samples,
+    /// Their frames, in runs.
+    frames: Vec<Range<usize>>,
     /// The box of each sample, if they are positions.
     boxes: Option<Vec<Bounds>>,
 }
@@ -80,10 +84,18 @@ impl Restorer {
         &self.header.packaged
     }
 
-    pub fn push(&mut self, scene: &Scene, frame: &Frame, sampled: &[usize], heap: &mut Heap) -> Result<()> {
+    /// Takes the frame at an index.
+    pub fn push(
+        &mut self,
+        scene: &Scene,
+        index: usize,
+        frame: &Frame,
+        sampled: &[usize],
+        heap: &mut Heap,
+    ) -> Result<()> {
         for &property in sampled {
             if let Some(value) = &frame.values[property] {
-                let pushed = self.tracks[property].push(frame.time, value, heap);
+                let pushed = self.tracks[property].push(index, frame.time, value, heap);
                 pushed.or_else(|error| Err(error).at(scene.describe(property)))?;
             }
         }
@@ -96,24 +108,28 @@ impl Restorer {
         let cut = Cut::new(range(&times).unwrap_or(header.range), header.range);
         let mut slots = Slots::new();
         let mut files = Vec::new();
-        let mut all_series = Vec::new();
+        let mut all_samples = Vec::new();
+        let mut keys = Vec::new();
+        let mut shared_keys = Shared::default();
         let mut all_boxes = Vec::new();
-        for (index, Track { slot, taken, series, boxes, .. }) in tracks.into_iter().enumerate() {
+        for (index, Track { slot, taken, samples, mut frames, boxes, .. }) in tracks.into_iter().enumerate() {
             let property = &mut scene.properties[index];
             if matches!(taken, Taken::First) {
                 property.timing = Timing::Constant;
+                frames.clear();
             }
-            match (slot, series.first()) {
-                (Some(Slot::File(name)), Some((_, Sample::Value(Value::Text(bytes))))) => {
-                    files.push((name, Arc::clone(bytes)));
+            match (slot, samples.get(0)) {
+                (Some(Slot::File(name)), Some(Sample::Value(Value::Text(bytes)))) => {
+                    files.push((name, bytes));
                 }
                 (Some(slot), Some(_)) => _ = slots.insert((property.object, slot), index),
                 _ => {}
             }
-            all_series.push(series);
+            all_samples.push(samples);
+            keys.push(shared_keys.share(frames.into_iter().flatten()));
             all_boxes.push(boxes.unwrap_or_default());
         }
-        let mut recording = Recording::new("what was written".into(), scene, all_series, times, heap.store()?);
+        let mut recording = Recording::new("what was written".into(), scene, times, keys, all_samples, heap.store()?);
         extents::enclose(&mut recording, &all_boxes, &prims, &slots)?;
 
         let mut layer = Layer { fields: header.fields, prims };
@@ -121,13 +137,15 @@ impl Restorer {
         for (&(object, _), &property) in slots.iter().filter(|((object, _), _)| *object < layer.prims.len()) {
             properties[object].push(property);
         }
+        let mut times = Shared::default();
         for (object, prim) in layer.prims.iter_mut().enumerate() {
             let find = |slot: fn(String) -> Slot, name: &str| slots.get(&(object, slot(name.into()))).copied();
             for member in &mut prim.members {
-                fill(member, find, &recording, cut).at(format_args!("{:?} of {:?}", member.name, prim.name))?;
+                fill(member, find, &recording, cut, &mut times)
+                    .at(format_args!("{:?} of {:?}", member.name, prim.name))?;
             }
             // The prim has the samples now, and memory need not hold them twice.
-            properties[object].iter().for_each(|&property| recording.series[property] = Series::new());
+            properties[object].iter().for_each(|&property| recording.samples[property] = Samples::default());
         }
         cut.declare(&mut layer.fields);
         relabel(&mut layer, recording.scene());
@@ -154,13 +172,20 @@ impl Track {
         // Boxes may still have to grow.
         let ty = member.filter(|member| !EXTENTS.contains(&member.name.as_str())).and_then(Member::ty);
         let recorder = ty.map(|ty| Recorder::new(ty, property.is_positions()));
-        Self { slot, recorder, taken, series: Series::new(), boxes: property.is_positions().then(Vec::new) }
+        Self {
+            slot,
+            recorder,
+            taken,
+            samples: Samples::default(),
+            frames: Vec::new(),
+            boxes: property.is_positions().then(Vec::new),
+        }
     }
 
-    fn push(&mut self, time: f64, value: &Value, heap: &mut Heap) -> Result<()> {
+    fn push(&mut self, index: usize, time: f64, value: &Value, heap: &mut Heap) -> Result<()> {
         let is_taken = match &self.taken {
             Taken::All => true,
-            Taken::First => self.series.is_empty(),
+            Taken::First => self.frames.is_empty(),
             Taken::Listed(own, cut) => cut.ends_at(time) || own.binary_search_by(|it| it.total_cmp(&time)).is_ok(),
             Taken::None => false,
         };
@@ -171,7 +196,11 @@ impl Track {
             Some(recorder) => recorder.record(value, heap)?,
             None => Sample::Value(value.clone()),
         };
-        self.series.push((time, sample));
+        self.samples.push(sample);
+        match self.frames.last_mut() {
+            Some(run) if run.end == index => run.end += 1,
+            _ => self.frames.push(index..index + 1),
+        }
         if let Some(boxes) = &mut self.boxes {
             boxes.push(value.floats().map_or(bounds::EMPTY, |points| bounds::of(points)));
         }
@@ -195,6 +224,7 @@ fn fill(
     find: impl Fn(fn(String) -> Slot, &str) -> Option<usize>,
     recording: &Recording,
     cut: Cut,
+    times: &mut Shared<f64>,
 ) -> Result<()> {
     let has_default = member.fields.get(DEFAULT) == Some(&Datum::Held);
     if !has_default && !member.fields.contains_key(SAMPLES) {
@@ -205,17 +235,17 @@ fn fill(
     let is_keyed = own.is_some_and(|own| recording.scene.properties[own].timing != Timing::Constant);
     let data: Vec<(f64, Datum)> = match own {
         Some(own) => {
-            recording.series[own].iter().map(|(time, sample)| Ok((*time, datum(ty, sample)?))).collect::<Result<_>>()?
+            recording.series(own).iter().map(|(time, sample)| Ok((*time, datum(ty, sample)?))).collect::<Result<_>>()?
         }
         None => {
             let points = find(Slot::Values, "points").filter(|_| ty == Some(Type::of("int[]")));
-            points.and_then(|points| implied(&member.name, &recording.series[points])).unwrap_or_default()
+            points.and_then(|points| implied(&member.name, &recording.series(points))).unwrap_or_default()
         }
     };
     let held = |time: f64| data.get(data.partition_point(|it| it.0 <= time).saturating_sub(1)).map(|it| it.1.clone());
 
     if has_default {
-        let own = find(Slot::Default, &member.name).map(|own| datum(ty, &recording.series[own][0].1)).transpose()?;
+        let own = find(Slot::Default, &member.name).map(|own| datum(ty, &recording.series(own)[0].1)).transpose()?;
         member.fields.remove(DEFAULT);
         member.fields.extend(own.or(held(f64::MIN)).map(|default| (DEFAULT.into(), default)));
     }
@@ -224,7 +254,7 @@ fn fill(
         let stored = stored.filter_map(|(time, it)| Some((time, if it == Datum::Held { held(time)? } else { it })));
         let listed = member.fields.samples();
         let keys = data.iter().filter(|key| is_keyed && !is_blocked(listed, key.0)).cloned();
-        member.fields.insert(SAMPLES.into(), Datum::samples(keys.chain(stored).collect()));
+        member.fields.insert(SAMPLES.into(), column::pack(keys.chain(stored).collect(), times));
     }
     Ok(())
 }
