@@ -18,8 +18,6 @@ use crate::scene::{Kind, Value};
 /// The methods after those of [`planes`].
 const SERIES: usize = planes::METHODS;
 const PALETTE: usize = SERIES + 1;
-/// A method is tried if its estimate exceeds the best by no more than one part in this many.
-const SLACK: usize = 8;
 
 /// Samples that each differ from the one before.
 pub fn write(samples: &[Value], channels: usize) -> Vec<u8> {
@@ -44,13 +42,13 @@ fn shortest(bytes: &[u8], kind: Kind, layout: planes::Layout) -> Vec<u8> {
     let labelled = |method: usize, code: Vec<u8>| [vec![method as u8], code].concat();
     let mut arranged = planes::arrange(bytes, layout);
     let mut codes = Vec::from_iter(series::write(bytes, kind, layout.lengths).map(|code| labelled(SERIES, code)));
-    let least = |codes: &[Vec<u8>], arranged: &[planes::Arranged]| {
-        codes.iter().map(Vec::len).chain(arranged.iter().map(|it| it.estimate)).min().unwrap_or(0)
+    // The winner takes at most so many bytes.
+    let most = |codes: &[Vec<u8>], arranged: &[planes::Arranged]| {
+        codes.iter().map(Vec::len).chain(arranged.iter().map(|it| it.likely.end)).min().unwrap_or(0)
     };
-    let with_slack = |bytes: usize| bytes + bytes / SLACK;
-    codes.extend(palette::write(bytes, kind, with_slack(least(&codes, &arranged))).map(|code| labelled(PALETTE, code)));
-    let most = with_slack(least(&codes, &arranged));
-    arranged.retain(|it| it.estimate <= most);
+    codes.extend(palette::write(bytes, kind, most(&codes, &arranged)).map(|code| labelled(PALETTE, code)));
+    let most = most(&codes, &arranged);
+    arranged.retain(|it| it.likely.start <= most);
     if !arranged.is_empty() {
         codes.insert(0, planes::write(&arranged));
     }

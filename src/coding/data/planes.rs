@@ -81,8 +81,8 @@ fn from_planes<const WIDTH: usize>(planes: &[u8], runs: &[(Range<usize>, usize)]
 pub struct Arranged<'a> {
     method: usize,
     bytes: Cow<'a, [u8]>,
-    /// About what they take in zlib.
-    pub estimate: usize,
+    /// What they are likely to take in zlib.
+    pub likely: Range<usize>,
 }
 
 /// By each method that can differ from those before it.
@@ -96,9 +96,21 @@ pub fn arrange<'a>(bytes: &'a [u8], layout: Layout) -> Vec<Arranged<'a>> {
         };
         let trial = trial(&bytes);
         let estimate = (zlib_bytes(&trial) as u64 * bytes.len() as u64 / trial.len().max(1) as u64) as usize;
-        Arranged { method, estimate, bytes }
+        Arranged { method, likely: likely(estimate, bytes.len()), bytes }
     };
     (0..METHODS.min(layout.lengths.len() + 1)).map(arrange).collect()
+}
+
+/// How far from an estimate zlib may end up, for so many bytes.
+fn likely(estimate: usize, bytes: usize) -> Range<usize> {
+    const SHORT: usize = 2048;
+    let parts = match bytes {
+        // Long matches make the size, and zlib finds better ones.
+        SHORT.. if 3 * estimate < bytes => 1,
+        _ if bytes > TRIALS * TRIAL_BYTES => 4,
+        _ => 16,
+    };
+    (estimate - estimate / (parts + 1)).saturating_sub(2)..estimate + estimate / parts + 2
 }
 
 /// Stretches from all over the bytes, or all of them if they are few.
