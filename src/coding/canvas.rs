@@ -6,11 +6,14 @@ use std::ops::Range;
 
 use super::patches::Sample;
 use super::samples::{PART, Plane, Samples};
+use crate::math::intrinsics::prefetch;
 use crate::math::{lanes, simd};
 use crate::scene::by_channels;
 
 /// Consecutive vertices are copied together if they come at least so many in a row, on average.
 const LONG_RUN: usize = 8;
+/// The memory of a frame is fetched so many frames before it is written.
+const FRAMES_AHEAD: usize = 3;
 
 /// A *place* is a vertex's number within the submesh.
 pub struct Canvas<'a, 'b> {
@@ -141,10 +144,15 @@ simd! {
     ) {
         by_channels!(channels, C => {
             let mut samples = [[0.0; C]; PART];
-            for (frame, planes) in frames.iter_mut().zip(planes.as_chunks::<C>().0) {
-                let frame = frame.as_chunks_mut::<C>().0;
+            let first = homes.all[0] as usize;
+            for (number, planes) in planes.as_chunks::<C>().0.iter().enumerate().take(frames.len()) {
+                // Each frame lies elsewhere, so the processor cannot foresee the next.
+                if let Some(later) = frames.get(number + FRAMES_AHEAD) {
+                    prefetch(&later[first * C..][..places.len() * C]);
+                }
+                let frame = frames[number].as_chunks_mut::<C>().0;
                 let is_whole = homes.runs == 1 && places.len() == PART;
-                let out = if is_whole { &mut frame[homes.all[0] as usize..][..PART] } else { &mut samples };
+                let out = if is_whole { &mut frame[first..][..PART] } else { &mut samples };
                 for place in 0..PART {
                     out[place] = lanes(|channel| planes[channel][place] as f32 * unit);
                 }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
+use fearless_simd::u16x16;
 use rayon::prelude::*;
 
 use super::column::{self, BINS, Codebook, Encoder, Entry};
@@ -136,16 +137,18 @@ simd! {
 
 simd! {
     /// The counts of up to [`LANES`] of a block's components.
-    fn count(runs: &[&[Lanes<Entry>]], components: usize, chosen: Range<usize>) -> Vec<Counts> {
+    fn count(simd, runs: &[&[Lanes<Entry>]], components: usize, chosen: Range<usize>) -> Vec<Counts> {
         // With the components side by side, no count waits for the one before it.
-        let (mut bins, mut highest) = (Vec::<Lanes<u32>>::new(), [0; LANES]);
+        let mut bins = Vec::<Lanes<u32>>::new();
+        let mut highest = [u16x16::splat(simd, 0); LANES];
         for tile in runs.iter().flat_map(|run| run.chunks(components)) {
-            let (columns, mut top) = (&tile[chosen.clone()], 0);
+            let columns = &tile[chosen.clone()];
+            let mut top = u16x16::splat(simd, 0);
             for (highest, column) in highest.iter_mut().zip(columns) {
-                *highest = column.iter().fold(*highest, |most, &entry| most.max(entry));
+                *highest = highest.max(*column);
                 top = top.max(*highest);
             }
-            bins.resize((usize::from(column::token_of(top)) + 1) * BINS, [0; LANES]);
+            bins.resize((usize::from(column::token_of(top.reduce_max())) + 1) * BINS, [0; LANES]);
             for lane in 0..LANES {
                 for (place, column) in (0..LANES).zip(columns) {
                     bins[column::bin(column[lane])][place] += 1;
@@ -153,7 +156,7 @@ simd! {
             }
         }
         let of = |place: usize| {
-            let tokens = bins.chunks(BINS).take(usize::from(column::token_of(highest[place])) + 1);
+            let tokens = bins.chunks(BINS).take(usize::from(column::token_of(highest[place].reduce_max())) + 1);
             tokens.map(|bins| lanes(|context| if context < CONTEXTS { bins[context][place] } else { 0 })).collect()
         };
         (0..chosen.len()).map(of).collect()

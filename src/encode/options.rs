@@ -227,8 +227,6 @@ impl Settings {
                 ..default
             },
             (None, Effort::Fast) => Self {
-                // Its windows are short, so a larger submesh makes a job of the same size.
-                submesh_vertices: options.submesh_vertices.clamp(1, 2 * SUBMESH_VERTICES),
                 cluster_rounds: Some(1),
                 segment_frames: 80,
                 opens_quickly: options.segment_frames.is_none(),

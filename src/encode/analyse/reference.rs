@@ -112,7 +112,9 @@ impl Reference {
         clock.lap(Stage::Prepare);
 
         let find_clusters = || {
-            let clusters = match settings.cluster_rounds {
+            // A lone frame of bodies has no region, which is what clusters sample.
+            let is_posed = is_rigid && frames.shape.frames == 1 && settings.is_bounded();
+            let clusters = match settings.cluster_rounds.filter(|_| !is_posed) {
                 Some(rounds) => cluster::find(backend, &bounds.lattice(&frame, CLUSTER_EXTENT - 1, 0.0), rounds),
                 None => Ok(Vec::from_iter(0..vertices as u32).chunks(CLUSTER).map(Vec::from).collect()),
             };

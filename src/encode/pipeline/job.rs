@@ -21,7 +21,7 @@ use crate::encode::analyse::reuse::Heading;
 use crate::encode::analyse::scope::Scope;
 use crate::encode::clock::{Clock, Stage, Timings};
 use crate::encode::search::choice::{Brief, Choice, Searcher};
-use crate::encode::search::guess::CLOTH_PAUSE;
+use crate::encode::search::guess::Habit;
 use crate::encode::search::plan::{Planned, plan};
 use crate::encode::search::rigid::Rigid;
 use crate::encode::segment::{Coded, Lossy, Segment};
@@ -48,8 +48,7 @@ pub struct History {
     is_pose_used: bool,
     /// The last segment's regions, and where its vertices were going at its end.
     previous: Option<Arc<(Arc<Partition>, Heading)>>,
-    /// How many of the next segments leave the cloth mode untried.
-    cloth_pause: usize,
+    habit: Habit,
 }
 
 /// A job's search while it runs.
@@ -273,8 +272,7 @@ impl Search<'_> {
         if scope.settings.opens_quickly {
             let whole = &planned[0];
             let searcher = Searcher { scope: scope.part(0..whole.frames), loaded, rigid: &whole.rigid, previous: None };
-            planned =
-                self.job.window.allowance.split(searcher, whole, self.history.cloth_pause == 0, &mut self.clock)?;
+            planned = self.job.window.allowance.split(searcher, whole, self.history.habit, &mut self.clock)?;
         }
         Ok(Some(planned))
     }
@@ -302,9 +300,7 @@ impl Search<'_> {
                 let heading = Heading::at_end(scope.frames, &scope.reference.order);
                 history.previous = Some(Arc::new((Arc::clone(&choice.partition), heading)));
             } else {
-                let shuns_cloth;
-                (choice, shuns_cloth) = searcher.guess(brief.tries_cloth() && history.cloth_pause == 0, clock)?;
-                history.cloth_pause = if shuns_cloth { CLOTH_PAUSE } else { history.cloth_pause.saturating_sub(1) };
+                (choice, history.habit) = searcher.guess(brief.tries_cloth(), history.habit, clock)?;
             }
             choice.partition.choose();
             history.is_pose_used = true;

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use super::params::{Descent, Params, descend};
 use super::rigid::Rigid;
+use super::training::SeparateTraining;
 use super::trials::{self, Decomposed, Fit, Trials};
 use crate::backend::probe::Probe;
 use crate::backend::{Loaded, Moments};
@@ -297,9 +298,13 @@ impl Candidate<'_> {
         let search = |&(form, bits): &(usize, f64)| {
             Descent::new(start, Some(priced(bits, start)), if probe(form).is_telling { sweeps } else { 0 })
         };
+        let exact = |wanted: &[(usize, Params)]| {
+            self.trials.bits(&Vec::from_iter(wanted.iter().map(|&(block, params)| (self.blocks[block].0, params))))
+        };
+        let separate = SeparateTraining::new(start, self.blocks.iter().map(|&(_, bits)| bits));
         let estimate = |wanted: &[(usize, Params)]| {
-            let forms: Vec<_> = wanted.iter().map(|&(block, params)| (self.blocks[block].0, params)).collect();
-            Ok(self.trials.bits(&forms)?.into_iter().zip(wanted).map(|(bits, trial)| priced(bits, trial.1)).collect())
+            let bits = if sweeps > 1 { exact(wanted)? } else { separate.bits(wanted, exact)? };
+            Ok(bits.into_iter().zip(wanted).map(|(bits, trial)| priced(bits, trial.1)).collect())
         };
         let tuned = descend(self.blocks.iter().map(search).collect(), scope.settings.highest, estimate)?;
 

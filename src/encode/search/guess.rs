@@ -12,19 +12,52 @@ use crate::error::Result;
 
 /// The cloth mode is tried once PCA needs this share of all possible components.
 const HIGH_RANK: f64 = 0.2;
-/// Once it is this many times larger, it is not tried for so many segments.
+/// Once either mode is this many times larger than the other, it is not tried for so many segments.
 const HOPELESS: f64 = 1.1;
-pub const CLOTH_PAUSE: usize = 3;
+const PAUSE: usize = 3;
+
+/// What earlier segments say about the mode of the next.
+#[derive(Clone, Copy, Default)]
+pub struct Habit {
+    is_cloth: bool,
+    /// How many more segments take that mode untried.
+    segments: usize,
+}
+
+impl Habit {
+    fn allows_cloth(self) -> bool {
+        self.is_cloth || self.segments == 0
+    }
+
+    fn allows_pca(self) -> bool {
+        !self.is_cloth || self.segments == 0
+    }
+
+    /// The habit after a segment, with the ratio of its estimates if both modes were tried.
+    fn next(self, cloth_over_pca: Option<f64>) -> Self {
+        match cloth_over_pca {
+            Some(ratio) if ratio.max(ratio.recip()) > HOPELESS => Self { is_cloth: ratio < 1.0, segments: PAUSE },
+            _ => Self { segments: self.segments.saturating_sub(1), ..self },
+        }
+    }
+}
 
 impl Searcher<'_> {
-    /// The mode of the one region, with the usual parameters, and whether the cloth mode has lost by far.
-    pub fn guess(self, tries_cloth: bool, clock: &mut Clock) -> Result<(Choice, bool)> {
+    /// The mode of the one region with the usual parameters, and the habit for the next segment.
+    pub fn guess(self, tries_cloth: bool, habit: Habit, clock: &mut Clock) -> Result<(Choice, Habit)> {
         let Self { scope, loaded, rigid, .. } = self;
         let partition = &rigid.partition;
         let choice = |mode| Choice { rigid: Arc::clone(rigid), partition: Arc::clone(partition), mode };
-        let Some(block) = partition.layout.blocks.first() else { return Ok((choice(Mode::Pca(Vec::new())), false)) };
+        let Some(block) = partition.layout.blocks.first() else {
+            return Ok((choice(Mode::Pca(Vec::new())), habit.next(None)));
+        };
         let shape = scope.frames.shape;
         let params = Params::PCA.capped(scope.settings.highest);
+        let cloth_params = Params::CLOTH.capped(scope.settings.highest);
+        let tries_cloth = tries_cloth && habit.allows_cloth() && trials::may_be_cloth(scope);
+        if tries_cloth && !habit.allows_pca() {
+            return Ok((choice(Mode::Cloth(cloth_params)), habit.next(None)));
+        }
 
         let members = scope.reference.order.iter().copied().filter(|&vertex| partition.regions.body(vertex).is_none());
         let moments = pca::moments(loaded, scope, &[members.collect()], scope.settings.sampled_every)?.remove(0);
@@ -37,9 +70,8 @@ impl Searcher<'_> {
         let decomposed = Decomposed { scope, probe: Arc::clone(&probe), moments: Arc::new(moments), components };
         let trials = Trials::new(loaded, vec![decomposed])?;
 
-        let cloth_params = Params::CLOTH.capped(scope.settings.highest);
         let mut cloth_over_pca = None;
-        if tries_cloth && is_high_rank && trials::may_be_cloth(scope) {
+        if tries_cloth && is_high_rank {
             let cloth_bits = trials::cloth_bits(loaded, &probe, &[(scope, cloth_params)])?[0];
             cloth_over_pca = Some(cloth_bits / trials.bits(&[(0, params)])?[0]);
         }
@@ -48,6 +80,6 @@ impl Searcher<'_> {
             _ => Mode::Pca(vec![trials.fit(0, params)]),
         };
         clock.lap(Stage::Choose);
-        Ok((choice(mode), cloth_over_pca.is_some_and(|ratio| ratio > HOPELESS)))
+        Ok((choice(mode), habit.next(cloth_over_pca)))
     }
 }

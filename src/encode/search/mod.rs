@@ -8,4 +8,5 @@ pub mod params;
 pub mod plan;
 pub mod rigid;
 mod sample;
+mod training;
 pub mod trials;

@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use super::choice::{Mode, Searcher};
+use super::guess::Habit;
 use super::plan::Planned;
 use super::trials::Fit;
 use crate::encode::clock::Clock;
@@ -37,13 +38,7 @@ impl Allowance {
     }
 
     /// The searcher's frames, for which `whole` is the plan, as one segment or as several of equal length.
-    pub fn split(
-        self,
-        searcher: Searcher,
-        whole: &Planned,
-        tries_cloth: bool,
-        clock: &mut Clock,
-    ) -> Result<Vec<Planned>> {
+    pub fn split(self, searcher: Searcher, whole: &Planned, habit: Habit, clock: &mut Clock) -> Result<Vec<Planned>> {
         let shape = searcher.scope.frames.shape;
         // Rigid bodies have no rows, and take next to no time.
         let of_pca = self.0 * shape.vertices as f64 / whole.rigid.partition.layout.rows.len() as f64;
@@ -52,7 +47,7 @@ impl Allowance {
             return Ok(vec![whole.clone()]);
         }
         let is_dense = |fit: &Fit| fit.predictor.components as f64 > of_pca * shape.channels as f64;
-        let longest = match searcher.guess(tries_cloth, clock)?.0.mode {
+        let longest = match searcher.guess(true, habit, clock)?.0.mode {
             Mode::Cloth(_) => of_cloth,
             Mode::Pca(fits) if fits.iter().any(is_dense) => of_pca,
             Mode::Pca(_) => shape.frames as f64,

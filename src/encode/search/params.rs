@@ -19,7 +19,7 @@ const THRESHOLDS: [f64; 4] = [0.1, 0.15, 0.22, 0.3];
 const ROUNDS: usize = 4;
 
 /// An index into each parameter's table.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Params {
     pub step: usize,
     pub rounding: usize,

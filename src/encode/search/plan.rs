@@ -76,7 +76,19 @@ pub fn plan(scope: Scope, loaded: &dyn Loaded, clock: &mut Clock) -> Result<Vec<
         return Ok(vec![Planned { frames: up_to_change.end, brief, rigid }]);
     }
 
-    let (planner, whole) = Planner::best(scope, loaded)?;
+    let mut with_bodies = Rigid::with_bodies(scope);
+    // The pose of a lone frame holds all of it already, so no region could take fewer bytes than its bodies.
+    let is_lone = scope.frames.shape.frames == 1;
+    if let Some(rigid) = with_bodies.take_if(|rigid| is_lone && rigid.partition.layout.blocks.is_empty()) {
+        clock.lap(Stage::Plan);
+        return Ok(vec![Planned {
+            frames: 1,
+            brief: Brief::lead(settings, true, false, false),
+            rigid: Arc::new(rigid),
+        }]);
+    }
+
+    let (planner, whole) = Planner::best(scope, loaded, with_bodies)?;
     let (rigid, runs) = match settings.cutting {
         Cutting::AtChanges => (planner.rigid, vec![Estimate { frames: up_to_change, ..whole }]),
         Cutting::ByBytes => planner.cut_by_bytes(whole, &scores)?,
@@ -116,8 +128,8 @@ impl<'a> Planner<'a> {
         Ok(Self { scope, loaded, rigid: Arc::new(rigid), region })
     }
 
-    /// With bodies or without, whichever is smaller for the whole window, and that estimate.
-    fn best(scope: Scope<'a>, loaded: &'a dyn Loaded) -> Result<(Self, Estimate)> {
+    /// Without bodies or with those of a `rival`, whichever is smaller for the whole window, and that estimate.
+    fn best(scope: Scope<'a>, loaded: &'a dyn Loaded, rival: Option<Rigid>) -> Result<(Self, Estimate)> {
         let try_with = |rigid: Rigid| -> Result<(Self, Estimate)> {
             let planner = Self::new(scope, loaded, rigid)?;
             let whole = planner.estimate(&[(0..scope.frames.shape.frames, true)])?.remove(0);
@@ -125,7 +137,7 @@ impl<'a> Planner<'a> {
             Ok((planner, whole))
         };
         let plain = try_with(Rigid::without_bodies(scope))?;
-        let rival = Rigid::with_bodies(scope).map(try_with).transpose()?;
+        let rival = rival.map(try_with).transpose()?;
         Ok(rival.filter(|rival| rival.1.bits() < plain.1.bits()).unwrap_or(plain))
     }
 
