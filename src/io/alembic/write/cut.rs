@@ -10,20 +10,41 @@ pub struct Schedule {
     pub sampling: usize,
     pub count: usize,
     /// The frames in which it was given a sample, unless it is constant.
-    pub keys: Option<Vec<f64>>,
+    pub keys: Option<Keys>,
+}
+
+/// Frame numbers, which take no memory for as long as they are the first of their sampling.
+#[derive(Default)]
+pub struct Keys {
+    matching: usize,
+    others: Vec<f64>,
+}
+
+impl Keys {
+    /// `frames` are those of the sampling.
+    pub fn push(&mut self, time: f64, frames: &[f64]) {
+        if self.others.is_empty() && frames.get(self.matching) == Some(&time) {
+            self.matching += 1;
+        } else {
+            self.others.push(time);
+        }
+    }
 }
 
 /// Changes the samplings and schedules if some samples are missing, and says whether it did.
 ///
 /// `frames` are each sampling's frame numbers, and `length` is the number of frames written.
 pub fn fit(samplings: &mut Vec<Sampling>, frames: &[Vec<f64>], fps: f64, length: usize, all: &mut [Schedule]) -> bool {
-    if all.iter().all(|it| it.keys.as_ref().is_none_or(|keys| *keys == frames[it.sampling][..it.count])) {
+    let is_whole =
+        |it: &Schedule| it.keys.as_ref().is_none_or(|keys| keys.matching == it.count && keys.others.is_empty());
+    if all.iter().all(is_whole) {
         return false;
     }
     let mut parts = Vec::new();
     for (index, schedule) in all.iter_mut().enumerate() {
         if let Some(keys) = &schedule.keys {
             let (sampling, frames) = (&samplings[schedule.sampling], &frames[schedule.sampling]);
+            let keys = &[&frames[..keys.matching], &keys.others].concat();
             parts.extend((!keys.is_empty()).then(|| (index, sampling.part(frames, keys, fps))));
             schedule.count = keys.len();
         }

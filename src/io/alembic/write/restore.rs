@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use super::builder::{Builder, Holder, TOP};
-use super::cut::{Schedule, fit};
+use super::cut::{Keys, Schedule, fit};
 use super::enclose::{self, Encloser};
 use super::homes::{self, Home};
 use super::track::{Content, Track};
@@ -150,7 +150,7 @@ impl Restorer {
             let has_own_times = points.is_some_and(|points| (points.sampling, points.count) != (sampling, count));
             let is_still = matches!(content, Content::Sizes | Content::Corners) && has_own_times;
             let changes = source.is_some_and(|source| self.scene.properties[source].timing != Timing::Constant);
-            self.schedules.push(Schedule { sampling, count, keys: (changes && !is_still).then(Vec::new) });
+            self.schedules.push(Schedule { sampling, count, keys: (changes && !is_still).then(Keys::default) });
             self.tracks.push(Track { target, source, content, latest: None });
         }
         Ok(())
@@ -176,7 +176,7 @@ impl Restorer {
         for number in due {
             let (track, schedule) = (&mut self.tracks[number], &mut self.schedules[number]);
             let Some(value) = track.source.and_then(|source| frame.values[source].as_ref()) else { continue };
-            schedule.keys.iter_mut().for_each(|keys| keys.push(frame.time));
+            schedule.keys.iter_mut().for_each(|keys| keys.push(frame.time, &self.frames[schedule.sampling]));
             if schedule.keys.is_some() || (track.latest.is_none() && track.bounds().is_none()) {
                 track.write(value, frame, &mut self.builder)?;
             }
