@@ -1,14 +1,18 @@
 //! A scene with a series of samples for each property, as a [`Source`]. It holds only each one's latest value.
 
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
+
+use rayon::prelude::*;
 
 use super::binary::{Store, Stored};
 use super::column::Samples;
 use super::sample::{Sample, Series};
 use crate::error::{Context, Result, ensure};
 use crate::scene::{Frame, Scene, Source, Value};
+
+/// The bytes of one frame's arrays from which on threads share the reading.
+const WORTH_THREADS: usize = 1 << 18;
 
 pub struct Recording {
     /// What messages call the file.
@@ -43,30 +47,52 @@ impl Recording {
         frames.map(|frame| self.times[frame]).zip(self.samples[property].iter()).collect()
     }
 
-    /// `loaded` has the arrays of this frame so far, which several properties may have.
-    fn sample(&mut self, property: usize, frame: usize, loaded: &mut HashMap<Stored, Value>) -> Result<Option<Value>> {
-        let Some(keys) = self.keys.get(property) else { return Ok(None) };
+    fn find(&self, property: usize, frame: usize) -> Option<Sample> {
+        let keys = self.keys.get(property)?;
         let at = match keys.get(frame) {
-            _ if keys.is_empty() => Some(0),
-            Some(&key) if key == frame => Some(frame),
-            _ => keys.binary_search(&frame).ok(),
+            _ if keys.is_empty() => 0,
+            // Most properties have a key in every frame.
+            Some(&key) if key == frame => frame,
+            _ => keys.binary_search(&frame).ok()?,
         };
-        let sample = match at.and_then(|at| self.samples[property].get(at)) {
-            Some(Sample::Value(value)) => return Ok(Some(value)),
-            Some(Sample::Stored(stored)) if !stored.ty.array => return Ok(Some(self.store.load(stored)?.value)),
-            Some(sample) => sample,
-            None => return Ok(None),
+        let sample = self.samples[property].get(at)?;
+        Some(match &self.latest[property] {
+            Some((latest, value)) if latest.is_same(&sample) => Sample::Value(value.clone()),
+            _ => sample,
+        })
+    }
+
+    /// Reads the arrays of some samples side by side, each once. One that fails is left for [`load`](Self::load).
+    fn load_arrays<'a>(&self, samples: impl Iterator<Item = &'a Sample>) -> HashMap<Stored, Value> {
+        let array = |sample: &Sample| match sample.without_faces() {
+            Sample::Stored(stored) if stored.ty.array => Some(*stored),
+            _ => None,
         };
-        let latest = &mut self.latest[property];
-        if let Some((_, value)) = latest.as_ref().filter(|(latest, _)| latest.is_same(&sample)) {
-            return Ok(Some(value.clone()));
+        let mut seen = HashSet::new();
+        let arrays = Vec::from_iter(samples.filter_map(array).filter(|&stored| seen.insert(stored)));
+        let bytes: usize = arrays.iter().map(|stored| stored.len * stored.ty.width()).sum();
+        let load = |stored: Stored| Some((stored, self.store.load(stored).ok()?.value));
+        if arrays.len() > 1 && bytes >= WORTH_THREADS {
+            arrays.into_par_iter().filter_map(load).collect()
+        } else {
+            arrays.into_iter().filter_map(load).collect()
         }
-        let value = sample.load_with(&mut |stored| match loaded.entry(stored) {
-            Entry::Occupied(known) => Ok(known.get().clone()),
-            Entry::Vacant(room) => Ok(room.insert(self.store.load(stored)?.value).clone()),
-        })?;
-        *latest = Some((sample, value.clone()));
-        Ok(Some(value))
+    }
+
+    fn load(&mut self, property: usize, sample: Sample, arrays: &HashMap<Stored, Value>) -> Result<Value> {
+        let read = &mut |stored: Stored| match arrays.get(&stored) {
+            Some(value) => Ok(value.clone()),
+            None => Ok(self.store.load(stored)?.value),
+        };
+        match sample {
+            Sample::Value(value) => Ok(value),
+            Sample::Stored(single) if !single.ty.array => Ok(self.store.load(single)?.value),
+            _ => {
+                let value = sample.load_with(read)?;
+                self.latest[property] = Some((sample, value.clone()));
+                Ok(value)
+            }
+        }
     }
 }
 
@@ -85,15 +111,16 @@ impl Source for Recording {
 
     fn samples(&mut self, index: usize, properties: &[usize]) -> Result<Vec<Option<Value>>> {
         ensure!(index < self.times.len(), BadArgument, "there is no frame at index {index}");
-        let mut loaded = HashMap::new();
-        let mut samples = Vec::with_capacity(properties.len());
-        for &property in properties {
-            samples.push(self.sample(property, index, &mut loaded).or_else(|error| {
+        let found = Vec::from_iter(properties.iter().map(|&property| self.find(property, index)));
+        let arrays = self.load_arrays(found.iter().flatten());
+        let mut values = Vec::with_capacity(properties.len());
+        for (&property, sample) in properties.iter().zip(found) {
+            values.push(sample.map(|sample| self.load(property, sample, &arrays)).transpose().or_else(|error| {
                 let property = self.scene.describe(property);
                 Err(error).at(format_args!("{}: frame {}: {property}", self.name, self.times[index]))
             })?);
         }
-        Ok(samples)
+        Ok(values)
     }
 
     fn keys(&self, property: usize) -> &[usize] {

@@ -1,5 +1,7 @@
 //! An object's points and faces, as a topology.
 
+use rayon::prelude::*;
+
 use super::archive::{Archive, Field, Node, Sample};
 use crate::error::Result;
 use crate::io::alembic::header::Form;
@@ -60,15 +62,19 @@ impl Geometry {
                 return Ok(false);
             }
         }
-        let (count, mut checked) = (if self.is_animated(node) { points.header.count } else { 1 }, None);
+        let count = if self.is_animated(node) { points.header.count } else { 1 };
         let fields = || self.faces().chain([self.points]).map(|field| &node.fields[field]);
-        for index in (0..count).filter(|&at| at == 0 || fields().any(|it| it.sample(at) != it.sample(at - 1))) {
-            let stamp = self.stamp(archive, node, |field| field.sample(index))?;
-            if checked.replace(stamp) != Some(stamp) && self.topology(archive, node, stamp)?.is_none() {
-                return Ok(false);
-            }
+        let changes = (0..count).filter(|&at| at == 0 || fields().any(|it| it.sample(at) != it.sample(at - 1)));
+        let stamps = changes.map(|index| self.stamp(archive, node, |field| field.sample(index)));
+        let mut stamps = stamps.collect::<Result<Vec<_>>>()?;
+        stamps.dedup();
+        let fits = |&stamp: &Stamp| Ok(self.topology(archive, node, stamp)?.is_some());
+        let is_fault = |fits: &Result<bool>| !matches!(fits, Ok(true));
+        // Faces that change may be most of the file.
+        match &stamps[..] {
+            [only] => fits(only),
+            all => all.par_iter().map(fits).find_first(is_fault).unwrap_or(Ok(true)),
         }
-        Ok(true)
     }
 
     pub fn stamp(&self, archive: &Archive, node: &Node, pick: impl Fn(&Field) -> Sample) -> Result<Stamp> {

@@ -8,6 +8,7 @@ use openusd::sdf::SpecType;
 
 use super::{Rep, integers};
 use crate::error::{Result, ensure};
+use crate::io::usd::layer::DEPTH;
 
 /// Distinct items, numbered in the order in which they come.
 struct Numbered<T> {
@@ -89,7 +90,7 @@ impl Index {
             let (parent, element) = split(above);
             // A target inside a path, as in `/a.b[/c].d`, is an element of a kind that is not written.
             let is_plain = above.starts_with('/') && !element.is_empty() && !element.contains(['[', ']']);
-            ensure!(is_plain, Unsupported, "the path {path:?} needs a .usda");
+            ensure!(is_plain && missing.len() <= 2 * DEPTH, Unsupported, "the path {path:?} needs a .usda");
             missing.push((above, element));
             above = parent;
         }
