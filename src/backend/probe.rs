@@ -24,6 +24,8 @@ pub const MEASURED: usize = 3;
 /// The bits of a correction's offsets, for an error just beyond the bound.
 pub const OFFSET_BITS: f64 = 3.3;
 
+/// Weights are summed as integers, with this for 1. A sum of floats would keep the next one waiting.
+const WHOLE_ROW: f32 = 256.0;
 /// A probe is counted in two tasks only if each gets this many tiles.
 const TILES_PER_TASK: usize = 16;
 
@@ -106,9 +108,10 @@ impl Probe {
         let count = |tiles: &[Range<usize>]| {
             let entries = survey::entries(&surveyed, tiles);
             let highest = entries.as_flattened().iter().fold(0, |highest, &entry| entry.max(highest));
-            let mut counts = vec![[[0.0f32; BINS]; GROUPS]; usize::from(token_of(highest)) + 1];
+            let mut counts = vec![[[0u64; BINS]; GROUPS]; usize::from(token_of(highest)) + 1];
             for (tile, columns) in tiles.iter().zip(entries.chunks(components.max(1))) {
                 for (lane, weight) in (0..LANES).zip(&self.weights[tile.clone()]) {
+                    let weight = (weight * WHOLE_ROW) as u64;
                     for (column, &group) in columns.iter().zip(&groups) {
                         let bin = bin(column[lane]);
                         counts[bin / BINS][group % GROUPS][bin % BINS] += weight;
@@ -125,7 +128,8 @@ impl Probe {
         for token in 0..shares.iter().map(Vec::len).max().unwrap_or(0) {
             let mut counts = [[0.0; BINS]; GROUPS];
             for share in shares.iter().filter_map(|share| share.get(token)) {
-                counts = lanes(|group| lanes(|context| counts[group][context] + share[group][context]));
+                counts =
+                    lanes(|group| lanes(|context| counts[group][context] + share[group][context] as f32 / WHOLE_ROW));
             }
             totals = lanes(|group| lanes(|context| totals[group][context] + counts[group][context]));
             let raw_bits = token_range(token).1 + u32::from(token > 0);

@@ -49,12 +49,14 @@ impl Encoder {
 
     /// The code of all values, with one table per context.
     fn finish(&self, tables: &[Table]) -> Vec<u8> {
-        let (mut state, mut words) = (FLOOR, Vec::new());
+        let mut state = FLOOR;
+        let mut words = vec![0; 2 * self.0.len() + 1];
+        let mut used = 0;
+        // Has no branch, since none could be predicted.
         let mut make_room = |state: &mut u64, limit: u64| {
-            if *state >= limit {
-                words.push(*state as u32);
-                *state >>= 32;
-            }
+            words[used] = *state as u32;
+            used += usize::from(*state >= limit);
+            *state = select(*state >= limit, *state >> 32, *state);
         };
         for item in self.0.iter().rev() {
             make_room(&mut state, FLOOR << 32 >> item.raw_bits);
@@ -64,6 +66,7 @@ impl Encoder {
             make_room(&mut state, (FLOOR << 32 >> PRECISION) * slots);
             state = ((state / slots) << PRECISION) + state % slots + u64::from(start);
         }
+        words.truncate(used);
         words.extend([(state >> 32) as u32, state as u32]);
         words.iter().rev().flat_map(|word| word.to_le_bytes()).collect()
     }

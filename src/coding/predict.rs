@@ -132,15 +132,14 @@ impl Level<'_> {
         values: &mut [i32],
         symbols: &mut [i32],
     ) -> [Lanes; NEIGHBOURS] {
-        let (length, row) = (columns.len() / (NEIGHBOURS + 2), |lane: usize| lane.min(rows.len() - 1));
+        let length = columns.len() / (NEIGHBOURS + 2);
         let (neighbours, rest) = columns.split_at_mut(NEIGHBOURS * length);
         let (own, found) = rest.split_at_mut(length);
-        for (i, columns) in neighbours.chunks_mut(length).enumerate() {
-            to_columns(&lanes(|lane| &self.earlier[rows[row(lane)].neighbours[i] as usize * self.stride..]), columns);
+        let (others, mut weights, influences) = side_by_side(rows);
+        for (others, columns) in others.iter().zip(neighbours.chunks_mut(length)) {
+            to_columns(&lanes(|lane| &self.earlier[others[lane] as u32 as usize * self.stride..]), columns);
         }
-        to_columns(&lanes(|lane| &values[row(lane) * self.stride..]), own);
-        let mut weights: [Lanes; NEIGHBOURS] = lanes(|i| lanes(|lane| rows[row(lane)].weights[i]));
-        let influences: Lanes = lanes(|lane| rows[row(lane)].influence);
+        to_columns(&lanes(|lane| &values[lane.min(rows.len() - 1) * self.stride..]), own);
         // Coarse levels have too few rows for more than one register.
         for register in 0..rows.len().div_ceil(width::<S>()) {
             let part = |all: &Lanes| load_register(simd, all, register % (LANES / width::<S>()));
@@ -231,6 +230,19 @@ impl Level<'_> {
         };
         (sizes ^ signs) - signs
     }
+}
+
+/// The neighbours, the weights and the influences of up to [`LANES`] rows, one to a lane. Spare lanes repeat the last.
+#[inline(always)]
+fn side_by_side(rows: &[Row]) -> ([Lanes; NEIGHBOURS], [Lanes; NEIGHBOURS], Lanes) {
+    const WORDS: usize = size_of::<Row>() / size_of::<i32>();
+    let words: &[[i32; WORDS]] = bytemuck::cast_slice(rows);
+    let mut columns = [[0; LANES]; WORDS];
+    // The two squares overlap, since a row has fewer words than both.
+    for first in [0, WORDS - LANES] {
+        to_columns(&lanes(|lane| &words[lane.min(rows.len() - 1)][first..]), &mut columns[first..first + LANES]);
+    }
+    (lanes(|i| columns[i]), lanes(|i| columns[NEIGHBOURS + i]), columns[2 * NEIGHBOURS])
 }
 
 #[cold]

@@ -1,6 +1,7 @@
 //! Products and lengths of single vectors. The decoder uses them, so their order of operations is part of the format.
 
 /// The sum of products, from the first.
+#[inline]
 pub fn dot<const N: usize>(a: [f64; N], b: [f64; N]) -> f64 {
     (1..N).fold(a[0] * b[0], |sum, i| sum + a[i] * b[i])
 }

@@ -12,6 +12,8 @@ use crate::scene::by_channels;
 
 /// Vertices that one task takes.
 const TASK: usize = 16 * LANES;
+/// Rows for fewer than one vertex in so many are sorted, and more are put in their places.
+const SPARSE: usize = 8;
 
 simd! {
     /// The trajectories of some vertices, one to a lane, less the mean and scaled.
@@ -59,6 +61,14 @@ simd! {
 /// Where up to [`LANES`] vertices lie in a frame, as about one place for each line of the cache, and how many those are.
 fn one_to_a_line(vertices: &[u32], channels: usize) -> (Lanes<usize>, usize) {
     const LINE: usize = 64 / size_of::<f32>();
+    if let [first, .., last] = *vertices
+        && last.wrapping_sub(first) as usize == LANES - 1
+    {
+        return (
+            lanes(|line| (first as usize * channels + line * LINE + LINE - 1).min(last as usize * channels)),
+            channels,
+        );
+    }
     let mut places = [0; LANES];
     let mut count = 0;
     for (index, &vertex) in vertices.iter().enumerate() {
@@ -84,9 +94,7 @@ pub fn rows(
     columns: impl Fn(&[Lanes<f32>], &mut Vec<Lanes<f32>>, &mut [Lanes<f32>]) + Sync,
 ) {
     let Some(stride) = out.len().checked_div(vertices.len()) else { return };
-    // In the order of the vertices, each line of a frame is fetched once. A layout's levels are sorted already.
-    let mut rows: Vec<(u32, &mut [f32])> = vertices.iter().copied().zip(out.chunks_mut(stride)).collect();
-    rows.par_sort_by_key(|row| row.0);
+    let mut rows = by_vertex(vertices.iter().copied().zip(out.chunks_mut(stride)), frames.shape.vertices);
     let zeros = |count: usize| vec![[0.0; LANES]; count];
     let buffers = || (zeros(frames.shape.dimensions()), Vec::new(), zeros(stride));
     rows.par_chunks_mut(TASK).for_each_init(buffers, |(trajectories, spare, made), rows| {
@@ -102,4 +110,25 @@ pub fn rows(
             scatter_rows(bytemuck::cast_slice(made), &mut places[..count]);
         }
     });
+}
+
+/// Rows in the order of their vertices, in which each line of a frame is fetched once.
+fn by_vertex<'a>(
+    rows: impl ExactSizeIterator<Item = (u32, &'a mut [f32])>,
+    vertices: usize,
+) -> Vec<(u32, &'a mut [f32])> {
+    if SPARSE * rows.len() < vertices {
+        let mut rows = Vec::from_iter(rows);
+        rows.sort_unstable_by_key(|row| row.0);
+        return rows;
+    }
+    let mut places: Vec<(u32, &mut [f32])> = std::iter::repeat_with(Default::default).take(vertices).collect();
+    for row in rows {
+        match &mut places[row.0 as usize] {
+            place @ (_, []) => *place = row,
+            _ => places.push(row),
+        }
+    }
+    places.retain(|(_, row)| !row.is_empty());
+    places
 }

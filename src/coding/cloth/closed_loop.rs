@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::cosines::Cosines;
 use super::fit::ARMS;
 use super::geometry::{Vector, axes, directions};
-use super::stencil::{HARMLESS_SHIFT, Stencil};
+use super::stencil::{Gradients, HARMLESS_SHIFT, Stencil};
 use super::{Cloth, Strip, row_step};
 use crate::coding::layout::{Layout, Row, WEIGHT_BITS};
 use crate::math::intrinsics::prefetch;
@@ -158,8 +158,11 @@ impl Level<'_> {
                     prefetch(&symbols.left()[(place + BATCH) * self.stride..][..3 * self.frames]);
                 }
                 work.step = row_step(self.shared.full_step, self.shared.boost, &rows[first + place]);
+                work.gradients = stencils[first + place].weights();
+            }
+            for (place, work) in batch.iter_mut().enumerate() {
                 for strip in 0..STRIPS {
-                    (work.positions[strip], work.tangents[strip]) = around(place).predict(simd, strip);
+                    (work.positions[strip], work.tangents[strip]) = around(place).predict(simd, strip, &work.gradients);
                 }
             }
             for work in batch.iter_mut() {
@@ -179,7 +182,8 @@ impl Level<'_> {
             // The slack follows from the position after the move along the normal, and has no part along that.
             for (place, work) in batch.iter_mut().enumerate() {
                 for strip in 0..STRIPS {
-                    [work.slacks[strip][1], work.slacks[strip][2]] = around(place).slack(strip, work.positions[strip]);
+                    [work.slacks[strip][1], work.slacks[strip][2]] =
+                        around(place).slack(strip, work.positions[strip], &work.gradients);
                 }
             }
             self.code_axis(1, batch, &mut symbols, paths);
@@ -244,6 +248,7 @@ impl Level<'_> {
 #[derive(Clone, Copy)]
 struct Work<S: Simd, const STRIPS: usize> {
     step: i32,
+    gradients: Gradients,
     positions: [Vector<S>; STRIPS],
     /// Two tangents, and then their [`directions`].
     tangents: [[Vector<S>; 2]; STRIPS],
@@ -260,6 +265,7 @@ impl<S: Simd, const STRIPS: usize> Work<S, STRIPS> {
         let zero = Vector::splat(simd, [0; 3]);
         Self {
             step: 0,
+            gradients: [[0; 2]; ARMS],
             positions: [zero; STRIPS],
             tangents: [[zero; 2]; STRIPS],
             axes: [[zero; 3]; STRIPS],
@@ -322,9 +328,22 @@ impl<const STRIPS: usize> Neighbours<'_, STRIPS> {
     /// Each set of weights here sums to 0. So the sums are those of offsets from the nearest neighbour, and fit 32
     /// bits even though their terms wrap.
     #[inline(always)]
-    fn predict<S: Simd>(&self, simd: S, strip: usize) -> (Vector<S>, [Vector<S>; 2]) {
-        let shift = u32::from(self.stencil.position_shift);
-        let gradients = self.stencil.weights();
+    fn predict<S: Simd>(&self, simd: S, strip: usize, gradients: &Gradients) -> (Vector<S>, [Vector<S>; 2]) {
+        // Only the coarsest rows lose bits, so the others get code without the shifts.
+        match self.stencil.position_shift {
+            0 => self.predict_with(simd, strip, gradients, 0),
+            shift => self.predict_with(simd, strip, gradients, shift.into()),
+        }
+    }
+
+    #[inline(always)]
+    fn predict_with<S: Simd>(
+        &self,
+        simd: S,
+        strip: usize,
+        gradients: &Gradients,
+        shift: u32,
+    ) -> (Vector<S>, [Vector<S>; 2]) {
         let mut sum = Vector::splat(simd, [1 << WEIGHT_BITS >> 1 >> shift; 3]);
         let mut tangents = [Vector::splat(simd, [0; 3]); 2];
         for i in 0..ARMS {
@@ -340,9 +359,8 @@ impl<const STRIPS: usize> Neighbours<'_, STRIPS> {
 
     /// The move along the two tangents that brings the distances to the neighbours most of the way back to rest.
     #[inline(always)]
-    fn slack<S: Simd>(&self, strip: usize, position: Vector<S>) -> [Ints<S>; 2] {
+    fn slack<S: Simd>(&self, strip: usize, position: Vector<S>, gradients: &Gradients) -> [Ints<S>; 2] {
         let simd = position.0[0].token();
-        let gradients = self.stencil.weights();
         let Stencil { biases, arm_shift, square_shift, slack_shift, .. } = *self.stencil;
         let mut sums = [-Ints::splat(simd, biases[0]), -Ints::splat(simd, biases[1])];
         for (i, &[first, second]) in gradients.iter().enumerate() {

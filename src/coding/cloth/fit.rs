@@ -1,5 +1,6 @@
 //! The plane that fits a row's nearest neighbours in the pose. It is in `f64` operations of fixed order.
 
+use std::hint::select_unpredictable as select;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use rayon::prelude::*;
@@ -62,18 +63,8 @@ impl Fit {
         let mean: [f64; 3] = lanes(|axis| dot(weights, lanes(|i| arms[i][axis])));
         let mut left: [[f64; 3]; ARMS] = lanes(|i| lanes(|axis| arms[i][axis] - mean[axis]));
 
-        // Each direction is that of the arm with the most weighted length outside the directions so far.
-        let mut next = || -> [f64; ARMS] {
-            let size = |i: usize| weights[i] * dot(left[i], left[i]);
-            let longest = left[(1..ARMS).fold(0, |best, i| if size(i) > size(best) { i } else { best })];
-            let length = (dot(longest, longest) + 1e-6).sqrt();
-            let direction = lanes(|axis| longest[axis] / length);
-            let along: [f64; ARMS] = lanes(|i| dot(left[i], direction));
-            left = lanes(|i| lanes(|axis| left[i][axis] - along[i] * direction[axis]));
-            along
-        };
-        let u = next();
-        let v = next();
+        let u = take_direction(&mut left, &weights);
+        let v = take_direction(&mut left, &weights);
         let moment = |a: [f64; ARMS], b: [f64; ARMS]| dot(weights, lanes(|i| a[i] * b[i]));
         let (uu, uv, vv) = (moment(u, u), moment(u, v), moment(v, v));
         let ridge = 0.005 * (uu + vv) + 1.0;
@@ -83,4 +74,25 @@ impl Fit {
         };
         Self { gradients: [gradient(u, v, vv), gradient(v, u, uu)], rest }
     }
+}
+
+/// Takes out of the arms their parts along the one with the most weighted length, and gives those.
+#[inline(always)]
+fn take_direction(arms: &mut [[f64; 3]; ARMS], weights: &[f64; ARMS]) -> [f64; ARMS] {
+    let mut best = 0;
+    let mut most = weights[0] * dot(arms[0], arms[0]);
+    for i in 1..ARMS {
+        let size = weights[i] * dot(arms[i], arms[i]);
+        best = select(size > most, i, best);
+        most = select(size > most, size, most);
+    }
+    let length = (dot(arms[best], arms[best]) + 1e-6).sqrt();
+    let direction = arms[best].map(|part| part / length);
+
+    let mut along = [0.0; ARMS];
+    for (arm, along) in arms.iter_mut().zip(&mut along) {
+        *along = dot(*arm, direction);
+        *arm = [0, 1, 2].map(|axis| arm[axis] - *along * direction[axis]);
+    }
+    along
 }

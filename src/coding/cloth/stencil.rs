@@ -18,6 +18,9 @@ const GRADIENT_BITS: i32 = 11;
 /// Half of a squared length's gradient would restore the lengths fully. Cloth also bends, so this is a little less.
 const STIFFNESS: f64 = 13.0 / 32.0;
 
+/// Each neighbour's weight in the two tangents.
+pub(super) type Gradients = [[i32; 2]; ARMS];
+
 /// Shaders read it as eight words.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
@@ -71,9 +74,8 @@ impl From<Fit> for Stencil {
 }
 
 impl Stencil {
-    /// Each neighbour's weight in the two tangents.
     #[inline(always)]
-    pub(super) fn weights(&self) -> [[i32; 2]; ARMS] {
+    pub(super) fn weights(&self) -> Gradients {
         let mut weights = [[0; 2]; ARMS];
         for (i, pair) in self.gradients.iter().enumerate() {
             weights[i + 1] = [pair[0].into(), pair[1].into()];

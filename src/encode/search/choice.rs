@@ -82,7 +82,7 @@ struct Candidate<'a> {
 struct Offer {
     partition: Arc<Partition>,
     mode: Mode,
-    /// Those of the block with the most bits.
+    /// Those for followers: of the block with the most bits, but with the finest step of any.
     params: Params,
     bits: f64,
 }
@@ -318,9 +318,12 @@ impl Candidate<'_> {
         let fits = self.blocks.iter().zip(&tuned).map(fit).collect();
         let is_sampled = self.blocks.iter().flat_map(|&(form, _)| &probe(form).weights).any(|&weight| weight > 1.0);
         let margin = if is_sampled && self.blocks.len() > 1 { REGION_MARGIN } else { 1.0 };
+        // A step that is too coarse for a follower costs far more than one that is too fine.
+        let dearest = tuned.iter().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(start, |dearest| dearest.0);
+        let step = tuned.iter().map(|(params, _)| params.step).fold(dearest.step, usize::min);
         Ok(Offer {
             mode: Mode::Pca(fits),
-            params: tuned.iter().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(start, |dearest| dearest.0),
+            params: Params { step, ..dearest },
             bits: (tuned.iter().map(|block| block.1).sum::<f64>() + self.partition.unwritten_bits()) * margin,
             partition: self.partition,
         })

@@ -32,6 +32,8 @@ const ANCHOR_BITS: f64 = 2.0;
 const WRINKLED: f64 = 0.7;
 /// A run that is mostly smooth may still have a wrinkled half, unless cloth takes this many times the bits of PCA.
 const SMOOTH: f64 = 1.5;
+/// A plan does without RLS, which would take most of its time. That usually leaves this share of the bits.
+const TRAINED_SHARE: f64 = 0.96;
 
 /// One segment to come.
 #[derive(Clone)]
@@ -164,7 +166,7 @@ impl<'a> Planner<'a> {
 
         let Scope { settings, precision, .. } = self.scope;
         let channels = self.scope.frames.shape.channels;
-        let params = Params::PCA.capped(settings.highest);
+        let params = Params { training: 0, ..Params::PCA }.capped(settings.highest);
         let decompose = |(frames, _): &(Range<usize>, bool)| {
             let moments = moments.part(channels * frames.start..channels * frames.end);
             let floor = basis::floor(&moments, precision.step(params), params.threshold());
@@ -173,9 +175,10 @@ impl<'a> Planner<'a> {
             let scope = self.scope.part(frames.clone());
             Decomposed { scope, probe: Arc::clone(probe), moments: Arc::new(moments), components }
         };
+        let trained_share = if settings.highest.training > 0 { TRAINED_SHARE } else { 1.0 };
         let trials = Trials::new(self.loaded, runs.par_iter().map(decompose).collect())?;
         let bits = trials.bits(&Vec::from_iter((0..runs.len()).map(|run| (run, params))))?;
-        estimates.iter_mut().zip(bits).for_each(|(estimate, bits)| estimate.pca = bits);
+        estimates.iter_mut().zip(bits).for_each(|(estimate, bits)| estimate.pca = trained_share * bits);
 
         let is_wrinkled = |run: usize| estimates[run].pca > WRINKLED * (moments.rows * runs[run].0.len()) as f64;
         let tries_cloth = |&run: &usize| runs[run].1 && trials::may_be_cloth(self.scope) && is_wrinkled(run);

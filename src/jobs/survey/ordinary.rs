@@ -102,10 +102,18 @@ fn odd_step(count: usize) -> usize {
     count.div_ceil(SAMPLED) | 1
 }
 
-fn distinct(mut values: Vec<&[f32]>) -> Vec<&[f32]> {
-    values.sort_unstable_by(|a, b| a.partial_cmp(b).expect("the values are finite"));
-    values.dedup();
-    values
+/// In lexical order.
+fn distinct(values: Vec<&[f32]>) -> Vec<&[f32]> {
+    // Integers sort several times faster. Adding 0 turns -0 into 0.
+    let rank = |part: &f32| match (part + 0.0).to_bits() {
+        bits if bits >> 31 == 0 => bits | 1 << 31,
+        bits => !bits,
+    };
+    let key = |value: &[f32]| value.iter().map(rank).fold(0u128, |key, rank| key << 32 | u128::from(rank));
+    let mut keyed = Vec::from_iter(values.into_iter().map(|value| (key(value), value)));
+    keyed.sort_unstable_by_key(|&(key, _)| key);
+    keyed.dedup_by_key(|&mut (key, _)| key);
+    keyed.into_iter().map(|(_, value)| value).collect()
 }
 
 /// Along the axis on which it is largest.
@@ -120,10 +128,12 @@ struct Verdict {
 
 fn judge(values: &[&[f32]], nature: Nature) -> Verdict {
     // Of two groups, the one nearer to the origin needs the finer tolerance.
-    let by_magnitude = |a: &&[f32], b: &&[f32]| magnitude(a).total_cmp(&magnitude(b));
-    let centre = *values.to_vec().select_nth_unstable_by(values.len() / FEWEST, by_magnitude).1;
-    let mut distances: Vec<f64> = values.iter().map(|value| distance(value, centre)).filter(|&it| it > 0.0).collect();
-    distances.sort_by(f64::total_cmp);
+    let mut by_magnitude =
+        Vec::from_iter(values.iter().enumerate().map(|(at, value)| (magnitude(value).to_bits(), at)));
+    let centre = values[by_magnitude.select_nth_unstable(values.len() / FEWEST).1.1];
+    let mut distances: Vec<f64> = values.iter().map(|value| distance(value, centre)).collect();
+    distances.retain(|&distance| distance > 0.0);
+    distances.sort_unstable_by_key(|distance| distance.to_bits());
     let cube = |radius: f64| Cube { centre: centre.into(), radius };
 
     let splits = (distances.len() / FEWEST).max(1)..distances.len();
