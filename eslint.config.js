@@ -8,5 +8,5 @@ export default defineConfig(
   js.configs.recommended,
   { files: ["**/*.ts"], extends: [typescript.configs.strict] },
   { files: ["viewer/*", "tests/browser/*"], languageOptions: { globals: globals.browser } },
-  { files: ["bindings/web/*.js", "tests/browser/*"], languageOptions: { globals: globals.node } },
+  { files: ["benches/*.js", "bindings/web/*.js", "tests/browser/*"], languageOptions: { globals: globals.node } },
 );
