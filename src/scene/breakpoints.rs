@@ -129,6 +129,7 @@ impl Breakpoints {
     }
 
     /// These, with the first and the last of so many frames.
+    #[cfg(feature = "io")]
     pub(crate) fn with_ends(&self, count: usize) -> Self {
         let Some(frames) = self.frames() else { return Self::All };
         let mut frames = [&[0], frames, &[count.saturating_sub(1)]].concat();

@@ -11,6 +11,7 @@ mod object;
 mod place;
 mod property;
 mod schedule;
+#[cfg(feature = "io")]
 mod stretch;
 mod sweep;
 mod timeline;
@@ -23,6 +24,7 @@ pub use alias::{Alias, FaceLists};
 pub(crate) use between::{Filler, weights};
 pub use between::{filled, interpolate};
 pub use breakpoints::Breakpoints;
+#[cfg(all(feature = "encode", feature = "gpu", feature = "io"))]
 pub(crate) use breakpoints::FASTEST_FPS;
 pub use clip::Clip;
 pub(crate) use frame::marked;
@@ -34,6 +36,7 @@ pub(crate) use place::PLACES;
 pub use place::Place;
 pub use property::*;
 pub(crate) use schedule::Schedule;
+#[cfg(feature = "io")]
 pub(crate) use stretch::stretches;
 pub use sweep::Sweep;
 pub use timeline::{FRAME_SLACK, find_frame};

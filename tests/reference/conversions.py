@@ -421,6 +421,37 @@ def write_cloud(folder: Path) -> Path:
     return folder
 
 
+def write_own_keys(path: Path) -> list[list[float]]:
+    """More objects with key times of their own than one byte can number. Returns each one's times."""
+    stage = Usd.Stage.CreateInMemory()
+    stage.SetTimeCodesPerSecond(FPS)
+    all_times = [[key + number / 400 for key in FRAMES] for number in range(300)]
+    for number, times in enumerate(all_times):
+        cloud = UsdGeom.Points.Define(stage, f"/m{number}")
+        cloud.CreatePointsAttr(points(3, 1))
+        move = cloud.AddTranslateOp()
+        for key, time in enumerate(times):
+            move.Set(Gf.Vec3d(number, key**2, 0), time)
+    stage.GetRootLayer().Export(str(path))
+    return all_times
+
+
+def assert_own_keys(archive: Path, layer: Path, all_times: list[list[float]]) -> None:
+    top = Abc.IArchive(str(archive)).getTop()
+    stage = Usd.Stage.Open(str(layer))
+    for number, times in enumerate(all_times):
+        schema = AbcGeom.IXform(top, f"m{number}").getSchema()
+        prim = UsdGeom.Xformable(stage.GetPrimAtPath(f"/m{number}"))
+        wanted = sorted({all_times[0][0], *times, all_times[-1][-1]})
+        found = [FPS * schema.getTimeSampling().getSampleTime(it) for it in range(schema.getNumSamples())]
+        assert np.allclose(found, wanted) and np.allclose(prim.GetTimeSamples(), wanted), f"m{number}: {found}"
+        for key, time in enumerate(times):
+            matrix = schema.getValue(Abc.ISampleSelector(time / FPS)).getMatrix()
+            assert np.allclose([matrix[3][axis] for axis in range(3)], (number, key**2, 0))
+            assert np.allclose(prim.GetLocalTransformation(time).ExtractTranslation(), (number, key**2, 0))
+    print(f"{len(all_times)} objects keep their own key times")
+
+
 def main(binary: str, folder: Path) -> None:
     def run(*words: object) -> None:
         subprocess.run([binary, *map(str, words), "--quiet"], check=True)
@@ -441,6 +472,9 @@ def main(binary: str, folder: Path) -> None:
     write_alembic(source := folder / "made.abc")
     assert_same(source, copy := convert(source, ".usda"))
     assert_same(source, convert(copy, ".abc"))
+
+    all_times = write_own_keys(source := folder / "own_keys.usda")
+    assert_own_keys(copy := convert(source, ".abc"), convert(copy, ".usdc"), all_times)
 
     cloud = write_cloud(folder / "cloud")
     for suffix in (".usda", ".abc"):

@@ -66,6 +66,11 @@ fn open(folder: &Folder, name: &str) -> Box<dyn Source + Send> {
     io::open(&folder.path(name), &ReadOptions::default()).unwrap().source
 }
 
+/// The positions of all objects, one after another.
+fn points(frame: &Frame) -> Vec<f32> {
+    frame.values.iter().flatten().flat_map(|value| value.floats().unwrap().to_vec()).collect()
+}
+
 /// Asserts that four times the objects make some work ask for at most six times the samples.
 fn assert_linear(work: impl Fn(&dyn Fn() -> Counted)) {
     let [few, many] = [20, 80].map(|count| {
@@ -118,8 +123,6 @@ fn conversions_keep_each_object_to_its_own_keys() {
 
     // Every frame is read whole here, so that nothing rests on breakpoints.
     let shown = |name: &str| Clip::read(&mut Placed::new(open(&folder, name)).unwrap()).unwrap();
-    let points =
-        |frame: &Frame| Vec::from_iter(frame.values.iter().flatten().flat_map(|it| it.floats().unwrap().to_vec()));
     let original = shown("a.usda");
     for name in ["b.abc", "c.abc", "c.usdc"] {
         let source = open(&folder, name);
@@ -181,4 +184,47 @@ fn a_tolerance_holds_under_any_keys_of_any_transforms() {
         let in_world = own * (0..24).map(stretch).fold(0.0, f64::max);
         assert!((0.99..1.0002).contains(&in_world), "{in_world} for {text}");
     }
+}
+
+#[test]
+fn a_merged_mesh_has_each_object_while_it_has_vertices_in_any_order_of_frames() {
+    let folder = Folder::with("a.usda", staggered(20, 0.0));
+    let mut placed = Placed::new(open(&folder, "a.usda")).unwrap();
+    let mut merged = io::Merged::new(open(&folder, "a.usda")).unwrap();
+    let mut random = Random(3);
+    let count = placed.times().len();
+    for index in (0..count).chain((0..count).map(|_| random.below(count))) {
+        assert_eq!(
+            merged.frame(index).unwrap().floats(0).unwrap()[..],
+            points(&placed.frame(index).unwrap()),
+            "{index}"
+        );
+    }
+}
+
+#[test]
+fn merging_reads_an_empty_object_only_at_its_keys() {
+    let [few, many] = [20, 80].map(|count| {
+        let folder = Folder::with("a.usda", staggered(count, 0.0));
+        let source = open(&folder, "a.usda");
+        let flashes = Vec::from_iter((0..count).map(|object| 2 * object + 1));
+        let asked = Arc::new(AtomicUsize::new(0));
+        let counted = Counted(Box::new(view::Selection::new(source, &flashes)), Arc::clone(&asked));
+        Clip::read(&mut io::Merged::new(Box::new(counted)).unwrap()).unwrap();
+        asked.load(Ordering::Relaxed)
+    });
+    assert!(few > 0 && many <= 6 * few, "{few} samples, and then {many}");
+}
+
+#[test]
+fn a_box_grows_around_the_keys_of_all_below_it() {
+    let still = format!("def Mesh \"still\" {{\n{}\n}}\n", TRIANGLE.replace("(0, 0, 0)", "(-7, 0, 0)"));
+    let group = "#usda 1.0\ndef Xform \"all\" {\nfloat3[] extentsHint = [(0, 0, 0), (1, 1, 1)]\n";
+    let folder = Folder::with("a.usda", staggered(30, 9.0).replace("#usda 1.0\n", group) + &still + "}\n");
+    folder.ok("compress a.usda -o a.i3d --adapter cpu --tolerance 0");
+    folder.ok("decompress a.i3d -o b.usda");
+    let text = String::from_utf8(folder.read("b.usda")).unwrap();
+    let line = text.lines().find(|line| line.contains("extentsHint")).unwrap();
+    // The still mesh, the last of the triangles and of the points, and the one key that is lifted.
+    assert!(line.ends_with("[(-7, 0, 0), (30, 29, 10)]"), "{line}");
 }
