@@ -6,7 +6,7 @@ pub(crate) struct Schedule {
     /// The items that are due in every frame.
     always: Vec<usize>,
     /// The others, by frame. It ends with the last frame that has any.
-    by_frame: Vec<Vec<usize>>,
+    by_frame: Vec<Vec<u32>>,
 }
 
 impl Schedule {
@@ -24,14 +24,14 @@ impl Schedule {
             if frame >= self.by_frame.len() {
                 self.by_frame.resize_with(frame + 1, Vec::new);
             }
-            self.by_frame[frame].push(item);
+            self.by_frame[frame].push(u32::try_from(item).expect("no scene has so many objects or properties"));
         }
     }
 
     /// A frame's items, ascending.
     pub fn due(&self, frame: usize) -> Vec<usize> {
-        let own = self.by_frame.get(frame).map_or(&[][..], Vec::as_slice);
-        let mut items = [&self.always, own].concat();
+        let own = self.by_frame.get(frame).into_iter().flatten().map(|&item| item as usize);
+        let mut items = Vec::from_iter(self.always.iter().copied().chain(own));
         // This sort merges two ascending runs in one pass.
         items.sort();
         items

@@ -3,28 +3,31 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::keys_of;
 use crate::error::{Result, ensure};
-use crate::scene::{Filler, Frame, Scene, Source, Timing, Value};
+use crate::scene::{Filler, Frame, Scene, Source, Value};
 
 /// A range of frames. A property with keys beyond an end gets a sample at that end, so it plays as it did.
 pub struct Excerpt<'a> {
     source: &'a mut dyn Source,
     range: Range<usize>,
-    keys: Vec<Vec<usize>>,
+    /// For each property, unless the range is whole and they are the source's.
+    keys: Option<Vec<Vec<usize>>>,
     filler: Filler,
 }
 
 impl<'a> Excerpt<'a> {
     /// The frames at these indices, of which there must be one.
     pub fn new(source: &'a mut dyn Source, range: Range<usize>) -> Self {
-        let keys = source.scene().properties.iter().enumerate().map(|(index, property)| {
-            let keys = if property.timing == Timing::Keys { source.keys(index) } else { &[] };
+        let keys = (0..source.scene().properties.len()).map(|property| {
+            let keys = keys_of(source, property);
             let mut keys: Vec<_> =
                 keys.iter().map(|&key| key.clamp(range.start, range.end - 1) - range.start).collect();
             keys.dedup();
             keys
         });
-        Self { keys: keys.collect(), filler: Filler::new(source.scene()), source, range }
+        let is_whole = range == (0..source.times().len());
+        Self { keys: (!is_whole).then(|| keys.collect()), filler: Filler::new(source.scene()), source, range }
     }
 }
 
@@ -38,7 +41,7 @@ impl Source for Excerpt<'_> {
     }
 
     fn frame(&mut self, index: usize) -> Result<Frame> {
-        self.part(index, &vec![true; self.keys.len()])
+        self.part(index, &vec![true; self.scene().properties.len()])
     }
 
     fn samples(&mut self, index: usize, properties: &[usize]) -> Result<Vec<Option<Value>>> {
@@ -47,7 +50,7 @@ impl Source for Excerpt<'_> {
             return self.source.samples(self.range.start + index, properties);
         }
         let is_due = |&property: &usize| {
-            let keys = &self.keys[property];
+            let keys = self.keys(property);
             // An alias has no samples, at the ends either.
             self.scene().properties[property].alias.is_none() && (keys.is_empty() || keys.binary_search(&index).is_ok())
         };
@@ -57,7 +60,7 @@ impl Source for Excerpt<'_> {
     }
 
     fn keys(&self, property: usize) -> &[usize] {
-        &self.keys[property]
+        self.keys.as_ref().map_or_else(|| keys_of(&*self.source, property), |keys| &keys[property])
     }
 
     fn rounds(&self, property: usize) -> bool {

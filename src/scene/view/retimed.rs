@@ -3,6 +3,7 @@
 use std::ops::DerefMut;
 use std::sync::Arc;
 
+use super::keys_of;
 use crate::error::{Result, ensure};
 use crate::scene::{Frame, Scene, Source, Timing, Value, find_frame};
 
@@ -10,7 +11,8 @@ use crate::scene::{Frame, Scene, Source, Timing, Value, find_frame};
 pub struct Retimed<S = Box<dyn Source + Send>> {
     source: S,
     times: Vec<f64>,
-    keys: Vec<Vec<usize>>,
+    /// For each property, unless no frame is added and they are the source's.
+    keys: Option<Vec<Vec<usize>>>,
 }
 
 impl<S: DerefMut<Target: Source>> Retimed<S> {
@@ -27,11 +29,8 @@ impl<S: DerefMut<Target: Source>> Retimed<S> {
         times.sort_by(f64::total_cmp);
         times.dedup();
         let moved = |&key: &usize| times.partition_point(|&time| time < own[key]);
-        let keys = properties.iter().enumerate().map(|(index, property)| match property.timing {
-            Timing::Keys => source.keys(index).iter().map(moved).collect(),
-            _ => Vec::new(),
-        });
-        Self { keys: keys.collect(), source, times }
+        let keys = (0..properties.len()).map(|property| keys_of(&*source, property).iter().map(moved).collect());
+        Self { keys: (times.len() > own.len()).then(|| keys.collect()), source, times }
     }
 }
 
@@ -45,7 +44,7 @@ impl<S: DerefMut<Target: Source>> Source for Retimed<S> {
     }
 
     fn frame(&mut self, index: usize) -> Result<Frame> {
-        self.part(index, &vec![true; self.keys.len()])
+        self.part(index, &vec![true; self.scene().properties.len()])
     }
 
     fn samples(&mut self, index: usize, properties: &[usize]) -> Result<Vec<Option<Value>>> {
@@ -62,7 +61,7 @@ impl<S: DerefMut<Target: Source>> Source for Retimed<S> {
     }
 
     fn keys(&self, property: usize) -> &[usize] {
-        &self.keys[property]
+        self.keys.as_ref().map_or_else(|| keys_of(&*self.source, property), |keys| &keys[property])
     }
 
     fn rounds(&self, property: usize) -> bool {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::error::Result;
 use crate::io::alembic::bounds::{Bounds, points};
-use crate::scene::{Affine, FACES, Frame, INHERITS, Place, Scene, Shape};
+use crate::scene::{Affine, FACES, Frame, INHERITS, Place, Scene, Shape, Topology};
 
 /// The share of a coordinate by which another program's matrix products may differ from ours.
 const ROUNDING: f64 = 1e-13;
@@ -26,6 +26,17 @@ pub struct Encloser {
     inherits: Vec<Option<usize>>,
     /// Each object's latest points with their box, since most do not change.
     latest: Vec<Option<(Arc<[f32]>, Bounds)>>,
+    /// Each mesh's latest faces with their [`face_starts`], which all its face sets need.
+    face_starts: Vec<Option<(Arc<Topology>, Vec<usize>)>>,
+}
+
+/// Where each face's corners start, and where the last one's end.
+fn face_starts(topology: &Topology) -> Vec<usize> {
+    let mut starts = vec![0];
+    for &size in topology.sizes() {
+        starts.push(starts[starts.len() - 1] + size as usize);
+    }
+    starts
 }
 
 impl Encloser {
@@ -41,7 +52,8 @@ impl Encloser {
         }
         users.iter_mut().for_each(Vec::dedup);
         let latest = vec![None; positions.len()];
-        Ok(Self { places, settled: HashMap::new(), children, users, positions, faces, inherits, latest })
+        let face_starts = vec![None; positions.len()];
+        Ok(Self { places, settled: HashMap::new(), children, users, positions, faces, inherits, latest, face_starts })
     }
 
     /// Has [`children`](Self::children) look after a holder's box.
@@ -59,10 +71,17 @@ impl Encloser {
     /// The tight box of an object's points or a face set's, if the frame has them.
     pub fn own(&mut self, scene: &Scene, object: usize, frame: &Frame) -> Option<Bounds> {
         if scene.objects[object].shape == Shape::FaceSet {
-            let mesh = frame.vertices(self.positions[scene.objects[object].parent?]?)?;
-            let faces: Vec<&[u32]> = mesh.topology.faces().collect();
-            let members = frame.integers(self.faces[object]?)?.iter().filter_map(|&face| faces.get(face as usize));
-            let vertices = members.copied().flatten().filter_map(|&at| mesh.values.get(3 * at as usize..)?.get(..3));
+            let parent = scene.objects[object].parent?;
+            let mesh = frame.vertices(self.positions[parent]?)?;
+            let known = &mut self.face_starts[parent];
+            known.take_if(|(topology, _)| !Arc::ptr_eq(topology, &mesh.topology));
+            let (_, starts) = known.get_or_insert_with(|| (Arc::clone(&mesh.topology), face_starts(&mesh.topology)));
+            let corners = |&face: &i32| {
+                let &[start, end, ..] = starts.get(face as usize..)? else { return None };
+                Some(&mesh.topology.corners()[start..end])
+            };
+            let members = frame.integers(self.faces[object]?)?.iter().filter_map(corners);
+            let vertices = members.flatten().filter_map(|&at| mesh.values.get(3 * at as usize..)?.get(..3));
             return Some(Bounds::around(vertices.flat_map(points)));
         }
         let (values, latest) = (frame.floats(self.positions[object]?)?, &mut self.latest[object]);

@@ -1,5 +1,8 @@
 //! Builds a layer for a scene that came from another format.
 
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+
 use super::geometry::{self, Drawing};
 use super::members::{Members, Track};
 use super::spool::Replay;
@@ -30,6 +33,7 @@ pub fn run(scene: &Scene, frames: &mut Replay, heap: &mut Heap) -> Result<Output
 
     let mut notes = notes(scene, frames);
     notes.extend(exchange.notes(scene));
+    let mut fewest_faces = HashMap::new();
     let shared_times = &mut Shared::default();
     let attributes = exchange.attributes_by_object(scene);
     let [visible, inherits, widths, faces] = [VISIBLE, INHERITS, WIDTHS, FACES].map(|name| scene.named(name));
@@ -39,7 +43,7 @@ pub fn run(scene: &Scene, frames: &mut Replay, heap: &mut Heap) -> Result<Output
         visible[index].map_or(Ok(()), |visible| adder.add_visibility(visible))?;
         if object.shape == Shape::FaceSet && object.instance_of.is_none() {
             let mesh = object.parent.and_then(|parent| exchange.geometries[parent].as_ref());
-            adder.add_subset(faces[index], mesh)?;
+            adder.add_subset(faces[index], mesh, &mut fewest_faces)?;
         }
         if let Some(geometry) = &exchange.geometries[index] {
             notes.extend(adder.add_geometry(scene, geometry, &attributes[index], widths[index])?);
@@ -180,10 +184,30 @@ impl Adder<'_> {
         self.add(Track::new("visibility", "token"), &[property], token)
     }
 
-    fn add_subset(&mut self, faces: Option<usize>, mesh: Option<&Geometry>) -> Result<()> {
+    /// `fewest_faces` keeps, by its positions, the fewest faces that a mesh has in any frame.
+    fn add_subset(
+        &mut self,
+        faces: Option<usize>,
+        mesh: Option<&Geometry>,
+        fewest_faces: &mut HashMap<usize, usize>,
+    ) -> Result<()> {
         self.members.uniform("elementType", "face");
         let Some((faces, mesh)) = faces.zip(mesh) else { return Ok(()) };
-        let inputs = Vec::from_iter(mesh.inputs().chain([faces]));
+        let mut inputs = Vec::from_iter(mesh.inputs());
+        if let Entry::Vacant(room) = fewest_faces.entry(mesh.positions) {
+            let fewest = room.insert(usize::MAX);
+            self.frames.each(&inputs, |_, frame| {
+                *fewest = mesh.topology(frame).sizes().len().min(*fewest);
+                Ok(false)
+            })?;
+        }
+        // The mesh is read again only for a set that names a face which it may lack.
+        let members = |frame: &Frame| frame.integers(faces).cloned().unwrap_or_default();
+        let may_lack = |&face: &i32| face as usize >= fewest_faces[&mesh.positions];
+        if !self.frames.each(&[faces], |_, frame| Ok(members(frame).iter().any(may_lack)))? {
+            return self.add(Track::new("indices", "int[]"), &[faces], |frame| Value::Integers(members(frame)));
+        }
+        inputs.push(faces);
         self.add(Track::new("indices", "int[]"), &inputs, |frame| Value::Integers(mesh.face_set(faces, frame).into()))
     }
 
