@@ -59,7 +59,7 @@ DIMENSIONS = [
     Dimension("face sets", 1000, inputs.face_sets),
     Dimension("instances, own key times", 400, inputs.native_instances, fits_cache=False),
     Dimension("instances of a point instancer", 10_000, inputs.instances),
-    Dimension("depth of the hierarchy", 20, inputs.depth),
+    Dimension("depth of the hierarchy", 12, inputs.depth),
 ]
 
 

@@ -18,6 +18,8 @@ use crate::scene::{IDS, Kind, Mesh, Property, Scene, Scope, VISIBLE, Value, weig
 /// What playback keeps, for each property or for each object.
 pub struct Playback {
     is_looping: bool,
+    /// The time asked for last, and where it lies. A player asks for one time for every object.
+    latest: Option<(f64, Moment)>,
     heads: Vec<Playhead>,
     meshes: Vec<Meshes>,
     ids: Vec<Option<usize>>,
@@ -36,6 +38,7 @@ impl Playback {
         }
         Self {
             is_looping: false,
+            latest: None,
             owned,
             heads: scene.properties.iter().map(|_| Playhead::default()).collect(),
             meshes: Meshes::of(scene),
@@ -90,6 +93,7 @@ impl<R: Read + Seek> Decoder<R> {
     /// Makes times beyond the clip repeat it, where they would else show its first or last frame.
     pub fn set_looping(&mut self, is_looping: bool) {
         self.playback.is_looping = is_looping;
+        self.playback.latest = None;
         self.playback.poses.values_mut().for_each(|(time, _)| *time = None);
     }
 
@@ -178,14 +182,19 @@ impl<R: Read + Seek> Decoder<R> {
         Ok(self.caches[property].segments.resident(&*self.chunks, segments, near.segment)?.labels())
     }
 
-    fn moment(&self, time: f64) -> Result<Moment> {
-        Moment::new(&self.index.times, time, self.playback.is_looping)
+    fn moment(&mut self, time: f64) -> Result<Moment> {
+        if let Some((_, moment)) = self.playback.latest.filter(|&(latest, _)| latest == time) {
+            return Ok(moment);
+        }
+        let moment = Moment::new(&self.index.times, time, self.playback.is_looping)?;
+        self.playback.latest = Some((time, moment));
+        Ok(moment)
     }
 
     /// Moves a property's playhead, and gives its samples there. Those of an alias are its original's.
     pub(super) fn seek(&mut self, property: usize, time: f64) -> Result<Option<(Between, Heading)>> {
-        let scene = &self.index.scene;
         let Some(moment) = self.moment(time)?.of_samples(&self.index, property) else { return Ok(None) };
+        let scene = &self.index.scene;
         let original = scene.original(property);
         let ids = self.playback.ids[scene.properties[original].object];
         let Some(at) = moment.samples(&self.index, original, ids)? else { return Ok(None) };

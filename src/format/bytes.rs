@@ -1,9 +1,11 @@
 //! The primitive fields of the format, each beside its inverse.
 
 use std::cell::RefCell;
-use std::io::{Read, Write};
+use std::fmt::Display;
+use std::io::Write;
 
-use flate2::{Compression, bufread::ZlibDecoder, write::ZlibEncoder};
+use flate2::write::ZlibEncoder;
+use flate2::{Compression, Decompress, FlushDecompress, Status};
 
 use super::limits;
 use crate::error::{ErrorKind, Result, bail, ensure};
@@ -13,6 +15,8 @@ const LONGEST_NUMBER: usize = 5;
 thread_local! {
     /// A new one for each of many small streams splinters the heap, by 300 kB each time.
     static ZLIB: RefCell<ZlibEncoder<Vec<u8>>> = RefCell::new(ZlibEncoder::new(Vec::new(), Compression::new(7)));
+    /// Likewise, by 50 kB.
+    static INFLATER: RefCell<Decompress> = RefCell::new(Decompress::new(true));
 }
 
 /// Appends fields to a byte vector.
@@ -146,13 +150,11 @@ impl<'a> Reader<'a> {
     }
 
     pub fn packed_bytes(&mut self, most: usize) -> Result<Vec<u8>> {
-        let (stream, mut bytes, most) = (self.blob()?, Vec::new(), most.min(limits::BYTES));
-        if !stream.is_empty() {
-            let inflated = ZlibDecoder::new(stream).take(most as u64 + 1).read_to_end(&mut bytes);
-            inflated.map_err(|error| ErrorKind::Corrupt.because(format_args!("a zlib stream is damaged: {error}")))?;
-            ensure!(bytes.len() <= most, OverLimit, "a zlib stream inflates to more than the limit of {most} bytes");
+        let stream = self.blob()?;
+        if stream.is_empty() {
+            return Ok(Vec::new());
         }
-        Ok(bytes)
+        INFLATER.with_borrow_mut(|inflater| inflate(inflater, stream, most.min(limits::BYTES)))
     }
 
     /// A count, then that many items.
@@ -167,9 +169,44 @@ impl<'a> Reader<'a> {
     }
 }
 
+fn inflate(inflater: &mut Decompress, stream: &[u8], most: usize) -> Result<Vec<u8>> {
+    let damaged = |cause: &dyn Display| ErrorKind::Corrupt.because(format_args!("a zlib stream is damaged: {cause}"));
+    inflater.reset(true);
+    let mut bytes = Vec::new();
+    loop {
+        // The room doubles, up to one byte more than is allowed.
+        let room = bytes.len().max(2 * stream.len()).min(most + 1 - bytes.len());
+        bytes.try_reserve_exact(room).map_err(|error| ErrorKind::OverLimit.because(error))?;
+        let rest = &stream[inflater.total_in() as usize..];
+        let status = inflater.decompress_vec(rest, &mut bytes, FlushDecompress::None).map_err(|it| damaged(&it))?;
+        ensure!(bytes.len() <= most, OverLimit, "a zlib stream inflates to more than the limit of {most} bytes");
+        if status == Status::StreamEnd {
+            return Ok(bytes);
+        }
+        if bytes.len() < bytes.capacity() {
+            return Err(damaged(&"it ends early"));
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_stream_inflates_up_to_its_limit_whatever_came_before() {
+        let bytes = Vec::from_iter((0..100_000u32).map(|number| (number / 300) as u8));
+        let mut whole = Vec::new();
+        whole.packed(&bytes);
+        let stream = Reader(&whole).blob().unwrap();
+        for length in [1, stream.len() / 2, stream.len() - 1] {
+            let mut cut = Vec::new();
+            cut.blob(&stream[..length]);
+            assert_eq!(Reader(&cut).packed_bytes(bytes.len()).unwrap_err().kind(), ErrorKind::Corrupt);
+            assert_eq!(Reader(&whole).packed_bytes(bytes.len() - 1).unwrap_err().kind(), ErrorKind::OverLimit);
+            assert_eq!(Reader(&whole).packed_bytes(bytes.len()).unwrap(), bytes);
+        }
+    }
 
     #[test]
     fn extreme_fields_come_back() {
