@@ -174,9 +174,8 @@ impl Place {
         let guesses = [a, 2.0 * a - b, 3.0 * (a - b) + c];
         // Of equals the first counts, and the turn is the first. Holding is always finite.
         let mut best = (a, self.misses[0]);
-        for way in 1..3 {
-            let is_better = guesses[way].is_finite() & (self.misses[way] < best.1);
-            best = select(is_better, (guesses[way], self.misses[way]), best);
+        for (guess, miss) in guesses.into_iter().zip(self.misses).skip(1) {
+            best = select(guess.is_finite() & (miss < best.1), (guess, miss), best);
         }
         if let Some((guess, miss)) = &turn {
             best = select(**miss <= best.1, (*guess, **miss), best);

@@ -3,7 +3,7 @@
 //! `text` and `binary` turn bytes into `specs` and back. A `layer` is those specs as a tree. `read` makes a scene of
 //! a layer, and `write` a layer of a scene. The scene shows the composed stage, and keeps the specs, so arcs stay arcs.
 //!
-//! In both directions a large `sample` lies in a file, and memory holds only its place there.
+//! In both directions the numbers of a `sample` lie in a file, and memory holds only its place there.
 
 mod binary;
 mod bounds;

@@ -61,6 +61,9 @@ pub enum Order {
     AlongCurves,
 }
 
+/// The values of some properties, and the topology of the surface, if there is one.
+type Inputs = (Vec<Option<Value>>, Option<Arc<Topology>>);
+
 pub struct Feed {
     /// The archive's object and property.
     pub object: usize,
@@ -70,7 +73,7 @@ pub struct Feed {
     pub misfit: Option<usize>,
     /// The properties that it reads, and what they and the topology were in the latest frame.
     inputs: Vec<usize>,
-    latest: Option<(Vec<Option<Value>>, Option<Arc<Topology>>)>,
+    latest: Option<Inputs>,
 }
 
 impl Recipe {

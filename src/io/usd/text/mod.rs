@@ -10,6 +10,7 @@ mod parse;
 mod print;
 mod read;
 mod scan;
+mod window;
 mod write;
 
 pub use read::read;

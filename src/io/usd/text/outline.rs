@@ -1,77 +1,109 @@
-//! Reads a text a few lines at a time. What stays in memory is its outline and its small values.
+//! A text without its values, and those values, as they grow step by step. The latest step can be taken back.
 
-use std::cell::Cell;
-use std::io::{BufRead, BufReader, Read};
+use crate::error::Result;
+use crate::io::usd::binary::{Heap, Stored};
+use crate::io::usd::column::{self, Shared};
+use crate::io::usd::layer::Datum;
+use crate::io::usd::types::Type;
 
-use super::header;
-use super::lift::{Lifter, Outline};
-use super::scan::Scanner;
-use crate::error::{Context, ErrorKind, Result, ensure};
-use crate::io::paged::Paged;
-use crate::io::usd::binary::Heap;
-
-/// The least bytes that are read at a time.
-const CHUNK: usize = 1 << 20;
-
-/// Some whole lines of a text.
-struct Window<R> {
-    rest: R,
-    bytes: Vec<u8>,
-    is_last: bool,
+/// What the steps so far have made of a text.
+#[derive(Default)]
+pub struct Outline {
+    pub text: String,
+    /// Each field's name and value.
+    pub lifted: Vec<(String, Datum)>,
+    pub parentheses: usize,
+    pub braces: usize,
+    /// Each sample is a step of its own, so that the text of only a few is in memory.
+    pub open: Option<OpenSamples>,
+    /// What the current step adds to those. A step may be taken back, so it does not change them itself.
+    pub progress: Option<Progress>,
+    times: Shared<f64>,
 }
 
-impl<R: BufRead> Window<R> {
-    /// Drops the first bytes, and at least doubles what is left, so that no text is scanned many times over.
-    fn advance(&mut self, done: usize) -> Result<()> {
-        self.bytes.drain(..done);
-        let wanted = self.bytes.len().max(CHUNK);
-        self.rest.by_ref().take(wanted as u64).read_to_end(&mut self.bytes)?;
-        self.rest.read_until(b'\n', &mut self.bytes)?;
-        self.is_last = self.rest.fill_buf()?.is_empty();
+/// The samples of an attribute whose closing brace is still to come.
+pub struct OpenSamples {
+    pub name: String,
+    pub ty: Type,
+    /// Their place among the lifted fields.
+    field: usize,
+    samples: Vec<(f64, Datum)>,
+    /// The last of them, as it was parsed.
+    latest: Option<Datum>,
+}
+
+impl OpenSamples {
+    pub fn new(name: &str, ty: Type, field: usize) -> Self {
+        Self { name: name.into(), ty, field, samples: Vec::new(), latest: None }
+    }
+
+    fn push(&mut self, time: f64, parsed: Datum, heap: Option<&mut Heap>) -> Result<()> {
+        let datum = match (&parsed, heap, self.samples.last()) {
+            // A repeat shares the memory of the sample before it.
+            (_, _, Some((_, last))) if self.latest.as_ref() == Some(&parsed) => last.clone(),
+            (Datum::Typed(typed), Some(heap), _) if Stored::suits(typed.ty, typed.len()) => {
+                Datum::Stored(heap.put(typed)?)
+            }
+            _ => parsed.clone(),
+        };
+        self.samples.push((time, datum));
+        self.latest = Some(parsed);
         Ok(())
     }
 }
 
-/// The samples' numbers go to the heap, if there is one.
-pub fn read(file: &Paged, mut heap: Option<&mut Heap>) -> Result<Outline> {
-    let mut window =
-        Window { rest: BufReader::with_capacity(1 << 16, file.stream()), bytes: Vec::new(), is_last: false };
-    window.advance(0)?;
-    let mut outline = Outline::new();
-    // The first byte that no step has taken, and the number of its line.
-    let mut done = window.bytes.len() - header::check(&window.bytes)?.len();
-    let mut line = 1;
-    loop {
-        let saw_end = Cell::new(false);
-        let mut text = Scanner { text: &window.bytes, at: done, saw_end: &saw_end };
-        let Some(byte) = text.peek() else {
-            if window.is_last {
-                line += text.breaks_since(done);
-                break;
-            }
-            window.advance(std::mem::take(&mut done))?;
-            continue;
-        };
-        let mark = outline.mark();
-        let blank_lines = text.breaks_since(done);
-        outline.add_lines(blank_lines);
-        let start = text.at;
-        let mut lifter = Lifter { text, outline: &mut outline };
-        let outcome = lifter.step(byte);
-        let text = lifter.text;
-        // A step that came to the end of the window may go otherwise with more text.
-        let is_cut = saw_end.get() || outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Truncated);
-        if is_cut && !window.is_last {
-            outline.go_back(mark);
-            window.advance(std::mem::take(&mut done))?;
-            continue;
-        }
-        let own_lines = text.breaks_since(start);
-        line += blank_lines + own_lines;
-        outcome.at(format_args!("line {line}"))?;
-        outline.end_step(own_lines, heap.as_deref_mut())?;
-        done = text.at;
+pub enum Progress {
+    Open(OpenSamples),
+    Sample(f64, Datum),
+    Close,
+}
+
+/// An outline as it was before a step.
+pub struct Mark {
+    text: usize,
+    lifted: usize,
+    parentheses: usize,
+    braces: usize,
+}
+
+impl Outline {
+    pub fn new() -> Self {
+        Self { text: "#usda 1.0".into(), ..Self::default() }
     }
-    ensure!(outline.is_closed(), Truncated, "the file ends at line {line}, inside a prim");
-    Ok(outline)
+
+    pub fn is_closed(&self) -> bool {
+        self.braces + self.parentheses == 0 && self.open.is_none()
+    }
+
+    pub fn mark(&self) -> Mark {
+        Mark { text: self.text.len(), lifted: self.lifted.len(), parentheses: self.parentheses, braces: self.braces }
+    }
+
+    pub fn go_back(&mut self, mark: Mark) {
+        self.text.truncate(mark.text);
+        self.lifted.truncate(mark.lifted);
+        self.parentheses = mark.parentheses;
+        self.braces = mark.braces;
+        self.progress = None;
+    }
+
+    pub fn add_lines(&mut self, count: usize) {
+        self.text.extend(std::iter::repeat_n('\n', count));
+    }
+
+    /// Makes a step final, which took so many lines. Numbers go to the heap, if there is one.
+    pub fn end_step(&mut self, lines: usize, heap: Option<&mut Heap>) -> Result<()> {
+        match (self.progress.take(), &mut self.open) {
+            (Some(Progress::Open(open)), _) => self.open = Some(open),
+            (Some(Progress::Sample(time, datum)), Some(open)) => open.push(time, datum, heap)?,
+            (Some(Progress::Close), open) => {
+                if let Some(OpenSamples { field, samples, .. }) = open.take() {
+                    self.lifted[field].1 = column::pack(samples, &mut self.times);
+                }
+            }
+            _ => self.text.push(' '),
+        }
+        self.add_lines(lines);
+        Ok(())
+    }
 }

@@ -3,8 +3,9 @@
 use openusd::sdf::{self, LayerOffset, ListOp, Path, SpecData, SpecType};
 use openusd::usda::parser::Parser;
 
-use super::lift::{LIFTED, Outline, widen};
-use super::outline;
+use super::lift::{LIFTED, widen};
+use super::outline::Outline;
+use super::window;
 use crate::error::{Context, Error, ErrorKind, Result, bail};
 use crate::io::paged::Paged;
 use crate::io::usd::binary::{Heap, Store};
@@ -22,7 +23,7 @@ pub fn read(file: Paged) -> Result<(Specs, Store)> {
     // folder for scratch files, they stay in memory.
     let scratch = if file.length() >= LEAST_SPILLED { tempfile::tempfile().ok() } else { None };
     let mut heap = scratch.map(Heap::scratch);
-    let Outline { text, lifted, .. } = outline::read(&file, heap.as_mut())?;
+    let Outline { text, lifted, .. } = window::read(&file, heap.as_mut())?;
     let store = heap.map_or(Ok(Store::unused(file)), |mut heap| heap.store())?;
     let mut parser = Parser::new(&text);
     let parsed = guarded(ErrorKind::Corrupt, || parser.parse().map_err(|it| it.root_cause().to_string()));
