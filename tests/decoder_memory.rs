@@ -14,7 +14,9 @@ use i3d_gpu::Decoder;
 use i3d_gpu::encode::{Ablation, Effort, Encoder, Options};
 use i3d_gpu::io::generated::grid;
 use i3d_gpu::math::random::Random;
-use i3d_gpu::scene::{Clip, Frame, Kind, NORMALS, Scene, Scope, Sink, Source, Value};
+use i3d_gpu::scene::{
+    Clip, Frame, Kind, NORMALS, Object, POSITIONS, Scene, Scope, Shape, Sink, Source, Timing, Topology, Value, Vertices,
+};
 
 const SIDE: usize = 50;
 const FRAMES: usize = 240;
@@ -72,6 +74,33 @@ fn shaded_file(memory: u64) -> (Vec<u8>, u64) {
     (encoder.finish().unwrap().0, (heap::peak() - before) as u64)
 }
 
+/// The most bytes that are held while a scene is coded whose objects come and go, and together outgrow the memory.
+fn passing_objects(memory: u64) -> u64 {
+    const SHOWN: usize = 40;
+    let topology = Arc::new(Topology::points(4000));
+    let mut scene = Scene::default();
+    for object in 0..5 * memory as usize / 4 / (SHOWN * 12 * topology.vertices()) {
+        scene.objects.push(Object::new(&format!("puff{object}"), None, Shape::Points));
+        let positions = scene.add_property(object, POSITIONS, Kind::Vertex, 3);
+        scene.properties[positions].timing = Timing::Keys;
+    }
+    let count = scene.objects.len();
+    let before = heap::reset_peak();
+    let options = Options { effort: Effort::Fast, memory, ..Options::default() };
+    let mut encoder = Encoder::new(Vec::new(), &scene, &vec![0.1; count], options).unwrap();
+    for index in 0..count * SHOWN {
+        let mut frame = Frame::empty(index as f64, &scene);
+        let values = (0..3 * topology.vertices()).map(|at| (at + index % SHOWN) as f32).collect();
+        frame.values[index / SHOWN] = Some(Value::Vertices(Vertices { topology: Arc::clone(&topology), values }));
+        encoder.push(&frame).unwrap();
+    }
+    let file = encoder.finish().unwrap().0;
+    let peak = heap::peak() - before;
+    let mut decoder = Decoder::new(Cursor::new(file)).unwrap();
+    assert!((decoder.frame(SHOWN + 7).unwrap().floats(1).unwrap()[5] - 12.0).abs() <= 0.1);
+    peak as u64
+}
+
 #[test]
 fn a_decoder_and_an_encoder_stay_within_their_limits() {
     // Each thread has memory of its own.
@@ -107,4 +136,5 @@ fn a_decoder_and_an_encoder_stay_within_their_limits() {
         let decoding = pool.install(|| peak(&file, memory));
         assert!(coding.max(decoding) <= memory, "normals take {coding} and {decoding} bytes of {memory}");
     }
+    assert!(passing_objects(memory) <= memory);
 }

@@ -152,7 +152,12 @@ fn values_come_back_from_their_submeshes() {
     for submeshes in [scattered, Submeshes::ranges(100, 30), Submeshes::whole(100)] {
         for channels in 1..=4 {
             let frame: Arc<[f32]> = (0..100 * channels).map(|place| place as f32).collect();
-            let parts = submeshes.split(&frame, channels);
+            let gather = |submesh: usize| {
+                let mut own = vec![f32::NAN; submeshes.vertices(submesh).len() * channels];
+                submeshes.gather(submesh, &frame, channels, &mut own);
+                Arc::from(own)
+            };
+            let parts: Vec<Arc<[f32]>> = (0..submeshes.count()).map(gather).collect();
             let mut scattered = vec![f32::NAN; frame.len()];
             for (submesh, part) in parts.iter().enumerate() {
                 let firsts = submeshes.vertices(submesh).iter().map(|&vertex| (vertex as usize * channels) as f32);

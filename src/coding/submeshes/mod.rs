@@ -144,29 +144,20 @@ impl Submeshes {
         sorted
     }
 
-    /// Each submesh's values of one frame.
-    pub fn split(&self, frame: &Arc<[f32]>, channels: usize) -> Vec<Arc<[f32]>> {
-        if self.count() == 1 {
-            return vec![Arc::clone(frame)];
-        }
-        (0..self.count()).into_par_iter().map(|submesh| self.gather(submesh, frame, channels)).collect()
-    }
-
-    /// One submesh's values of a frame.
-    pub fn gather(&self, submesh: usize, frame: &[f32], channels: usize) -> Arc<[f32]> {
-        let vertices = self.vertices(submesh);
+    /// Fills `own` with one submesh's values of a frame.
+    pub fn gather(&self, submesh: usize, frame: &[f32], channels: usize, own: &mut [f32]) {
         if let Some(first) = self.start_of_range(submesh) {
-            return frame[first * channels..][..vertices.len() * channels].into();
+            return own.copy_from_slice(&frame[first * channels..][..own.len()]);
         }
         by_channels!(channels, C => {
             let samples = frame.as_chunks::<C>().0;
-            // An iterator of known length fills the new memory directly, so it is not zeroed first.
-            let own: Arc<[[f32; C]]> = vertices.iter().map(|&vertex| samples[vertex as usize]).collect();
-            bytemuck::cast_slice_arc(own)
-        })
+            for (sample, &vertex) in own.as_chunks_mut::<C>().0.iter_mut().zip(self.vertices(submesh)) {
+                *sample = samples[vertex as usize];
+            }
+        });
     }
 
-    /// The inverse of [`split`](Self::split).
+    /// A frame from what each submesh has [gathered](Self::gather) of it.
     pub fn merge(&self, parts: &[Arc<[f32]>], channels: usize) -> Arc<[f32]> {
         if let [whole] = parts {
             return Arc::clone(whole);

@@ -1,11 +1,11 @@
 //! Takes frames, starts the jobs of each window that they fill, and queues all that is to be written.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::memory::{Load, MemoryPlan};
+use super::memory::{self, Load, MemoryPlan};
 use super::packs::Written;
 use super::window::Engine;
 use super::writer::{Coder, Work, Writer};
@@ -57,6 +57,8 @@ pub struct Coordinator {
     /// For frames like the latest.
     load: Load,
     plan: MemoryPlan,
+    /// What the spans that have not ended hold.
+    open_bytes: u64,
     /// The bytes of all frames, and of the latest.
     raw_bytes: u64,
     latest_bytes: u64,
@@ -135,6 +137,7 @@ impl Coordinator {
             frame: None,
             load: Load::default(),
             plan: MemoryPlan::new(engine.memory, &engine.settings, &Load::default())?,
+            open_bytes: 0,
             raw_bytes: 0,
             latest_bytes: 0,
             clock: Clock::start(),
@@ -178,6 +181,7 @@ impl Coordinator {
         self.load = self.load.next(&self.index.scene, &self.positions, frame, sampled, normal_bytes);
         self.plan = MemoryPlan::new(self.engine.memory, &self.engine.settings, &self.load)?;
         let earlier_bytes = self.raw_bytes;
+        let idle_bytes = self.open_bytes - self.open_bytes_of(sampled);
 
         // Positions go first, since normals wait for them.
         let (moving, rest): (Vec<usize>, Vec<usize>) = sampled.iter().partition(|&&it| frame.vertices(it).is_some());
@@ -191,9 +195,50 @@ impl Coordinator {
         self.seams.push(&self.index.scene, frame, sampled);
         self.clock.lap(Stage::Attributes);
 
+        let active_bytes = self.open_bytes_of(sampled);
+        self.open_bytes = idle_bytes + active_bytes;
+        let most_idle = memory::for_idle_spans(self.engine.memory, active_bytes);
+        if idle_bytes > most_idle {
+            // With half of it free again, the search through all tracks stays rare.
+            self.end_idle_spans(active_bytes + most_idle / 2, frame.time)?;
+        }
+
         self.index.times.push(frame.time);
         self.latest_bytes = self.raw_bytes - earlier_bytes;
         self.writer.advance(&self.index.scene, Some(self.plan.held_bytes(self.latest_bytes)))
+    }
+
+    fn open_bytes_of(&self, properties: &[usize]) -> u64 {
+        properties.iter().filter_map(|&property| self.tracks[property].as_ref()).map(|track| track.open_bytes()).sum()
+    }
+
+    /// Ends the spans that have gone the longest without a sample, as those of objects that have come and gone, until
+    /// no more than so many bytes are open. The packs of their objects end with them.
+    fn end_idle_spans(&mut self, most_open: u64, time: f64) -> Result<()> {
+        let mut open = Vec::from_iter((0..self.tracks.len()).filter(|&property| self.open_bytes_of(&[property]) > 0));
+        open.sort_by_key(|&property| self.index.tracks[property].frames.last().copied());
+        let mut objects = BTreeSet::new();
+        for property in open {
+            let Some(track) = self.tracks[property].as_mut().filter(|_| self.open_bytes > most_open) else { break };
+            self.open_bytes -= track.open_bytes();
+            let closed = track.close(&self.plan);
+            self.hand_over(property, time, closed)?;
+            objects.insert(self.index.scene.properties[property].object);
+        }
+        for (property, declared) in self.index.scene.properties.iter().enumerate() {
+            if declared.kind != Kind::Vertex && objects.contains(&declared.object) {
+                self.writer.queue(property, time, Work::EndPack);
+            }
+        }
+        Ok(())
+    }
+
+    /// Queues the last window of a span that has been `closed`, and writes what is ready.
+    fn hand_over(&mut self, property: usize, time: f64, closed: Result<()>) -> Result<()> {
+        self.queue_windows(property, time);
+        // The error of a window before is the writer's to tell, with its frame.
+        self.writer.advance(&self.index.scene, closed.is_ok().then_some(u64::MAX))?;
+        closed
     }
 
     /// The frame's samples of lossy normals, by property.
@@ -232,10 +277,7 @@ impl Coordinator {
         for property in 0..self.tracks.len() {
             let Some(track) = &mut self.tracks[property] else { continue };
             let finished = track.finish(&self.plan);
-            self.queue_windows(property, last_time);
-            // The error of a window before is the writer's to tell, with its frame.
-            self.writer.advance(&self.index.scene, finished.is_ok().then_some(u64::MAX))?;
-            finished?;
+            self.hand_over(property, last_time, finished)?;
         }
         self.flush()?;
 

@@ -29,6 +29,8 @@ const PER_SAMPLED_JOB_VALUE: u64 = 3;
 const WORKSPACE: u64 = 4;
 /// The samples of the packs that are being coded take up to one part in so many.
 const PACKS: u64 = 16;
+/// The spans that have no sample in a frame keep at least one part in so many.
+const IDLE: u64 = 16;
 /// A source gets one part in so many for the frames that it reads ahead.
 const READING: u64 = 16;
 /// The frames that are split among their submeshes at once take up to one part in so many.
@@ -74,6 +76,18 @@ pub fn concurrent_jobs(memory: u64, values: usize, check: Option<Check>) -> u64 
 /// The same for any tasks that take so many bytes each.
 pub fn concurrent_tasks(memory: u64, each: u64) -> u64 {
     memory.max(BASELINE) / WORKSPACE / each.max(1)
+}
+
+/// What a span of so many values holds with some `frames` in its window, and once it has had windows of some length.
+pub fn span_bytes(values: usize, frames: usize, windows: Option<usize>, has_normals: bool) -> u64 {
+    let frames = frames.max(windows.unwrap_or(0)) as u64 * if has_normals { 2 } else { 1 };
+    values as u64 * (VALUE * frames + if windows.is_some() { PER_FRAME_VALUE } else { 0 })
+}
+
+/// The most bytes for the open spans that have no sample in the latest frame, beside those that have and are `active`.
+pub fn for_idle_spans(memory: u64, active: u64) -> u64 {
+    let memory = memory.max(BASELINE);
+    (memory - memory / WORKSPACE).saturating_sub(active).max(memory / IDLE)
 }
 
 /// The bytes for the samples of the packs that are being coded.

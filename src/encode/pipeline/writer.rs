@@ -30,6 +30,8 @@ pub enum Work {
     Exact(Value, f64),
     Normals(Box<normals::Sample>),
     Window(Box<Progress>),
+    /// The pack of its samples so far, full or not.
+    EndPack,
 }
 
 /// A window, as far as it has been waited for.
@@ -179,6 +181,7 @@ impl Writer {
                     self.advance_normals(scene, declared.object, Some(property), true)?;
                 }
             }
+            (_, Work::EndPack) => self.end_pack(scene, property)?,
             _ => unreachable!("the kinds have been compared"),
         }
         clock.lap(Stage::Attributes);
@@ -188,15 +191,16 @@ impl Writer {
 
     /// Starts the last pack of each property. Nothing may be queued.
     pub fn close_packs(&mut self, scene: &Scene) -> Result<()> {
-        for property in 0..self.coders.len() {
-            let order = match &mut self.coders[property] {
-                Coder::Exact(track) => track.close(),
-                Coder::Normal(track) => track.close(),
-                Coder::Segments(_) => None,
-            };
-            self.start_packs(scene, property, order)?;
-        }
-        Ok(())
+        (0..self.coders.len()).try_for_each(|property| self.end_pack(scene, property))
+    }
+
+    fn end_pack(&mut self, scene: &Scene, property: usize) -> Result<()> {
+        let order = match &mut self.coders[property] {
+            Coder::Exact(track) => track.close(),
+            Coder::Normal(track) => track.close(),
+            Coder::Segments(_) => None,
+        };
+        self.start_packs(scene, property, order)
     }
 
     fn start_packs(&mut self, scene: &Scene, property: usize, orders: impl IntoIterator<Item = Order>) -> Result<()> {

@@ -9,7 +9,7 @@ use crate::coding::submeshes::Submeshes;
 use crate::coding::{cloth, faces};
 use crate::encode::analyse::{outliers, submeshes};
 use crate::encode::pipeline::job::History;
-use crate::encode::pipeline::memory::MemoryPlan;
+use crate::encode::pipeline::memory::{self, MemoryPlan};
 use crate::encode::pipeline::promise::{Promise, promise};
 use crate::encode::pipeline::scheduler::{self, Cost};
 use crate::encode::pipeline::window::{Engine, Remainder, Results, Sequel, Window};
@@ -147,6 +147,14 @@ impl Span {
         Ok((self.times.len() > self.ends.margins()).then(|| self.start_window(true, plan)))
     }
 
+    /// About the memory that ending it would free.
+    pub fn open_bytes(&self) -> u64 {
+        let Terms { channels, keeps_decoded, .. } = self.terms;
+        // Until a window has started, it has nothing but its frames.
+        let windows = self.first_sample.is_none().then_some(self.longest);
+        memory::span_bytes(self.topology.vertices() * channels, self.times.len(), windows, keeps_decoded)
+    }
+
     fn add(&mut self, time: f64, values: &Arc<[f32]>, is_own: bool) {
         self.times.push(time);
         self.uncut.push((Arc::clone(values), is_own));
@@ -199,7 +207,8 @@ impl Span {
             let (shared, topology) = (Arc::clone(&submeshes), Arc::clone(&self.topology));
             mesh.labels = Some(code_aside(engine, move || shared.write(&topology)));
         }
-        self.cut = Some(Cut::new(submeshes, &self.topology));
+        // Where normals wait, the decoded frames are planned to take the place of a finished job's.
+        self.cut = Some(Cut::new(submeshes, &self.topology, !self.terms.keeps_decoded));
     }
 
     /// Gives each submesh its values of the frames that wait, once the mesh is cut.
@@ -236,7 +245,7 @@ impl Span {
             self.cut_mesh(if is_last { self.times.len() } else { self.longest + OVERLAP });
         }
         self.distribute();
-        let Some(Cut { submeshes, parts }) = &mut self.cut else { unreachable!("the mesh has just been cut") };
+        let Some(Cut { submeshes, parts, .. }) = &mut self.cut else { unreachable!("the mesh has just been cut") };
         let Terms { engine, channels, tolerance, keeps_decoded } = self.terms.clone();
         let is_inline = scheduler::is_alone();
         let first_sample = self.first_sample.take();

@@ -54,8 +54,13 @@ impl VertexTrack {
         }
     }
 
-    /// Ends the span.
-    fn close(&mut self, plan: &MemoryPlan) -> Result<()> {
+    /// About the memory that [ending the span](Self::close) would free.
+    pub fn open_bytes(&self) -> u64 {
+        self.span.as_ref().map_or(0, Span::open_bytes)
+    }
+
+    /// Ends the span. Another sample starts a new one.
+    pub fn close(&mut self, plan: &MemoryPlan) -> Result<()> {
         let Some(mut span) = self.span.take() else { return Ok(()) };
         self.started.extend(span.close(plan)?);
         let Totals { range, samples, spread } = span.totals;
