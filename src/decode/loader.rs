@@ -88,6 +88,11 @@ impl Loader {
         lock(&self.topology).has(&entry.faces) && lock(&self.span).has(&(entry.faces, entry.submeshes))
     }
 
+    /// Frees what it knows of the latest span, but for its faces.
+    pub fn forget_span(&self) {
+        lock(&self.span).forget();
+    }
+
     pub fn load(&self, chunks: &dyn Chunks, entry: &SegmentEntry) -> Result<Resident> {
         self.load_for(chunks, entry, None)
     }

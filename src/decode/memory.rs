@@ -20,6 +20,9 @@ use crate::scene::{PLACES, Place, Property, Timing};
 
 /// Bytes for each vertex: its faces, pose and layout, and the frames in hand.
 const PER_VERTEX: u64 = 750;
+/// The same where a lean decoder has a single frame: what stays, and what it takes beside that to decode it.
+const PER_PLAIN_VERTEX: u64 = 200;
+const PER_LOADED_VERTEX: u64 = 400;
 /// For each value of a segment, with one segment in memory while the next is decoded.
 const PER_VALUE: u64 = 17;
 /// For each value of a submesh while it is decoded, beside the [`held_bytes`] that stay.
@@ -31,13 +34,17 @@ const PER_SUBMESH_FRAME: u64 = 128;
 const FACES_AND_CORNERS: u64 = 8;
 /// For each vertex that is another property's, or is paired with one.
 const PER_COPY: u64 = 100;
-/// For each slot of normals: what stays, and what making a sample takes beside that.
-const PER_SLOT: u64 = 90;
-const PER_LOADED_SLOT: u64 = 70;
+/// For each slot of normals: its values in hand, what a pack keeps for its later samples, and what making one takes.
+const PER_SLOT: u64 = 28;
+const PER_KEPT_SLOT: u64 = 66;
+const PER_LOADED_SLOT: u64 = 50;
 /// For each slot in each sample of a pack, which all stay unless the decoder is lean.
 const PER_OFFSET: u64 = 16;
-/// For each byte of a pack of exact samples.
-const PER_BYTE: u64 = 8;
+/// For each byte of a pack of exact samples: what stays, and what decoding it takes beside that.
+const PER_BYTE: u64 = 2;
+const PER_LOADED_BYTE: u64 = 6;
+/// For each sample of such a pack.
+const PER_SAMPLE: u64 = 128;
 /// For each byte of the index, each object or property, and each place.
 const PER_INDEX_BYTE: u64 = 24;
 const PER_ITEM: u64 = 2048;
@@ -57,25 +64,6 @@ pub fn held_bytes(values: u64) -> u64 {
 /// What it takes beside that while it decodes a submesh of so many values.
 pub fn loading_bytes(values: u64) -> u64 {
     PER_LOADED_VALUE * values
-}
-
-/// What a decoder holds for a mesh, whatever the length of its segments.
-pub fn mesh_bytes(vertices: u64, faces_and_corners: u64) -> u64 {
-    PER_VERTEX * vertices.max(faces_and_corners / FACES_AND_CORNERS)
-}
-
-/// What a lean one holds for normals, and what it takes beside that for one sample.
-pub fn normals_bytes(slots: u64) -> u64 {
-    PER_SLOT * slots
-}
-
-pub fn normals_loading_bytes(slots: u64) -> u64 {
-    PER_LOADED_SLOT * slots
-}
-
-/// What it holds for a pack of exact samples with so many bytes.
-pub fn exact_bytes(bytes: u64) -> u64 {
-    PER_BYTE * bytes
 }
 
 /// The lean mode. It keeps one segment of each property, decodes a few submeshes at a time, and renders at once those
@@ -127,8 +115,8 @@ pub struct Needs {
     /// In the usual mode.
     roomy: u64,
     /// In the lean mode: what stays, and what one submesh takes beside that while it is decoded.
-    held: u64,
-    loading: u64,
+    pub held: u64,
+    pub loading: u64,
     /// What each frame takes that is decoded ahead.
     frame: u64,
 }
@@ -136,26 +124,45 @@ pub struct Needs {
 impl Needs {
     pub fn of_segment(size: SegmentSize) -> Self {
         let dimensions = size.frames * size.channels;
-        let mesh = mesh_bytes(size.vertices, size.faces_and_corners);
+        let vertices = size.vertices.max(size.faces_and_corners / FACES_AND_CORNERS);
+        let mesh = PER_VERTEX * vertices;
+        let [held_mesh, loading_mesh] =
+            if size.frames == 1 { [PER_PLAIN_VERTEX * vertices, PER_LOADED_VERTEX * vertices] } else { [mesh, 0] };
         let submeshes = size.submeshes.saturating_sub(1) * (PER_SUBMESH + PER_SUBMESH_FRAME * size.frames);
         Self {
             roomy: mesh + submeshes + PER_VALUE * size.vertices * dimensions,
-            held: mesh + submeshes + held_bytes(size.vertices * dimensions),
-            loading: loading_bytes(size.largest_submesh * dimensions),
+            held: held_mesh + submeshes + held_bytes(size.vertices * dimensions),
+            loading: loading_mesh + loading_bytes(size.largest_submesh * dimensions),
             frame: held_bytes(size.vertices * size.channels),
         }
     }
 
     /// For a pack of normals whose chunk has so many bytes.
-    fn of_normals(slots: u64, samples: u64, chunk_bytes: u64) -> Self {
-        let held = normals_bytes(slots) + chunk_bytes;
-        let loading = normals_loading_bytes(slots) + chunk_bytes;
+    pub fn of_normals(slots: u64, samples: u64, chunk_bytes: u64) -> Self {
+        let kept = PER_KEPT_SLOT * slots + chunk_bytes;
+        let making = PER_LOADED_SLOT * slots + chunk_bytes;
+        let [held, loading] = if samples > 1 { [kept, making] } else { [0, kept + making] };
+        let held = held + PER_SLOT * slots;
         Self {
             roomy: held + loading + PER_OFFSET * slots * samples,
             held,
             loading,
-            frame: normals_loading_bytes(slots),
+            frame: (PER_SLOT + PER_LOADED_SLOT) * slots,
         }
+    }
+
+    /// For a pack of exact samples that have so many bytes in all.
+    pub fn of_exact(samples: u64, bytes: u64) -> Self {
+        let held = bytes.saturating_mul(PER_BYTE).saturating_add(PER_SAMPLE * samples);
+        let loading = bytes.saturating_mul(PER_LOADED_BYTE);
+        Self { roomy: held.saturating_add(loading), held, loading, frame: bytes / samples.max(1) }
+    }
+
+    /// About those of the index of so many objects and properties.
+    pub fn of_items(items: u64) -> Self {
+        /// The bytes that an item usually has in the index.
+        const USUAL_BYTES: u64 = 64;
+        Self::fixed(items * (PER_ITEM + PER_PLACE + PER_INDEX_BYTE * USUAL_BYTES))
     }
 
     /// The same in both modes.
@@ -251,7 +258,7 @@ impl<R: Read + Seek> Decoder<R> {
         let mut total = Needs::fixed(index);
         let mut segment_bytes = Vec::new();
         for (track, property) in tracks.iter().zip(&scene.properties) {
-            let corners = self.positions[property.object].map_or(0, |positions| meshes[positions][1]);
+            let corners = self.positions[property.object].map_or(0, |positions| meshes[positions][2]);
             let copied = track.copies.iter().map(|run| meshes[run.original][0]).max().unwrap_or(0);
             let borrowed = Needs { frame: PER_COPY * copied, ..Needs::fixed(heads.seams(track)? + PER_COPY * copied) };
             let segments = heads.segments(track, property)?;
@@ -271,23 +278,31 @@ struct Heads<'a> {
 
 #[derive(Clone, Copy, Default)]
 struct Head {
-    counts: [u64; 2],
+    /// Those that it lacks are 0.
+    counts: [u64; 3],
     /// The length of the whole payload.
     bytes: u64,
 }
 
 impl Heads<'_> {
     fn get(&mut self, tag: Tag, id: ChunkId, counts: fn(&mut Reader) -> Result<[usize; 2]>) -> Result<[u64; 2]> {
-        self.head(tag, id, counts).map(|head| head.counts)
+        self.head(tag, id, counts).map(|Head { counts: [first, second, _], .. }| [first, second])
     }
 
     /// A damaged chunk counts as empty: decoding it stops at the same place, and the other frames stay readable.
-    fn head(&mut self, tag: Tag, id: ChunkId, counts: fn(&mut Reader) -> Result<[usize; 2]>) -> Result<Head> {
+    fn head<const N: usize>(
+        &mut self,
+        tag: Tag,
+        id: ChunkId,
+        counts: fn(&mut Reader) -> Result<[usize; N]>,
+    ) -> Result<Head> {
         if let Some(&known) = self.known.get(&(tag, id)) {
             return Ok(known);
         }
         let head = |payload: Vec<u8>| {
-            Ok(Head { counts: counts(&mut Reader(&payload))?.map(|count| count as u64), bytes: payload.len() as u64 })
+            let found = counts(&mut Reader(&payload))?;
+            let counts = std::array::from_fn(|at| found.get(at).map_or(0, |&count| count as u64));
+            Ok(Head { counts, bytes: payload.len() as u64 })
         };
         let found = match self.chunks.read(tag, id).and_then(head) {
             Err(error) if error.kind() == ErrorKind::Corrupt => Head::default(),
@@ -297,14 +312,14 @@ impl Heads<'_> {
         Ok(found)
     }
 
-    /// The vertices, and the faces and corners together.
-    fn mesh(&mut self, id: ChunkId) -> Result<[u64; 2]> {
-        self.get(Tag::Faces, id, |head| faces::read_counts(head).map(|[vertices, faces, all]| [vertices, faces + all]))
+    /// The vertices, the faces and the corners.
+    fn mesh(&mut self, id: ChunkId) -> Result<[u64; 3]> {
+        self.head(Tag::Faces, id, faces::read_counts).map(|head| head.counts)
     }
 
-    fn largest_mesh(&mut self, track: &Track) -> Result<[u64; 2]> {
-        track.segments.iter().try_fold([0; 2], |most, segment| {
-            self.mesh(segment.faces).map(|own| [most[0].max(own[0]), most[1].max(own[1])])
+    fn largest_mesh(&mut self, track: &Track) -> Result<[u64; 3]> {
+        track.segments.iter().try_fold([0; 3], |most, segment| {
+            self.mesh(segment.faces).map(|own| std::array::from_fn(|at| most[at].max(own[at])))
         })
     }
 
@@ -319,11 +334,11 @@ impl Heads<'_> {
     fn segments(&mut self, track: &Track, property: &Property) -> Result<Needs> {
         let mut most = Needs::default();
         for segment in &track.segments {
-            let [vertices, faces_and_corners] = self.mesh(segment.faces)?;
+            let [vertices, faces, corners] = self.mesh(segment.faces)?;
             let [submeshes, largest_submesh] = segment.submeshes.map_or(Ok([1, vertices]), |id| self.submeshes(id))?;
             most = most.or(Needs::of_segment(SegmentSize {
                 vertices,
-                faces_and_corners,
+                faces_and_corners: faces + corners,
                 submeshes,
                 largest_submesh,
                 frames: segment.frames as u64,
@@ -336,14 +351,13 @@ impl Heads<'_> {
     fn packs(&mut self, track: &Track, property: &Property, corners: u64) -> Result<Needs> {
         track.packs.iter().try_fold(Needs::default(), |most, pack| {
             let own = if track.tag(property.kind) == Tag::Normals {
-                let Head { counts: [samples, elements], bytes } =
+                let Head { counts: [samples, elements, _], bytes } =
                     self.head(Tag::Normals, pack.chunk, normals::read_counts)?;
                 // Where no element is loose, as is usual, the slots are the corners.
                 Needs::of_normals(corners.max(elements), samples, bytes)
             } else {
                 let [samples, numbers] = self.get(Tag::Data, pack.chunk, data::read_counts)?;
-                let bytes = numbers * property.kind.width() as u64;
-                Needs { frame: bytes / samples.max(1), ..Needs::fixed(exact_bytes(bytes)) }
+                Needs::of_exact(samples, numbers.saturating_mul(property.kind.width() as u64))
             };
             Ok(most.or(own))
         })

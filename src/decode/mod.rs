@@ -101,8 +101,7 @@ impl<R: Read + Seek> Decoder<R> {
     pub fn within(input: R, memory: u64) -> Result<Self> {
         let mut decoder = Self::open(input, memory::room(memory))?;
         if let Some(lean) = decoder.set_limit(memory)? {
-            let properties = &decoder.index.scene.properties;
-            decoder.caches = properties.iter().map(|property| Cache::new(property, Some(lean))).collect();
+            decoder.caches = Cache::all(&decoder.index, Some(lean));
         }
         Ok(decoder)
     }
@@ -112,7 +111,7 @@ impl<R: Read + Seek> Decoder<R> {
         let index = Index::read(&bytes, chunks.version(), room).at("the index")?;
         Ok(Self {
             chunks: Arc::new(Mutex::new(chunks)),
-            caches: index.scene.properties.iter().map(|property| Cache::new(property, None)).collect(),
+            caches: Cache::all(&index, None),
             positions: index.scene.positions(),
             playback: Playback::new(&index.scene),
             worker: None,

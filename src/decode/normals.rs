@@ -77,7 +77,8 @@ impl NormalsDecoder {
         };
         ensure!(reader.samples() == samples, Corrupt, "{} samples where the index has {samples}", reader.samples());
         let coded = reader.sample(basis.stored - first, arrange)?;
-        self.pack = Some((number, reader));
+        // The caller keeps the latest value, which is all that a pack of one sample has.
+        self.pack = (samples > 1).then_some((number, reader));
         Ok(coded)
     }
 }

@@ -44,6 +44,14 @@ impl Resident {
         }
     }
 
+    /// All its frames, as if they had been stored without loss.
+    pub fn into_plain(self) -> Self {
+        let mut samples = Samples::default();
+        self.make(0..self.shape.frames, &mut samples);
+        let whole = Submesh { shape: self.shape, content: Content::Rendered(None, samples) };
+        Self { shape: self.shape, partition: None, submeshes: vec![whole] }
+    }
+
     /// Makes `samples` some frames from a multiple of [`STRIP`], on all threads.
     pub fn make(&self, range: Range<usize>, samples: &mut Samples) {
         let first = range.start;

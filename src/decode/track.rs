@@ -19,7 +19,8 @@ use crate::format::cuts::OVERLAP;
 use crate::format::track::{SegmentEntry, Track};
 use crate::scene::Vertices;
 
-/// In bulk, frames are made in batches of about this many values, so that they are still in cache when they are used.
+/// In bulk, frames are made in batches of about this many values in all properties, so that they are still in cache
+/// when they are used.
 const BATCH_VALUES: usize = 1 << 19;
 /// Such a batch has at least this many frames, since each reads all coefficients.
 const BATCH_FRAMES: usize = 4 * STRIP;
@@ -41,22 +42,25 @@ pub struct TrackDecoder {
     only: Option<(usize, Arc<Resident>)>,
     /// With its segment's number. One is for even segments and one for odd, since a cut needs one of each.
     batches: [(usize, Samples); 2],
+    batch_values: usize,
 }
 
 /// The batch that has a frame.
-fn batch(shape: Shape, frame: usize) -> Range<usize> {
-    let length = (BATCH_VALUES / (shape.vertices * shape.channels).max(1)).max(BATCH_FRAMES).next_multiple_of(STRIP);
+fn batch(shape: Shape, frame: usize, values: usize) -> Range<usize> {
+    let length = (values / (shape.vertices * shape.channels).max(1)).max(BATCH_FRAMES).next_multiple_of(STRIP);
     frame / length * length..shape.frames.min((frame / length + 1) * length)
 }
 
 impl TrackDecoder {
-    pub fn new(channels: usize, lean: Option<Lean>) -> Self {
+    /// The file has so many `tracks` with several frames.
+    pub fn new(channels: usize, tracks: usize, lean: Option<Lean>) -> Self {
         Self {
             loader: Arc::new(Loader::new(channels, lean)),
             shelf: Shelf::default(),
             ahead: None,
             only: None,
             batches: Default::default(),
+            batch_values: if lean.is_some() { 0 } else { BATCH_VALUES / tracks.max(1) },
         }
     }
 
@@ -88,7 +92,13 @@ impl TrackDecoder {
             resident.make(edge, samples);
             *number = held;
         }
-        let resident = Arc::new(self.loader.load(chunks, &segments[number])?);
+        let mut resident = self.loader.load(chunks, &segments[number])?;
+        // A single frame takes far less memory than its pose and its layout.
+        if resident.shape.frames == 1 {
+            resident = resident.into_plain();
+            self.loader.forget_span();
+        }
+        let resident = Arc::new(resident);
         self.only = Some((number, Arc::clone(&resident)));
         Ok(resident)
     }
@@ -156,7 +166,7 @@ impl TrackDecoder {
             let (number, samples) = &mut self.batches[spot.segment % 2];
             match pace {
                 Pace::Steady => resident.make_strip(spot.frame, samples),
-                Pace::Bulk => resident.make(batch(resident.shape, spot.frame), samples),
+                Pace::Bulk => resident.make(batch(resident.shape, spot.frame, self.batch_values), samples),
             }
             *number = spot.segment;
         }

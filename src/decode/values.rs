@@ -36,11 +36,17 @@ pub struct Cache {
 }
 
 impl Cache {
-    pub fn new(property: &Property, lean: Option<Lean>) -> Self {
+    /// One for each property of a file.
+    pub fn all(index: &Index, lean: Option<Lean>) -> Vec<Self> {
+        let moving = index.tracks.iter().filter(|track| !track.segments.is_empty() && track.frames.len() > 1).count();
+        index.scene.properties.iter().map(|property| Self::new(property, moving, lean)).collect()
+    }
+
+    fn new(property: &Property, moving: usize, lean: Option<Lean>) -> Self {
         Self {
             value: Latest::default(),
             vertices: Latest::default(),
-            segments: TrackDecoder::new(property.channels, lean),
+            segments: TrackDecoder::new(property.channels, moving, lean),
             seams: Latest::default(),
             data: Shelf::default(),
             normals: NormalsDecoder::new(if lean.is_some() { Keeping::Recent } else { Keeping::All }),

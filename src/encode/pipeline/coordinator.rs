@@ -135,7 +135,7 @@ impl Coordinator {
             copies: Copies::new(scene),
             seams: Seams::new(scene),
             frame: None,
-            load: Load::default(),
+            load: Load::new(scene),
             plan: MemoryPlan::new(engine.memory, &engine.settings, &Load::default())?,
             open_bytes: 0,
             raw_bytes: 0,

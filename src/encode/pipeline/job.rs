@@ -110,13 +110,21 @@ impl Job {
         self.window.engine.backends.device(self.shape().values()).filter(|_| self.is_lossy())
     }
 
+    /// How many jobs like it fit the host's memory at once.
+    pub fn fitting_on_host(&self) -> u64 {
+        let Window { ref engine, keeps_decoded, is_last, .. } = *self.window;
+        let shape = self.shape();
+        // Decoded frames for normals take as much as the CPU's own work would.
+        let check = self.device().filter(|_| !keeps_decoded).map(|_| engine.check);
+        let own_values = if is_last { shape.vertices * shape.channels } else { 0 };
+        memory::concurrent_jobs(engine.memory, shape.values(), own_values, check)
+    }
+
     /// Gives the job to `work` once the budgets have room for it.
     pub fn schedule(self, work: impl FnOnce(Self, Share) + Send + 'static) {
         let window = Arc::clone(&self.window);
         let values = self.shape().values();
-        // Decoded frames for normals take as much as the CPU's own work would.
-        let check = self.device().filter(|_| !window.keeps_decoded).map(|_| window.engine.check);
-        let on_host = memory::concurrent_jobs(window.engine.memory, values, check);
+        let on_host = self.fitting_on_host();
         let on_device = self.device().map_or(usize::MAX, |device| device.concurrent_jobs(values));
         window.engine.scheduler.run(window.is_inline, Cost::one_of(on_host, on_device), |share| work(self, share));
     }

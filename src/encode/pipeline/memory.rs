@@ -3,12 +3,12 @@
 //! The workspace limits a submesh, and the rest a window. So less memory cuts a mesh in space long before it cuts it in
 //! time, which costs far more bytes. Segments and packs are also kept short enough to decode within the same memory.
 
-use crate::decode::memory as decoded;
+use crate::decode::memory::{self as decoded, Needs, SegmentSize};
 use crate::encode::options::{Check, Options, Settings};
 use crate::encode::track::{exact, normals};
 use crate::error::{Result, ensure};
 use crate::format::cuts::OVERLAP;
-use crate::scene::{Frame, Kind, Scene, Timing, Value, Vertices};
+use crate::scene::{Frame, Kind, Scene, Timing, Value};
 
 /// The most bytes for each value of one frame, whatever the window: faces, graph and layouts.
 const PER_FRAME_VALUE: u64 = 250;
@@ -35,10 +35,12 @@ const IDLE: u64 = 16;
 const READING: u64 = 16;
 /// The frames that are split among their submeshes at once take up to one part in so many.
 const SPLITTING: u64 = 64;
-/// A decoder gets one part in so many for the index.
+/// A decoder gets one part in so many for what the index and the chunks take beyond the usual.
 const INDEX: u64 = 64;
 /// No clip is refused for less memory than this, since a process needs as much anyway.
 const BASELINE: u64 = 64 << 20;
+/// What an allocator keeps for each thread of a pool.
+const PER_THREAD: u64 = 8 << 20;
 const VALUE: u64 = size_of::<f32>() as u64;
 
 impl Options {
@@ -64,13 +66,16 @@ pub fn job_values(memory: u64) -> usize {
 }
 
 /// How many jobs of so many values fit that workspace at once. `check` is theirs, if a device codes them.
-pub fn concurrent_jobs(memory: u64, values: usize, check: Option<Check>) -> u64 {
+///
+/// The plan has room for the graph and the layouts of the meshes that go on. A job that ends its span needs its own,
+/// for so many `own_values` of one frame.
+pub fn concurrent_jobs(memory: u64, values: usize, own_values: usize, check: Option<Check>) -> u64 {
     let each = match check {
         None => PER_JOB_VALUE * values as u64,
         Some(Check::All) => decoded::loading_bytes(values as u64),
         Some(Check::Sample) => PER_SAMPLED_JOB_VALUE * values as u64,
     };
-    concurrent_tasks(memory, each)
+    concurrent_tasks(memory, each.max(PER_FRAME_VALUE * own_values as u64))
 }
 
 /// The same for any tasks that take so many bytes each.
@@ -137,14 +142,20 @@ pub struct Load {
     /// The bytes of one full pack of each exact property, and those of the exact constants.
     exact_packs: u64,
     exact_constants: u64,
-    /// What a decoder holds of the frame whatever the segments' length: for what moves, and for constants.
-    decoded_meshes: u64,
-    decoded_constants: u64,
-    /// What it takes beside that to make the largest sample of normals.
-    decoding_normals: u64,
+    /// What a decoder needs of the frame whatever the segments' length: for what moves, and for constants.
+    decoded_meshes: Needs,
+    decoded_constants: Needs,
+    /// What it needs for the full packs of exact samples.
+    decoded_packs: u64,
 }
 
 impl Load {
+    /// Before the first frame.
+    pub fn new(scene: &Scene) -> Self {
+        let items = scene.objects.len() + scene.properties.len();
+        Self { decoded_constants: Needs::of_items(items as u64), ..Self::default() }
+    }
+
     /// That of the frame after this one's. `positions` are each object's, and `sampled` has no constant twice.
     ///
     /// `compact_normals` are the bytes that the window holds of its changing normals.
@@ -166,24 +177,33 @@ impl Load {
             let one_sample = match (property.kind, value) {
                 (_, Value::Vertices(sample)) => {
                     load.vertex_values += moves * sample.values.len() as u64;
-                    decoded::mesh_bytes(sample.topology.vertices() as u64, faces_and_corners(sample))
-                        + (1 - moves) * decoded::held_bytes(sample.values.len() as u64)
+                    let vertices = sample.topology.vertices() as u64;
+                    Needs::of_segment(SegmentSize {
+                        vertices,
+                        faces_and_corners: (sample.topology.sizes().len() + sample.topology.corners().len()) as u64,
+                        submeshes: 1,
+                        largest_submesh: vertices,
+                        frames: 1 + moves,
+                        channels: property.channels as u64,
+                    })
                 }
                 (Kind::Normal, _) => {
                     let shaded = positions[property.object].and_then(|positions| frame.vertices(positions));
-                    let slots = shaded.map_or(0, faces_and_corners).max(bytes as u64 / (3 * VALUE));
+                    let corners = shaded.map_or(0, |it| it.topology.corners().len() as u64);
                     load.normal_values += moves * bytes as u64 / VALUE;
                     load.shaded_positions += moves * VALUE * shaded.map_or(0, |it| it.values.len() as u64);
-                    load.decoding_normals = load.decoding_normals.max(decoded::normals_loading_bytes(slots));
-                    decoded::normals_bytes(slots)
+                    Needs::of_normals(corners.max(bytes as u64 / (3 * VALUE)), 1 + moves, 0)
                 }
                 _ => {
-                    load.exact_packs += moves * (bytes * exact::pack_samples(bytes)) as u64;
+                    let samples = moves * exact::pack_samples(bytes) as u64;
+                    load.exact_packs += samples * bytes as u64;
                     load.exact_constants += (1 - moves) * bytes as u64;
-                    decoded::exact_bytes(bytes as u64)
+                    load.decoded_packs += Needs::of_exact(samples, samples * bytes as u64).least();
+                    Needs::of_exact(1, bytes as u64)
                 }
             };
-            *if moves == 1 { &mut load.decoded_meshes } else { &mut load.decoded_constants } += one_sample;
+            let total = if moves == 1 { &mut load.decoded_meshes } else { &mut load.decoded_constants };
+            *total = total.and(one_sample);
         }
         load
     }
@@ -191,17 +211,14 @@ impl Load {
     /// The share of their usual length that segments and packs may have, if a decoder is to fit the same memory.
     fn decodable_share(&self, memory: u64, settings: &Settings) -> f64 {
         // Shorter segments would not save a scene whose constants alone are too large, so those count only so far.
-        let constants = self.decoded_constants.min(memory / WORKSPACE);
-        let loading = decoded::loading_bytes(settings.job_values as u64).max(self.decoding_normals);
-        let fixed = self.decoded_meshes + constants + loading + memory / INDEX;
+        let constants = self.decoded_constants.held.min(memory / 2);
+        let loading = decoded::loading_bytes(settings.job_values as u64).max(self.decoded_meshes.loading);
+        let loading = loading.max(self.decoded_constants.loading.min(memory / 2));
+        let fixed = self.decoded_meshes.held + constants + loading + memory / INDEX;
         let segments = decoded::held_bytes(self.vertex_values * (settings.segment_frames + OVERLAP) as u64);
-        let wanted = segments + decoded::exact_bytes(self.exact_packs);
+        let wanted = segments + self.decoded_packs;
         (memory.saturating_sub(fixed) as f64 / wanted.max(1) as f64).min(1.0)
     }
-}
-
-fn faces_and_corners(sample: &Vertices) -> u64 {
-    (sample.topology.sizes().len() + sample.topology.corners().len()) as u64
 }
 
 /// The plan for frames like one.
@@ -250,13 +267,15 @@ impl MemoryPlan {
         let window = (vertex_bytes + load.compact_normals) * (longest + OVERLAP) as u64;
         let is_tight = window + open_normals > for_frames;
         let workspace = memory.max(BASELINE) / WORKSPACE;
+        // Only what is spare depends on the threads, since that changes no byte.
+        let threads = PER_THREAD * rayon::current_num_threads() as u64;
         Ok(Self {
             frame_values: load.vertex_values,
             longest,
             packs: PackLimits { exact_share, is_tight, window_frames: longest + OVERLAP, workspace },
             vertex_share: (1 + vertex_bytes) as f64 / (1 + vertex_bytes + load.compact_normals) as f64,
             splitting: memory / SPLITTING,
-            spare: for_frames.saturating_sub(window + if is_tight { 0 } else { open_normals }) / 2,
+            spare: for_frames.saturating_sub(window + if is_tight { 0 } else { open_normals } + threads) / 2,
         })
     }
 

@@ -52,7 +52,8 @@ pub fn start(
     let (job, give_history, give_outcome) = orders.remove(lead);
     job.schedule(move |job, share| {
         // The followers' references need nothing of the lead, so the other threads make them while it searches.
-        let early = if job.window.is_inline { 0 } else { orders.len().min(rayon::current_num_threads()) };
+        let beside = job.fitting_on_host().saturating_sub(1).min(rayon::current_num_threads() as u64) as usize;
+        let early = if job.window.is_inline { 0 } else { orders.len().min(beside) };
         let found = rayon::in_place_scope(|threads| {
             threads.spawn(|_| orders[..early].par_iter_mut().for_each(|(follower, ..)| follower.prepare()));
             job.search(share, |search| cut(search, &wild))
