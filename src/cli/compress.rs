@@ -4,7 +4,7 @@ use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::console::Console;
-use super::{Failure, args, text};
+use super::{Failure, args, pages, text};
 use crate::io;
 use crate::jobs::Accelerator;
 use crate::jobs::batch::{self, Entry};
@@ -12,6 +12,7 @@ use crate::jobs::batch::{self, Entry};
 pub fn run(args: args::Compress, console: &Console) -> Result<(), Failure> {
     let clips = batch::list(&batch::expand(&args.inputs), args.output.as_deref()).map_err(Failure::Usage)?;
     let (request, adapter, no_fallback) = args.settings.into_parts();
+    pages::fit(request.options.memory);
     let (count, ended) = (clips.len(), AtomicUsize::new(0));
     let tell = |entry: &Entry| {
         let number = ended.fetch_add(1, Ordering::Relaxed) + 1;

@@ -5,6 +5,7 @@ mod args;
 mod bench;
 mod compress;
 mod console;
+mod pages;
 mod settings;
 mod signals;
 mod text;
@@ -87,6 +88,7 @@ fn run_in_pool(command: Command, console: &Console) -> Result<()> {
             console.report(&report?, text::join)
         }
         Command::Decompress(args::Decompress { input, output, write_mesh, frames, object, memory, force }) => {
+            pages::fit(memory.unwrap_or(u64::MAX));
             let request = decompress::Request { mesh: write_mesh, frames, objects: object, memory, force };
             let job = |progress: &dyn Progress| decompress::run(&input, &output, &request, progress);
             // A single file is put in place by one rename, which no signal can split.
