@@ -24,7 +24,7 @@ use crate::scene::{Timing, Value};
 
 /// The most bytes for a batch of frames, and for the segments that are read ahead, as a decoder's limit counts them.
 const BATCH_MEMORY: u64 = 256 << 20;
-const SEGMENTS_MEMORY: u64 = 1 << 30;
+const SEGMENTS_MEMORY: u64 = 2 << 30;
 /// A batch of small frames has about so many bytes, and at most so many frames.
 const USUAL_BATCH: u64 = 16 << 20;
 const MOST_FRAMES: u64 = 64;
@@ -62,8 +62,8 @@ impl<R: Read + Seek + Send + 'static> Decoder<R> {
         let segmented = Vec::from_iter((0..self.caches.len()).filter(|&it| self.index.tracks[it].segments.len() > 1));
         let for_each = (spare.bytes / 2).min(SEGMENTS_MEMORY) / segmented.len().max(1) as u64;
         for property in segmented {
-            let fitting = for_each / spare.segment_bytes[property].max(1);
-            let ahead = SegmentsAhead::new(&chunks, &self.index.tracks[property], frames.clone(), fitting);
+            let each = spare.segment_bytes[property].max(1);
+            let ahead = SegmentsAhead::new(&chunks, &self.index.tracks[property], frames.clone(), each, for_each);
             self.caches[property].segments.ahead = ahead.map(Box::new);
         }
 

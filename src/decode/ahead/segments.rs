@@ -14,25 +14,31 @@ use crate::format::track::{SegmentEntry, Track};
 
 /// Segments differ in size, so the threads end together only if each has a few.
 const SEGMENTS_PER_THREAD: usize = 4;
+/// Once its span is known, a segment keeps a thread busy for each so many bytes that it takes.
+const BYTES_PER_THREAD: u64 = 16 << 20;
 
 pub struct SegmentsAhead {
     chunks: SharedChunks,
     /// The segments that will be asked for and have not been.
     upcoming: Range<usize>,
+    /// The most that are read at once, and the most of those in a span that is known.
     at_once: usize,
+    known_at_once: usize,
     /// The first of those, each with the loader that knows its span.
     loaded: VecDeque<(Arc<Loader>, Result<Resident>)>,
 }
 
 impl SegmentsAhead {
-    /// `None` unless several of the segments in these `frames` are `fitting` in memory.
-    pub fn new(chunks: &SharedChunks, track: &Track, frames: Range<usize>, fitting: u64) -> Option<Self> {
+    /// `None` unless several of the segments in these `frames` fit the `memory`, at so many bytes `each`.
+    pub fn new(chunks: &SharedChunks, track: &Track, frames: Range<usize>, each: u64, memory: u64) -> Option<Self> {
         let [first, end] = [frames.start, frames.end].map(|frame| track.frames.partition_point(|&it| it < frame));
         let upcoming =
             track.segments.partition_point(|it| it.end() <= first)..track.segments.partition_point(|it| it.first < end);
-        let at_once = fitting.min((SEGMENTS_PER_THREAD * rayon::current_num_threads()) as u64) as usize;
+        let threads = rayon::current_num_threads();
+        let at_once = (memory / each).min((SEGMENTS_PER_THREAD * threads) as u64) as usize;
+        let known_at_once = (BYTES_PER_THREAD * threads as u64).div_ceil(each) as usize;
         let pays = at_once.min(upcoming.len()) > 1;
-        pays.then(|| Self { chunks: Arc::clone(chunks), upcoming, at_once, loaded: VecDeque::new() })
+        pays.then(|| Self { chunks: Arc::clone(chunks), upcoming, at_once, known_at_once, loaded: VecDeque::new() })
     }
 
     /// A segment whose turn it is, unless reading it has failed. `loader` becomes the one that has read it.
@@ -57,6 +63,9 @@ impl SegmentsAhead {
         let mut loaders = Vec::new();
         for (place, entry) in segments.iter().enumerate() {
             if loader.knows_span(entry) {
+                if place >= self.known_at_once {
+                    break;
+                }
                 loaders.push(Arc::clone(loader));
             } else if segments[..place].last().is_some_and(|before| before.faces == entry.faces) {
                 break;

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::ordinary::{self, Cube};
 use super::range::{BLOWN_UP, ordinary_limit};
-use crate::math::graph::Graph;
 use crate::math::kd_tree::KdTree;
 use crate::math::spread;
 use crate::metrics::{Bounds, distance};
-use crate::scene::{Affine, Vertices};
+use crate::scene::{Affine, Topology, Vertices};
 
 /// The first frame gives the size unless it is smaller than this share of the largest.
 const COLLAPSED: f64 = 0.1;
@@ -16,6 +17,8 @@ const COLLAPSED: f64 = 0.1;
 const RANKED: usize = 1024;
 /// All instances of an object together get this many vertices. Fewer can only make a size smaller, which is safe.
 const INSTANCED_VERTICES: usize = 1 << 22;
+/// The edges that are worth a task.
+const IN_A_TASK: usize = 1 << 13;
 /// Once a sight has so many glimpses, further ones without a size add nothing.
 const GLIMPSES: usize = 256;
 
@@ -131,16 +134,28 @@ impl Sight {
             let pairs = nearest_pairs(&points);
             (points, pairs)
         } else {
-            let is_ordinary = |&vertex: &u32| cube.as_ref().is_none_or(|cube| cube.holds(point(values, vertex)));
-            let graph = Graph::undirected(topology.vertices(), &topology.sides().collect::<Vec<_>>());
-            (turn_of(*map).points(values), graph.edges().filter(|edge| edge.iter().all(is_ordinary)).collect())
+            let mut edges = edges(topology);
+            if let Some(cube) = cube {
+                edges.retain(|edge| edge.iter().all(|&vertex| cube.holds(point(values, vertex))));
+            }
+            (turn_of(*map).points(values), edges)
         };
 
-        let lengths = links.into_iter().map(|[a, b]| distance(point(&points, a), point(&points, b)));
+        let lengths =
+            links.into_par_iter().with_min_len(IN_A_TASK).map(|[a, b]| distance(point(&points, a), point(&points, b)));
         let mut lengths: Vec<f64> = lengths.filter(|&length| length > 0.0).collect();
         let middle = lengths.len().checked_sub(1)? / 2;
         Some(*lengths.select_nth_unstable_by(middle, f64::total_cmp).1 / self.size)
     }
+}
+
+/// Each edge once.
+fn edges(topology: &Topology) -> Vec<[u32; 2]> {
+    let mut edges = Vec::with_capacity(topology.corners().len());
+    topology.sides().for_each(|[a, b]| edges.push([a.min(b), a.max(b)]));
+    edges.par_sort_unstable_by_key(|&[low, high]| u64::from(low) << u32::BITS | u64::from(high));
+    edges.dedup();
+    edges
 }
 
 fn point(values: &[f32], vertex: u32) -> &[f32] {
