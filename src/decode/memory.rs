@@ -20,9 +20,11 @@ use crate::scene::{PLACES, Place, Property, Timing};
 
 /// Bytes for each vertex: its faces, pose and layout, and the frames in hand.
 const PER_VERTEX: u64 = 750;
-/// The same where a lean decoder has a single frame: what stays, and what it takes beside that to decode it.
-const PER_PLAIN_VERTEX: u64 = 200;
-const PER_LOADED_VERTEX: u64 = 400;
+/// The same for a lean decoder, which has fewer frames in hand, and for one that has a single frame and its faces.
+const PER_LEAN_VERTEX: u64 = 650;
+const PER_PLAIN_VERTEX: u64 = 160;
+/// What it takes to decode that frame: for each vertex, and again for each of the largest submesh.
+const PER_LOADED_VERTEX: u64 = 150;
 /// For each value of a segment, with one segment in memory while the next is decoded.
 const PER_VALUE: u64 = 17;
 /// For each value of a submesh while it is decoded, beside the [`held_bytes`] that stay.
@@ -34,17 +36,16 @@ const PER_SUBMESH_FRAME: u64 = 128;
 const FACES_AND_CORNERS: u64 = 8;
 /// For each vertex that is another property's, or is paired with one.
 const PER_COPY: u64 = 100;
-/// For each slot of normals: its values in hand, what a pack keeps for its later samples, and what making one takes.
-const PER_SLOT: u64 = 28;
-const PER_KEPT_SLOT: u64 = 66;
-const PER_LOADED_SLOT: u64 = 50;
+/// For each slot of normals: its value in hand, what a pack keeps for its later samples, and what making one takes.
+const PER_SLOT: u64 = 16;
+const PER_KEPT_SLOT: u64 = 65;
+const PER_LOADED_SLOT: u64 = 72;
 /// For each slot in each sample of a pack, which all stay unless the decoder is lean.
 const PER_OFFSET: u64 = 16;
-/// For each byte of a pack of exact samples: what stays, and what decoding it takes beside that.
-const PER_BYTE: u64 = 2;
+/// For each byte of a pack of exact samples while it is decoded, beside the bytes that stay.
 const PER_LOADED_BYTE: u64 = 6;
 /// For each sample of such a pack.
-const PER_SAMPLE: u64 = 128;
+const PER_SAMPLE: u64 = 64;
 /// For each byte of the index, each object or property, and each place.
 const PER_INDEX_BYTE: u64 = 24;
 const PER_ITEM: u64 = 2048;
@@ -126,8 +127,8 @@ impl Needs {
         let dimensions = size.frames * size.channels;
         let vertices = size.vertices.max(size.faces_and_corners / FACES_AND_CORNERS);
         let mesh = PER_VERTEX * vertices;
-        let [held_mesh, loading_mesh] =
-            if size.frames == 1 { [PER_PLAIN_VERTEX * vertices, PER_LOADED_VERTEX * vertices] } else { [mesh, 0] };
+        let held_mesh = vertices * if size.frames == 1 { PER_PLAIN_VERTEX } else { PER_LEAN_VERTEX };
+        let loading_mesh = if size.frames == 1 { PER_LOADED_VERTEX * (vertices + size.largest_submesh) } else { 0 };
         let submeshes = size.submeshes.saturating_sub(1) * (PER_SUBMESH + PER_SUBMESH_FRAME * size.frames);
         Self {
             roomy: mesh + submeshes + PER_VALUE * size.vertices * dimensions,
@@ -139,10 +140,8 @@ impl Needs {
 
     /// For a pack of normals whose chunk has so many bytes.
     pub fn of_normals(slots: u64, samples: u64, chunk_bytes: u64) -> Self {
-        let kept = PER_KEPT_SLOT * slots + chunk_bytes;
-        let making = PER_LOADED_SLOT * slots + chunk_bytes;
-        let [held, loading] = if samples > 1 { [kept, making] } else { [0, kept + making] };
-        let held = held + PER_SLOT * slots;
+        let held = PER_SLOT * slots + if samples > 1 { PER_KEPT_SLOT * slots + chunk_bytes } else { 0 };
+        let loading = PER_LOADED_SLOT * slots + 2 * chunk_bytes;
         Self {
             roomy: held + loading + PER_OFFSET * slots * samples,
             held,
@@ -151,9 +150,9 @@ impl Needs {
         }
     }
 
-    /// For a pack of exact samples that have so many bytes in all.
-    pub fn of_exact(samples: u64, bytes: u64) -> Self {
-        let held = bytes.saturating_mul(PER_BYTE).saturating_add(PER_SAMPLE * samples);
+    /// For a pack of exact samples that have so many bytes in all. If it `has_others`, two of them stay.
+    pub fn of_exact(samples: u64, bytes: u64, has_others: bool) -> Self {
+        let held = bytes.saturating_add(PER_SAMPLE * samples).saturating_mul(1 + u64::from(has_others));
         let loading = bytes.saturating_mul(PER_LOADED_BYTE);
         Self { roomy: held.saturating_add(loading), held, loading, frame: bytes / samples.max(1) }
     }
@@ -357,7 +356,7 @@ impl Heads<'_> {
                 Needs::of_normals(corners.max(elements), samples, bytes)
             } else {
                 let [samples, numbers] = self.get(Tag::Data, pack.chunk, data::read_counts)?;
-                Needs::of_exact(samples, numbers.saturating_mul(property.kind.width() as u64))
+                Needs::of_exact(samples, numbers.saturating_mul(property.kind.width() as u64), track.packs.len() > 1)
             };
             Ok(most.or(own))
         })

@@ -198,8 +198,8 @@ impl Load {
                     let samples = moves * exact::pack_samples(bytes) as u64;
                     load.exact_packs += samples * bytes as u64;
                     load.exact_constants += (1 - moves) * bytes as u64;
-                    load.decoded_packs += Needs::of_exact(samples, samples * bytes as u64).least();
-                    Needs::of_exact(1, bytes as u64)
+                    load.decoded_packs += Needs::of_exact(samples, samples * bytes as u64, true).least();
+                    Needs::of_exact(1, bytes as u64, moves == 1)
                 }
             };
             let total = if moves == 1 { &mut load.decoded_meshes } else { &mut load.decoded_constants };
