@@ -210,11 +210,11 @@ impl Load {
 
     /// The share of their usual length that segments and packs may have, if a decoder is to fit the same memory.
     fn decodable_share(&self, memory: u64, settings: &Settings) -> f64 {
-        // Shorter segments would not save a scene whose constants alone are too large, so those count only so far.
-        let constants = self.decoded_constants.held.min(memory / 2);
-        let loading = decoded::loading_bytes(settings.job_values as u64).max(self.decoded_meshes.loading);
-        let loading = loading.max(self.decoded_constants.loading.min(memory / 2));
-        let fixed = self.decoded_meshes.held + constants + loading + memory / INDEX;
+        // Shorter segments would not save a scene whose constants alone are too large.
+        let can_fit = self.decoded_constants.least() <= memory - memory / WORKSPACE;
+        let frame = if can_fit { self.decoded_meshes.and(self.decoded_constants) } else { self.decoded_meshes };
+        let loading = decoded::loading_bytes(settings.job_values as u64).max(frame.loading);
+        let fixed = frame.held + loading + memory / INDEX;
         let segments = decoded::held_bytes(self.vertex_values * (settings.segment_frames + OVERLAP) as u64);
         let wanted = segments + self.decoded_packs;
         (memory.saturating_sub(fixed) as f64 / wanted.max(1) as f64).min(1.0)
