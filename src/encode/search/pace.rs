@@ -9,12 +9,13 @@ use super::choice::{Mode, Searcher};
 use super::guess::Habit;
 use super::plan::Planned;
 use super::trials::Fit;
+use crate::coding::cloth::RUN_FRAMES;
 use crate::encode::clock::Clock;
 use crate::error::Result;
 use crate::format::cuts::OVERLAP;
 
 /// The most symbols that all of a scene's segments should have at one frame.
-const SYMBOLS: f64 = 8e6;
+const SYMBOLS: f64 = 16e6;
 /// Larger scenes get the lengths of 100,000 vertices, since shorter segments cost too many bytes.
 const FRAME_VALUES: u64 = 300_000;
 /// A value takes as long as so many symbols of PCA: in the cloth mode, and without loss.
@@ -42,7 +43,8 @@ impl Allowance {
         let shape = searcher.scope.frames.shape;
         // Rigid bodies have no rows, and take next to no time.
         let of_pca = self.0 * shape.vertices as f64 / whole.rigid.partition.layout.rows.len() as f64;
-        let of_cloth = of_pca / CLOTH;
+        // One frame beyond whole runs of cloth would take as long as another strip.
+        let of_cloth = (of_pca / CLOTH / RUN_FRAMES as f64).floor().max(1.0) * RUN_FRAMES as f64;
         if shape.frames as f64 <= of_cloth {
             return Ok(vec![whole.clone()]);
         }
