@@ -12,8 +12,13 @@ const PURGE_DELAY: libmimalloc_sys::mi_option_t = 15;
 /// it again, page by page.
 const KEPT_MILLISECONDS: std::ffi::c_long = 30_000;
 
+fn release() {
+    // SAFETY: any thread may call it at any time.
+    unsafe { libmimalloc_sys::mi_collect(true) };
+}
+
 fn main() -> ExitCode {
     // SAFETY: options may be set while there is only one thread.
     unsafe { libmimalloc_sys::mi_option_set_default(PURGE_DELAY, KEPT_MILLISECONDS) };
-    i3d_gpu::cli::run(std::env::args_os()).into()
+    i3d_gpu::cli::run_releasing(std::env::args_os(), Some(release)).into()
 }

@@ -4,15 +4,15 @@ use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::console::Console;
-use super::{Failure, args, pages, text};
+use super::{Failure, Release, args, resident, text};
 use crate::io;
 use crate::jobs::Accelerator;
 use crate::jobs::batch::{self, Entry};
 
-pub fn run(args: args::Compress, console: &Console) -> Result<(), Failure> {
+pub fn run(args: args::Compress, console: &Console, release: Option<Release>) -> Result<(), Failure> {
     let clips = batch::list(&batch::expand(&args.inputs), args.output.as_deref()).map_err(Failure::Usage)?;
     let (request, adapter, no_fallback) = args.settings.into_parts();
-    pages::fit(request.options.memory);
+    resident::keep_within(request.options.memory, release);
     let (count, ended) = (clips.len(), AtomicUsize::new(0));
     let tell = |entry: &Entry| {
         let number = ended.fetch_add(1, Ordering::Relaxed) + 1;

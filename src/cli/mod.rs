@@ -5,7 +5,7 @@ mod args;
 mod bench;
 mod compress;
 mod console;
-mod pages;
+mod resident;
 mod settings;
 mod signals;
 mod text;
@@ -19,10 +19,11 @@ pub use adapters::AdapterRow;
 use args::{Cli, Command};
 use clap::Parser;
 use console::Console;
+pub use resident::Release;
 pub use settings::Settings;
 
 use crate::io::{Format, ReadOptions};
-use crate::jobs::{Progress, batch, compare, decompress, info, join, verify, view};
+use crate::jobs::{Progress, batch, compare, decompress, info, installed_memory, join, verify, view};
 use crate::{Error, ErrorKind, Result};
 
 /// The exit code for wrong usage, as clap gives it too.
@@ -45,6 +46,11 @@ impl From<Error> for Failure {
 ///
 /// It sets up the process's logger and rayon's global pool, so it is called once.
 pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
+    run_releasing(words, None)
+}
+
+/// The same in a process whose allocator keeps freed memory. `release` is called while half of `--memory` is in use.
+pub fn run_releasing(words: impl IntoIterator<Item = OsString>, release: Option<Release>) -> u8 {
     // Drivers that are installed but have no device log errors, which would bury our one line.
     _ = env_logger::Builder::from_env(env_logger::Env::default().default_filter_or("off")).try_init();
     let cli = match Cli::try_parse_from(words) {
@@ -56,10 +62,10 @@ pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
     };
     let console = Console::new(cli.json, cli.quiet);
     let result = start_threads(cli.threads).and_then(|()| match cli.command {
-        Command::Compress(args) => compress::run(args, &console),
+        Command::Compress(args) => compress::run(args, &console, release),
         Command::Bench(args) => Ok(bench::run(args, &console)?),
         // As one of the workers, a job need not wake another and wait for it at every step.
-        other => Ok(rayon::scope(|_| run_in_pool(other, &console))?),
+        other => Ok(rayon::scope(|_| run_in_pool(other, &console, release))?),
     });
     let (error, code) = match result {
         Ok(()) => return 0,
@@ -78,7 +84,7 @@ fn start_threads(count: Option<NonZeroUsize>) -> std::result::Result<(), Failure
     threads.build_global().map_err(|error| ErrorKind::Io.because(error).into())
 }
 
-fn run_in_pool(command: Command, console: &Console) -> Result<()> {
+fn run_in_pool(command: Command, console: &Console, release: Option<Release>) -> Result<()> {
     match command {
         Command::Compress(_) | Command::Bench(_) => unreachable!("these feed the pool from outside"),
         Command::Join { parts, output, update, force } => {
@@ -88,7 +94,7 @@ fn run_in_pool(command: Command, console: &Console) -> Result<()> {
             console.report(&report?, text::join)
         }
         Command::Decompress(args::Decompress { input, output, write_mesh, frames, object, memory, force }) => {
-            pages::fit(memory.unwrap_or(u64::MAX));
+            resident::keep_within(memory.unwrap_or_else(installed_memory), release);
             let request = decompress::Request { mesh: write_mesh, frames, objects: object, memory, force };
             let job = |progress: &dyn Progress| decompress::run(&input, &output, &request, progress);
             // A single file is put in place by one rename, which no signal can split.

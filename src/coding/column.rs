@@ -3,6 +3,11 @@
 //! A state has 32 bits and refills by 16. That leaves room for a token and 4 raw bits between two refills. The few
 //! symbols with more take further steps.
 
+#![expect(
+    clippy::needless_range_loop,
+    reason = "a loop of a fixed count is unrolled, and its vectors stay in registers"
+)]
+
 use fearless_simd::prelude::*;
 use fearless_simd::{mask16x16, u8x64, u16x16, u16x32};
 

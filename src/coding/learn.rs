@@ -3,6 +3,11 @@
 //! The pose only guesses how a vertex follows its neighbours; the strong components show it. All is in wrapping
 //! `i32`, and `shaders/learn.wgsl` must give the same bits. Each lane is one row.
 
+#![expect(
+    clippy::needless_range_loop,
+    reason = "a loop of a fixed count is unrolled, and its vectors stay in registers"
+)]
+
 use fearless_simd::prelude::*;
 
 use super::layout::WEIGHT_BITS;

@@ -2,6 +2,11 @@
 //!
 //! Each lane is one vertex of a [group](Group), so the results come out frame by frame and need no transposing.
 
+#![expect(
+    clippy::needless_range_loop,
+    reason = "a loop of a fixed count is unrolled, and its vectors stay in registers"
+)]
+
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
@@ -147,7 +152,7 @@ impl Motion {
             for first in frames.clone().step_by(ROOM / MAX_CHANNELS) {
                 let count = (ROOM / MAX_CHANNELS).min(frames.end - first);
                 let length = count.next_multiple_of(STRIP) * channels;
-                render(self, layout, part, places.clone(), first, &mut planes[..length], &mut made[..length]);
+                render(self, layout, [part, first], places.clone(), &mut planes[..length], &mut made[..length]);
                 let planes = &mut planes[..count * channels];
                 correct([part * PART, first], planes);
                 canvas.write_part([part * PART, first], planes, self.grid.unit());
@@ -172,7 +177,7 @@ impl Motion {
         let length = frames.next_multiple_of(STRIP) * channels;
         let room = || (vec![[0; PART]; length], vec![[0; LANES]; length]);
         let parts = outputs.into_par_iter().enumerate().map_init(room, |(planes, made), (part, mut runs)| {
-            render(self, layout, part, ALL, 0, planes, made);
+            render(self, layout, [part, 0], ALL, planes, made);
             let found = visit(part * PART, &mut planes[..frames * channels]);
             for (out, run) in runs.iter_mut().zip(kept) {
                 let start = [part * PART, run.start];
@@ -195,7 +200,7 @@ impl Motion {
         holds.iter().enumerate().for_each(|(number, hold)| strips[usize::from(hold.first) / STRIP].push(number));
         let (planes, mut firsts) = (&mut planes[..STRIP * channels], vec![Sample::default(); holds.len()]);
         for (strip, numbers) in strips.into_iter().enumerate().filter(|(_, numbers)| !numbers.is_empty()) {
-            render(self, layout, part, ALL, strip * STRIP, planes, &mut made[..STRIP * channels]);
+            render(self, layout, [part, strip * STRIP], ALL, planes, &mut made[..STRIP * channels]);
             correct([part * PART, strip * STRIP], planes);
             for number in numbers {
                 let Hold { vertex, first, .. } = holds[number];
@@ -259,19 +264,19 @@ simd! {
 }
 
 simd! {
-    /// Fills the planes from the `first` frame on, for at least the `wanted` vertices.
+    /// Fills the planes of one part from one frame on, which are `[part, frame]`, for at least the `wanted` vertices.
     ///
     /// `made` is room for one group, and as long as they are.
     fn render(
         simd,
         motion: &Motion,
         layout: &Layout,
-        part: usize,
+        from: [usize; 2],
         wanted: Range<usize>,
-        first: usize,
         planes: &mut [Plane],
         made: &mut [Lanes],
     ) {
+        let [part, first] = from;
         let channels = motion.shape.channels;
         let start = first * channels;
         let mut words = &motion.words[part][..];

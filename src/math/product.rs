@@ -1,5 +1,10 @@
 //! Matrix products on operands that their callers lay out for it, so that nothing is copied twice.
 
+#![expect(
+    clippy::needless_range_loop,
+    reason = "a loop of a fixed count is unrolled, and its vectors stay in registers"
+)]
+
 use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
 use nalgebra::{DMatrix, DVector};

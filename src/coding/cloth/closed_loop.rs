@@ -1,5 +1,10 @@
 //! One run of frames, coded level by level. Each row is predicted from what a decoder has of its neighbours.
 
+#![expect(
+    clippy::needless_range_loop,
+    reason = "a loop of a fixed count is unrolled, and its vectors stay in registers"
+)]
+
 use std::ops::Range;
 use std::sync::Arc;
 
