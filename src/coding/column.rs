@@ -9,18 +9,20 @@
 )]
 
 use fearless_simd::prelude::*;
-use fearless_simd::{mask16x16, u8x64, u16x16, u16x32};
+use fearless_simd::u16x16;
 
 use super::contexts::IDLE;
+use super::finder::{Finder, Found};
 use super::tables::{PRECISION, TOKENS, Table};
 use crate::error::{Result, ensure};
 use crate::math::intrinsics::look_up;
+use crate::math::lanes;
 use crate::math::lanes::{Floats, Ints, LANES, Lanes, Words, log2, width_of};
-use crate::math::{lanes, simd};
+use crate::math::packing::{compress_backwards, expand};
 
 /// States stay in `FLOOR..FLOOR << 16`, and start and end at `FLOOR`.
 pub const FLOOR: u32 = 1 << 16;
-const SLOTS: usize = 1 << PRECISION;
+pub const SLOTS: usize = 1 << PRECISION;
 /// The raw bits that go with a token, the sign first.
 pub const NEAR_BITS: u32 = 4;
 /// Tokens from this one have more.
@@ -70,7 +72,7 @@ pub fn entries<S: Simd>(symbols: Ints<S>, contexts: Words<S>) -> Lanes<Entry> {
 }
 
 #[inline(always)]
-fn widen<S: Simd>(values: u16x16<S>) -> Words<S> {
+pub fn widen<S: Simd>(values: u16x16<S>) -> Words<S> {
     let (low, high) = values.widen();
     low.combine(high)
 }
@@ -81,9 +83,7 @@ const FURTHER: [(u32, u32); 2] = [(NEAR_BITS, 16), (NEAR_BITS + 16, 16)];
 /// Where a [`Codebook`]'s range has its token.
 pub const TOKEN_SHIFT: u32 = 26;
 
-/// Where a [`Finder::Keys`] has a token's first slot. Its number of slots, less 1, is in the bits below the next 8.
-const START_SHIFT: u32 = 20;
-/// The tokens that are compared at a time.
+/// The tokens whose ranges are found in registers.
 const COMPARED: usize = 5;
 
 /// A group's tables for an encoder, one for each context.
@@ -124,113 +124,6 @@ impl Codebook {
     }
 }
 
-/// The same for a decoder: what finds the token that owns a slot, in the way that suits the processor.
-pub enum Finder {
-    /// Each context's first token that has slots, its second, and so on, and then its last again. A key has the first
-    /// slot, the token and the number of slots, so keys ascend. Each row is searched without leaving the registers.
-    Keys(Vec<[u32; BINS]>),
-    /// Each slot's token, and for each context the slots of token 0.
-    Owners { codebook: Codebook, owners: Vec<[u8; SLOTS]>, zero_slots: [u16; BINS] },
-}
-
-simd! {
-    fn suits_keys(simd,) -> bool {
-        width_of(simd) == LANES
-    }
-}
-
-impl Finder {
-    pub fn new(tables: &[Table]) -> Self {
-        if suits_keys() { Self::keys(tables) } else { Self::owners(tables) }
-    }
-
-    fn keys(tables: &[Table]) -> Self {
-        let most = tables.iter().map(|table| table.used().count()).max().unwrap_or(1);
-        // An idle lane has token 0 in all slots.
-        let mut keys = vec![[SLOTS as u32 - 1; BINS]; most.next_multiple_of(COMPARED)];
-        for (context, table) in tables.iter().enumerate() {
-            let mut own = table
-                .used()
-                .map(|(token, start, slots)| start << START_SHIFT | (token as u32) << PRECISION | (slots - 1));
-            let mut key = 0;
-            for row in &mut keys {
-                key = own.next().unwrap_or(key);
-                row[context] = key;
-            }
-        }
-        Self::Keys(keys)
-    }
-
-    fn owners(tables: &[Table]) -> Self {
-        let mut owners = vec![[0; SLOTS]; BINS];
-        for (owners, table) in owners.iter_mut().zip(tables) {
-            for (token, start, slots) in table.used().filter(|&(token, ..)| token > 0) {
-                owners[start as usize..][..slots as usize].fill(token as u8);
-            }
-        }
-        let codebook = Codebook::new(tables);
-        let zero_slots = lanes(|context| (codebook.ranges[context] >> PRECISION) as u16);
-        Self::Owners { codebook, owners, zero_slots }
-    }
-
-    /// The first slot, the number of slots and the token of the range that each lane's slot lies in.
-    #[inline(always)]
-    fn find<S: Simd>(&self, contexts: Words<S>, slots: Words<S>) -> [Words<S>; 3] {
-        match self {
-            Self::Keys(keys) => search_keys(keys, contexts, slots),
-            Self::Owners { codebook, owners, zero_slots } => ask_owners(codebook, owners, zero_slots, contexts, slots),
-        }
-    }
-}
-
-#[inline(always)]
-fn search_keys<S: Simd>(keys: &[[u32; BINS]], contexts: Words<S>, slots: Words<S>) -> [Words<S>; 3] {
-    let highest = slots << START_SHIFT | ((1 << START_SHIFT) - 1);
-    let mut found = Words::splat(slots.token(), 0);
-    let mut range = [found; 3];
-    for rows in keys.as_chunks::<COMPARED>().0 {
-        for row in rows {
-            let key = look_up(row, contexts);
-            found = key.simd_le(highest).select(key, found);
-        }
-        range = [found >> START_SHIFT, (found & (SLOTS as u32 - 1)) + 1, found >> PRECISION & 0xff];
-        // Small tokens are the usual ones, so this mostly holds at once.
-        if slots.simd_lt(range[0] + range[1]).all_true() {
-            break;
-        }
-    }
-    range
-}
-
-#[inline(always)]
-fn ask_owners<S: Simd>(
-    codebook: &Codebook,
-    owners: &[[u8; SLOTS]],
-    zero_slots: &[u16; BINS],
-    contexts: Words<S>,
-    slots: Words<S>,
-) -> [Words<S>; 3] {
-    let simd = slots.token();
-    let zeros = Words::splat(simd, 0);
-    // A lane's two lowest bytes pick the bytes 2 x context and 2 x context + 1.
-    let picks = contexts << 1 | contexts << 9 | 1 << 8;
-    let bytes: u8x64<S> = u16x32::simd_from(simd, *zero_slots).bitcast();
-    let zero_slots = bytes.swizzle_dyn(picks.bitcast::<u8x64<S>>()).bitcast::<Words<S>>() & 0xffff;
-    let is_zero = slots.bitcast::<Ints<S>>().simd_lt(zero_slots.bitcast::<Ints<S>>());
-    if is_zero.all_true() {
-        return [zeros, zero_slots, zeros];
-    }
-
-    // Zeros look up their first slot, which stays in cache. The mask spares each lane a check of its bounds.
-    let owners = &owners.as_flattened()[..BINS * SLOTS];
-    let places = *((contexts << PRECISION | is_zero.select(zeros, slots)) & (BINS * SLOTS - 1) as u32);
-    let range = |lane: usize| {
-        let place = places[lane] as usize;
-        codebook.ranges[usize::from(owners[place]) % TOKENS * BINS + place / SLOTS % BINS]
-    };
-    unpack(lanes(range).simd_into(simd))
-}
-
 /// The first slots, the numbers of slots and the tokens of some of a [`Codebook`]'s ranges.
 #[inline(always)]
 fn unpack<S: Simd>(ranges: Words<S>) -> [Words<S>; 3] {
@@ -258,10 +151,7 @@ impl<S: Simd> Encoder<S> {
         if self.words.len() < self.used + LANES {
             self.words.resize(2 * self.used + 1024, 0);
         }
-        let ((low, high), full) = (self.states.split(), is_full.to_bitmask() as u16);
-        let chosen = mask16x16::from_bitmask(bits.token(), full.reverse_bits().into());
-        low.narrow(high).reverse().compress(chosen).store_slice(&mut self.words[self.used..][..LANES]);
-        self.used += full.count_ones() as usize;
+        self.used += compress_backwards(self.states, is_full, &mut self.words[self.used..].as_chunks_mut().0[0]);
         self.states = is_full.select(self.states >> 16, self.states);
     }
 
@@ -316,21 +206,19 @@ impl<S: Simd> Decoder<S> {
     #[inline(always)]
     fn raw(&mut self, states: Words<S>, bits: Words<S>) -> Words<S> {
         let words: &Lanes<u16> = self.words.get(self.used..).and_then(<[u16]>::first_chunk).unwrap_or(&[0; LANES]);
-        let (simd, left) = (states.token(), states >> bits);
+        let left = states >> bits;
         let is_low = (left >> 16).simd_eq(0);
-        let (low, high) = simd.split_mask32x16(is_low);
-        let next = u16x16::simd_from(simd, *words).expand(low.narrow(high));
-        self.states = is_low.select(left << 16 | widen(next), left);
-        self.used += is_low.to_bitmask().count_ones() as usize;
+        let (next, count) = expand(words, is_low);
+        self.states = is_low.select(left << 16, left) | next;
+        self.used += count;
         low_bits(states, bits)
     }
 
     #[inline(always)]
     pub fn read(&mut self, finder: &Finder, contexts: Words<S>) -> Ints<S> {
-        let slot = self.states & (SLOTS as u32 - 1);
-        let [starts, slots, tokens] = finder.find(contexts, slot);
+        let Found { tokens, slots, offsets } = finder.find(contexts, self.states & (SLOTS as u32 - 1));
         let bits = raw_bits(tokens);
-        let mut raw = self.raw(slots * (self.states >> PRECISION) + slot - starts, bits.min(NEAR_BITS));
+        let mut raw = self.raw(slots * (self.states >> PRECISION) + offsets, bits.min(NEAR_BITS));
         if tokens.simd_ge(u32::from(LONG)).any_true() {
             for (place, most) in FURTHER {
                 raw |= self.raw(self.states, (bits.max(place) - place).min(most)) << place;
@@ -374,7 +262,7 @@ mod tests {
             .rev()
             .for_each(|column| encoder.write(&codebook, &entries((*column).simd_into(simd), contexts), || *column));
         let code = encoder.finish();
-        for finder in [Finder::keys(&tables), Finder::owners(&tables)] {
+        for finder in [Finder::keys(&tables), Finder::ends(&tables)] {
             for count in [columns.len(), columns.len() / 2] {
                 let mut decoder = Decoder::new(simd, &code).unwrap();
                 columns[..count].iter().for_each(|column| assert_eq!(*decoder.read(&finder, contexts), *column));

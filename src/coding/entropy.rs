@@ -137,8 +137,7 @@ impl<'a> Decoder<'a> {
 
     /// A token's smallest magnitude and its raw bits, with one more for a sign if it needs one.
     #[inline(always)]
-    fn next(&mut self, context: usize, signed: bool) -> (u32, u32) {
-        let token = self.token(context);
+    fn rest_of(&mut self, token: usize, signed: bool) -> (u32, u32) {
         let ((first, raw_bits), state) = (token_range(token), self.state);
         let raw_bits = raw_bits + u32::from(signed && token != 0);
         self.state = self.refilled(state >> raw_bits);
@@ -147,13 +146,20 @@ impl<'a> Decoder<'a> {
 
     #[inline(always)]
     pub fn unsigned(&mut self, context: usize) -> u32 {
-        let (first, raw) = self.next(context, false);
+        let token = self.token(context);
+        let (first, raw) = self.rest_of(token, false);
         first + raw
     }
 
     #[inline(always)]
     pub fn signed(&mut self, context: usize) -> i32 {
-        let (first, raw) = self.next(context, true);
+        let token = self.token(context);
+        self.signed_of(token)
+    }
+
+    #[inline(always)]
+    fn signed_of(&mut self, token: usize) -> i32 {
+        let (first, raw) = self.rest_of(token, true);
         let magnitude = (first + (raw >> 1)) as i32;
         select(raw & 1 == 1, magnitude.wrapping_neg(), magnitude)
     }
@@ -179,22 +185,24 @@ impl Recent {
 
     #[inline]
     fn context(&self) -> usize {
-        if self.level < 24 { self.level / 8 } else { (3 + (self.level - 24) / 28).min(Self::CONTEXTS - 1) }
+        select(self.level < 24, self.level / 8, ((self.level + 60) / 28).min(Self::CONTEXTS - 1))
     }
 
-    fn update(&mut self, value: i32) -> i32 {
-        self.level = (3 * self.level + 16 * token(value.unsigned_abs())) / 4;
-        value
+    #[inline]
+    fn update(&mut self, token: usize) {
+        self.level = (3 * self.level + 16 * token) / 4;
     }
 
     pub fn write(&mut self, encoder: &mut Encoder, value: i32) {
         encoder.signed(self.context(), value);
-        self.update(value);
+        self.update(token(value.unsigned_abs()));
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn read(&mut self, decoder: &mut Decoder) -> i32 {
-        self.update(decoder.signed(self.context()))
+        let token = decoder.token(self.context());
+        self.update(token);
+        decoder.signed_of(token)
     }
 }
 

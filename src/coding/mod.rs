@@ -16,6 +16,7 @@ pub mod entropy;
 pub mod escapes;
 pub mod faces;
 pub mod fill;
+pub mod finder;
 pub mod grid;
 pub mod groups;
 pub mod hierarchy;

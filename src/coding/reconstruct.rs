@@ -23,7 +23,7 @@ use super::patches::Sample;
 use super::regions::SHARE_BITS;
 use super::samples::{PART, Plane, Samples, Shape};
 use crate::math::intrinsics::prefetch;
-use crate::math::lanes::{Ints, LANES, Lanes, to_columns, transpose};
+use crate::math::lanes::{Ints, LANES, Lanes, Register, load_register, store_register, to_columns, transpose, width};
 use crate::math::{lanes, simd};
 use crate::scene::MAX_CHANNELS;
 
@@ -246,16 +246,26 @@ simd! {
 simd! {
     /// From a path for each lane to words by frame and channel.
     fn transpose_paths(simd, paths: &Lanes<&[Strip]>, words: &mut [Lanes]) {
-        for (strip, frames) in words.as_chunks_mut::<3>().0.chunks_mut(LANES).enumerate() {
-            for channel in 0..3 {
-                let mut square = [Ints::splat(simd, 0); LANES];
-                for lane in 0..LANES {
-                    square[lane] = paths[lane][strip].0[channel].simd_into(simd);
+        transpose_squares(simd, paths, words.as_chunks_mut().0);
+    }
+}
+
+#[inline(always)]
+fn transpose_squares<S: Simd>(simd: S, paths: &Lanes<&[Strip]>, frames: &mut [[Lanes; 3]]) {
+    let width = width::<S>();
+    for (strip, frames) in frames.chunks_mut(LANES).enumerate() {
+        let strips: Lanes<&Strip> = lanes(|lane| &paths[lane][strip]);
+        for (register, frames) in (0..LANES / width).zip(frames.chunks_mut(width)) {
+            for line in 0..3 * LANES / width {
+                let (band, channel) = (line / 3, line % 3);
+                let mut square = [Register::<S>::splat(simd, 0); LANES];
+                for lane in 0..width {
+                    square[lane] = load_register(simd, &strips[band * width + lane].0[channel], register);
                 }
                 let square = transpose(square);
-                for frame in 0..LANES {
+                for frame in 0..width {
                     if let Some(values) = frames.get_mut(frame) {
-                        values[channel] = *square[frame];
+                        store_register::<S>(square[frame], &mut values[channel], band);
                     }
                 }
             }

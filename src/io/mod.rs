@@ -47,7 +47,7 @@ pub use up::{quarter_turn, up_axis};
 pub use usd::{is_same_layer, is_same_prim};
 
 use crate::error::{Context, ErrorKind, Result, bail, ensure};
-use crate::scene::{Frame, Property, Scene, Sink, Source, Timing, Vertices};
+use crate::scene::{Frame, Scene, Sink, Source, Vertices};
 
 /// The rates to recognise in a source's times. The first is the default.
 const FRAME_RATES: [f64; 11] =
@@ -117,23 +117,6 @@ impl Format {
     /// Whether opening a file of it reads all through it, and may take much memory before any is planned.
     pub fn is_read_whole(self) -> bool {
         self == Self::Usd
-    }
-
-    /// About the memory that its writer keeps until the end, to list where each of a source's samples lies.
-    pub(crate) fn index_bytes(self, source: &dyn Source) -> u64 {
-        let scene = source.scene();
-        let moves = scene.movers();
-        let bytes = |(index, property): (usize, &Property)| {
-            let samples = match property.timing {
-                Timing::Constant => 1,
-                Timing::Frames => source.times().len(),
-                Timing::Keys => source.keys(index).len(),
-            };
-            // USD lists a transform's samples as tightly as Alembic lists any.
-            let each = if self == Self::Usd && !moves[index] { 200 } else { 32 };
-            samples as u64 * each
-        };
-        if self.holds_scenes() { scene.properties.iter().enumerate().map(bytes).sum() } else { 0 }
     }
 
     /// Whether it holds a tree of objects. The others take a [`Merged`] scene.

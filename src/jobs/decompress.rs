@@ -16,7 +16,7 @@ use crate::error::{Context, ErrorKind, Result, ensure};
 use crate::io::{self, External, Format, Merged, Staging, Target};
 use crate::math::rounding::narrowing_error;
 use crate::scene::view::{Excerpt, Expanded, Retimed};
-use crate::scene::{Alias, Filler, Frame, Source, Sweep, filled};
+use crate::scene::{Alias, Filler, Frame, Property, Source, Sweep, Timing, filled};
 
 /// A note names the error that a format adds, from this share of the tolerance on.
 const NOTED: f64 = 0.01;
@@ -58,7 +58,7 @@ pub fn run(input: &Path, output: &Path, request: &Request, progress: &dyn Progre
     })?;
     let format = Format::for_output(output, decoder.scene())?;
     if let Some(memory) = request.memory {
-        let left = memory_beside(format.index_bytes(&decoder), memory);
+        let left = memory_beside(index_bytes(format, &decoder), memory);
         // A file decodes within the memory that made it, even where that leaves the writer no room.
         if left < memory
             && let Ok(leaner) = open_decoder(input, Some(left))
@@ -216,4 +216,21 @@ fn merge(source: Box<dyn Source + Send>) -> Result<Merged> {
     let merged = Merged::new(source)?;
     ensure!(!merged.is_empty(), BadArgument, "there is no geometry to write");
     Ok(merged)
+}
+
+/// About the memory that a format's writer keeps until the end, to list where each of a source's samples lies.
+fn index_bytes(format: Format, source: &dyn Source) -> u64 {
+    let scene = source.scene();
+    let moves = scene.movers();
+    let bytes = |(index, property): (usize, &Property)| {
+        let samples = match property.timing {
+            Timing::Constant => 1,
+            Timing::Frames => source.times().len(),
+            Timing::Keys => source.keys(index).len(),
+        };
+        // USD lists a transform's samples as tightly as Alembic lists any.
+        let each = if format == Format::Usd && !moves[index] { 200 } else { 32 };
+        samples as u64 * each
+    };
+    if format.holds_scenes() { scene.properties.iter().enumerate().map(bytes).sum() } else { 0 }
 }

@@ -13,6 +13,7 @@ pub mod kd_tree;
 pub mod kriging;
 pub mod lanes;
 pub mod mix;
+pub mod packing;
 pub mod polygon;
 #[cfg(feature = "encode")]
 pub mod product;

@@ -12,8 +12,8 @@ use bytemuck::Zeroable;
 use fearless_simd::prelude::*;
 use rayon::prelude::*;
 
-use super::cosines::Cosines;
 use super::fit::ARMS;
+use super::folded::{Folded, Series};
 use super::geometry::{Vector, axes, directions};
 use super::stencil::{Gradients, HARMLESS_SHIFT, Stencil};
 use super::{Cloth, Strip, row_step};
@@ -21,7 +21,7 @@ use crate::coding::layout::{Layout, Row, WEIGHT_BITS};
 use crate::math::intrinsics::prefetch;
 use crate::math::kriging::NEIGHBOURS;
 use crate::math::lanes::{Floats, Ints, LANES, Lanes};
-use crate::math::{Point, simd};
+use crate::math::{Point, lanes, simd};
 
 const ROWS_PER_TASK: usize = 256;
 /// A row is one long chain of operations. So each step goes through this many rows, whose chains then overlap.
@@ -74,7 +74,7 @@ impl<'a> ClosedLoop<'a> {
             let (earlier, own) = paths[..rows.end * strips].split_at_mut(rows.start * strips);
             // The first level has no neighbours, and reads zeros in their place.
             let earlier = if level.start == 0 { &zeros } else { &*earlier };
-            let level = Level { shared: self, frames, cosines: Cosines::of(frames), stride, earlier };
+            let level = Level { shared: self, frames, cosines: Folded::of(frames), stride, earlier };
             let mut tasks = Vec::new();
             for (start, paths) in rows.step_by(ROWS_PER_TASK).zip(own.chunks_mut(ROWS_PER_TASK * strips)) {
                 let count = paths.len() / strips;
@@ -121,7 +121,7 @@ impl Symbols<'_> {
 struct Level<'a> {
     shared: &'a ClosedLoop<'a>,
     frames: usize,
-    cosines: &'a Cosines,
+    cosines: &'a Folded,
     stride: usize,
     earlier: &'a [Strip],
 }
@@ -150,14 +150,16 @@ impl Level<'_> {
         let mut batch = [Work::new(simd); BATCH];
         for first in (0..rows.len()).step_by(BATCH) {
             let batch = &mut batch[..BATCH.min(rows.len() - first)];
-            let around =
-                |place: usize| Neighbours { earlier, row: &rows[first + place], stencil: &stencils[first + place] };
+            let mut around = [Neighbours::new(earlier, &rows[first], &stencils[first]); BATCH];
+            for place in 1..batch.len() {
+                around[place] = Neighbours::new(earlier, &rows[first + place], &stencils[first + place]);
+            }
 
             for (place, work) in batch.iter_mut().enumerate() {
-                // A row's neighbours lie all over the earlier levels, so the processor cannot foresee them.
+                // A row's neighbours lie all over the earlier levels, so the processor cannot foresee where they start.
                 if let Some(ahead) = rows.get(first + place + BATCH) {
                     for other in ahead.neighbours {
-                        prefetch(&earlier[other as usize]);
+                        prefetch(&earlier[other as usize][0].0[0]);
                     }
                     prefetch(&paths[first + place + BATCH]);
                     prefetch(&symbols.left()[(place + BATCH) * self.stride..][..3 * self.frames]);
@@ -166,9 +168,7 @@ impl Level<'_> {
                 work.gradients = stencils[first + place].weights();
             }
             for (place, work) in batch.iter_mut().enumerate() {
-                for strip in 0..STRIPS {
-                    (work.positions[strip], work.tangents[strip]) = around(place).predict(simd, strip, &work.gradients);
-                }
+                around[place].predict(simd, work);
             }
             for work in batch.iter_mut() {
                 for strip in 0..STRIPS {
@@ -186,10 +186,7 @@ impl Level<'_> {
             self.code_axis(0, batch, &mut symbols, paths);
             // The slack follows from the position after the move along the normal, and has no part along that.
             for (place, work) in batch.iter_mut().enumerate() {
-                for strip in 0..STRIPS {
-                    [work.slacks[strip][1], work.slacks[strip][2]] =
-                        around(place).slack(strip, work.positions[strip], &work.gradients);
-                }
+                around[place].find_slack(simd, work);
             }
             self.code_axis(1, batch, &mut symbols, paths);
             self.code_axis(2, batch, &mut symbols, paths);
@@ -218,13 +215,13 @@ impl Level<'_> {
             Symbols::Given(given) => {
                 for (place, work) in batch.iter_mut().enumerate() {
                     match given[start(place)..].as_chunks().0.first_chunk() {
-                        Some(whole) => work.symbols = *whole,
+                        Some::<&[Lanes; STRIPS]>(whole) => work.symbols[..STRIPS].copy_from_slice(whole),
                         None => work.symbols = padded(&given[start(place)..]),
                     }
                 }
             }
             Symbols::Wanted { out, rounding } => {
-                let mut wanted = [[[0.0; LANES]; STRIPS]; BATCH];
+                let mut wanted = [[[0.0; LANES]; 2]; BATCH];
                 for (place, work) in batch.iter().enumerate() {
                     for strip in 0..STRIPS {
                         let miss = load(simd, &paths[place][strip]) - work.positions[strip];
@@ -233,16 +230,17 @@ impl Level<'_> {
                     }
                 }
                 for (place, work) in batch.iter_mut().enumerate() {
-                    let wanted = &wanted[place].as_flattened()[..self.frames];
-                    work.symbols = self.cosines.quantise(simd, wanted, work.step, *rounding);
-                    store_first(simd, &work.symbols, self.frames, &mut out[start(place)..]);
+                    work.symbols = self.cosines.quantise::<S, STRIPS>(simd, &wanted[place], work.step, *rounding);
+                    store_first::<S, STRIPS>(simd, &work.symbols, self.frames, &mut out[start(place)..]);
                 }
             }
         }
+        for work in batch.iter_mut() {
+            self.cosines.synthesise::<S, STRIPS>(simd, &work.symbols, work.step, &mut work.amounts);
+        }
         for work in batch {
-            let amounts = self.cosines.synthesise(simd, &work.symbols, work.step);
             for strip in 0..STRIPS {
-                let amount = work.slacks[strip][axis] + amounts[strip];
+                let amount = work.slacks[strip][axis] + Ints::simd_from(simd, work.amounts[strip]);
                 work.positions[strip] = work.positions[strip] + work.axes[strip][axis].times(amount);
             }
         }
@@ -260,8 +258,9 @@ struct Work<S: Simd, const STRIPS: usize> {
     axes: [[Vector<S>; 3]; STRIPS],
     /// The move along each axis that takes no symbols.
     slacks: [[Ints<S>; 3]; STRIPS],
-    /// Those of the latest axis.
-    symbols: [Lanes; STRIPS],
+    /// Those of the latest axis, and the move that they stand for.
+    symbols: Series,
+    amounts: Series,
 }
 
 impl<S: Simd, const STRIPS: usize> Work<S, STRIPS> {
@@ -275,14 +274,15 @@ impl<S: Simd, const STRIPS: usize> Work<S, STRIPS> {
             tangents: [[zero; 2]; STRIPS],
             axes: [[zero; 3]; STRIPS],
             slacks: [zero.0; STRIPS],
-            symbols: [[0; LANES]; STRIPS],
+            symbols: Series::default(),
+            amounts: Series::default(),
         }
     }
 }
 
 /// Copies so many symbols. A copy of varying length would be a call, so whole registers go wherever they fit.
 #[inline(always)]
-fn store_first<S: Simd, const STRIPS: usize>(simd: S, symbols: &[Lanes; STRIPS], count: usize, out: &mut [i32]) {
+fn store_first<S: Simd, const STRIPS: usize>(simd: S, symbols: &Series, count: usize, out: &mut [i32]) {
     let Some(whole) = out.as_chunks_mut::<LANES>().0.first_chunk_mut::<STRIPS>() else {
         return out[..count].copy_from_slice(&symbols.as_flattened()[..count]);
     };
@@ -294,8 +294,8 @@ fn store_first<S: Simd, const STRIPS: usize>(simd: S, symbols: &[Lanes; STRIPS],
 
 /// The last symbols of all, which are too few for whole registers, followed by zeros.
 #[cold]
-fn padded<const STRIPS: usize>(symbols: &[i32]) -> [Lanes; STRIPS] {
-    let mut whole = [[0; LANES]; STRIPS];
+fn padded(symbols: &[i32]) -> Series {
+    let mut whole = Series::default();
     whole.as_flattened_mut()[..symbols.len()].copy_from_slice(symbols);
     whole
 }
@@ -305,73 +305,85 @@ fn load<S: Simd>(simd: S, Strip([x, y, z]): &Strip) -> Vector<S> {
     Vector([(*x).simd_into(simd), (*y).simd_into(simd), (*z).simd_into(simd)])
 }
 
-/// The squared length of an arm that has lost so many bits. Where they matter, their first-order term is put back.
-#[inline(always)]
-fn square<S: Simd>(arm: Vector<S>, shift: u32) -> Ints<S> {
-    let high = arm >> shift;
-    if shift <= HARMLESS_SHIFT {
-        return high.dot(high);
-    }
-    high.dot(high) + (high.dot(arm & ((1 << shift) - 1)) >> (shift - 1))
-}
-
 /// What places one row.
+#[derive(Clone, Copy)]
 struct Neighbours<'a, const STRIPS: usize> {
-    earlier: &'a [[Strip; STRIPS]],
+    paths: [&'a [Strip; STRIPS]; NEIGHBOURS],
     row: &'a Row,
     stencil: &'a Stencil,
 }
 
-impl<const STRIPS: usize> Neighbours<'_, STRIPS> {
+impl<'a, const STRIPS: usize> Neighbours<'a, STRIPS> {
     #[inline(always)]
-    fn position<S: Simd>(&self, simd: S, neighbour: usize, strip: usize) -> Vector<S> {
-        load(simd, &self.earlier[self.row.neighbours[neighbour] as usize][strip])
+    fn new(earlier: &'a [[Strip; STRIPS]], row: &'a Row, stencil: &'a Stencil) -> Self {
+        Self { paths: lanes(|neighbour| &earlier[row.neighbours[neighbour] as usize]), row, stencil }
     }
 
-    /// The predicted position, and two tangents of any length.
+    /// Predicts the position, and two tangents of any length.
     ///
     /// Each set of weights here sums to 0. So the sums are those of offsets from the nearest neighbour, and fit 32
     /// bits even though their terms wrap.
     #[inline(always)]
-    fn predict<S: Simd>(&self, simd: S, strip: usize, gradients: &Gradients) -> (Vector<S>, [Vector<S>; 2]) {
+    fn predict<S: Simd>(&self, simd: S, work: &mut Work<S, STRIPS>) {
         // Only the coarsest rows lose bits, so the others get code without the shifts.
         match self.stencil.position_shift {
-            0 => self.predict_with(simd, strip, gradients, 0),
-            shift => self.predict_with(simd, strip, gradients, shift.into()),
+            0 => self.predict_with(simd, work, 0),
+            shift => self.predict_with(simd, work, shift.into()),
         }
     }
 
     #[inline(always)]
-    fn predict_with<S: Simd>(
-        &self,
-        simd: S,
-        strip: usize,
-        gradients: &Gradients,
-        shift: u32,
-    ) -> (Vector<S>, [Vector<S>; 2]) {
-        let mut sum = Vector::splat(simd, [1 << WEIGHT_BITS >> 1 >> shift; 3]);
-        let mut tangents = [Vector::splat(simd, [0; 3]); 2];
-        for i in 0..ARMS {
-            let position = self.position(simd, i, strip) >> shift;
-            sum = sum + position * self.row.weights[i].wrapping_sub(i32::from(i == 0) << WEIGHT_BITS);
-            tangents = [tangents[0] + position * gradients[i][0], tangents[1] + position * gradients[i][1]];
+    fn predict_with<S: Simd>(&self, simd: S, work: &mut Work<S, STRIPS>, shift: u32) {
+        // One channel's sums at a time are all that the registers hold.
+        for line in 0..3 * STRIPS {
+            let (strip, channel) = (line / 3, line % 3);
+            let position = |neighbour: usize| Ints::simd_from(simd, self.paths[neighbour][strip].0[channel]);
+            let mut sum = Ints::splat(simd, 1 << WEIGHT_BITS >> 1 >> shift);
+            let mut tangents = [Ints::splat(simd, 0); 2];
+            for i in 0..ARMS {
+                let position = position(i) >> shift;
+                sum += position * self.row.weights[i].wrapping_sub(i32::from(i == 0) << WEIGHT_BITS);
+                tangents[0] += position * work.gradients[i][0];
+                tangents[1] += position * work.gradients[i][1];
+            }
+            for i in ARMS..NEIGHBOURS {
+                sum += (position(i) >> shift) * self.row.weights[i];
+            }
+            work.positions[strip].0[channel] = position(0) + (sum >> (WEIGHT_BITS - shift));
+            work.tangents[strip][0].0[channel] = tangents[0];
+            work.tangents[strip][1].0[channel] = tangents[1];
         }
-        for i in ARMS..NEIGHBOURS {
-            sum = sum + (self.position(simd, i, strip) >> shift) * self.row.weights[i];
-        }
-        (self.position(simd, 0, strip) + (sum >> (WEIGHT_BITS - shift)), tangents)
     }
 
-    /// The move along the two tangents that brings the distances to the neighbours most of the way back to rest.
+    /// Finds the move along the two tangents that brings the distances to the neighbours most of the way back to rest.
     #[inline(always)]
-    fn slack<S: Simd>(&self, strip: usize, position: Vector<S>, gradients: &Gradients) -> [Ints<S>; 2] {
-        let simd = position.0[0].token();
+    fn find_slack<S: Simd>(&self, simd: S, work: &mut Work<S, STRIPS>) {
+        match u32::from(self.stencil.arm_shift) {
+            ..=HARMLESS_SHIFT => self.find_slack_with::<S, false>(simd, work),
+            _ => self.find_slack_with::<S, true>(simd, work),
+        }
+    }
+
+    /// Where the bits that an arm loses matter, their first-order term is `PUT_BACK` into its square.
+    #[inline(always)]
+    fn find_slack_with<S: Simd, const PUT_BACK: bool>(&self, simd: S, work: &mut Work<S, STRIPS>) {
         let Stencil { biases, arm_shift, square_shift, slack_shift, .. } = *self.stencil;
-        let mut sums = [-Ints::splat(simd, biases[0]), -Ints::splat(simd, biases[1])];
-        for (i, &[first, second]) in gradients.iter().enumerate() {
-            let square = square(self.position(simd, i, strip) - position, arm_shift.into()) >> u32::from(square_shift);
-            sums = [sums[0] + square * first, sums[1] + square * second];
+        let [arm_shift, square_shift, slack_shift] = [arm_shift, square_shift, slack_shift].map(u32::from);
+        for strip in 0..STRIPS {
+            let position = work.positions[strip];
+            let mut sums = [-Ints::splat(simd, biases[0]), -Ints::splat(simd, biases[1])];
+            for i in 0..ARMS {
+                let arm = load(simd, &self.paths[i][strip]) - position;
+                let high = arm >> arm_shift;
+                let mut square = high.dot(high);
+                if PUT_BACK {
+                    square += high.dot(arm & ((1 << arm_shift) - 1)) >> (arm_shift - 1);
+                }
+                sums[0] += (square >> square_shift) * work.gradients[i][0];
+                sums[1] += (square >> square_shift) * work.gradients[i][1];
+            }
+            work.slacks[strip][1] = sums[0] >> slack_shift;
+            work.slacks[strip][2] = sums[1] >> slack_shift;
         }
-        [sums[0] >> u32::from(slack_shift), sums[1] >> u32::from(slack_shift)]
     }
 }

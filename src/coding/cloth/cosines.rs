@@ -1,4 +1,4 @@
-//! The orthonormal cosine transform (DCT-II) of a run of frames.
+//! The tables of the orthonormal cosine transform (DCT-II) of a run of frames.
 //!
 //! The inverse is in integers. The forward transform only chooses symbols, so it is in floats.
 
@@ -6,12 +6,8 @@ use std::f64::consts::PI;
 use std::sync::OnceLock;
 
 use bytemuck::{Pod, Zeroable};
-use fearless_simd::i16x32;
-use fearless_simd::prelude::*;
 
 use super::RUN_FRAMES;
-use super::geometry::scale;
-use crate::math::lanes::{Floats, Ints, LANES, Lanes};
 use crate::math::{lanes, nearest};
 
 /// The fraction bits of a cosine.
@@ -23,7 +19,7 @@ pub const SYMBOL_LIMIT: f32 = (1 << 28) as f32;
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
 pub struct Cosines {
-    /// By pair of frequencies, then by frame. One instruction multiplies both of a pair.
+    /// By pair of frequencies, then by frame. Shaders read a pair as one word.
     inverse: [[[i16; 2]; RUN_FRAMES]; RUN_FRAMES / 2],
     /// By frame, then by frequency.
     forward: [[f32; RUN_FRAMES]; RUN_FRAMES],
@@ -67,70 +63,11 @@ impl Cosines {
         self.inverse.iter().map(move |line| bytemuck::cast(line[frame]))
     }
 
-    /// Gives each frequency a symbol: its amplitude in steps, plus `rounding`, cut towards zero.
-    #[inline(always)]
-    pub(super) fn quantise<S: Simd, const STRIPS: usize>(
-        &self,
-        simd: S,
-        amounts: &[f32],
-        step: i32,
-        rounding: f32,
-    ) -> [Lanes; STRIPS] {
-        let mut amplitudes = [Floats::splat(simd, 0.0); STRIPS];
-        for (line, &amount) in self.forward.iter().zip(amounts) {
-            for (strip, amplitudes) in amplitudes.iter_mut().enumerate() {
-                *amplitudes += Floats::simd_from(simd, line.as_chunks::<LANES>().0[strip]) * amount;
-            }
-        }
-        let mut symbols = [[0; LANES]; STRIPS];
-        for strip in 0..STRIPS {
-            let steps = amplitudes[strip] * (step as f32).recip();
-            symbols[strip] = *(steps.abs() + rounding).min(SYMBOL_LIMIT).copysign(steps).to_int::<Ints<S>>();
-        }
-        symbols
+    pub(super) fn inverse(&self, frequency: usize, frame: usize) -> i16 {
+        self.inverse[frequency / 2][frame][frequency % 2]
     }
 
-    /// Each frame's amount, in grid units. Symbols beyond the run's length count for nothing.
-    #[inline(always)]
-    pub(super) fn synthesise<S: Simd, const STRIPS: usize>(
-        &self,
-        simd: S,
-        symbols: &[Lanes; STRIPS],
-        step: i32,
-    ) -> [Ints<S>; STRIPS] {
-        // A symbol is split in two, so that sums fit 32 bits. Few but the coarsest rows have a high part.
-        let mut low = [Ints::splat(simd, 0); 2];
-        let mut high = low;
-        for strip in 0..STRIPS {
-            let symbols = Ints::simd_from(simd, symbols[strip]);
-            high[strip] = (symbols + (1 << COSINE_BITS >> 1)) >> COSINE_BITS;
-            low[strip] = symbols - (high[strip] << COSINE_BITS);
-        }
-        let mut amounts = self.sums::<S, STRIPS>(low);
-        for amounts in &mut amounts {
-            *amounts = scale::<S, COSINE_BITS>(*amounts, Ints::splat(simd, step));
-        }
-        if (high[0] | high[1]).simd_ne(0).any_true() {
-            let steps = self.sums::<S, STRIPS>(high);
-            for strip in 0..STRIPS {
-                amounts[strip] += steps[strip] * step;
-            }
-        }
-        amounts
-    }
-
-    /// For each frame, the sum of its cosines times the low 16 bits of the weights.
-    #[inline(always)]
-    fn sums<S: Simd, const STRIPS: usize>(&self, [early, late]: [Ints<S>; 2]) -> [Ints<S>; STRIPS] {
-        let simd = early.token();
-        let pairs: Lanes = *simd.narrow_i32x16(early, late).bitcast::<Ints<S>>();
-        let mut sums = [Ints::splat(simd, 0); STRIPS];
-        for (line, &pair) in self.inverse.iter().zip(&pairs[..STRIPS * LANES / 2]) {
-            let pair: i16x32<S> = Ints::splat(simd, pair).bitcast();
-            for (strip, sum) in sums.iter_mut().enumerate() {
-                *sum += pair.pairwise_dot_product(i16x32::simd_from(simd, line.as_flattened().as_chunks().0[strip]));
-            }
-        }
-        sums
+    pub(super) fn forward(&self, frequency: usize, frame: usize) -> f32 {
+        self.forward[frame][frequency]
     }
 }

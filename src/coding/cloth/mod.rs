@@ -9,6 +9,7 @@
 mod closed_loop;
 pub mod cosines;
 pub mod fit;
+mod folded;
 pub mod geometry;
 pub mod packed;
 pub mod stencil;

@@ -9,8 +9,9 @@ use fearless_simd::prelude::*;
 
 use super::Run;
 use crate::coding::Version;
-use crate::coding::column::{Decoder, Finder};
+use crate::coding::column::Decoder;
 use crate::coding::contexts::{self, ContextModel, Means, Neighbourhood, least_contexts};
+use crate::coding::finder::Finder;
 use crate::coding::layout::Row;
 use crate::coding::v1::contexts::FloatMeans;
 use crate::error::Result;

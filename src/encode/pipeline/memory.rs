@@ -31,8 +31,6 @@ const WORKSPACE: u64 = 4;
 const PACKS: u64 = 16;
 /// The spans that have no sample in a frame keep at least one part in so many.
 const IDLE: u64 = 16;
-/// A source gets one part in so many for the frames that it reads ahead.
-const READING: u64 = 16;
 /// The frames that are split among their submeshes at once take up to one part in so many.
 const SPLITTING: u64 = 64;
 /// A decoder gets one part in so many for what the index and the chunks take beyond the usual.
@@ -44,11 +42,6 @@ const PER_THREAD: u64 = 8 << 20;
 const VALUE: u64 = size_of::<f32>() as u64;
 
 impl Options {
-    /// The bytes that are left to a source for [reading ahead](crate::scene::Source::foresee).
-    pub(crate) fn memory_for_reading(&self) -> u64 {
-        self.memory / READING
-    }
-
     /// About the most bytes that coding so many frames like this one takes, which is within [`memory`](Self::memory).
     pub fn memory_for(&self, scene: &Scene, frame: &Frame, frames: usize) -> u64 {
         let values: usize = scene.lossy().filter_map(|property| frame.floats(property)).map(|it| it.len()).sum();

@@ -20,6 +20,8 @@ use crate::math::rounding::{farthest_apart, widen_all};
 use crate::scene::view::Excerpt;
 use crate::scene::{Frame, Kind, POSITIONS, Scene, Sink, Source, Sweep, Timing, Value};
 
+/// A source gets one part in so many of the memory for the frames that it reads ahead.
+const READING: u64 = 16;
 /// The first frame stands for a base mesh whose numbers lie within this share of the tolerance of its own.
 const SAME_REST: f64 = 0.01;
 
@@ -61,7 +63,7 @@ impl<'a> Task<'a> {
     /// The report lacks what only files have, and the time.
     pub fn run(self, source: &mut (dyn Source + Send), output: &mut dyn Write) -> Result<Report> {
         let first_needed = Vec::from_iter(surveyed(source.times().len()));
-        source.foresee(&first_needed, self.request.options.memory_for_reading());
+        source.foresee(&first_needed, self.request.options.memory / READING);
         let mut narrowed = Narrowed::new(source);
         let (mut plan, survey) = self.plan(&mut narrowed)?;
         let Self { name, recipe, request, progress, .. } = self;

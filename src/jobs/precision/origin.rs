@@ -240,7 +240,7 @@ mod tests {
         let mut known = Known::default();
         for _ in 0..1000 {
             let cloud =
-                Cloud { centre: [(); 3].map(|()| 1e3 * random.signed()), radius: 4f64.powf(2.0 * random.signed()) };
+                Cloud { centre: [(); 3].map(|()| 300.0 * random.signed()), radius: 4f64.powf(2.0 * random.signed()) };
             let earliest = known.origins.iter().copied().find(|&origin| cloud.is_near(origin));
             assert_eq!(known.origin_for(&cloud), earliest.unwrap_or(cloud.origin()));
         }
