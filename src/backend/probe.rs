@@ -25,7 +25,7 @@ pub const MEASURED: usize = 3;
 pub const OFFSET_BITS: f64 = 3.3;
 
 /// Weights are summed as integers, with this for 1. A sum of floats would keep the next one waiting.
-const WHOLE_ROW: f32 = 256.0;
+const WHOLE_ROW: f32 = 65_536.0;
 /// A probe is counted in two tasks only if each gets this many tiles.
 const TILES_PER_TASK: usize = 16;
 

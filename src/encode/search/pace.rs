@@ -15,7 +15,7 @@ use crate::error::Result;
 use crate::format::cuts::OVERLAP;
 
 /// The most symbols that all of a scene's segments should have at one frame.
-const SYMBOLS: f64 = 16e6;
+const SYMBOLS: f64 = 8e6;
 /// Larger scenes get the lengths of 100,000 vertices, since shorter segments cost too many bytes.
 const FRAME_VALUES: u64 = 300_000;
 /// A value takes as long as so many symbols of PCA: in the cloth mode, and without loss.
@@ -43,7 +43,7 @@ impl Allowance {
         let shape = searcher.scope.frames.shape;
         // Rigid bodies have no rows, and take next to no time.
         let of_pca = self.0 * shape.vertices as f64 / whole.rigid.partition.layout.rows.len() as f64;
-        // One frame beyond whole runs of cloth would take as long as another strip.
+        // Cloth takes whole runs, at least one: a part of a run costs nearly as much time, and far more bytes.
         let of_cloth = (of_pca / CLOTH / RUN_FRAMES as f64).floor().max(1.0) * RUN_FRAMES as f64;
         if shape.frames as f64 <= of_cloth {
             return Ok(vec![whole.clone()]);
