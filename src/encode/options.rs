@@ -233,7 +233,7 @@ impl Settings {
                 cutting: Cutting::AtChanges,
                 compared_vertices: 256,
                 estimates: false,
-                sampled_every: 16,
+                sampled_every: 32,
                 probed_clusters: 2,
                 sweeps: 0,
                 // A finer step than usual takes as few bytes, and far fewer corrections.

@@ -1,6 +1,10 @@
 //! How far a frame's vertices lie from their centroid, which the Karni-Gotsman error is relative to.
 
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x8, f64x8};
+
 use super::MIXED;
+use crate::math::lanes::HALF;
 use crate::math::{lanes, simd};
 
 #[derive(Clone, Copy, Default)]
@@ -47,16 +51,28 @@ impl Spread {
 
 simd! {
     /// The sums of the offsets from the first vertex, and of their squares. That origin keeps their precision.
-    fn about_first(values: &[f32], channels: usize) -> ([f64; MIXED], f64) {
-        let origin = lanes::<_, MIXED>(|i| f64::from(values[i % channels]));
+    fn about_first(simd, values: &[f32], channels: usize) -> ([f64; MIXED], f64) {
+        const PARTS: usize = MIXED / HALF;
+        let first: [f32; MIXED] = lanes(|i| values[i % channels]);
         let (whole, rest) = values.as_chunks::<MIXED>();
-        let mut sums = [0.0; MIXED];
-        let mut squares = [0.0; MIXED / 2];
-        for values in whole.iter().chain(&[lanes(|i| rest.get(i).copied().unwrap_or(values[i % channels]))]) {
-            let offsets: [f64; MIXED] = lanes(|i| f64::from(values[i]) - origin[i]);
-            sums = lanes(|i| sums[i] + offsets[i]);
-            squares = lanes(|i| squares[i] + (offsets[i].powi(2) + offsets[i + MIXED / 2].powi(2)));
+        let last: [f32; MIXED] = lanes(|i| rest.get(i).copied().unwrap_or(first[i]));
+        let origin = [widen(simd, &first, 0), widen(simd, &first, 1), widen(simd, &first, 2)];
+        let mut sums = [f64x8::splat(simd, 0.0); PARTS];
+        let mut squares = f64x8::splat(simd, 0.0);
+        for rows in [whole, &[last]] {
+            for row in rows {
+                let [a, b, c] =
+                    [widen(simd, row, 0) - origin[0], widen(simd, row, 1) - origin[1], widen(simd, row, 2) - origin[2]];
+                sums = [sums[0] + a, sums[1] + b, sums[2] + c];
+                squares += a * a + b * b + c * c;
+            }
         }
-        (sums, squares.iter().sum())
+        (lanes(|i| sums[i / HALF][i % HALF]), squares.iter().sum())
     }
+}
+
+#[inline(always)]
+fn widen<S: Simd>(simd: S, row: &[f32; MIXED], part: usize) -> f64x8<S> {
+    let (low, high) = f32x8::simd_from(simd, row.as_chunks().0[part]).widen();
+    low.combine(high)
 }

@@ -85,13 +85,6 @@ impl Submeshes {
         (0..self.count()).map(|submesh| self.vertices(submesh).len())
     }
 
-    /// A submesh's first vertex, if the others follow it without a gap.
-    fn start_of_range(&self, submesh: usize) -> Option<usize> {
-        let vertices = self.vertices(submesh);
-        let first = *vertices.first()? as usize;
-        (*vertices.last()? as usize + 1 == first + vertices.len()).then_some(first)
-    }
-
     /// Each submesh's topology: of every face the corners that lie in it, where there are at least two.
     ///
     /// A single submesh has the topology as it is.
@@ -146,13 +139,17 @@ impl Submeshes {
 
     /// Fills `own` with one submesh's values of a frame.
     pub fn gather(&self, submesh: usize, frame: &[f32], channels: usize, own: &mut [f32]) {
-        if let Some(first) = self.start_of_range(submesh) {
-            return own.copy_from_slice(&frame[first * channels..][..own.len()]);
-        }
+        /// A block of so many vertices that follow each other without a gap is one copy.
+        const BLOCK: usize = 16;
         by_channels!(channels, C => {
             let samples = frame.as_chunks::<C>().0;
-            for (sample, &vertex) in own.as_chunks_mut::<C>().0.iter_mut().zip(self.vertices(submesh)) {
-                *sample = samples[vertex as usize];
+            for (own, vertices) in own.as_chunks_mut::<C>().0.chunks_mut(BLOCK).zip(self.vertices(submesh).chunks(BLOCK)) {
+                let first = vertices[0] as usize;
+                if vertices.get(BLOCK - 1).is_some_and(|&last| last as usize == first + BLOCK - 1) {
+                    own[..BLOCK].copy_from_slice(&samples[first..first + BLOCK]);
+                } else {
+                    own.iter_mut().zip(vertices).for_each(|(sample, &vertex)| *sample = samples[vertex as usize]);
+                }
             }
         });
     }
