@@ -158,6 +158,7 @@ impl Needs {
     }
 
     /// About those of the index of so many objects and properties.
+    #[cfg(feature = "encode")]
     pub fn of_items(items: u64) -> Self {
         /// The bytes that an item usually has in the index.
         const USUAL_BYTES: u64 = 64;
