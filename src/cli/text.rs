@@ -228,8 +228,10 @@ pub fn info(report: &info::Report) -> Vec<String> {
                 forms.join(", "),
             );
             let layout = match &found.copy_of {
-                Some(other) if found.spans == 0 => format!("the same as {}", other.escape_debug()),
-                _ if found.is_angle => format!("{} samples", found.samples),
+                Some(other) if found.spans == 0 || found.name == POSITIONS => {
+                    format!("the same as {}", other.escape_debug())
+                }
+                _ if found.spans == 0 => format!("{} samples", found.samples),
                 _ => layout,
             };
             lines.push(field(&found.name.escape_debug().to_string(), layout));

@@ -10,24 +10,25 @@ use super::chunks::{Chunks, lock};
 use super::latest::Latest;
 use super::memory::{self, Lean};
 use super::resident::{Content, Resident, Submesh};
+use crate::coding::cloud::{self, Lives};
 use crate::coding::layout::Layout;
 use crate::coding::pose::Pose;
 use crate::coding::regions::Regions;
-use crate::coding::samples::Shape;
+use crate::coding::samples::{Samples, Shape};
 use crate::coding::segment::{Segment, TakesCloth};
 use crate::coding::submeshes::Submeshes;
 use crate::coding::{faces, lossless};
 use crate::error::{Context, Result, ensure};
 use crate::format::container::{ChunkId, Tag};
 use crate::format::limits;
-use crate::format::track::{SegmentEntry, SubmeshEntry};
+use crate::format::track::{Cloud, Faces, SegmentEntry, SubmeshEntry};
 use crate::scene::Topology;
 
 /// Reads the segments of one property, on any thread.
 pub struct Loader {
     pub channels: usize,
     pub lean: Option<Lean>,
-    topology: Mutex<Latest<ChunkId, Arc<Topology>, 2>>,
+    topology: Mutex<Latest<Faces, Arc<Topology>, 2>>,
     span: Mutex<Latest<SpanKey, Arc<Span>>>,
 }
 
@@ -79,13 +80,16 @@ impl Loader {
         Self { channels, lean, topology: Mutex::default(), span: Mutex::default() }
     }
 
-    pub fn topology(&self, chunks: &dyn Chunks, id: ChunkId) -> Result<Arc<Topology>> {
-        lock(&self.topology).get(id, || faces::read(&chunks.read(Tag::Faces, id)?).map(Arc::new))
+    pub fn topology(&self, chunks: &dyn Chunks, faces: Faces) -> Result<Arc<Topology>> {
+        lock(&self.topology).get(faces, || match faces {
+            Faces::Chunk(id) => faces::read(&chunks.read(Tag::Faces, id)?).map(Arc::new),
+            Faces::Points(count) => Ok(Arc::new(Topology::points(count))),
+        })
     }
 
     /// Whether it has what a segment shares with the rest of its span. Only then may several be read at once.
     pub fn knows_span(&self, entry: &SegmentEntry) -> bool {
-        lock(&self.topology).has(&entry.faces) && lock(&self.span).has(&(entry.faces, entry.submeshes))
+        lock(&self.topology).has(&Faces::Chunk(entry.faces)) && lock(&self.span).has(&(entry.faces, entry.submeshes))
     }
 
     /// Frees what it knows of the latest span, but for its faces.
@@ -104,7 +108,10 @@ impl Loader {
         entry: &SegmentEntry,
         takes_cloth: Option<TakesCloth>,
     ) -> Result<Resident> {
-        let topology = self.topology(chunks, entry.faces)?;
+        if let Some(cloud) = &entry.cloud {
+            return self.load_cloud(chunks, entry.faces, cloud);
+        }
+        let topology = self.topology(chunks, Faces::Chunk(entry.faces))?;
         let shape = Shape { vertices: topology.vertices(), frames: entry.frames, channels: self.channels };
         let span = self.span(chunks, entry, topology)?;
         let count = span.submeshes.len();
@@ -127,6 +134,22 @@ impl Loader {
             }
         }
         Ok(Resident { shape, partition: span.partition.clone(), submeshes })
+    }
+
+    /// A cloud is rendered at once. Its frames differ in length, and its shape has the longest.
+    fn load_cloud(
+        &self,
+        chunks: &dyn Chunks,
+        lives: ChunkId,
+        Cloud { counts, paths, guides }: &Cloud,
+    ) -> Result<Resident> {
+        let lives = Lives::read(&chunks.read(Tag::Lives, lives)?, counts)?;
+        let read = |ids: &[ChunkId]| ids.iter().map(|&id| chunks.read(Tag::Paths, id)).collect::<Result<Vec<_>>>();
+        let frames = cloud::read(&lives, self.channels, &read(paths)?, &read(guides)?)?;
+        let vertices = counts.iter().copied().max().unwrap_or(0);
+        let shape = Shape { vertices, frames: counts.len(), channels: self.channels };
+        let samples = Samples { range: 0..shape.frames, channels: shape.channels, frames };
+        Ok(Resident::plain(shape, samples))
     }
 
     fn span(&self, chunks: &dyn Chunks, entry: &SegmentEntry, topology: Arc<Topology>) -> Result<Arc<Span>> {

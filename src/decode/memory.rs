@@ -15,7 +15,7 @@ use crate::error::{ErrorKind, Result, ensure};
 use crate::format::bytes::Reader;
 use crate::format::container::{ChunkId, Tag};
 use crate::format::index::{Index, Room};
-use crate::format::track::Track;
+use crate::format::track::{Cloud, Track};
 use crate::scene::{PLACES, Place, Property, Timing};
 
 /// Bytes for each vertex: its faces, pose and layout, and the frames in hand.
@@ -44,6 +44,11 @@ const PER_LOADED_SLOT: u64 = 72;
 const PER_OFFSET: u64 = 16;
 /// For each byte of a pack of exact samples while it is decoded, beside the bytes that stay.
 const PER_LOADED_BYTE: u64 = 6;
+/// For each corner that a constant is predicted over, while that is decoded.
+const PER_SURFACE_CORNER: u64 = 64;
+/// For each particle of each frame while a cloud is decoded, beside its values, and for each group of its lives.
+const PER_LOADED_PARTICLE: u64 = 28;
+const PER_GROUP: u64 = 256 << 10;
 /// For each sample of such a pack.
 const PER_SAMPLE: u64 = 64;
 /// For each byte of the index, each object or property, and each place.
@@ -65,6 +70,11 @@ pub fn held_bytes(values: u64) -> u64 {
 /// What it takes beside that while it decodes a submesh of so many values.
 pub fn loading_bytes(values: u64) -> u64 {
     PER_LOADED_VALUE * values
+}
+
+/// What predicting a constant over so many corners takes.
+pub fn surface_bytes(corners: u64) -> u64 {
+    PER_SURFACE_CORNER * corners
 }
 
 /// The lean mode. It keeps one segment of each property, decodes a few submeshes at a time, and renders at once those
@@ -136,6 +146,18 @@ impl Needs {
             loading: loading_mesh + loading_bytes(size.largest_submesh * dimensions),
             frame: held_bytes(size.vertices * size.channels),
         }
+    }
+
+    /// For a cloud's segment.
+    fn of_cloud(cloud: &Cloud, channels: u64) -> Self {
+        let samples: u64 = cloud.counts.iter().map(|&count| count as u64).sum();
+        let most = cloud.counts.iter().copied().max().unwrap_or(0) as u64;
+        let values = held_bytes(samples * channels);
+        let held = values + PER_COPY * most + PER_SAMPLE * cloud.counts.len() as u64;
+        // The refinements of all lengths up to its frames take about as much as its odds.
+        let refinements = PER_SAMPLE * (cloud.counts.len() as u64).pow(2);
+        let loading = values + PER_LOADED_PARTICLE * samples + (PER_GROUP + refinements) * cloud.paths.len() as u64;
+        Self { roomy: 2 * held + loading, held, loading, frame: held_bytes(most * channels) }
     }
 
     /// For a pack of normals whose chunk has so many bytes.
@@ -239,7 +261,7 @@ impl<R: Read + Seek> Decoder<R> {
     /// It also gives the bytes of each property's largest segment.
     fn needs(&self, index_bytes: usize, enough: u64) -> Result<(Needs, Vec<u64>)> {
         let Index { scene, tracks, .. } = &self.index;
-        let items = (scene.objects.len() + scene.properties.len()) as u64;
+        let items = (scene.objects.len() + tracks.len()) as u64;
         let mut index = PER_INDEX_BYTE * index_bytes as u64 + PER_ITEM * items;
 
         let (places, mut copies) = scene.counted_places((enough / PER_PLACE).try_into().unwrap_or(usize::MAX))?;
@@ -254,13 +276,21 @@ impl<R: Read + Seek> Decoder<R> {
         index += paths.iter().zip(copies).map(|(path, copies)| copies as u64 * (PER_PLACE + path)).sum::<u64>();
 
         let mut heads = Heads { chunks: &*self.chunks, known: HashMap::new() };
-        let meshes = tracks.iter().map(|track| heads.largest_mesh(track)).collect::<Result<Vec<_>>>()?;
+        let own_meshes = tracks.iter().map(|track| heads.largest_mesh(track)).collect::<Result<Vec<_>>>()?;
+        let copied = tracks.iter().map(|track| heads.largest_copy(track, &own_meshes)).collect::<Result<Vec<_>>>()?;
         let mut total = Needs::fixed(index);
         let mut segment_bytes = Vec::new();
-        for (track, property) in tracks.iter().zip(&scene.properties) {
-            let corners = self.positions[property.object].map_or(0, |positions| meshes[positions][2]);
-            let copied = track.copies.iter().map(|run| meshes[run.original][0]).max().unwrap_or(0);
-            let borrowed = Needs { frame: PER_COPY * copied, ..Needs::fixed(heads.seams(track)? + PER_COPY * copied) };
+        for ((track, property), &[vertices, faces, corners]) in self.index.declared_tracks().zip(&copied) {
+            // Positions have a mesh of their own to draw, and a slice its own faces too.
+            let drawn = if property.is_positions() {
+                PER_PLAIN_VERTEX * vertices.max((faces + corners) / FACES_AND_CORNERS)
+            } else {
+                0
+            };
+            let copy = PER_COPY * vertices + drawn;
+            let borrowed = Needs { frame: PER_COPY * vertices, ..Needs::fixed(heads.seams(track)? + copy) };
+            let positions = self.positions.get(property.object).copied().flatten();
+            let corners = positions.map_or(0, |positions| own_meshes[positions][2].max(copied[positions][2]));
             let segments = heads.segments(track, property)?;
             segment_bytes.push(segments.roomy);
             let own = segments.and(heads.packs(track, property, corners)?).and(borrowed);
@@ -319,7 +349,19 @@ impl Heads<'_> {
 
     fn largest_mesh(&mut self, track: &Track) -> Result<[u64; 3]> {
         track.segments.iter().try_fold([0; 3], |most, segment| {
-            self.mesh(segment.faces).map(|own| std::array::from_fn(|at| most[at].max(own[at])))
+            let own = match &segment.cloud {
+                Some(cloud) => [cloud.counts.iter().copied().max().unwrap_or(0) as u64, 0, 0],
+                None => self.mesh(segment.faces)?,
+            };
+            Ok(std::array::from_fn(|at| most[at].max(own[at])))
+        })
+    }
+
+    /// The same among a track's copies, given each track's own `meshes`.
+    fn largest_copy(&mut self, track: &Track, meshes: &[[u64; 3]]) -> Result<[u64; 3]> {
+        track.copies.iter().try_fold([0; 3], |most, run| {
+            let own = run.slice.map_or(Ok(meshes[run.original]), |slice| self.mesh(slice.faces))?;
+            Ok(std::array::from_fn(|at| most[at].max(own[at])))
         })
     }
 
@@ -334,6 +376,10 @@ impl Heads<'_> {
     fn segments(&mut self, track: &Track, property: &Property) -> Result<Needs> {
         let mut most = Needs::default();
         for segment in &track.segments {
+            if let Some(cloud) = &segment.cloud {
+                most = most.or(Needs::of_cloud(cloud, property.channels as u64));
+                continue;
+            }
             let [vertices, faces, corners] = self.mesh(segment.faces)?;
             let [submeshes, largest_submesh] = segment.submeshes.map_or(Ok([1, vertices]), |id| self.submeshes(id))?;
             most = most.or(Needs::of_segment(SegmentSize {
@@ -356,8 +402,10 @@ impl Heads<'_> {
                 // Where no element is loose, as is usual, the slots are the corners.
                 Needs::of_normals(corners.max(elements), samples, bytes)
             } else {
-                let [samples, numbers] = self.get(Tag::Data, pack.chunk, data::read_counts)?;
-                Needs::of_exact(samples, numbers.saturating_mul(property.kind.width() as u64), track.packs.len() > 1)
+                let [samples, numbers, surfaces] = self.head(Tag::Data, pack.chunk, data::read_counts)?.counts;
+                let bytes = numbers.saturating_mul(property.kind.width() as u64);
+                let own = Needs::of_exact(samples, bytes, track.packs.len() > 1);
+                Needs { loading: own.loading.saturating_add(surface_bytes(surfaces * corners)), ..own }
             };
             Ok(most.or(own))
         })

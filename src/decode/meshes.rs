@@ -3,17 +3,18 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::address::Address;
 use super::latest::Latest;
 use super::moment::{original_sample, shown};
 use super::values::Values;
 use crate::coding::normals::{Slots, read_fans};
 use crate::error::Result;
-use crate::format::container::{ChunkId, Tag};
+use crate::format::address::Address;
+use crate::format::container::Tag;
+use crate::format::track::Faces;
 use crate::scene::{Corners, Kind, Mesh, NORMALS, Scene, Topology, UVS, Value};
 
-/// The chunk of the faces, and the stored samples of the UVs, of their indices, and of an alias's two lists of faces.
-type Key = (ChunkId, [Option<usize>; 4]);
+/// The faces, and the stored samples of the UVs, of their indices, and of an alias's two lists of faces.
+type Key = (Faces, [Option<usize>; 4]);
 
 /// One object's attributes, and its latest mesh.
 pub struct Meshes {
@@ -52,25 +53,27 @@ impl Meshes {
         let key = (address.faces(), inputs.map(|property| stored(property?)));
         let build = || {
             let object = &index.scene.objects[properties[positions].object];
-            let mut topology = values.caches[original].segments.loader.topology(values.chunks, key.0)?;
+            let mut topology = values.topology(original, address)?;
             if let Some(lists) = lists {
                 let [sizes, corners] = [value(values, lists.sizes, frame)?, value(values, lists.corners, frame)?];
                 topology = lists.topology(topology.vertices(), sizes.as_ref(), corners.as_ref());
             }
             // The span's start decides, so that the vertices are the same wherever playback begins.
-            let start = address.segments.iter().find(|segment| segment.faces == key.0).map_or(0, |it| it.first);
+            let near = &address.segments[address.near.segment];
+            let start = address.segments.iter().find(|segment| segment.faces == near.faces).map_or(0, |it| it.first);
             let (mut corners, mut points) = (Corners::default(), Vec::new());
             if let Some(uvs) = self.uvs {
                 corners.uvs = of_corners(values, uvs, frame, &topology)?;
             }
             if let Some(normals) = self.normals.map(|normals| index.scene.original(normals)) {
                 // The hard edges of normals are stored over the faces that came with them.
-                if lists.is_none() && properties[normals].object == properties[original].object {
-                    corners.fans = fans(values, normals, index.tracks[original].frames[start], &topology)?;
+                if lists.is_none() && near.cloud.is_none() && properties[normals].object == properties[original].object
+                {
+                    corners.fans = fans(values, normals, index.tracks[address.property].frames[start], &topology)?;
                 }
             }
             if Mesh::needs_positions(object, &topology) {
-                values.caches[original].segments.write(values.chunks, &index.tracks[original], address, &mut points)?;
+                values.write(original, address, &mut points)?;
             }
             Ok(Arc::new(Mesh::new(object, topology, &corners, &points)))
         };

@@ -1,6 +1,5 @@
 //! Opening a file and decoding any frame of it.
 
-mod address;
 mod ahead;
 mod chunks;
 #[cfg(feature = "gpu")]
@@ -162,7 +161,7 @@ impl<R: Read + Seek> Source for Decoder<R> {
     }
 
     fn frame(&mut self, index: usize) -> Result<Frame> {
-        self.part(index, &vec![true; self.index.tracks.len()])
+        self.part(index, &vec![true; self.index.scene.properties.len()])
     }
 
     fn samples(&mut self, index: usize, properties: &[usize]) -> Result<Vec<Option<Value>>> {

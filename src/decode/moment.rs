@@ -1,7 +1,7 @@
 //! From a time to the samples that show at it.
 
-use super::address::{Address, sample_in};
 use crate::error::{Result, bail, ensure};
+use crate::format::address::{Address, sample_in};
 use crate::format::index::Index;
 use crate::math::mix;
 use crate::scene::{FRAME_SLACK, Kind, Scope, Timing, find_frame};

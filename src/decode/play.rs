@@ -4,13 +4,15 @@ use std::collections::HashMap;
 use std::io::{Read, Seek};
 use std::sync::Arc;
 
-use super::address::Address;
 use super::meshes::Meshes;
 use super::moment::{self, Between, Heading, Moment};
 use super::playhead::{self, Playhead};
+use super::track::values_of;
 use super::worker::Worker;
 use super::{Decoder, lend};
 use crate::error::{Context, Result, bail, ensure};
+use crate::format::address::Address;
+use crate::format::track::Faces;
 use crate::math::dot;
 use crate::scene::instancer::{Blend, Poses};
 use crate::scene::{IDS, Kind, Mesh, Property, Scene, Scope, VISIBLE, Value, weights};
@@ -178,8 +180,13 @@ impl<R: Read + Seek> Decoder<R> {
         let frame = self.moment(time)?.frame;
         let sample = self.positions(object).and_then(|it| moment::original_sample(&self.index, it, frame));
         let Some((property, sample)) = sample else { return Ok(Vec::new()) };
-        let Address { segments, near, .. } = Address::of(&self.index, property, sample)?;
-        Ok(self.caches[property].segments.resident(&*self.chunks, segments, near.segment)?.labels())
+        let address @ Address { segments, near, .. } = Address::of(&self.index, property, sample)?;
+        if let Faces::Points(count) = address.faces() {
+            return Ok(vec![0; count]);
+        }
+        let labels = self.caches[address.property].segments.resident(&*self.chunks, segments, near.segment)?.labels();
+        let Some(vertices) = lend!(self).slice(property, address)? else { return Ok(labels) };
+        Ok(labels[values_of(vertices, 1, labels.len())?].into())
     }
 
     fn moment(&mut self, time: f64) -> Result<Moment> {

@@ -1,11 +1,11 @@
 //! Where playback stands in each property, and what the worker should read next.
 
-use super::address::{Address, latest_sample};
 use super::moment::{Between, Heading};
 use super::values::Values;
 use super::worker::Worker;
 use crate::coding::seams;
 use crate::error::Result;
+use crate::format::address::{Address, latest_sample};
 use crate::format::container::Tag;
 use crate::format::index::Index;
 use crate::math::mix::mix_all;
@@ -77,9 +77,8 @@ pub fn fill(
 
 fn write(values: &mut Values, property: usize, sample: usize, kept: &mut Kept) -> Result<()> {
     let address = Address::of(values.index, property, sample)?;
-    let (track, segments) = (&values.index.tracks[address.property], &mut values.caches[address.property].segments);
     kept.sample = None;
-    segments.write(values.chunks, track, address, &mut kept.values)?;
+    values.write(property, address, &mut kept.values)?;
     kept.sample = Some(sample);
     Ok(())
 }

@@ -36,6 +36,11 @@ pub enum Content {
 }
 
 impl Resident {
+    /// One that has all its frames as they are.
+    pub fn plain(shape: Shape, samples: Samples) -> Self {
+        Self { shape, partition: None, submeshes: vec![Submesh { shape, content: Content::Rendered(None, samples) }] }
+    }
+
     /// A frame that is in memory as it is.
     pub fn ready(&self, frame: usize) -> Option<&Arc<[f32]>> {
         match &self.submeshes[..] {
@@ -48,8 +53,7 @@ impl Resident {
     pub fn into_plain(self) -> Self {
         let mut samples = Samples::default();
         self.make(0..self.shape.frames, &mut samples);
-        let whole = Submesh { shape: self.shape, content: Content::Rendered(None, samples) };
-        Self { shape: self.shape, partition: None, submeshes: vec![whole] }
+        Self::plain(self.shape, samples)
     }
 
     /// Makes `samples` some frames from a multiple of [`STRIP`], on all threads.

@@ -10,7 +10,7 @@ use crate::error::{Result, ensure};
 use crate::format::bytes::Reader;
 use crate::format::container::{ChunkId, ChunkReader, Tag};
 use crate::format::index::Index;
-use crate::format::track::{SegmentEntry, SubmeshEntry, Track};
+use crate::format::track::{Cloud, SegmentEntry, SubmeshEntry, Track};
 use crate::scene::Kind;
 
 /// An account of a file.
@@ -37,7 +37,8 @@ pub struct PropertySummary {
     pub cuts: Vec<f64>,
     /// The number of submeshes in each segment.
     pub submeshes: Vec<usize>,
-    /// How most vertices of each segment are coded: `pca`, `cloth`, `bodies` where there are no regions, or `lossless`.
+    /// How most vertices of each segment are coded: `pca`, `cloth`, `bodies` where there are no regions, `lossless`,
+    /// `cloud` for particles, or `pooled` with other small objects.
     pub forms: Vec<&'static str>,
     /// The number of regions in each segment, over all its submeshes.
     pub regions: Vec<usize>,
@@ -71,12 +72,8 @@ impl Summary {
     pub(super) fn new(chunks: &mut ChunkReader<impl Read + Seek>, index: &Index) -> Result<Self> {
         let bytes = chunks.bytes();
         let mut ledger = Ledger { chunks, counted: HashSet::new(), parts: Vec::new() };
-        let tracks = index.tracks.iter().zip(&index.scene.properties);
-        let properties = tracks.map(|(track, it)| ledger.track(track, it.kind, &index.times)).collect::<Result<_>>()?;
-        if let Some(bridge) = &index.bridge {
-            let mut tracks = bridge.tracks.iter().zip(&index.scene.properties);
-            tracks.try_for_each(|(track, it)| ledger.track(track, it.kind, &bridge.times).map(drop))?;
-        }
+        let properties = ledger.properties(index)?;
+        index.bridge.iter().try_for_each(|bridge| ledger.properties(bridge).map(drop))?;
         let mut parts = ledger.parts;
         parts.push(("index and framing", bytes.saturating_sub(parts.iter().map(|part| part.1).sum())));
         parts.retain(|part| part.1 > 0);
@@ -101,6 +98,53 @@ impl<R: Read + Seek> Ledger<'_, R> {
         Ok(payload)
     }
 
+    fn properties(&mut self, index: &Index) -> Result<Vec<PropertySummary>> {
+        let tracks = index.declared_tracks().map(|(track, it)| self.track(track, it.kind, &index.times));
+        let mut properties: Vec<PropertySummary> = tracks.collect::<Result<_>>()?;
+        let count = index.scene.properties.len();
+        for (property, track) in index.tracks.iter().enumerate().take(count) {
+            let Some(run) = track.copies.first() else { continue };
+            if run.original < count {
+                properties[property].copy_of = Some(run.original);
+            }
+            if track.segments.is_empty() && index.declared(property).is_positions() {
+                properties[property] = self.of_copy(track, &properties[property], &properties[run.original])?;
+            }
+        }
+        properties.truncate(count);
+        Ok(properties)
+    }
+
+    /// Positions without segments have the cuts of their original or their pool.
+    fn of_copy(&mut self, track: &Track, own: &PropertySummary, original: &PropertySummary) -> Result<PropertySummary> {
+        let PropertySummary { samples, copy_of, tolerance, worst_error, is_sampled, .. } = *own;
+        let mut summary = PropertySummary { samples, copy_of, tolerance, worst_error, is_sampled, ..original.clone() };
+        let mut slices = Vec::from_iter(track.copies.iter().filter_map(|run| Some(run.slice?.faces)));
+        slices.dedup();
+        if !slices.is_empty() {
+            summary.forms.fill("pooled");
+            summary.spans = slices.len();
+            summary.vertices = 0;
+        }
+        for faces in slices {
+            let [vertices, ..] = faces::read_counts(&mut Reader(&self.chunk("faces", Tag::Faces, faces)?))?;
+            summary.vertices = summary.vertices.max(vertices);
+        }
+        Ok(summary)
+    }
+
+    fn cloud(&mut self, lives: ChunkId, cloud: &Cloud, summary: &mut PropertySummary) -> Result<()> {
+        self.chunk("particles' lives", Tag::Lives, lives)?;
+        cloud.paths.iter().try_for_each(|&chunk| self.chunk("particles' paths", Tag::Paths, chunk).map(drop))?;
+        summary.vertices = cloud.counts.iter().copied().fold(summary.vertices, usize::max);
+        summary.spans += cloud.counts.chunk_by(usize::eq).count();
+        summary.submeshes.push(1);
+        summary.forms.push("cloud");
+        summary.regions.push(0);
+        summary.bodies.push(0);
+        Ok(())
+    }
+
     fn track(&mut self, track: &Track, kind: Kind, times: &[f64]) -> Result<PropertySummary> {
         let Track { tolerance, worst_error, is_sampled, .. } = *track;
         let mut summary =
@@ -111,9 +155,12 @@ impl<R: Read + Seek> Ledger<'_, R> {
         for &(_, chunk) in &track.seams {
             self.chunk("seams", Tag::Seam, chunk)?;
         }
-        summary.copy_of = track.copies.first().map(|run| run.original);
         summary.cuts = track.segments.iter().skip(1).map(|segment| times[track.frames[segment.first]]).collect();
-        for span in track.segments.chunk_by(|a, b| a.faces == b.faces) {
+        for span in track.segments.chunk_by(|a, b| a.faces == b.faces && a.cloud.is_none() && b.cloud.is_none()) {
+            if let Some(cloud) = &span[0].cloud {
+                self.cloud(span[0].faces, cloud, &mut summary)?;
+                continue;
+            }
             let [vertices, ..] = faces::read_counts(&mut Reader(&self.chunk("faces", Tag::Faces, span[0].faces)?))?;
             (summary.vertices, summary.spans) = (summary.vertices.max(vertices), summary.spans + 1);
             for entry in span {

@@ -3,7 +3,6 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::address::{Address, Spot};
 use super::ahead::SegmentsAhead;
 use super::chunks::Chunks;
 use super::loader::Loader;
@@ -14,7 +13,8 @@ use super::worker::Worker;
 use crate::coding::blend::fade;
 use crate::coding::model::STRIP;
 use crate::coding::samples::{Samples, Shape};
-use crate::error::{Context, Result};
+use crate::error::{Context, Result, ensure};
+use crate::format::address::{Address, Spot};
 use crate::format::cuts::OVERLAP;
 use crate::format::track::{SegmentEntry, Track};
 use crate::scene::Vertices;
@@ -51,6 +51,12 @@ fn batch(shape: Shape, frame: usize, values: usize) -> Range<usize> {
     frame / length * length..shape.frames.min((frame / length + 1) * length)
 }
 
+/// The values of a slice's vertices, among so many of its pool.
+pub fn values_of(vertices: Range<usize>, channels: usize, length: usize) -> Result<Range<usize>> {
+    ensure!(vertices.end <= length / channels, Corrupt, "a slice passes the end of its pool");
+    Ok(channels * vertices.start..channels * vertices.end)
+}
+
 impl TrackDecoder {
     /// The file has so many `tracks` with several frames.
     pub fn new(channels: usize, tracks: usize, lean: Option<Lean>) -> Self {
@@ -82,7 +88,9 @@ impl TrackDecoder {
         }
         self.batches = Default::default();
         // A neighbour leaves behind the frames that the cross-fade between the two needs.
-        if let Some((held, resident)) = self.only.take().filter(|(held, _)| held.abs_diff(number) == 1) {
+        if let Some((held, resident)) =
+            self.only.take().filter(|(held, _)| held.abs_diff(number) == 1 && segments[*held].cloud.is_none())
+        {
             let frames = resident.shape.frames;
             let edge = match held < number {
                 true => frames.saturating_sub(OVERLAP + 1) / STRIP * STRIP..frames,
@@ -114,23 +122,30 @@ impl TrackDecoder {
         }
     }
 
-    /// A sample for the caller to keep.
+    /// A sample for the caller to keep. It is whole, whatever the address's slice.
     pub fn sample(&mut self, chunks: &dyn Chunks, track: &Track, address: Address) -> Result<Vertices> {
         let values = if address.fade.is_none() && track.range.is_empty() {
             self.frame(chunks, address.segments, address.near, Pace::Bulk)?
         } else {
             let mut values = Vec::new();
-            self.assemble(chunks, track, address, Pace::Bulk, &mut values)?;
+            self.assemble(chunks, track, address, Pace::Bulk, None, &mut values)?;
             values.into()
         };
         // Reading the segment has read its faces.
-        let topology = self.loader.topology(chunks, address.faces());
+        let topology = self.loader.topology(chunks, Address { slice: None, ..address }.faces());
         Ok(Vertices { topology: topology.at(format_args!("segment {}", address.near.segment))?, values })
     }
 
-    /// The same in place of `out`. It allocates only for a new segment.
-    pub fn write(&mut self, chunks: &dyn Chunks, track: &Track, address: Address, out: &mut Vec<f32>) -> Result<()> {
-        self.assemble(chunks, track, address, Pace::Steady, out)
+    /// The same, or only some `vertices` of it, in place of `out`. It allocates only for a new segment.
+    pub fn write(
+        &mut self,
+        chunks: &dyn Chunks,
+        track: &Track,
+        address: Address,
+        vertices: Option<Range<usize>>,
+        out: &mut Vec<f32>,
+    ) -> Result<()> {
+        self.assemble(chunks, track, address, Pace::Steady, vertices, out)
     }
 
     fn assemble(
@@ -139,14 +154,19 @@ impl TrackDecoder {
         track: &Track,
         Address { segments, near, fade: others, .. }: Address,
         pace: Pace,
+        vertices: Option<Range<usize>>,
         out: &mut Vec<f32>,
     ) -> Result<()> {
         let channels = self.loader.channels;
         let mut frame = |spot| self.frame(chunks, segments, spot, pace);
         out.clear();
-        out.extend_from_slice(&frame(others.map_or(near, |[inwards, _]| inwards))?);
+        let first = frame(others.map_or(near, |[inwards, _]| inwards))?;
+        let values = vertices.map_or(Ok(0..first.len()), |vertices| values_of(vertices, channels, first.len()))?;
+        out.extend_from_slice(&first[values.clone()]);
+        // The next frames may take its memory.
+        drop(first);
         if let Some([_, far]) = others {
-            fade(out, &frame(near)?, &frame(far)?, channels);
+            fade(out, &frame(near)?[values.clone()], &frame(far)?[values], channels);
         }
         let ranges = track.range.iter().cycle();
         out.iter_mut().zip(ranges).for_each(|(value, &(low, high))| *value = value.clamp(low, high));

@@ -3,21 +3,22 @@
 use std::ops::{IndexMut, Range};
 use std::sync::Arc;
 
-use super::address::{Address, latest_sample, sample_in};
 use super::chunks::Chunks;
 use super::latest::Latest;
 use super::memory::Lean;
 use super::normals::{Basis, NormalsDecoder};
 use super::shelf::Shelf;
-use super::track::TrackDecoder;
+use super::track::{TrackDecoder, values_of};
 use super::worker::Worker;
+use crate::coding::data::Surface;
 use crate::coding::normals::Keeping;
 use crate::coding::{data, seams};
 use crate::error::{Result, ensure};
+use crate::format::address::{Address, latest_sample, sample_in};
 use crate::format::container::Tag;
 use crate::format::index::Index;
-use crate::format::track::Pack;
-use crate::scene::{Kind, Property, Timing, Value, Vertices};
+use crate::format::track::{Pack, Slice};
+use crate::scene::{Kind, Property, Timing, Topology, Value, Vertices};
 
 /// For each property that some vertices follow, pairs of an own vertex and one of its.
 pub type Seams = Arc<[Vec<[u32; 2]>]>;
@@ -39,7 +40,7 @@ impl Cache {
     /// One for each property of a file.
     pub fn all(index: &Index, lean: Option<Lean>) -> Vec<Self> {
         let moving = index.tracks.iter().filter(|track| !track.segments.is_empty() && track.frames.len() > 1).count();
-        index.scene.properties.iter().map(|property| Self::new(property, moving, lean)).collect()
+        index.declared_tracks().map(|(_, property)| Self::new(property, moving, lean)).collect()
     }
 
     fn new(property: &Property, moving: usize, lean: Option<Lean>) -> Self {
@@ -70,12 +71,20 @@ pub struct Values<'a> {
 }
 
 fn read_pack(chunks: &dyn Chunks, pack: Pack, kind: Kind, channels: usize) -> Result<Vec<Value>> {
-    let all = data::read(&chunks.read(Tag::Data, pack.chunk)?, kind, channels)?;
+    checked(data::read(&chunks.read(Tag::Data, pack.chunk)?, kind, channels)?, pack)
+}
+
+fn checked(all: Vec<Value>, pack: Pack) -> Result<Vec<Value>> {
     ensure!(all.len() == pack.samples, Corrupt, "{} samples where the index has {}", all.len(), pack.samples);
     Ok(all)
 }
 
-impl Values<'_> {
+/// Whether a property's chunk may rest on its object's faces.
+pub fn may_lie_on_surface(property: &Property) -> bool {
+    property.timing == Timing::Constant && matches!(property.kind, Kind::Float | Kind::Integer)
+}
+
+impl<'a> Values<'a> {
     /// A property's value in a frame, if it has a sample there.
     pub fn in_frame(&mut self, property: usize, frame: usize) -> Result<Option<Value>> {
         sample_in(self.index, property, frame).map(|sample| self.get(property, sample)).transpose()
@@ -160,20 +169,43 @@ impl Values<'_> {
             .prepare(numbers, worker, || move |chunks: &dyn Chunks| read_pack(chunks, pack, kind, channels));
     }
 
-    /// A vertex property's sample, as its own segments or its original's give it.
-    fn vertices(&mut self, address: Address) -> Result<Vertices> {
+    /// The topology of a property's sample. A slice's stays with that property, since a pool has many.
+    pub fn topology(&self, property: usize, address: Address) -> Result<Arc<Topology>> {
+        let keeper = if address.slice.is_some() { property } else { address.property };
+        self.caches[keeper].segments.loader.topology(self.chunks, address.faces())
+    }
+
+    /// The vertices of its pool that a property's sample has, if it is a slice.
+    pub fn slice(&self, property: usize, address: Address) -> Result<Option<Range<usize>>> {
+        let Some(Slice { first_vertex, .. }) = address.slice else { return Ok(None) };
+        Ok(Some(first_vertex..first_vertex.saturating_add(self.topology(property, address)?.vertices())))
+    }
+
+    /// A property's sample before its seams, in place of `out`. It allocates only for a new segment.
+    pub fn write(&mut self, property: usize, address: Address, out: &mut Vec<f32>) -> Result<()> {
+        let vertices = self.slice(property, address)?;
+        let track = &self.index.tracks[address.property];
+        self.caches[address.property].segments.write(self.chunks, track, address, vertices, out)
+    }
+
+    /// A vertex property's sample, as its own segments, its original's or its pool's give it.
+    fn vertices(&mut self, property: usize, address: Address) -> Result<Vertices> {
         let track = &self.index.tracks[address.property];
         let Cache { vertices, segments, .. } = &mut self.caches[address.property];
-        vertices.get((address.sample, address.fade.is_some()), || segments.sample(self.chunks, track, address))
+        let whole =
+            vertices.get((address.sample, address.fade.is_some()), || segments.sample(self.chunks, track, address))?;
+        let Some(vertices) = self.slice(property, address)? else { return Ok(whole) };
+        let values = values_of(vertices, self.index.declared(property).channels, whole.values.len())?;
+        Ok(Vertices { topology: self.topology(property, address)?, values: whole.values[values].into() })
     }
 
     /// The same with its seams closed.
     fn sewn(&mut self, property: usize, sample: usize) -> Result<Vertices> {
         let (track, pairs) = (&self.index.tracks[property], self.seams(property)?);
-        let mut own = self.vertices(Address::of(self.index, property, sample)?)?;
+        let mut own = self.vertices(property, Address::of(self.index, property, sample)?)?;
         for (&(leader, _), pairs) in track.seams.iter().zip(pairs.iter()) {
             let latest = latest_sample(self.index, leader, track.frames[sample])?;
-            let other = self.vertices(Address::of(self.index, leader, latest)?)?;
+            let other = self.vertices(leader, Address::of(self.index, leader, latest)?)?;
             seams::apply(pairs, Arc::make_mut(&mut own.values), &other.values)?;
         }
         Ok(own)
@@ -188,8 +220,46 @@ impl Values<'_> {
         }
         let number = track.pack_of(stored);
         let pack = track.packs[number];
-        let read = || read_pack(self.chunks, pack, declared.kind, declared.channels);
-        Ok(self.caches[property].data.get(number, read)?[stored - pack.first].clone())
+        let mut shelf = std::mem::take(&mut self.caches[property].data);
+        let read = || {
+            let payload = self.chunks.read(Tag::Data, pack.chunk)?;
+            checked(data::read_on(&payload, declared.kind, declared.channels, || self.surface(property))?, pack)
+        };
+        let all = shelf.get(number, read);
+        self.caches[property].data = shelf;
+        Ok(all?[stored - pack.first].clone())
+    }
+
+    /// What a constant may be predicted over.
+    fn surface(&mut self, property: usize) -> Result<Option<Surface>> {
+        let declared = &self.index.scene.properties[property];
+        let Some((positions, address)) = self.positions_under(property, 0)?.filter(|_| may_lie_on_surface(declared))
+        else {
+            return Ok(None);
+        };
+        let indices = if declared.kind == Kind::Float { self.indices_under(property, 0)? } else { None };
+        Ok(Some(Surface { topology: self.topology(positions, address)?, scope: declared.scope, indices }))
+    }
+
+    /// Whether a property's sample in a frame may rest on another's, which a join must then not have dropped.
+    fn outlasts(&self, other: usize, property: usize, frame: usize) -> bool {
+        self.index.is_added(property, frame) || !self.index.is_added(other, frame)
+    }
+
+    /// The positions that a property's sample in a frame rests on, with their address.
+    fn positions_under(&self, property: usize, frame: usize) -> Result<Option<(usize, Address<'a>)>> {
+        let positions = self.positions[self.index.scene.properties[property].object];
+        let positions = positions.filter(|&it| self.outlasts(it, property, frame));
+        let sample = positions.and_then(|it| Some((it, sample_in(self.index, it, frame)?)));
+        sample.map(|(positions, sample)| Ok((positions, Address::of(self.index, positions, sample)?))).transpose()
+    }
+
+    /// The same for its indices.
+    fn indices_under(&mut self, property: usize, frame: usize) -> Result<Option<Arc<[i32]>>> {
+        let properties = &self.index.scene.properties;
+        let serves = |&it: &usize| properties[it].kind == Kind::Integer && self.outlasts(it, property, frame);
+        let indices = properties[property].indices.filter(serves).map(|it| self.in_frame(it, frame)).transpose()?;
+        Ok(if let Some(Some(Value::Integers(indices))) = indices { Some(indices) } else { None })
     }
 
     /// What a stored sample of normals rests on.
@@ -198,14 +268,11 @@ impl Values<'_> {
         let track = &self.index.tracks[property];
         // Normals rest on the frame in which they first came.
         let frame = track.frames[track.stored.partition_point(|&other| other < stored)];
-        let outlasts = |other: &usize| self.index.is_added(property, frame) || !self.index.is_added(*other, frame);
-        let [positions, indices] = [self.positions[declared.object], declared.indices].map(|it| it.filter(outlasts));
-        let positions = positions.and_then(|it| Some((it, sample_in(self.index, it, frame)?)));
-        let address = positions.map(|(property, sample)| Address::of(self.index, property, sample)).transpose()?;
         // Without the cross-fade, which at a joint their encoder could not know.
-        let positions = address.map(|address| self.vertices(Address { fade: None, ..address })).transpose()?;
-        let indices = indices.map(|indices| self.in_frame(indices, frame)).transpose()?.flatten();
-        let indices = if let Some(Value::Integers(indices)) = indices { Some(indices) } else { None };
+        let positions = self.positions_under(property, frame)?;
+        let positions =
+            positions.map(|(it, address)| self.vertices(it, Address { fade: None, ..address })).transpose()?;
+        let indices = self.indices_under(property, frame)?;
         Ok(Basis { stored, scope: declared.scope, positions, indices })
     }
 }

@@ -2,6 +2,7 @@
 
 use std::io::Write;
 
+use super::foresight::Foresight;
 use super::options::Options;
 use super::pipeline::coordinator::{Coordinator, Outcome, Samples};
 use super::pipeline::worker::Worker;
@@ -44,9 +45,21 @@ impl<W: Write> Encoder<W> {
         tolerances: &[f64],
         options: Options,
     ) -> Result<Self> {
+        Self::foreseeing(Foresight::default(), surroundings, output, scene, tolerances, options)
+    }
+
+    /// The same, for a source that has been surveyed.
+    pub(crate) fn foreseeing(
+        foresight: Foresight,
+        surroundings: Surroundings,
+        output: W,
+        scene: &Scene,
+        tolerances: &[f64],
+        options: Options,
+    ) -> Result<Self> {
         scene.validate()?;
         limits::check("objects or properties", scene.objects.len().max(scene.properties.len()), limits::ITEMS)?;
-        let worker = Worker::new(Coordinator::new(scene, tolerances, &options, surroundings)?);
+        let worker = Worker::new(Coordinator::new(scene, tolerances, &options, surroundings, foresight)?);
         let constants = vec![None; scene.properties.len()];
         Ok(Self { output, worker, scene: scene.clone(), constants, time: f64::NEG_INFINITY, frames: 0 })
     }

@@ -3,9 +3,12 @@
 mod ablation;
 mod analyse;
 mod clock;
+mod cloud;
 mod encoder;
+pub(crate) mod foresight;
 mod options;
 mod pipeline;
+pub(crate) mod rounding;
 mod search;
 mod segment;
 mod surroundings;

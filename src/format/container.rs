@@ -28,11 +28,13 @@ pub enum Tag {
     Data,
     Normals,
     Seam,
+    Lives,
+    Paths,
     Index,
 }
 
 impl Tag {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 11] = [
         Self::Faces,
         Self::Submeshes,
         Self::Pose,
@@ -41,6 +43,8 @@ impl Tag {
         Self::Data,
         Self::Normals,
         Self::Seam,
+        Self::Lives,
+        Self::Paths,
         Self::Index,
     ];
 
@@ -54,6 +58,8 @@ impl Tag {
             Self::Data => "DATA",
             Self::Normals => "NORM",
             Self::Seam => "SEAM",
+            Self::Lives => "LIFE",
+            Self::Paths => "PATH",
             Self::Index => "INDX",
         }
     }

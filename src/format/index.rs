@@ -2,11 +2,13 @@
 //!
 //! Chunks never name one another, so they can be copied between files as they are.
 
+use std::sync::LazyLock;
+
 use super::bytes::{Put, Reader};
 use super::container::{ChunkId, Tag};
-use super::limits;
 use super::scene::{self, Links};
-use super::track::Track;
+use super::track::{Copies, Track};
+use super::{limits, v1};
 use crate::error::{Result, ensure};
 use crate::scene::{Kind, Property, Scene};
 
@@ -52,13 +54,26 @@ pub struct Index {
     pub times: Vec<f64>,
     /// The numbers of the source's frames just before and after those, if the file is a part of it.
     pub beside: [Option<f64>; 2],
-    /// One per property of the scene.
+    /// One per property of the scene, and then one per *pool*: the positions of many small objects, end to end.
     pub tracks: Vec<Track>,
     /// The sub-frames between a part and the next whole frame, which only joining needs.
     pub bridge: Option<Box<Index>>,
 }
 
+/// What a pool would be as a property.
+static POOL: LazyLock<Property> = LazyLock::new(|| Scene::single_mesh("").properties.swap_remove(0));
+
 impl Index {
+    /// The property of a track, which may be a pool's.
+    pub fn declared(&self, track: usize) -> &Property {
+        self.scene.properties.get(track).unwrap_or(&POOL)
+    }
+
+    /// Each track with its property.
+    pub fn declared_tracks(&self) -> impl Iterator<Item = (&Track, &Property)> {
+        self.tracks.iter().enumerate().map(|(number, track)| (track, self.declared(number)))
+    }
+
     pub fn write(&self) -> Vec<u8> {
         let mut out = Vec::new();
         scene::write(&self.scene, &mut out);
@@ -87,8 +102,9 @@ impl Index {
 
     /// Gives each chunk that its tracks name another number.
     pub fn rename(&mut self, mut new: impl FnMut(Tag, ChunkId) -> Result<ChunkId>) -> Result<()> {
-        for (track, property) in self.tracks.iter_mut().zip(&self.scene.properties) {
-            track.chunks_mut(property.kind).try_for_each(|(tag, id)| new(tag, *id).map(|new| *id = new))?;
+        for number in 0..self.tracks.len() {
+            let kind = self.declared(number).kind;
+            self.tracks[number].chunks_mut(kind).try_for_each(|(tag, id)| new(tag, *id).map(|new| *id = new))?;
         }
         Ok(())
     }
@@ -124,6 +140,9 @@ impl Index {
                 track.write(property.kind, &mut chunks, out);
             }
         }
+        let pools = &self.tracks[self.scene.properties.len()..];
+        out.number(pools.len());
+        pools.iter().for_each(|pool| pool.write(POOL.kind, &mut chunks, out));
     }
 
     fn read_frames(reader: &mut Reader, scene: Scene, version: u32) -> Result<Self> {
@@ -138,22 +157,29 @@ impl Index {
             Some(_) => Ok(Track::default()),
             None => Track::read(reader, property, &mut chunks, times.len(), version),
         });
-        let index = Self { tracks: tracks.collect::<Result<_>>()?, scene, times, beside, ..Self::default() };
+        let mut tracks: Vec<Track> = tracks.collect::<Result<_>>()?;
+        // Each has at least one member, so the room for the properties covers them.
+        let pools = if version == v1::VERSION { 0 } else { reader.count("pools", tracks.len())? };
+        for _ in 0..pools {
+            tracks.push(Track::read(reader, &POOL, &mut chunks, times.len(), version)?);
+        }
+        let index = Self { tracks, scene, times, beside, ..Self::default() };
         ensure!(index.is_in_order(), Corrupt, "the frame numbers do not increase");
         ensure!(index.is_well_linked(), Corrupt, "a property follows one that it cannot");
         Ok(index)
     }
 
-    /// Whether copies and seams lead to vertex properties with the right channels, and seams to no copy.
+    /// Whether copies and seams lead to vertex properties with the right channels, and those of positions to positions.
     fn is_well_linked(&self) -> bool {
-        let properties = &self.scene.properties;
-        properties.iter().zip(&self.tracks).all(|(property, track)| {
+        self.declared_tracks().all(|(track, property)| {
             let is_like = |other: &Property| {
                 (other.kind, other.channels) == (Kind::Vertex, property.channels) && other.alias.is_none()
             };
-            let suits = |other: usize| properties.get(other).is_some_and(is_like);
-            track.copies.iter().all(|run| suits(run.original) && !property.is_positions())
-                && track.seams.iter().all(|&(other, _)| suits(other) && self.tracks[other].copies.is_empty())
+            let suits = |other: usize| other < self.tracks.len() && is_like(self.declared(other));
+            let may_copy = |run: &Copies| {
+                suits(run.original) && (!property.is_positions() || self.declared(run.original).is_positions())
+            };
+            track.copies.iter().all(may_copy) && track.seams.iter().all(|&(other, _)| suits(other))
         })
     }
 }

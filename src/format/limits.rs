@@ -16,6 +16,8 @@ pub const SEGMENT_FRAMES: usize = 512;
 pub const SUBMESHES: usize = 1 << 16;
 /// Vertices x frames x channels in one submesh of a segment.
 pub const SEGMENT_VALUES: usize = 1 << 30;
+/// The particles in all frames of a cloud's segment.
+pub const CLOUD_SAMPLES: usize = 1 << 28;
 /// Samples in one chunk of normals or of exact values.
 pub const PACK_SAMPLES: usize = 512;
 /// Regions in one segment.

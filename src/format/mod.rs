@@ -1,5 +1,6 @@
 //! The `.i3d` container: checksummed chunks and the index that names them. See docs/format.md.
 
+pub mod address;
 pub mod bytes;
 mod composition;
 pub mod container;
@@ -8,5 +9,6 @@ pub mod import;
 pub mod index;
 pub mod limits;
 mod scene;
+mod segment;
 pub mod track;
 mod v1;

@@ -2,8 +2,8 @@
 
 use super::bytes::{Put, Reader};
 use super::container::{ChunkId, Tag};
-use super::cuts::Cuts;
 use super::scene::Links;
+pub use super::segment::{Cloud, Faces, SegmentEntry, SubmeshEntry};
 use super::{limits, v1};
 use crate::error::{Result, ensure};
 use crate::scene::{Kind, Property};
@@ -15,7 +15,7 @@ pub struct Track {
     pub frames: Vec<usize>,
     /// Whether its samples in a part's first and last frame are no keys of the source, but what that shows there.
     pub added: [bool; 2],
-    /// For a lossy property, the bound; `None` if it was compressed without one.
+    /// For a lossy property or rounded floats, the bound; `None` if it was compressed without one.
     pub tolerance: Option<f64>,
     /// For a lossy property, the worst error that the encoder measured.
     pub worst_error: f64,
@@ -55,118 +55,22 @@ impl Pack {
 pub struct Copies {
     pub first: usize,
     pub samples: usize,
+    /// A property, or beyond those a pool.
     pub original: usize,
+    /// Without one, they have all its vertices and its faces.
+    pub slice: Option<Slice>,
+}
+
+/// The vertices of a pool that are one member's: as many as its own faces have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Slice {
+    pub first_vertex: usize,
+    pub faces: ChunkId,
 }
 
 impl Copies {
     pub fn end(&self) -> usize {
         self.first + self.samples
-    }
-}
-
-/// Where a segment lies in time and in the file. Segments that name the same faces form a span.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct SegmentEntry {
-    /// The first of its own samples.
-    pub first: usize,
-    /// Its own samples, its margins and its unused frames.
-    pub frames: usize,
-    pub cuts: Cuts,
-    /// At an end without a margin, the frames that only a part needed.
-    pub unused: [usize; 2],
-    pub faces: ChunkId,
-    /// The chunk that says which vertices form each submesh, if there are several.
-    pub submeshes: Option<ChunkId>,
-    /// One for each submesh.
-    pub coded: Vec<SubmeshEntry>,
-}
-
-/// The chunks of one submesh of a segment.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct SubmeshEntry {
-    pub chunk: ChunkId,
-    /// The pose and the regions, which a submesh stored without loss does not need.
-    pub layout: Option<[ChunkId; 2]>,
-}
-
-impl SubmeshEntry {
-    fn chunks_mut(&mut self) -> impl Iterator<Item = (Tag, &mut ChunkId)> {
-        let layout = [Tag::Pose, Tag::Regions].into_iter().zip(self.layout.iter_mut().flatten());
-        layout.chain([(Tag::Segment, &mut self.chunk)])
-    }
-
-    fn write(&self, chunks: &mut Links, out: &mut Vec<u8>) {
-        out.number(self.layout.is_some().into());
-        self.layout.into_iter().flatten().for_each(|chunk| chunks.write(chunk, out));
-        chunks.write(self.chunk, out);
-    }
-
-    /// Reads the links that follow its flag.
-    pub(super) fn read(reader: &mut Reader, has_layout: bool, chunks: &mut Links) -> Result<Self> {
-        let layout = if has_layout { Some([chunks.read(reader)?, chunks.read(reader)?]) } else { None };
-        Ok(Self { layout, chunk: chunks.read(reader)? })
-    }
-}
-
-impl SegmentEntry {
-    /// The sample after its own.
-    pub fn end(&self) -> usize {
-        self.first + self.frames - self.cuts.margins() - self.unused[0] - self.unused[1]
-    }
-
-    /// The frame that has one of its own samples.
-    pub fn frame_of(&self, sample: usize) -> usize {
-        sample - self.first + usize::from(self.cuts.before) + self.unused[0]
-    }
-
-    /// Whether it is cross-faded with the next. At the ends of a part, a margin has no partner.
-    pub fn meets(&self, next: &Self) -> bool {
-        self.cuts.after && next.cuts.before && self.end() == next.first && self.faces == next.faces
-    }
-
-    /// Every chunk that it names.
-    pub fn chunks(&self) -> Vec<(Tag, ChunkId)> {
-        self.clone().chunks_mut().map(|(tag, id)| (tag, *id)).collect()
-    }
-
-    fn chunks_mut(&mut self) -> impl Iterator<Item = (Tag, &mut ChunkId)> {
-        let submeshes = self.submeshes.iter_mut().map(|id| (Tag::Submeshes, id));
-        let coded = self.coded.iter_mut().flat_map(SubmeshEntry::chunks_mut);
-        [(Tag::Faces, &mut self.faces)].into_iter().chain(submeshes).chain(coded)
-    }
-
-    fn write(&self, chunks: &mut Links, out: &mut Vec<u8>) {
-        debug_assert_eq!(self.submeshes.is_some(), self.coded.len() > 1);
-        self.cuts.write(out);
-        self.unused.into_iter().for_each(|frames| out.number(frames));
-        out.number(self.frames);
-        chunks.write(self.faces, out);
-        out.number(self.coded.len());
-        self.submeshes.into_iter().for_each(|chunk| chunks.write(chunk, out));
-        self.coded.iter().for_each(|submesh| submesh.write(chunks, out));
-    }
-
-    fn read(reader: &mut Reader, first: usize, chunks: &mut Links, version: u32) -> Result<Self> {
-        let cuts = Cuts::read(reader)?;
-        let mut unused = |has_margin| reader.below("a segment's unused frames", if has_margin { 1 } else { 3 });
-        let unused = [unused(cuts.before)?, unused(cuts.after)?];
-        let frames = reader.count("frames in a segment", limits::SEGMENT_FRAMES)?;
-        ensure!(frames > cuts.margins() + unused[0] + unused[1], Corrupt, "a segment has no sample of its own");
-        if version == v1::VERSION {
-            let (faces, whole) = v1::read_segment_chunks(reader, chunks)?;
-            return Ok(Self { first, frames, cuts, unused, faces, submeshes: None, coded: vec![whole] });
-        }
-        let faces = chunks.read(reader)?;
-        let count = reader.count("submeshes", limits::SUBMESHES)?;
-        ensure!(count > 0, Corrupt, "a segment has no submesh");
-        let submeshes = if count > 1 { Some(chunks.read(reader)?) } else { None };
-        let mut coded = Vec::new();
-        for _ in 0..count {
-            let has_layout = reader.flag()?;
-            coded.push(SubmeshEntry::read(reader, has_layout, chunks)?);
-        }
-        coded.shrink_to_fit();
-        Ok(Self { first, frames, cuts, unused, faces, submeshes, coded })
     }
 }
 
@@ -181,23 +85,33 @@ impl Track {
         self.packs.partition_point(|pack| pack.end() <= stored)
     }
 
-    /// The property that a sample is a copy of.
-    pub fn original_of(&self, sample: usize) -> Option<usize> {
-        let run = self.copies.get(self.copies.partition_point(|run| run.end() <= sample))?;
-        (run.first <= sample).then_some(run.original)
+    /// The run that has a sample, if that is a copy.
+    pub fn copies_at(&self, sample: usize) -> Option<&Copies> {
+        self.copies.get(self.copies.partition_point(|run| run.end() <= sample)).filter(|run| run.first <= sample)
+    }
+
+    /// The original and the slice of its samples, if all are copies of the same.
+    #[cfg(feature = "encode")]
+    pub fn sole_source(&self) -> Option<(usize, Option<Slice>)> {
+        let [run] = self.copies[..] else { return None };
+        (run.samples == self.frames.len()).then_some((run.original, run.slice))
     }
 
     pub(super) fn chunks_mut(&mut self, kind: Kind) -> impl Iterator<Item = (Tag, &mut ChunkId)> {
         let tag = self.tag(kind);
         let segments = self.segments.iter_mut().flat_map(SegmentEntry::chunks_mut);
         let packs = self.packs.iter_mut().map(move |pack| (tag, &mut pack.chunk));
-        packs.chain(segments).chain(self.seams.iter_mut().map(|(_, chunk)| (Tag::Seam, chunk)))
+        let slices = self.copies.iter_mut().flat_map(|run| &mut run.slice).map(|it| (Tag::Faces, &mut it.faces));
+        packs.chain(segments).chain(slices).chain(self.seams.iter_mut().map(|(_, chunk)| (Tag::Seam, chunk)))
     }
 
     pub(super) fn write(&self, kind: Kind, chunks: &mut Links, out: &mut Vec<u8>) {
         write_differences(&self.frames, out);
         self.added.iter().for_each(|&added| out.number(added.into()));
-        if kind.is_lossy() {
+        if kind == Kind::Float {
+            out.number(self.tolerance.is_some().into());
+        }
+        if kind.is_lossy() || self.tolerance.is_some() {
             out.float(self.tolerance.unwrap_or(f64::INFINITY));
             out.float(self.worst_error);
         }
@@ -219,7 +133,8 @@ impl Track {
         let frames = &track.frames;
         let ordered = frames.is_sorted_by(|a, b| a < b) && frames.last().is_none_or(|&last| last < timeline);
         ensure!(ordered, Corrupt, "a property's samples do not follow the timeline");
-        if property.kind.is_lossy() {
+        let is_rounded = property.kind == Kind::Float && version != v1::VERSION && reader.flag()?;
+        if property.kind.is_lossy() || is_rounded {
             track.tolerance = Some(reader.float()?).filter(|bound| bound.is_finite());
             track.worst_error = reader.float()?;
         }
@@ -256,7 +171,11 @@ impl Track {
     fn write_segments(&self, chunks: &mut Links, out: &mut Vec<u8>) {
         out.number(self.is_sampled.into());
         out.number(self.copies.len());
-        self.copies.iter().flat_map(|run| [run.first, run.samples, run.original]).for_each(|n| out.number(n));
+        for run in &self.copies {
+            [run.first, run.samples, run.original].into_iter().for_each(|number| out.number(number));
+            out.optional(run.slice.map(|slice| slice.first_vertex));
+            run.slice.into_iter().for_each(|slice| chunks.write(slice.faces, out));
+        }
         out.number(self.segments.len());
         self.segments.iter().for_each(|segment| segment.write(chunks, out));
         out.number(self.seams.len());
@@ -278,7 +197,11 @@ impl Track {
         let count = self.frames.len();
         self.copies = reader.list(|reader| {
             let first = reader.below("the first of some copies", count)?;
-            Ok(Copies { first, samples: reader.below("the number of copies", count + 1)?, original: reader.number()? })
+            let samples = reader.below("the number of copies", count + 1)?;
+            let original = reader.number()?;
+            let first_vertex = if version == v1::VERSION { None } else { reader.optional()? };
+            let slice = first_vertex.map(|first_vertex| chunks.read(reader).map(|faces| Slice { first_vertex, faces }));
+            Ok(Copies { first, samples, original, slice: slice.transpose()? })
         })?;
         let (mut runs, mut end) = (self.copies.iter().peekable(), 0);
         let mut past_copies = |mut sample: usize| {

@@ -97,14 +97,17 @@ pub fn run(input: &Path) -> Result<Report> {
     for (index, found) in summary.properties.into_iter().enumerate().filter(|(_, found)| found.samples > 0) {
         let property = &scene.properties[index];
         let (object, name) = (&mut objects[property.object], property.name.clone());
-        if !property.kind.is_lossy() {
+        if !property.kind.is_lossy() && found.tolerance.is_none() {
             object.exact.extend((!rounded[index] && !precision::is_added(property)).then_some(name));
             continue;
         }
         let crate::PropertySummary { samples, vertices, spans, cuts, submeshes, forms, regions, bodies, .. } = found;
         object.compressed.push(Compressed {
             is_angle: property.kind == Kind::Normal,
-            copy_of: found.copy_of.map(|other| scene.properties[other].name.clone()),
+            copy_of: found.copy_of.map(|other| match &scene.properties[other] {
+                original if original.object == property.object => original.name.clone(),
+                _ => scene.describe(other),
+            }),
             tolerance: found.tolerance.map(|tolerance| stated.tolerance(index, tolerance)),
             worst_error: stated.error(index, found.worst_error),
             is_sampled: found.is_sampled,

@@ -87,6 +87,9 @@ fn trim(whole: &Index, part: &mut Index, is_last: bool) -> Vec<(usize, f64)> {
 
 fn append(whole: &mut Index, part: Index) {
     let start = whole.times.len();
+    // A part may have more pools than those before it.
+    let pools = part.tracks.iter().skip(whole.tracks.len());
+    whole.tracks.extend(pools.map(|pool| Track { tolerance: pool.tolerance, ..Track::default() }));
     whole.tracks.iter_mut().zip(part.tracks).for_each(|(whole, part)| tracks::append(whole, part, start));
     whole.times.extend(part.times);
     whole.beside[1] = part.beside[1];

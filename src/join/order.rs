@@ -37,7 +37,10 @@ fn check_alike(a: &Index, b: &Index, names: &str) -> Result<()> {
         _ => "the defaults".into(),
     });
     ensure!(ours == theirs, BadArgument, "{names} have different options: {ours} and {theirs}");
-    let tolerances = [a, b].map(|index| Vec::from_iter(index.tracks.iter().map(|track| track.tolerance)));
+    let tolerances = [a, b].map(|index| {
+        let own = &index.tracks[..index.scene.properties.len()];
+        Vec::from_iter(own.iter().map(|track| track.tolerance))
+    });
     ensure!(
         a.scene == b.scene && tolerances[0] == tolerances[1],
         BadArgument,
@@ -71,7 +74,8 @@ fn shaded_constants(Part { file, index }: &mut Part<impl Read + Seek>) -> Result
     let (properties, positions) = (&index.scene.properties, index.scene.positions());
     let normals = properties.iter().zip(&index.tracks).filter(|(it, track)| track.tag(it.kind) == Tag::Normals);
     let shaded = normals.filter(|(it, _)| it.timing != Timing::Constant).filter_map(|(it, _)| positions[it.object]);
-    let segments =
-        shaded.filter(|&it| properties[it].timing == Timing::Constant).flat_map(|it| &index.tracks[it].segments);
+    let source = |property: usize| index.tracks[property].sole_source().map_or(property, |(original, _)| original);
+    let constants = shaded.filter(|&it| properties[it].timing == Timing::Constant);
+    let segments = constants.flat_map(|it| &index.tracks[source(it)].segments);
     segments.flat_map(|segment| segment.chunks()).map(|(tag, id)| file.read(tag, id)).collect()
 }

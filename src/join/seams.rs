@@ -3,11 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::{Read, Seek};
 
+use crate::coding::faces;
 use crate::coding::seams::{self, Member, Pairs};
 use crate::error::Result;
+use crate::format::address::Address;
 use crate::format::container::Tag;
 use crate::format::import::Import;
 use crate::format::index::Index;
+use crate::format::track::Faces;
+use crate::scene::Topology;
 
 /// The seams of each part so far.
 #[derive(Default)]
@@ -44,8 +48,12 @@ impl Common {
         let followers = index.tracks.iter().enumerate();
         let sewn = followers.flat_map(|(follower, track)| track.seams.iter().flat_map(move |seam| [follower, seam.0]));
         for property in BTreeSet::from_iter(sewn) {
-            let first = index.tracks[property].segments.first();
-            let faces = first.map(|segment| file.read(Tag::Faces, segment.faces)).transpose()?;
+            let first = (!index.tracks[property].frames.is_empty()).then(|| Address::of(index, property, 0));
+            let faces = match first.transpose()?.map(|address| address.faces()) {
+                Some(Faces::Chunk(id)) => Some(file.read(Tag::Faces, id)?),
+                Some(Faces::Points(count)) => Some(faces::write(&Topology::points(count))),
+                None => None,
+            };
             self.faces.entry(property).or_insert(faces.clone()).take_if(|known| Some(&*known) != faces.as_ref());
         }
         self.parts

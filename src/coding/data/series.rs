@@ -3,82 +3,53 @@
 //! Each number is predicted in the way that has lately missed least, and the miss is a count of steps between floats.
 
 use std::hint::select_unpredictable as select;
+use std::ops::Range;
 
+use super::lattice::{EXPONENTS, Lattice, MANTISSA, code_value, lowest_bit};
 use super::rigid::{MATRIX, Rigid};
-use crate::coding::adaptive::{Coder, Decoder, Encoder, Numbers, Odds, SYMBOLS};
+use crate::coding::adaptive::{Coder, Decoder, Encoder, Numbers, Odds};
 use crate::error::{Result, ensure};
-use crate::math::power_of_two;
+use crate::format::bytes::{Put, Reader};
+use crate::math::{cheapest, dot};
 use crate::scene::Kind;
 
-/// The bits after the point of an `f64`.
-const MANTISSA: u32 = 52;
-/// No lattice is finer or coarser than 2 to this power.
-const EXPONENTS: i32 = 500;
 /// The most numbers in a sample.
 const PLACES: usize = 1 << 20;
-/// The symbol of a miss that has as many bits as expected.
-const EXPECTED: u32 = 7;
+/// The bits after the point of an `f32`, and of a float of 16 bits.
+const FLOAT_MANTISSA: u32 = 23;
+const HALF_MANTISSA: u32 = 10;
 
-/// The floats of one width that are multiples of a power of two, counted outwards from 0.
-#[derive(Clone, Copy)]
-struct Lattice {
-    /// The power of two, and its reciprocal.
-    spacing: f64,
-    density: f64,
-    mantissa: u32,
+/// What is known of the samples beyond their type.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Traits {
+    /// Whether all values have the mantissa of a float of 16 bits.
+    pub are_halves: bool,
+    /// So many quaternions of about unit length follow each other from the place `first_quaternion`.
+    pub quaternions: usize,
+    pub first_quaternion: usize,
 }
 
-impl Lattice {
-    fn new(exponent: i32, mantissa: u32) -> Self {
-        Self { spacing: power_of_two(exponent), density: power_of_two(-exponent), mantissa }
+impl Traits {
+    pub fn write(self, out: &mut Vec<u8>) {
+        out.number(self.are_halves.into());
+        out.number(self.quaternions);
+        out.number(self.first_quaternion);
     }
 
-    /// The count of the first float whose neighbours are no nearer than the multiples, and what its bits exceed that by.
-    fn knee(self) -> (u64, u64) {
-        (1 << self.mantissa, u64::from(1022 + self.mantissa) << self.mantissa)
+    pub fn read(reader: &mut Reader) -> Result<Self> {
+        let are_halves = reader.flag()?;
+        let quaternions = reader.count("quaternions in a sample", PLACES)?;
+        Ok(Self { are_halves, quaternions, first_quaternion: reader.count("numbers in a sample", PLACES)? })
     }
 
-    /// The count of the nearest. Those below 0 count from -1, so that both zeros have one.
-    #[inline(always)]
-    fn rank(self, value: f64) -> i64 {
-        let scaled = value.abs() * self.density;
-        let (knee, excess) = self.knee();
-        let shift = MANTISSA - self.mantissa;
-        let count = if scaled < knee as i64 as f64 {
-            // As `round`, which would be a call on the oldest x86-64.
-            let whole = scaled as i64;
-            whole + i64::from(scaled - whole as f64 >= 0.5)
-        } else {
-            (((scaled.to_bits() + (1 << shift >> 1)) >> shift) - excess) as i64
-        };
-        count ^ (value.to_bits() as i64 >> 63)
-    }
-
-    #[inline(always)]
-    fn value(self, rank: i64) -> f64 {
-        let count = rank ^ (rank >> 63);
-        let (knee, excess) = self.knee();
-        let scaled = if (count as u64) < knee {
-            count as f64
-        } else {
-            f64::from_bits((count as u64).wrapping_add(excess) << (MANTISSA - self.mantissa))
-        };
-        (scaled * self.spacing).copysign(f64::from_bits(rank as u64))
+    fn quaternion_places(self) -> Range<usize> {
+        self.first_quaternion..self.first_quaternion + 4 * self.quaternions
     }
 }
 
-/// The power of two in a float's lowest set bit.
-fn lowest_bit(value: f64) -> i32 {
-    let bits = value.to_bits();
-    if value == 0.0 {
-        i32::MAX
-    } else {
-        (bits >> MANTISSA & 0x7ff) as i32 - 1075 + (bits | 1 << MANTISSA).trailing_zeros() as i32
-    }
-}
-
-fn length(magnitude: u64) -> u32 {
-    u64::BITS - magnitude.leading_zeros()
+/// Whether a float's mantissa is that of one of 16 bits.
+pub fn is_half(value: f64) -> bool {
+    value.to_bits().trailing_zeros() >= MANTISSA - HALF_MANTISSA
 }
 
 /// One number of every sample.
@@ -102,31 +73,18 @@ fn code_places(coder: &mut impl Coder, values: &[f64], places: usize, mantissa: 
     (0..places).map(place).collect()
 }
 
-/// A miss: its length against the one expected, then its other bits and its sign.
-#[inline(always)]
-fn code_miss(coder: &mut impl Coder, odds: &mut Odds, expected: u32, miss: i64) -> i64 {
-    let (magnitude, escape) = (miss.unsigned_abs(), SYMBOLS as u32 - 1);
-    let symbol = (length(magnitude) + EXPECTED).wrapping_sub(expected).min(escape);
-    let bits = match coder.symbol(odds, symbol as usize) as u32 {
-        symbol if symbol == escape => coder.raw(7, length(magnitude)),
-        symbol => (symbol + expected).saturating_sub(EXPECTED),
-    };
-    let Some(mut left) = bits.min(u64::BITS).checked_sub(1) else { return 0 };
-    let mut found = 1u64;
-    while left > 0 {
-        let count = left.min(31);
-        left -= count;
-        found = found << count | u64::from(coder.raw(count, (magnitude >> left) as u32 & ((1 << count) - 1)));
-    }
-    if coder.raw(1, (miss < 0).into()) == 1 { (found as i64).wrapping_neg() } else { found as i64 }
-}
-
 /// Returns whether every value is finite and, when writing, lies on its lattice.
-fn code<C: Coder>(coder: &mut C, values: &mut [f64], count: usize, kind: Kind) -> bool {
-    let mut places = code_places(coder, values, count, if kind == Kind::Float { 23 } else { MANTISSA });
+fn code<C: Coder>(coder: &mut C, values: &mut [f64], count: usize, kind: Kind, traits: Traits) -> bool {
+    let mantissa = match kind {
+        _ if traits.are_halves => HALF_MANTISSA,
+        Kind::Float => FLOAT_MANTISSA,
+        _ => MANTISSA,
+    };
+    let mut places = code_places(coder, values, count, mantissa);
     let moves = Vec::from_iter(places.iter().map(|place| !place.is_fixed));
     let mut odds = [Odds::default(); 4];
-    let mut turn_misses = [0.0; MATRIX];
+    let mut turn_misses = vec![0.0; MATRIX.max(traits.quaternions)];
+    let quaternions = traits.quaternion_places();
     for (value, place) in values.iter_mut().zip(&places) {
         if !code_value(coder, &mut odds, place.lattice, 0.0, 0.0, value) {
             return false;
@@ -144,13 +102,23 @@ fn code<C: Coder>(coder: &mut C, values: &mut [f64], count: usize, kind: Kind) -
         if !C::WRITES {
             now.copy_from_slice(a);
         }
-        let is_sound = if count == MATRIX {
+        let is_sound = if count == MATRIX && quaternions.is_empty() {
             let mut rigid = Rigid::new(a);
             rigid.order.into_iter().enumerate().filter(|&(_, number)| moves[number]).all(|(step, number)| {
                 code_place(number, rigid.predict(step, now).map(|guess| (guess, &mut turn_misses[step])), now)
             })
         } else {
-            (0..count).filter(|&number| moves[number]).all(|number| code_place(number, None, now))
+            let mut others = (0..quaternions.start).chain(quaternions.end..count).filter(|&number| moves[number]);
+            others.all(|number| code_place(number, None, now))
+                && quaternions.clone().step_by(4).zip(&mut turn_misses).all(|(first, miss)| {
+                    // The largest part comes last, since the unit length says most about it.
+                    let largest = cheapest(a[first..first + 4].iter().map(|part| -part.abs())).unwrap_or(0);
+                    let [x, y, z, last] = [1, 2, 3, 0].map(|step| first + (largest + step) % 4);
+                    let is_sound = [x, y, z].into_iter().all(|number| !moves[number] || code_place(number, None, now));
+                    let known = [now[x], now[y], now[z]];
+                    let guess = (1.0 - dot(known, known)).max(0.0).sqrt().copysign(a[last]);
+                    is_sound && (!moves[last] || code_place(last, Some((guess, miss)), now))
+                })
         };
         if !is_sound {
             return false;
@@ -193,50 +161,39 @@ impl Place {
     }
 }
 
-/// Codes a value as its miss from a guess, which is `likely` to be off by so much.
-#[inline(always)]
-fn code_value<C: Coder>(
-    coder: &mut C,
-    odds: &mut [Odds; 4],
-    lattice: Lattice,
-    guess: f64,
-    likely: f64,
-    value: &mut f64,
-) -> bool {
-    let rank = lattice.rank(guess);
-    let expected = length(lattice.rank(guess.abs() + likely).abs_diff(rank ^ (rank >> 63)));
-    let miss = if C::WRITES { lattice.rank(*value).wrapping_sub(rank) } else { 0 };
-    let miss = code_miss(coder, &mut odds[expected.min(3) as usize], expected, miss);
-    let coded = lattice.value(rank.wrapping_add(miss));
-    if !C::WRITES {
-        *value = coded;
-    }
-    coded.is_finite() && coded.to_bits() == value.to_bits()
-}
-
 fn suits(kind: Kind, lengths: &[usize]) -> bool {
     let is_even = lengths.len() > 1 && lengths.iter().all(|&length| length == lengths[0]);
     matches!(kind, Kind::Float | Kind::Double) && is_even && (1..=PLACES).contains(&lengths[0])
 }
 
 /// `None` unless the samples are several, of one length, and finite floats of moderate range.
-pub fn write(bytes: &[u8], kind: Kind, lengths: &[usize]) -> Option<Vec<u8>> {
+///
+/// `quaternions` are the places that may hold some. It gives the traits that the code needs.
+pub fn write(bytes: &[u8], kind: Kind, lengths: &[usize], quaternions: Range<usize>) -> Option<(Traits, Vec<u8>)> {
     let mut values: Vec<f64> = match kind {
         _ if !suits(kind, lengths) => return None,
         Kind::Float => bytes.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes).into()).collect(),
         _ => bytemuck::pod_collect_to_vec(bytes),
     };
+    let candidates = values[quaternions.clone()].as_chunks::<4>().0;
+    let units = candidates.iter().filter(|&&parts| (dot(parts, parts) - 1.0).abs() < 0.02).count();
+    let mut traits = Traits { are_halves: values.iter().all(|&value| is_half(value)), ..Traits::default() };
+    if 2 * units > candidates.len() {
+        traits.quaternions = candidates.len();
+        traits.first_quaternion = quaternions.start;
+    }
     let mut encoder = Encoder::default();
     let mut out = Vec::new();
-    code(&mut encoder, &mut values, lengths[0], kind).then(|| encoder.finish(&mut out))?;
-    Some(out)
+    code(&mut encoder, &mut values, lengths[0], kind, traits).then(|| encoder.finish(&mut out))?;
+    Some((traits, out))
 }
 
 /// The samples' bytes.
-pub fn read(bytes: &[u8], kind: Kind, lengths: &[usize]) -> Result<Vec<u8>> {
-    ensure!(suits(kind, lengths), Corrupt, "these samples cannot be a series");
+pub fn read(bytes: &[u8], kind: Kind, lengths: &[usize], traits: Traits) -> Result<Vec<u8>> {
+    let fits = suits(kind, lengths) && traits.quaternion_places().end <= lengths[0];
+    ensure!(fits, Corrupt, "these samples cannot be a series");
     let (mut decoder, mut values) = (Decoder::new(bytes), vec![0.0; lengths.len() * lengths[0]]);
-    ensure!(code(&mut decoder, &mut values, lengths[0], kind), Corrupt, "a value of a series is not finite");
+    ensure!(code(&mut decoder, &mut values, lengths[0], kind, traits), Corrupt, "a value of a series is not finite");
     decoder.finish()?;
     Ok(match kind {
         Kind::Float => Vec::from_iter(values.iter().map(|&value| (value as f32).to_le_bytes())).into_flattened(),

@@ -1,5 +1,6 @@
 //! Which properties have to be decoded together, since one rests on another.
 
+use crate::decode::values::may_lie_on_surface;
 use crate::format::container::Tag;
 use crate::format::index::Index;
 use crate::math::graph::Graph;
@@ -15,10 +16,10 @@ impl Groups {
     /// `positions` are each object's.
     pub fn new(index: &Index, positions: &[Option<usize>]) -> Self {
         let mut links = Vec::new();
-        for (property, (track, declared)) in index.tracks.iter().zip(&index.scene.properties).enumerate() {
+        for (property, (track, declared)) in index.declared_tracks().enumerate() {
             let mut others = Vec::from_iter(track.copies.iter().map(|run| run.original));
             others.extend(track.seams.iter().map(|&(leader, _)| leader));
-            if track.tag(declared.kind) == Tag::Normals {
+            if track.tag(declared.kind) == Tag::Normals || may_lie_on_surface(declared) {
                 others.extend([positions[declared.object], declared.indices].into_iter().flatten());
             }
             links.extend(others.into_iter().flat_map(|other| [[property, other], [other, property]]));

@@ -79,6 +79,13 @@ pub static SEW: Kernel = Kernel {
     sources: shaders!["play/common", "play/sew"],
 };
 
+pub static SLICE: Kernel = Kernel {
+    name: "play_slice",
+    params: Count::WGSL,
+    constants: constants![],
+    sources: shaders!["play/common", "play/slice"],
+};
+
 pub static EMIT: Kernel = Kernel {
     name: "play_emit",
     params: VertexLayout::WGSL,
@@ -93,7 +100,7 @@ pub static SHADE: Kernel = Kernel {
     sources: shaders!["play/common", "play/target", "play/shade"],
 };
 
-pub const KERNELS: &[&Kernel] = &[&CLOTH, &RECONSTRUCT, &SETTLE, &FADE, &SEW, &EMIT, &SHADE];
+pub const KERNELS: &[&Kernel] = &[&CLOTH, &RECONSTRUCT, &SETTLE, &FADE, &SEW, &SLICE, &EMIT, &SHADE];
 
 /// The compiled playback shaders. Any number of [`Player`](super::Player)s on one device can share them.
 #[derive(Clone)]

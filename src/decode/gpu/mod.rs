@@ -1,6 +1,7 @@
 //! The player behind [`crate::gpu`]: segments are uploaded once, and kernels make every frame from them.
 
 mod cloth;
+mod cloud;
 mod kernels;
 mod links;
 mod pages;

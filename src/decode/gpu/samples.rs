@@ -1,19 +1,21 @@
 //! Recording the work that turns resident segments into one sample.
 
+use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use wgpu::{ComputePass, Device};
 
-use super::kernels::{Count, FADE, RECONSTRUCT, SETTLE, SEW, Shaders, workgroups};
-use super::{cloth, pages};
-use crate::decode::address::{Address, Spot, latest_sample};
+use super::kernels::{Count, FADE, RECONSTRUCT, SETTLE, SEW, SLICE, Shaders, workgroups};
+use super::{cloth, cloud, pages};
 use crate::decode::chunks::{Chunks, lock};
 use crate::decode::latest::Latest;
 use crate::decode::loader::Loader;
 use crate::decode::shelf::Shelf;
+use crate::decode::track::values_of;
 use crate::decode::values::Values;
 use crate::error::{Context, Result, ensure};
-use crate::format::track::SegmentEntry;
+use crate::format::address::{Address, Spot, latest_sample};
+use crate::format::track::{Faces, SegmentEntry};
 use crate::gpu::{Buffer, Call, Dispatches, Kernel, Pool, buffer_limit};
 
 /// Pages stay this small on any device, since each is built and staged whole.
@@ -24,6 +26,8 @@ pub struct Uploaded {
     vertices: u32,
     cloth: Vec<cloth::Page>,
     pages: Vec<Page>,
+    /// A cloud has only these.
+    cloud: Vec<cloud::Page>,
 }
 
 /// The buffers of a [`pages::Page`].
@@ -39,6 +43,12 @@ pub fn upload(device: &Device, loader: &Loader, chunks: &dyn Chunks, entry: &Seg
     let limit = buffer_limit(device);
     // A submesh's symbols must share a buffer. If they do not fit one, the CPU restores its trajectories.
     let resident = loader.load_for(chunks, entry, Some(&|packed| cloth::bytes(packed) <= limit))?;
+    let vertices = resident.shape.vertices as u32;
+    if entry.cloud.is_some() {
+        let frames = Vec::from_iter((0..entry.frames).filter_map(|frame| resident.ready(frame)).cloned());
+        let cloud = cloud::upload(device, &frames, limit.min(PAGE_BYTES))?;
+        return Ok(Uploaded { vertices, cloth: Vec::new(), pages: Vec::new(), cloud });
+    }
     let cloth = cloth::upload(device, &resident, limit.min(PAGE_BYTES))?;
     let mut pages = Vec::new();
     pages::split(&resident, limit.min(PAGE_BYTES), |page| {
@@ -51,7 +61,7 @@ pub fn upload(device: &Device, loader: &Loader, chunks: &dyn Chunks, entry: &Seg
         });
         Ok(())
     })?;
-    Ok(Uploaded { vertices: resident.shape.vertices as u32, cloth, pages })
+    Ok(Uploaded { vertices, cloth, pages, cloud: Vec::new() })
 }
 
 /// What the device holds of one property.
@@ -59,7 +69,9 @@ pub fn upload(device: &Device, loader: &Loader, chunks: &dyn Chunks, entry: &Seg
 pub struct Track {
     pub shelf: Shelf<Uploaded>,
     seams: Latest<(), Arc<[Seam]>>,
-    /// Its cross-fades and its seams.
+    /// The ends of its vertices in its pool.
+    slice: Latest<Range<usize>, Buffer>,
+    /// Its cross-fades, its slices and its seams.
     bound: Dispatches,
 }
 
@@ -79,11 +91,12 @@ pub enum Slot {
     Near,
     Far,
     Unsettled,
+    Pool,
 }
 
 pub struct Frames {
     pool: Pool,
-    slots: [Option<Buffer>; 6],
+    slots: [Option<Buffer>; 7],
 }
 
 impl Frames {
@@ -142,12 +155,30 @@ impl Recorder<'_, '_> {
 
     fn sample(&mut self, property: usize, sample: usize, slot: Slot) -> Result<Frame> {
         let address = Address::of(self.values.index, property, sample)?;
+        let Some(vertices) = self.values.slice(property, address)? else { return self.whole(address, slot) };
+        let pool = self.whole(address, Slot::Pool)?;
+        values_of(vertices.clone(), 1, pool.vertices as usize)?;
+        let Track { slice, bound, .. } = &mut self.tracks[property];
+        let ends = [vertices.start as u32, vertices.end as u32];
+        let starts = slice.get(vertices, || Buffer::filled(self.shaders.device(), &ends))?;
+        let count = ends[1] - ends[0];
+        let out = self.frames.get(slot, count)?;
+        self.shaders.record(self.pass, bound, call(&SLICE, count, &[0], &[&out, &pool.buffer, &starts]))?;
+        Ok(Frame { buffer: out, vertices: count })
+    }
+
+    /// A sample of the segments at an address, whatever its slice.
+    fn whole(&mut self, address: Address, slot: Slot) -> Result<Frame> {
         let Some([inwards, far]) = address.fade else { return self.frame(address, address.near, slot) };
         let out = self.frame(address, inwards, slot)?;
         let near = self.frame(address, address.near, Slot::Near)?;
         let far = self.frame(address, far, Slot::Far)?;
         let buffers = [&out.buffer, &near.buffer, &far.buffer];
-        self.shaders.record(self.pass, &mut self.tracks[property].bound, call(&FADE, out.vertices, &[], &buffers))?;
+        self.shaders.record(
+            self.pass,
+            &mut self.tracks[address.property].bound,
+            call(&FADE, out.vertices, &[], &buffers),
+        )?;
         Ok(out)
     }
 
@@ -155,8 +186,15 @@ impl Recorder<'_, '_> {
         let loader = &self.values.caches[address.property].segments.loader;
         let load = || upload(self.shaders.device(), loader, self.values.chunks, &address.segments[segment]);
         let uploaded = self.tracks[address.property].shelf.get(segment, load).at(format_args!("segment {segment}"))?;
-        let unsettled = self.frames.get(Slot::Unsettled, uploaded.vertices)?;
         let out = self.frames.get(slot, uploaded.vertices)?;
+        if let Faces::Points(count) = address.segments[segment].faces_in(frame)
+            && let Some(page) = uploaded.cloud.iter().rfind(|page| page.first_frame <= frame)
+        {
+            let (run, buffers) = ([(frame - page.first_frame) as u32], [&out, &page.points, &page.starts]);
+            self.shaders.record(self.pass, &mut lock(&page.bound), call(&SLICE, uploaded.vertices, &run, &buffers))?;
+            return Ok(Frame { buffer: out, vertices: count as u32 });
+        }
+        let unsettled = self.frames.get(Slot::Unsettled, uploaded.vertices)?;
         for page in &uploaded.cloth {
             page.record(self.shaders, self.pass, frame as u32, &unsettled)?;
         }

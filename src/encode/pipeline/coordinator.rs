@@ -7,25 +7,27 @@ use rayon::prelude::*;
 
 use super::memory::{self, Load, MemoryPlan};
 use super::packs::Written;
+use super::routes::{self, Routes};
 use super::window::Engine;
 use super::writer::{Coder, Work, Writer};
 use crate::coding;
+use crate::coding::data::Surface;
 use crate::coding::normals::Arrangement;
 use crate::encode::clock::{Clock, Stage, Timings};
+use crate::encode::foresight::Foresight;
 use crate::encode::options::{Check, Options};
 use crate::encode::surroundings::Surroundings;
-use crate::encode::track::copies::Copies;
 use crate::encode::track::exact::ExactTrack;
-use crate::encode::track::normals::{self, Compact, Compactor, NormalTrack};
+use crate::encode::track::normals::{self, Awaited, Compact, Compactor, NormalTrack};
 use crate::encode::track::seams::Seams;
 use crate::encode::track::segments::SegmentTrack;
 use crate::encode::track::vertices::{Terms, Totals, VertexTrack};
 use crate::error::{Context, Result, ensure};
 use crate::format::index::Index;
 use crate::format::limits;
-use crate::format::track::{self, Track};
+use crate::format::track::Track;
 use crate::metrics::Deviation;
-use crate::scene::{Frame, Kind, Property, Scene, Scope, Timing, Value, Vertices};
+use crate::scene::{Frame, Kind, Property, Scene, Scope, Timing, Value};
 
 /// The fewest values of a frame's normals that are worth the threads.
 const SHARED_NORMALS: usize = 1 << 18;
@@ -40,16 +42,16 @@ pub struct Samples {
 pub struct Coordinator {
     engine: Arc<Engine>,
     writer: Writer,
+    /// Until the end, its scene has a property for each pool, after the source's own.
     index: Index,
-    /// For each property, if it is one of vertices.
-    tracks: Vec<Option<Box<VertexTrack>>>,
+    own_properties: usize,
+    routes: Routes,
     /// For each property, if it is one of lossy normals.
     compactors: Vec<Option<Compactor>>,
     /// Each property's last sample, so that a repeat is stored once.
     latest: Vec<Option<Value>>,
     /// For each object.
     positions: Vec<Option<usize>>,
-    copies: Copies,
     seams: Seams,
     surroundings: Surroundings,
     /// Between pushes, it has only the constants. `None` before the first.
@@ -92,48 +94,67 @@ pub struct Outcome {
 }
 
 impl Coordinator {
-    pub fn new(scene: &Scene, tolerances: &[f64], options: &Options, surroundings: Surroundings) -> Result<Self> {
+    pub fn new(
+        scene: &Scene,
+        tolerances: &[f64],
+        options: &Options,
+        mut surroundings: Surroundings,
+        foresight: Foresight,
+    ) -> Result<Self> {
         let engine = Arc::new(Engine::new(options)?);
         let lossy = scene.lossy().count();
         ensure!(tolerances.len() == lossy, BadArgument, "{} tolerances for {lossy} lossy properties", tolerances.len());
-
-        let count = scene.properties.len();
-        let mut index = Index { scene: scene.clone(), tracks: vec![Track::default(); count], ..Index::default() };
-        let mut coders: Vec<_> = scene.properties.iter().map(|it| Coder::Exact(ExactTrack::new(it.channels))).collect();
+        let mut tolerances = BTreeMap::from_iter(scene.lossy().zip(tolerances.iter().copied()));
         let mut has_normals = vec![false; scene.objects.len()];
-        for (property, &tolerance) in scene.lossy().zip(tolerances) {
+        for (&property, &tolerance) in &tolerances {
             ensure!(tolerance >= 0.0 && tolerance.is_finite(), BadArgument, "{tolerance} is not a tolerance");
             let declared = &scene.properties[property];
-            index.tracks[property].tolerance = match declared.kind {
-                Kind::Normal if tolerance < normals::FINEST => Some(0.0),
-                Kind::Normal => {
-                    coders[property] = Coder::Normal(NormalTrack::new(tolerance));
-                    has_normals[declared.object] = true;
-                    Some(tolerance)
-                }
-                _ => engine.settings.is_bounded().then_some(tolerance),
-            };
+            has_normals[declared.object] |= declared.kind == Kind::Normal && tolerance >= normals::FINEST;
+        }
+        let mut are_shaded =
+            Vec::from_iter(scene.properties.iter().map(|it| it.is_positions() && has_normals[it.object]));
+
+        let mut index = Index { scene: scene.clone(), ..Index::default() };
+        routes::add_pools(&mut index.scene, &foresight.pools, &mut surroundings)?;
+        for members in &foresight.pools {
+            tolerances.insert(are_shaded.len(), members.iter().map(|it| tolerances[it]).fold(f64::INFINITY, f64::min));
+            are_shaded.push(members.iter().any(|&member| are_shaded[member]));
         }
 
+        let count = index.scene.properties.len();
         let mut tracks: Vec<_> = (0..count).map(|_| None).collect();
-        for (property, &tolerance) in scene.lossy().zip(tolerances) {
-            let declared = &scene.properties[property];
-            if declared.kind == Kind::Vertex {
-                let keeps_decoded = declared.is_positions() && has_normals[declared.object];
-                let terms =
-                    Terms { engine: Arc::clone(&engine), channels: declared.channels, tolerance, keeps_decoded };
-                tracks[property] = Some(Box::new(VertexTrack::new(terms, surroundings.margins(property, declared))));
-                coders[property] = Coder::Segments(Box::new(SegmentTrack::new(declared.channels, keeps_decoded)));
-            }
+        let mut coders = Vec::with_capacity(count);
+        for (property, declared) in index.scene.properties.iter().enumerate() {
+            let channels = declared.channels;
+            let exact = |rounding| Coder::Exact(ExactTrack::new(channels, rounding));
+            let (coder, tolerance) = match (declared.kind, tolerances.get(&property).copied()) {
+                (Kind::Vertex, Some(tolerance)) => {
+                    let keeps_decoded = are_shaded[property];
+                    let terms = Terms { engine: Arc::clone(&engine), channels, tolerance, keeps_decoded };
+                    tracks[property] =
+                        Some(Box::new(VertexTrack::new(terms, surroundings.margins(property, declared))));
+                    let bound = engine.settings.is_bounded().then_some(tolerance);
+                    (Coder::Segments(Box::new(SegmentTrack::new(channels, keeps_decoded))), bound)
+                }
+                (_, Some(..normals::FINEST)) => (exact(None), Some(0.0)),
+                (_, Some(degrees)) => (Coder::Normal(NormalTrack::new(degrees)), Some(degrees)),
+                (_, None) => {
+                    let rounding = foresight.roundings.get(&property);
+                    (exact(rounding.cloned()), rounding.and_then(|it| it.tolerance))
+                }
+            };
+            coders.push(coder);
+            index.tracks.push(Track { tolerance, ..Track::default() });
         }
 
         Ok(Self {
             compactors: coders.iter().map(|it| matches!(it, Coder::Normal(_)).then(Compactor::default)).collect(),
-            writer: Writer::new(scene, Arc::clone(&engine), coders)?,
+            writer: Writer::new(Arc::clone(&engine), coders)?,
             latest: vec![None; count],
             positions: scene.positions(),
-            copies: Copies::new(scene),
-            seams: Seams::new(scene),
+            own_properties: scene.properties.len(),
+            routes: Routes::new(&index.scene, Arc::clone(&engine), tracks, foresight),
+            seams: Seams::new(&index.scene),
             frame: None,
             load: Load::new(scene),
             plan: MemoryPlan::new(engine.memory, &engine.settings, &Load::default())?,
@@ -143,7 +164,6 @@ impl Coordinator {
             clock: Clock::start(),
             engine,
             index,
-            tracks,
             surroundings,
         })
     }
@@ -181,11 +201,13 @@ impl Coordinator {
         self.load = self.load.next(&self.index.scene, &self.positions, frame, sampled, normal_bytes);
         self.plan = MemoryPlan::new(self.engine.memory, &self.engine.settings, &self.load)?;
         let earlier_bytes = self.raw_bytes;
-        let idle_bytes = self.open_bytes - self.open_bytes_of(sampled);
+        let holders = self.routes.holders(sampled);
+        let idle_bytes = self.open_bytes.saturating_sub(self.open_bytes_of(&holders));
 
         // Positions go first, since normals wait for them.
         let (moving, rest): (Vec<usize>, Vec<usize>) = sampled.iter().partition(|&&it| frame.vertices(it).is_some());
-        for property in moving.into_iter().chain(rest) {
+        self.push_vertices(frame, moving)?;
+        for property in rest {
             if let Err(error) = self.push_value(property, frame, normals.remove(&property)) {
                 // If a window before has failed, the writer knows at which frame.
                 self.flush()?;
@@ -195,7 +217,7 @@ impl Coordinator {
         self.seams.push(&self.index.scene, frame, sampled);
         self.clock.lap(Stage::Attributes);
 
-        let active_bytes = self.open_bytes_of(sampled);
+        let active_bytes = self.open_bytes_of(&holders);
         self.open_bytes = idle_bytes + active_bytes;
         let most_idle = memory::for_idle_spans(self.engine.memory, active_bytes);
         if idle_bytes > most_idle {
@@ -208,21 +230,23 @@ impl Coordinator {
         self.writer.advance(&self.index.scene, Some(self.plan.held_bytes(self.latest_bytes)))
     }
 
-    fn open_bytes_of(&self, properties: &[usize]) -> u64 {
-        properties.iter().filter_map(|&property| self.tracks[property].as_ref()).map(|track| track.open_bytes()).sum()
+    fn open_bytes_of(&self, holders: &BTreeSet<usize>) -> u64 {
+        holders.iter().map(|&property| self.routes.open_bytes(property)).sum()
     }
 
     /// Ends the spans that have gone the longest without a sample, as those of objects that have come and gone, until
     /// no more than so many bytes are open. The packs of their objects end with them.
     fn end_idle_spans(&mut self, most_open: u64, time: f64) -> Result<()> {
-        let mut open = Vec::from_iter((0..self.tracks.len()).filter(|&property| self.open_bytes_of(&[property]) > 0));
+        let mut open =
+            Vec::from_iter((0..self.index.tracks.len()).filter(|&property| self.routes.open_bytes(property) > 0));
         open.sort_by_key(|&property| self.index.tracks[property].frames.last().copied());
         let mut objects = BTreeSet::new();
         for property in open {
-            let Some(track) = self.tracks[property].as_mut().filter(|_| self.open_bytes > most_open) else { break };
-            self.open_bytes -= track.open_bytes();
-            let closed = track.close(&self.plan);
-            self.hand_over(property, time, closed)?;
+            if self.open_bytes <= most_open {
+                break;
+            }
+            self.open_bytes = self.open_bytes.saturating_sub(self.routes.open_bytes(property));
+            self.close(property, time, false)?;
             objects.insert(self.index.scene.properties[property].object);
         }
         for (property, declared) in self.index.scene.properties.iter().enumerate() {
@@ -233,9 +257,10 @@ impl Coordinator {
         Ok(())
     }
 
-    /// Queues the last window of a span that has been `closed`, and writes what is ready.
-    fn hand_over(&mut self, property: usize, time: f64, closed: Result<()>) -> Result<()> {
-        self.queue_windows(property, time);
+    /// Queues the last window that a property has open, and writes what is ready.
+    fn close(&mut self, property: usize, time: f64, is_end: bool) -> Result<()> {
+        let closed = self.routes.close(property, is_end, &self.plan);
+        self.queue_windows(time);
         // The error of a window before is the writer's to tell, with its frame.
         self.writer.advance(&self.index.scene, closed.is_ok().then_some(u64::MAX))?;
         closed
@@ -274,22 +299,18 @@ impl Coordinator {
     /// Codes the frames that are left, and gives the rest of the file.
     pub fn finish(mut self) -> Result<(Vec<u8>, Outcome)> {
         let last_time = self.index.times.last().copied().unwrap_or(0.0);
-        for property in 0..self.tracks.len() {
-            let Some(track) = &mut self.tracks[property] else { continue };
-            let finished = track.finish(&self.plan);
-            self.hand_over(property, last_time, finished)?;
-        }
+        (0..self.index.tracks.len()).try_for_each(|property| self.close(property, last_time, true))?;
         self.flush()?;
 
-        let Self { engine, mut writer, mut index, tracks, seams, surroundings, raw_bytes, mut clock, .. } = self;
+        let Self { engine, mut writer, mut index, own_properties, routes, seams, surroundings, mut clock, .. } = self;
+        let raw_bytes = self.raw_bytes;
         clock.resume();
         writer.close_packs(&index.scene)?;
         let Writer { mut chunks, packs, coders, adapters, mut timings, .. } = writer;
         let packs = packs.finish(&index.scene, &mut chunks)?;
-        surroundings.store(&mut index, &mut chunks)?;
+        let totals = routes.finish(&mut index, &mut chunks)?;
         let mut own = Vec::new();
-        for (property, ((coder, track), packs)) in coders.into_iter().zip(tracks).zip(packs).enumerate() {
-            let totals = track.map(|track| track.totals).unwrap_or_default();
+        for (property, ((coder, totals), packs)) in coders.into_iter().zip(totals).zip(packs).enumerate() {
             own.push(finish_track(
                 coder,
                 totals,
@@ -298,8 +319,15 @@ impl Coordinator {
                 &mut index.tracks[property],
             ));
         }
-        coding::seams::store(coding::seams::pair(&seams.finish(), &index.tracks), &mut index.tracks, &mut chunks)?;
-        let deviations = share_errors(&own, &mut index);
+        index.scene.properties.truncate(own_properties);
+        surroundings.store(&mut index, &mut chunks)?;
+        let mut seams = coding::seams::pair(&seams.finish(), &index.tracks);
+        // A copy needs no seam with its original. In a part it keeps one, since it may be no copy in the next.
+        let source = |property: usize| index.tracks[property].sole_source().unwrap_or((property, None));
+        seams.retain(|&[follower, leader], _| index.beside != [None; 2] || source(follower) != source(leader));
+        coding::seams::store(seams, &mut index.tracks, &mut chunks)?;
+        let mut deviations = share_errors(&own, &mut index);
+        deviations.truncate(own_properties);
         clock.lap(Stage::Attributes);
         timings.add(&clock.timings);
 
@@ -315,10 +343,6 @@ impl Coordinator {
         let number = self.index.times.len();
         let Some(value) = &frame.values[property] else { return Ok(()) };
         self.index.tracks[property].frames.push(number);
-        if let Value::Vertices(vertices) = value {
-            self.clock.lap(Stage::Attributes);
-            return self.push_vertices(property, frame, vertices);
-        }
         if self.note_sample(property, value, frame.time) {
             return Ok(());
         }
@@ -328,21 +352,35 @@ impl Coordinator {
         let serves = |&other: &usize| {
             frame.values[other].is_some() && self.surroundings.may_rest_on(property, other, frame.time)
         };
+        let positions = self.positions[declared.object].filter(serves);
+        let topology = positions.and_then(|it| frame.vertices(it)).map(|sample| Arc::clone(&sample.topology));
         let work = match normals {
             Some(Held { normals, indices, .. }) => {
                 let values = value.bytes().len() / size_of::<f32>();
                 ensure!(values.is_multiple_of(3), BadArgument, "the values are not whole elements of 3");
                 let elements = limits::check("normals", values / 3, limits::CORNERS)?;
-                let positions = self.positions[declared.object].filter(serves);
+                let awaited = |(positions, topology)| {
+                    let (track, slice) = routes::source_of(&self.index.tracks, positions);
+                    let slice = slice.map(|slice| (slice.first_vertex, topology));
+                    Awaited { track, sample: self.index.tracks[track].frames.len() - 1, slice }
+                };
                 let indices = indices.filter(|_| declared.indices.as_ref().is_some_and(serves));
                 Work::Normals(Box::new(normals::Sample {
                     time: frame.time,
                     normals,
                     arrangement: Arrangement { topology: None, scope: declared.scope, indices, elements },
                     positions: None,
-                    waits_for: positions.map(|positions| (positions, self.index.tracks[positions].frames.len() - 1)),
+                    waits_for: positions.zip(topology).map(awaited),
                     limits: self.plan.packs,
                 }))
+            }
+            None if declared.timing == Timing::Constant => {
+                // Indices rest on the faces alone, so nothing rests on itself.
+                let is_plain = |&it: &usize| declared.kind == Kind::Float && frame.values[it].is_some();
+                let indices = declared.indices.filter(is_plain).filter(serves).and_then(|it| frame.integers(it));
+                let surface = |topology| Surface { topology, scope: declared.scope, indices: indices.cloned() };
+                let may_lie_on_it = matches!(declared.kind, Kind::Float | Kind::Integer);
+                Work::Constant(value.clone(), topology.filter(|_| may_lie_on_it).map(surface))
             }
             None => Work::Exact(value.clone(), self.plan.packs.exact_share),
         };
@@ -365,52 +403,40 @@ impl Coordinator {
         is_repeat
     }
 
-    fn push_vertices(&mut self, property: usize, frame: &Frame, vertices: &Vertices) -> Result<()> {
-        let bytes = size_of_val(&*vertices.values) as u64;
-        self.raw_bytes += bytes;
-        let samples = self.index.tracks[property].frames.len();
-        let original = self.copies.original_of(&self.index, property, frame);
-        if let Some(original) = original.filter(|&other| self.surroundings.may_rest_on(property, other, frame.time)) {
-            self.index.tracks[property].copies = vec![track::Copies { first: 0, samples, original }];
-            return Ok(());
-        }
-
-        let declared = &self.index.scene.properties[property];
-        let track = self.tracks[property].as_mut().expect("the kinds have been compared");
-        let mut starts_span = track.push(samples - 1, frame.time, vertices, &self.plan);
-        if declared.timing == Timing::Constant {
-            starts_span = starts_span.and_then(|starts| track.finish(&self.plan).map(|()| starts));
-        }
-        if matches!(starts_span, Ok(true)) && declared.is_positions() {
-            self.raw_bytes += size_of_val(vertices.topology.corners()) as u64;
-        }
-        self.writer.held_bytes += bytes;
+    fn push_vertices(&mut self, frame: &Frame, properties: Vec<usize>) -> Result<()> {
+        self.clock.lap(Stage::Attributes);
+        let samples = properties.iter().filter_map(|&property| frame.floats(property));
+        self.raw_bytes += samples.map(|values| size_of_val(&**values) as u64).sum::<u64>();
+        let pushed = self.routes.push(&mut self.index, frame, properties, &self.surroundings, &self.plan);
+        self.raw_bytes += std::mem::take(&mut self.routes.face_bytes);
         // On one thread the jobs have run meanwhile, and they book their own time.
-        if self.queue_windows(property, frame.time) {
+        if self.queue_windows(frame.time) {
             self.clock.resume()
         } else {
             self.clock.lap(Stage::Prepare)
         }
-        starts_span.map(drop)
+        // If a window before has failed, the writer knows at which frame.
+        pushed.or_else(|error| self.flush().and(Err(error)))
     }
 
-    /// Hands the windows that a track has started to the writer, and says whether there were any.
-    fn queue_windows(&mut self, property: usize, time: f64) -> bool {
-        let started =
-            self.tracks[property].as_mut().map(|track| std::mem::take(&mut track.started)).unwrap_or_default();
-        let has_any = !started.is_empty();
-        started.into_iter().for_each(|window| self.writer.queue(property, time, Work::window(window)));
+    /// Hands the windows that have started to the writer, and says whether there were any.
+    fn queue_windows(&mut self, time: f64) -> bool {
+        self.writer.held_bytes += std::mem::take(&mut self.routes.taken_bytes);
+        let has_any = !self.routes.started.is_empty();
+        self.routes.started.drain(..).for_each(|(property, work)| self.writer.queue(property, time, work));
         has_any
     }
 }
 
 /// Fills in a track of the index, and gives its error.
-fn finish_track(coder: Coder, totals: Totals, packs: Written, property: &Property, track: &mut Track) -> Deviation {
+fn finish_track(coder: Coder, mut totals: Totals, packs: Written, property: &Property, track: &mut Track) -> Deviation {
     let Coder::Segments(written) = coder else {
         track.packs = packs.packs;
         return packs.deviation;
     };
-    let deviation = written.deviation().with_spread(totals.spread, totals.samples);
+    let deviation = written.deviation();
+    totals.add(written.cloud_totals);
+    let deviation = deviation.with_spread(totals.spread, totals.samples);
     if !property.is_positions() {
         track.range = totals.range.map_or(vec![(0.0, 0.0); property.channels], |range| range.0);
     }
@@ -423,12 +449,29 @@ fn finish_track(coder: Coder, totals: Totals, packs: Written, property: &Propert
 /// Each property's error, given its `own`. A value taken from another property may be as far off as that one's worst.
 fn share_errors(own: &[Deviation], index: &mut Index) -> Vec<Deviation> {
     let is_part = index.beside != [None; 2];
-    let mut deviations = own.to_vec();
+    let with_copies = |(&deviation, track): (&Deviation, &Track)| {
+        let mut runs = Vec::from_iter(track.copies.iter().map(|run| (run.original, run.slice.is_some())));
+        runs.dedup();
+        runs.into_iter().fold(deviation, |all, (original, is_slice)| {
+            let mut theirs = own[original];
+            // The worst vertex of a pool is mostly another member's.
+            if is_slice {
+                theirs.vertex = 0;
+            }
+            all.merge(theirs)
+        })
+    };
+    let own = Vec::from_iter(own.iter().zip(&index.tracks).map(with_copies));
+    let are_sampled = Vec::from_iter(index.tracks.iter().map(|track| track.is_sampled));
+    let with_margins = Vec::from_iter(index.tracks.iter().map(|track| track.worst_error));
+    let mut deviations = own.clone();
     for (deviation, track) in deviations.iter_mut().zip(&mut index.tracks) {
-        *deviation = track.copies.iter().fold(*deviation, |all, run| all.merge(own[run.original]));
+        track.is_sampled |= track.copies.iter().any(|run| are_sampled[run.original]);
         deviation.worst = track.seams.iter().fold(deviation.worst, |all, &(other, _)| all.max(own[other].worst));
         // Once a part is joined, its margins count too.
-        track.worst_error = deviation.worst.max(if is_part { track.worst_error } else { 0.0 });
+        let of_copies = track.copies.iter().map(|run| with_margins[run.original]);
+        let in_parts = if is_part { of_copies.fold(track.worst_error, f64::max) } else { 0.0 };
+        track.worst_error = deviation.worst.max(in_parts);
     }
     deviations
 }

@@ -8,6 +8,7 @@ use crate::encode::options::{Check, Options, Settings};
 use crate::encode::track::{exact, normals};
 use crate::error::{Result, ensure};
 use crate::format::cuts::OVERLAP;
+use crate::format::limits;
 use crate::scene::{Frame, Kind, Scene, Timing, Value};
 
 /// The most bytes for each value of one frame, whatever the window: faces, graph and layouts.
@@ -19,6 +20,8 @@ const PER_SLOT: u64 = 64;
 const PER_OFFSET: u64 = 80;
 /// For coding a pack of exact samples, for each of their bytes.
 const PER_EXACT_BYTE: u64 = 8;
+/// For each particle in each frame of a window that is coded: its place, its positions' path, and a property three times.
+const PER_PARTICLE: u64 = 64;
 /// For each value in a window: itself, and a few frames on their way there.
 const PER_WINDOW_VALUE: f64 = 4.25;
 /// For each value of a job, if the motion is noise: its coefficient, symbol, context and correction.
@@ -98,9 +101,19 @@ pub fn normals_workspace(slots: usize, distinct: usize, samples: usize) -> u64 {
     PER_SLOT * slots as u64 + PER_OFFSET * distinct as u64 * samples as u64
 }
 
-/// The same for exact samples of so many bytes in all.
-pub fn exact_workspace(bytes: u64) -> u64 {
-    PER_EXACT_BYTE * bytes
+/// The same for exact samples of so many bytes in all, which may be predicted over so many corners.
+pub fn exact_workspace(bytes: u64, corners: usize) -> u64 {
+    PER_EXACT_BYTE * bytes + decoded::surface_bytes(corners as u64)
+}
+
+/// The same for a cloud's window, with so many particles in all its frames.
+pub fn cloud_workspace(samples: usize) -> u64 {
+    PER_PARTICLE * samples as u64
+}
+
+/// The particles in all its frames with which such a window fills the workspace.
+pub fn cloud_samples(memory: u64) -> usize {
+    (memory.max(BASELINE) / WORKSPACE / PER_PARTICLE).min(limits::CLOUD_SAMPLES as u64 / 2) as usize
 }
 
 /// How long the memory lets packs be.

@@ -9,6 +9,7 @@ pub mod memory;
 pub mod packs;
 mod planner;
 pub mod promise;
+mod routes;
 pub mod scheduler;
 pub mod window;
 pub mod worker;

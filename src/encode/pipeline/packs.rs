@@ -12,6 +12,7 @@ use super::promise::{Promise, promise};
 use super::scheduler::{self, Cost};
 use super::window::Engine;
 use super::writer::Chunks;
+use crate::coding::data::Surface;
 use crate::error::{Context, Result};
 use crate::format::container::Tag;
 use crate::format::track::Pack;
@@ -49,12 +50,12 @@ struct Started {
     coded: Promise<Coded>,
 }
 
-/// A constant with its channels.
-struct Constant(Value, usize);
+/// A constant with its channels, and what it lies on.
+struct Constant(Value, usize, Option<Surface>);
 
 impl PartialEq for Constant {
     fn eq(&self, other: &Self) -> bool {
-        self.1 == other.1 && self.0.is_same(&other.0)
+        self.1 == other.1 && self.0.is_same(&other.0) && self.2 == other.2
     }
 }
 
@@ -91,8 +92,8 @@ impl Packs {
     }
 
     /// Whether an exact constant gets the chunk of an earlier one, as the UVs of a crowd do. Else it needs its own.
-    pub fn shares_chunk(&mut self, property: usize, value: &Value, channels: usize) -> bool {
-        let first = *self.constants.entry(Constant(value.clone(), channels)).or_insert(property);
+    pub fn shares_chunk(&mut self, property: usize, value: &Value, channels: usize, surface: Option<Surface>) -> bool {
+        let first = *self.constants.entry(Constant(value.clone(), channels, surface)).or_insert(property);
         if first != property {
             self.repeats.push((property, first));
         }

@@ -1,19 +1,23 @@
 //! Writes chunks in the order in which their work was queued, whenever that work ends.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use super::job;
 use super::packs::{Order, Packs};
 use super::window::{Engine, Plan};
+use crate::backend::Backend;
+use crate::backend::cpu::Cpu;
+use crate::coding::data::Surface;
 use crate::encode::clock::{Clock, Stage, Timings};
+use crate::encode::cloud;
 use crate::encode::track::exact::ExactTrack;
 use crate::encode::track::normals::{self, NormalTrack};
 use crate::encode::track::segments::SegmentTrack;
 use crate::encode::track::vertices::{CodedMesh, Started};
 use crate::error::{Context, Result};
 use crate::format::container::ChunkWriter;
-use crate::scene::{Scene, Timing, Value, Vertices};
+use crate::scene::{Scene, Timing, Value};
 
 pub type Chunks = ChunkWriter<Vec<u8>>;
 
@@ -28,8 +32,11 @@ pub enum Coder {
 pub enum Work {
     /// With the share of a full chunk that the memory allows.
     Exact(Value, f64),
+    /// An exact constant, with what it may be predicted over.
+    Constant(Value, Option<Surface>),
     Normals(Box<normals::Sample>),
     Window(Box<Progress>),
+    Cloud(Box<cloud::Started>),
     /// The pack of its samples so far, full or not.
     EndPack,
 }
@@ -59,8 +66,8 @@ pub struct Writer {
     pub packs: Packs,
     /// One for each property.
     pub coders: Vec<Coder>,
-    /// For each object, the properties of its lossy normals.
-    normals: Vec<Vec<usize>>,
+    /// For each track, the properties of the normals that rest on it.
+    normals: Vec<BTreeSet<usize>>,
     queue: VecDeque<Entry>,
     /// The bytes of the samples that have been taken and are still needed.
     pub held_bytes: u64,
@@ -69,17 +76,19 @@ pub struct Writer {
     pub timings: Timings,
 }
 
+fn note_adapter(adapters: &mut Vec<String>, adapter: &str) {
+    if !adapters.iter().any(|known| known == adapter) {
+        adapters.push(adapter.into());
+    }
+}
+
 impl Writer {
-    pub fn new(scene: &Scene, engine: Arc<Engine>, coders: Vec<Coder>) -> Result<Self> {
-        let mut normals = vec![Vec::new(); scene.objects.len()];
-        for (property, _) in coders.iter().enumerate().filter(|(_, coder)| matches!(coder, Coder::Normal(_))) {
-            normals[scene.properties[property].object].push(property);
-        }
+    pub fn new(engine: Arc<Engine>, coders: Vec<Coder>) -> Result<Self> {
         Ok(Self {
             chunks: ChunkWriter::new(Vec::new())?,
             packs: Packs::new(engine, coders.len()),
+            normals: vec![BTreeSet::new(); coders.len()],
             coders,
-            normals,
             queue: VecDeque::new(),
             held_bytes: 0,
             adapters: Vec::new(),
@@ -109,6 +118,13 @@ impl Writer {
                     }
                     Err(error) => return Err(error).at(place(&entry)),
                 }
+            }
+            if let Work::Cloud(started) = &mut entry.work
+                && most_held.is_some_and(|most| self.held_bytes <= most)
+                && !started.coded.is_ready()
+            {
+                self.queue.push_front(entry);
+                return Ok(());
             }
             let Entry { property, time, .. } = entry;
             if let Err(error) = self.write(scene, entry) {
@@ -147,39 +163,48 @@ impl Writer {
         Ok(must_wait(self.held_bytes) || started.mesh.as_mut().is_none_or(CodedMesh::is_ready))
     }
 
-    fn write(&mut self, scene: &Scene, Entry { property, work, .. }: Entry) -> Result<()> {
+    fn write(&mut self, scene: &Scene, Entry { property, time, work }: Entry) -> Result<()> {
         let declared = &scene.properties[property];
         let mut clock = Clock::start();
         match (&mut self.coders[property], work) {
             (Coder::Exact(track), Work::Exact(value, share)) => {
                 self.held_bytes = self.held_bytes.saturating_sub(value.bytes().len() as u64);
-                let order = match declared.timing {
-                    Timing::Constant if self.packs.shares_chunk(property, &value, declared.channels) => None,
-                    Timing::Constant => track.push(value, 1.0).map(|_| track.close())?,
-                    _ => track.push(value, share)?,
-                };
+                let order = track.push(value, time, share)?;
                 self.start_packs(scene, property, order)?;
             }
-            (Coder::Normal(track), Work::Normals(sample)) => {
-                let positions = sample.waits_for.map(|(positions, _)| positions);
-                track.push(*sample);
-                self.advance_normals(scene, declared.object, positions, false)?;
+            (Coder::Exact(track), Work::Constant(value, surface)) => {
+                if track.is_rounded() || !self.packs.shares_chunk(property, &value, declared.channels, surface.clone())
+                {
+                    track.push(value, time, 1.0)?;
+                    let order = track.close(surface);
+                    self.start_packs(scene, property, order)?;
+                }
+            }
+            (Coder::Normal(_), Work::Normals(mut sample)) => {
+                if let Some(awaited) = sample.waits_for.as_ref().map(|awaited| awaited.track)
+                    && let Coder::Segments(positions) = &self.coders[awaited]
+                {
+                    sample.resolve(awaited, &positions.decoded);
+                    self.normals[awaited].insert(property);
+                }
+                self.advance_normals(scene, property, false, |track| track.push(*sample))?;
             }
             (Coder::Segments(track), Work::Window(progress)) => {
                 let Progress { started, plan, outcomes } = *progress;
                 for outcome in &outcomes {
                     self.timings.add(&outcome.timings);
-                    for (_, adapter) in &outcome.segments {
-                        if !self.adapters.contains(adapter) {
-                            self.adapters.push(adapter.clone());
-                        }
-                    }
+                    outcome.segments.iter().for_each(|(_, adapter)| note_adapter(&mut self.adapters, adapter));
                 }
                 track.write(started, &plan.expect("the plan comes before the jobs"), outcomes, &mut self.chunks)?;
                 clock.lap(Stage::Check);
-                if declared.is_positions() {
-                    self.advance_normals(scene, declared.object, Some(property), true)?;
-                }
+                self.end_window(scene, property)?;
+            }
+            (Coder::Segments(track), Work::Cloud(started)) => {
+                self.held_bytes = self.held_bytes.saturating_sub(started.bytes);
+                track.write_cloud(started.coded.wait()?, &mut self.chunks)?;
+                clock.lap(Stage::Check);
+                note_adapter(&mut self.adapters, &Cpu.name());
+                self.end_window(scene, property)?;
             }
             (_, Work::EndPack) => self.end_pack(scene, property)?,
             _ => unreachable!("the kinds have been compared"),
@@ -196,7 +221,7 @@ impl Writer {
 
     fn end_pack(&mut self, scene: &Scene, property: usize) -> Result<()> {
         let order = match &mut self.coders[property] {
-            Coder::Exact(track) => track.close(),
+            Coder::Exact(track) => track.close(None),
             Coder::Normal(track) => track.close(),
             Coder::Segments(_) => None,
         };
@@ -207,39 +232,34 @@ impl Writer {
         orders.into_iter().try_for_each(|order| self.packs.start(scene, property, order, &mut self.chunks))
     }
 
-    /// Lets an object's normals go on as far as its positions are decoded.
+    /// Gives the normals that rest on a track the samples of the window that it has just written.
+    fn end_window(&mut self, scene: &Scene, property: usize) -> Result<()> {
+        let Coder::Segments(track) = &mut self.coders[property] else { return Ok(()) };
+        let decoded = std::mem::take(&mut track.decoded);
+        // Normals are queued after the positions of their frame, so the last sample may still be asked for.
+        track.decoded.extend(decoded.last().cloned());
+        for normals in self.normals[property].clone() {
+            self.advance_normals(scene, normals, true, |track| track.resolve(property, &decoded))?;
+        }
+        Ok(())
+    }
+
+    /// Lets a property of normals go on after a `change`, as far as its positions are decoded.
     fn advance_normals(
         &mut self,
         scene: &Scene,
-        object: usize,
-        positions: Option<usize>,
+        property: usize,
         ends_window: bool,
+        change: impl FnOnce(&mut NormalTrack),
     ) -> Result<()> {
-        let mut decoded: Vec<(usize, Vertices)> = Vec::new();
-        if let Some(Coder::Segments(track)) = positions.map(|positions| &mut self.coders[positions]) {
-            decoded = std::mem::take(&mut track.decoded);
+        let Coder::Normal(track) = &mut self.coders[property] else { return Ok(()) };
+        change(track);
+        let mut orders = track.advance();
+        if scene.properties[property].timing == Timing::Constant {
+            orders.extend(track.close());
+        } else if ends_window {
+            orders.extend(track.end_window());
         }
-        for normals in self.normals[object].clone() {
-            if let Coder::Normal(track) = &mut self.coders[normals] {
-                let find = |sample: usize| Some(decoded.get(sample.checked_sub(decoded.first()?.0)?)?.1.clone());
-                let mut orders = track.advance(find);
-                if scene.properties[normals].timing == Timing::Constant {
-                    orders.extend(track.close());
-                } else if ends_window {
-                    orders.extend(track.end_window());
-                }
-                self.start_packs(scene, normals, orders)?;
-            }
-        }
-        // Normals are queued after the positions of their frame, so the last samples may still be asked for.
-        if let Some((positions, Coder::Segments(track))) = positions.map(|it| (it, &mut self.coders[it])) {
-            let kept = if scene.properties[positions].timing == Timing::Constant {
-                0
-            } else {
-                decoded.len().saturating_sub(1)
-            };
-            track.decoded = decoded.split_off(kept);
-        }
-        Ok(())
+        self.start_packs(scene, property, orders)
     }
 }

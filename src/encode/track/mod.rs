@@ -4,6 +4,7 @@ pub mod copies;
 mod cut;
 pub mod exact;
 pub mod normals;
+pub mod pools;
 pub mod seams;
 pub mod segments;
 mod span;

@@ -6,18 +6,19 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::span::CodedMesh;
-use super::vertices::Started;
+use super::vertices::{Started, Totals};
 use crate::coding::blend::Tail;
 use crate::coding::submeshes::Submeshes;
+use crate::encode::cloud;
 use crate::encode::pipeline::job::Outcome;
 use crate::encode::pipeline::window::Plan;
 use crate::encode::segment::Coded;
 use crate::encode::segment::check::{Checked, Joined};
 use crate::error::Result;
 use crate::format::container::{ChunkId, ChunkWriter, Tag};
-use crate::format::track::{SegmentEntry, SubmeshEntry};
+use crate::format::track::{Cloud, SegmentEntry, SubmeshEntry};
 use crate::metrics::Deviation;
-use crate::scene::Vertices;
+use crate::scene::{Topology, Vertices};
 
 #[derive(Default)]
 pub struct SegmentTrack {
@@ -30,6 +31,8 @@ pub struct SegmentTrack {
     awaiting: Deviation,
     /// The worst error in any frame of a segment, its margins included.
     pub worst: f64,
+    /// Of the samples that have gone through no span.
+    pub cloud_totals: Totals,
     /// Whether the CPU has checked only a sample of some segment.
     pub is_sampled: bool,
     /// The decoded samples by number, for as long as normals may wait for them.
@@ -86,6 +89,7 @@ impl SegmentTrack {
                 faces: self.span.faces,
                 submeshes: self.span.submeshes,
                 coded: entries,
+                cloud: None,
             };
             self.add_errors(&joined, &submeshes);
             if self.keeps_decoded {
@@ -107,6 +111,25 @@ impl SegmentTrack {
             self.span.next_sample = entry.end();
             self.segments.push(entry);
         }
+        Ok(())
+    }
+
+    /// Writes a cloud's segment.
+    pub fn write_cloud(&mut self, coded: cloud::Coded, chunks: &mut ChunkWriter<impl Write>) -> Result<()> {
+        let cloud::Coded { first_sample, counts, lives, paths, guides, deviation, totals, decoded } = coded;
+        let faces = chunks.write(Tag::Lives, &lives)?;
+        // The file has each distinct chunk once, so this finds those of the positions again.
+        let mut write = |payloads: &[Vec<u8>]| -> Result<Vec<ChunkId>> {
+            payloads.iter().map(|payload| chunks.write(Tag::Paths, payload)).collect()
+        };
+        let (guides, paths) = (write(&guides)?, write(&paths)?);
+        let sample =
+            |(values, &count): (Arc<[f32]>, &usize)| Vertices { topology: Arc::new(Topology::points(count)), values };
+        self.decoded.extend((first_sample..).zip(decoded.into_iter().zip(&counts).map(sample)));
+        self.segments.push(SegmentEntry::of_cloud(first_sample, faces, Cloud { counts, paths, guides }));
+        self.deviation = self.deviation.merge(deviation);
+        self.worst = self.worst.max(deviation.worst);
+        self.cloud_totals.add(totals);
         Ok(())
     }
 

@@ -70,6 +70,14 @@ pub struct Totals {
     pub spread: f64,
 }
 
+impl Totals {
+    pub fn add(&mut self, Self { range, samples, spread }: Self) {
+        self.range = self.range.take().into_iter().chain(range).reduce(Bounds::union);
+        self.samples += samples;
+        self.spread += spread;
+    }
+}
+
 pub struct Span {
     pub topology: Arc<Topology>,
     terms: Terms,
@@ -220,9 +228,8 @@ impl Span {
             let (frames, are_own): (Vec<_>, Vec<_>) = uncut.by_ref().take(self.wave).unzip();
             for ((bounds, spread), is_own) in cut.push(&frames, self.terms.channels).into_iter().zip(are_own) {
                 if is_own && self.topology.vertices() > 0 {
-                    self.totals.range = self.totals.range.take().into_iter().chain([bounds]).reduce(Bounds::union);
-                    self.totals.spread += spread.squared;
-                    self.totals.samples += self.topology.vertices() as u64;
+                    let samples = self.topology.vertices() as u64;
+                    self.totals.add(Totals { range: Some(bounds), samples, spread: spread.squared });
                 }
             }
         }

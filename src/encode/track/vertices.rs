@@ -5,7 +5,6 @@ pub use super::span::{CodedMesh, Started, Terms, Totals};
 use crate::encode::pipeline::memory::MemoryPlan;
 use crate::encode::surroundings::Margin;
 use crate::error::Result;
-use crate::metrics::Bounds;
 use crate::scene::Vertices;
 
 pub struct VertexTrack {
@@ -63,10 +62,7 @@ impl VertexTrack {
     pub fn close(&mut self, plan: &MemoryPlan) -> Result<()> {
         let Some(mut span) = self.span.take() else { return Ok(()) };
         self.started.extend(span.close(plan)?);
-        let Totals { range, samples, spread } = span.totals;
-        self.totals.range = self.totals.range.take().into_iter().chain(range).reduce(Bounds::union);
-        self.totals.samples += samples;
-        self.totals.spread += spread;
+        self.totals.add(span.totals);
         Ok(())
     }
 }

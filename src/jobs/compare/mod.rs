@@ -148,7 +148,7 @@ fn bounds(source: &mut dyn Source, copy: &dyn Source, request: &Request) -> Resu
     let pairs = Pairing::new(source, copy)?.properties;
     ensure!(!asked.iter().any(Tolerance::is_angle), BadArgument, "normals are not compared; `verify` checks them");
     let distances = tolerance::from_survey(&survey::Survey::new(source)?, &mut scene, asked)?;
-    for (index, distance) in scene.lossy().zip(distances) {
+    for (index, distance) in distances {
         if asked.iter().any(|tolerance| tolerance.applies(&scene, &scene.properties[index])) {
             // What is missing cannot be within a bound.
             let is_paired = pairs.binary_search_by_key(&index, |pair| pair[0]).is_ok();

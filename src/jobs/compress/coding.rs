@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::ops::Range;
 
-use super::{Report, Request};
+use super::{Report, Request, foresight};
 use crate::Recipe;
+use crate::encode::foresight::Foresight;
+use crate::encode::rounding::Rounding;
 use crate::encode::{Encoder, Options, Outcome, Preset, Surroundings};
 use crate::error::{Context, Result, ensure};
 use crate::io::{self, REST_POSITIONS};
@@ -14,8 +16,7 @@ use crate::jobs::parts::{self, Part};
 use crate::jobs::precision::{self, Narrowed};
 use crate::jobs::survey::{Survey, surveyed, typical_frame};
 use crate::jobs::tally::{Tally, vertex_count};
-use crate::jobs::transforms::{self, Rounder};
-use crate::jobs::{Accelerator, ErrorReport, Progress, tolerance};
+use crate::jobs::{Accelerator, ErrorReport, Progress, tolerance, transforms};
 use crate::math::rounding::{farthest_apart, widen_all};
 use crate::scene::view::Excerpt;
 use crate::scene::{Frame, Kind, POSITIONS, Scene, Sink, Source, Sweep, Timing, Value};
@@ -43,20 +44,14 @@ pub struct Task<'a> {
 struct Plan<'a> {
     place: &'a str,
     scene: Scene,
-    /// By lossy property.
+    /// By lossy property, and by any other that is rounded within one.
     tolerances: BTreeMap<usize, f64>,
     /// The vertex attributes that are kept exactly, ascending.
     exact: Vec<usize>,
     /// The base mesh's positions, if the first frame stands for them.
     implied: Option<usize>,
-    rounder: Rounder,
+    foresight: Foresight,
     options: Options,
-}
-
-struct Coded {
-    outcome: Outcome,
-    tally: Tally,
-    rounder: Rounder,
 }
 
 impl<'a> Task<'a> {
@@ -76,7 +71,7 @@ impl<'a> Task<'a> {
         let has_bridge =
             !bridge.is_empty() && plan.code(&mut source, bridge, Default::default(), None, &mut bytes, &()).is_ok();
         let known = Surroundings { bridge: has_bridge.then_some(bytes), ..Default::default() };
-        let Coded { outcome, tally, rounder } = plan.code(&mut source, own, known, recipe, output, progress)?;
+        let (outcome, tally) = plan.code(&mut source, own, known, recipe, output, progress)?;
         outcome.fallback.iter().for_each(|reason| warn_of_cpu(progress, reason));
 
         let Plan { scene, tolerances, .. } = &plan;
@@ -86,7 +81,7 @@ impl<'a> Task<'a> {
 
         let stated = Stated::new(scene);
         let error = |(&property, &tolerance): (&usize, &f64)| {
-            let bound = (is_bounded || scene.properties[property].kind == Kind::Normal).then_some(tolerance);
+            let bound = (is_bounded || scene.properties[property].kind != Kind::Vertex).then_some(tolerance);
             ErrorReport::of_encoder(&stated, property, bound, &outcome.deviations[property])
         };
         let sampled = tolerances.iter().filter(|&(&property, _)| tally.sampled[property]);
@@ -98,7 +93,10 @@ impl<'a> Task<'a> {
             bytes: outcome.bytes,
             ratio: outcome.raw_bytes as f64 / outcome.bytes as f64,
             bpvf: 8.0 * outcome.bytes as f64 / tally.samples as f64,
-            errors: sampled.map(error).chain(ErrorReport::of_transforms(scene, &rounder.deviations(scene))).collect(),
+            errors: sampled
+                .map(error)
+                .chain(ErrorReport::of_transforms(scene, &transforms::deviations(scene, &outcome.deviations)))
+                .collect(),
             check: format!("{:?}", outcome.check).to_lowercase(),
             adapter: outcome.adapters.join(", then "),
             notes: source.notes().into_iter().chain(tally.notes()).collect(),
@@ -116,12 +114,25 @@ impl<'a> Task<'a> {
         let (frame, count) = typical_frame(source, request.frames);
         let work = vertex_count(&frame, &scene) as u64 * count as u64;
         let (backend, survey) = rayon::join(|| accelerator.backend(work), || Survey::new(source));
-        let survey = survey.at(name)?;
-        let tolerances = tolerance::from_survey(&survey, &mut scene, &request.tolerances).at(name)?;
-        let mut tolerances: BTreeMap<usize, f64> = scene.lossy().zip(tolerances).collect();
+        let mut survey = survey.at(name)?;
+        survey.add_floats(source, |property| request.tolerances.iter().any(|it| it.names(property))).at(name)?;
+        // The paper's method knows no bound, and has none to share with the transforms.
+        let is_bounded = request.options.preset != Some(Preset::Paper);
+        if is_bounded {
+            survey.add_carriers(source);
+        }
+        let mut tolerances = tolerance::from_survey(&survey, &mut scene, &request.tolerances).at(name)?;
         let exact = make_exact(&mut scene, &mut tolerances);
         source.settle(&mut scene, &mut tolerances);
-        let rounder = Rounder::new(source, &scene, &survey.stretches, |positions| tolerances[&positions])?;
+        let mut foresight =
+            if is_bounded { foresight::foresee(source, &scene, &survey, &tolerances) } else { Foresight::default() };
+        foresight.roundings =
+            transforms::roundings(source, &scene, &survey, |positions| tolerances[&positions]).at(name)?;
+        for (&property, &tolerance) in tolerances.iter().filter(|&(&it, _)| !scene.properties[it].kind.is_lossy()) {
+            foresight
+                .roundings
+                .insert(property, Rounding::within(tolerance, scene.properties[property].channels).into());
+        }
         let (backend, refusal) = backend.at(name)?;
         refusal.iter().for_each(|reason| warn_of_cpu(self.progress, reason));
         let options = Options {
@@ -130,7 +141,7 @@ impl<'a> Task<'a> {
             smallest_device_job: accelerator.smallest_job(),
             ..request.options.clone()
         };
-        Ok((Plan { place, scene, tolerances, exact, implied: None, rounder, options }, survey))
+        Ok((Plan { place, scene, tolerances, exact, implied: None, foresight, options }, survey))
     }
 }
 
@@ -144,40 +155,38 @@ impl Plan<'_> {
         recipe: LateRecipe,
         output: &mut dyn Write,
         progress: &dyn Progress,
-    ) -> Result<Coded> {
-        let (Self { place, scene, .. }, mut rounder, mut tally) = (self, self.rounder.clone(), Tally::new(&self.scene));
+    ) -> Result<(Outcome, Tally)> {
+        let Self { place, scene, .. } = self;
+        let mut tally = Tally::new(scene);
         let beside = [frames.start.checked_sub(1), Some(frames.end).filter(|&end| end < source.times().len())];
-        let [before, after] = beside.map(|index| Some(self.neighbour(source, index?, frames.start, &mut rounder)));
+        let [before, after] = beside.map(|index| Some(self.neighbour(source, index?, frames.start)));
         let keyed = (0..scene.properties.len()).filter(|&property| scene.properties[property].timing == Timing::Keys);
         let lacking = |end: usize| keyed.clone().filter(|&it| source.keys(it).binary_search(&end).is_err()).collect();
         let added = [frames.start, frames.end - 1].map(|end| (source.times()[end], lacking(end)));
-        let (surroundings, tolerances) =
-            (Surroundings { before, after, added, ..known }, Vec::from_iter(self.tolerances.values().copied()));
-        let mut encoder = Encoder::within(surroundings, output, scene, &tolerances, self.options.clone()).at(place)?;
+        let surroundings = Surroundings { before, after, added, ..known };
+        let tolerances = Vec::from_iter(scene.lossy().map(|property| self.tolerances[&property]));
+        let (foresight, options) = (self.foresight.clone(), self.options.clone());
+        let mut encoder =
+            Encoder::foreseeing(foresight, surroundings, output, scene, &tolerances, options).at(place)?;
         let (count, mut source) = (frames.len(), Excerpt::new(source, frames));
         let mut sweep = Sweep::new(&source);
         for index in 0..count {
             sweep.read(&mut source, index)?;
             let Sweep { frame, sampled, .. } = &mut sweep;
             self.adapt(frame, sampled);
-            rounder.round(scene, frame, sampled);
             encoder.push_sampled(frame, sampled).at(place)?;
             tally.add(scene, frame, sampled);
             progress.advance(tally.frames, count)?;
         }
         let recipe = recipe.map(|recipe| recipe()).transpose()?;
-        Ok(Coded { outcome: encoder.finish_with(recipe).at(place)?.1, tally, rounder })
+        Ok((encoder.finish_with(recipe).at(place)?.1, tally))
     }
 
     /// A frame beside the part that has the frame `start`, with no values if it cannot be read.
-    fn neighbour(&self, source: &mut dyn Source, index: usize, start: usize, rounder: &mut Rounder) -> Frame {
+    fn neighbour(&self, source: &mut dyn Source, index: usize, start: usize) -> Frame {
         let empty = Frame::empty(source.times()[index], &self.scene);
         let mut frame = parts::neighbour(source, index, index < start).unwrap_or(empty);
         self.adapt(&mut frame, &Vec::from_iter(0..self.scene.properties.len()));
-        rounder.pin(&frame);
-        // How the other part rounds these is not known here.
-        let rounded = frame.values.iter_mut().zip(transforms::rounded(&self.scene));
-        rounded.for_each(|(value, is_rounded)| _ = value.take_if(|_| is_rounded));
         frame
     }
 

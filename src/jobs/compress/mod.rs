@@ -2,6 +2,7 @@
 
 mod coding;
 mod digest;
+mod foresight;
 mod recipe;
 
 use std::io::{BufWriter, Write};

@@ -66,7 +66,8 @@ impl Digits {
 impl<'a> Narrowed<'a> {
     pub fn new(source: &'a mut (dyn Source + Send)) -> Self {
         let scene = source.scene().clone();
-        let sampled = scene.lossy().filter(|&it| scene.properties[it].kind == Kind::Vertex && source.rounds(it));
+        let may_be_lossy = |&it: &usize| matches!(scene.properties[it].kind, Kind::Vertex | Kind::Float);
+        let sampled = (0..scene.properties.len()).filter(may_be_lossy).filter(|&it| source.rounds(it));
         let samples = sampled.map(|property| (property, BTreeMap::new())).collect();
         Self { source: Shifted::to_centres(source), scene, samples, added: Vec::new() }
     }

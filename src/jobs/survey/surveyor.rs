@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::blow_up::Suspicion;
+use super::habits::Habits;
 use super::ordinary::{self, Nature};
 use super::range::{Extent, Range};
 use super::sight::{self, Pose, Sight};
@@ -31,6 +32,7 @@ struct Seen {
     /// By frame, ascending.
     extents: Vec<(usize, Extent)>,
     has_non_finite: bool,
+    habits: Habits,
 }
 
 impl Seen {
@@ -53,8 +55,8 @@ struct Surveyor<'a> {
     first_poses: BTreeMap<usize, (Vertices, Affine)>,
 }
 
-/// Fills in each object's sights, and gives each property's range.
-pub fn survey(source: &mut dyn Source, places: &[Place], sights: &mut [Vec<Sight>]) -> Vec<Range> {
+/// Fills in each object's sights, and gives each property's range and habits.
+pub fn survey(source: &mut dyn Source, places: &[Place], sights: &mut [Vec<Sight>]) -> (Vec<Range>, Vec<Habits>) {
     let frames = source.times().len();
     let positions = source.scene().stored_positions();
     let seen = vec![Seen::default(); source.scene().properties.len()];
@@ -73,7 +75,8 @@ pub fn survey(source: &mut dyn Source, places: &[Place], sights: &mut [Vec<Sight
         surveyor.visit(index, &properties);
     }
     surveyor.visit_missed(&properties);
-    surveyor.settle()
+    let habits = surveyor.seen.iter_mut().map(|seen| std::mem::take(&mut seen.habits).finish()).collect();
+    (surveyor.settle(), habits)
 }
 
 impl Surveyor<'_> {
@@ -134,7 +137,11 @@ impl Surveyor<'_> {
             if timing == Timing::Constant {
                 self.constants.entry(property).or_insert_with(|| (extent.clone(), values));
             }
-            self.seen[property].extents.push((index, extent));
+            let Seen { extents, habits, .. } = &mut self.seen[property];
+            extents.push((index, extent));
+            if timing != Timing::Constant || habits.frames == 0 {
+                habits.add(index, sample, declared[property].channels);
+            }
         }
     }
 

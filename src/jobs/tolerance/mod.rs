@@ -86,6 +86,10 @@ impl Tolerance {
         self.rank(property, &scene.path(property.object)).is_some()
     }
 
+    pub(super) fn names(&self, property: &Property) -> bool {
+        self.name.as_ref() == Some(&property.name)
+    }
+
     pub(super) fn is_angle(&self) -> bool {
         matches!(self.amount, Amount::Degrees(_))
     }

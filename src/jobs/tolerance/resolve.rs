@@ -1,6 +1,6 @@
 //! From what a user asks for, and the defaults, to a tolerance for each lossy property.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 
@@ -8,7 +8,7 @@ use super::{Amount, Tolerance};
 use crate::error::{Result, bail, ensure};
 use crate::jobs::objects;
 use crate::jobs::survey::{Sight, Survey};
-use crate::jobs::transforms::TRANSFORMS;
+use crate::jobs::transforms::{self, TRANSFORMS};
 use crate::metrics::{is_held_by_f32, spacing};
 use crate::scene::{Kind, NORMALS, Property, Scene, Source};
 
@@ -93,8 +93,9 @@ impl Asked<'_> {
             let mut left = wanted - baking.filter(|baking| 4.0 * baking < wanted).unwrap_or(0.0);
             if let Some(carrier) = place.and_then(|place| survey.carriers[place]) {
                 let asked = self.choose(&Property { name: TRANSFORMS.into(), ..property.clone() }, &path, size)?;
-                let slack = &mut scene.objects[survey.places[carrier].mover].slack;
-                *slack = slack.min(asked.unwrap_or(0.0)).min(left);
+                let owner = transforms::owner(scene, &survey.places[carrier]);
+                let slack = &mut scene.objects[owner].slack;
+                *slack = slack.min(asked.unwrap_or(survey.slack_shares[&owner] * left)).min(left);
                 (wanted, left) = (wanted - *slack, left - *slack);
             }
             let own = (left / grows).max(0.0);
@@ -119,24 +120,31 @@ pub fn resolve(source: &mut dyn Source, scene: &mut Scene, asked: &[Tolerance]) 
         BadArgument,
         "the source lies too far out for 32 bits; compress it with jobs::compress, which gives it an origin"
     );
-    from_survey(&survey, scene, asked)
+    Ok(from_survey(&survey, scene, asked)?.into_values().collect())
 }
 
-/// As [`resolve`], for a source that has been surveyed.
-pub fn from_survey(survey: &Survey, scene: &mut Scene, asked: &[Tolerance]) -> Result<Vec<f64>> {
+/// As [`resolve`], for a source that has been surveyed. They are by property, with those of its `floats`.
+pub fn from_survey(survey: &Survey, scene: &mut Scene, asked: &[Tolerance]) -> Result<BTreeMap<usize, f64>> {
     let mut asked = Asked { tolerances: asked, used: vec![false; asked.len()], metres_per_unit: scene.metres_per_unit };
-    let (positions, mut tolerances) = (scene.positions(), Vec::new());
+    let (positions, mut tolerances) = (scene.positions(), BTreeMap::new());
     // Each piece of geometry that a transform carries can only narrow its slack.
     for carrier in survey.sights.iter().flatten().filter_map(|sight| survey.carriers[sight.place?]) {
-        scene.objects[survey.places[carrier].mover].slack = f64::INFINITY;
+        let owner = transforms::owner(scene, &survey.places[carrier]);
+        scene.objects[owner].slack = f64::INFINITY;
     }
     let shares = asked.default_shares(scene, survey);
     for index in Vec::from_iter(scene.lossy()) {
         let object = scene.properties[index].object;
-        tolerances.push(match positions[object] == Some(index) {
+        let tolerance = match positions[object] == Some(index) {
             true => asked.for_positions(scene, index, survey, shares[object])?,
             false => asked.for_attribute(scene, index, survey)?,
-        });
+        };
+        tolerances.insert(index, tolerance);
+    }
+    for (&index, &width) in &survey.floats {
+        let property = &scene.properties[index];
+        let tolerance = asked.choose(property, &scene.path(property.object), width)?;
+        tolerances.extend(tolerance.filter(|&it| it > 0.0).map(|tolerance| (index, tolerance)));
     }
     // A batch may mix files with and without normals or rigid objects.
     let unused = asked.tolerances.iter().zip(asked.used).filter(|(_, used)| !used);

@@ -5,10 +5,12 @@ use std::fs::File;
 
 use crate::coding::faces;
 use crate::error::{Result, bail, ensure};
+use crate::format::address::Address;
 use crate::format::bytes::Reader;
 use crate::format::container::Tag;
 use crate::format::import::Import;
 use crate::format::index::Index;
+use crate::format::track::Faces;
 use crate::io::{REST_POSITIONS, kept_names};
 use crate::jobs::frames::describe;
 use crate::jobs::precision;
@@ -154,16 +156,16 @@ impl Contents {
 
     /// For each sample of some positions, unless the chunk that says is damaged.
     fn sizes(&mut self, property: usize) -> Vec<Option<Size>> {
-        let track = &self.index.tracks[property];
-        let mut sizes = Vec::new();
-        for span in track.segments.chunk_by(|a, b| a.faces == b.faces) {
-            let chunk = self.file.read(Tag::Faces, span[0].faces);
-            let counts = chunk.and_then(|chunk| faces::read_counts(&mut Reader(&chunk))).ok();
-            let size = counts.map(|[vertices, faces, _]| Size { vertices, has_faces: faces > 0 });
-            sizes.push((span[0].first, size));
-        }
-        let size_at = |sample: usize| sizes[..sizes.partition_point(|span| span.0 <= sample)].last()?.1;
-        (0..track.frames.len()).map(size_at).collect()
+        let Self { index, file, .. } = self;
+        let mut known = HashMap::new();
+        let size = |sample: usize| match Address::of(index, property, sample).ok()?.faces() {
+            Faces::Points(vertices) => Some(Size { vertices, has_faces: false }),
+            Faces::Chunk(id) => *known.entry(id).or_insert_with(|| {
+                let [vertices, faces, _] = faces::read_counts(&mut Reader(&file.read(Tag::Faces, id).ok()?)).ok()?;
+                Some(Size { vertices, has_faces: faces > 0 })
+            }),
+        };
+        (0..index.tracks[property].frames.len()).map(size).collect()
     }
 }
 

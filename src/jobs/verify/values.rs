@@ -10,6 +10,7 @@ use crate::jobs::ErrorReport;
 use crate::jobs::errors::Stated;
 use crate::jobs::precision::{self, Origins, Restorer, Sample, Unrounded};
 use crate::jobs::transforms::{self, Meter};
+use crate::math::rounding::widen_all;
 use crate::metrics::Deviation;
 use crate::scene::view::Retimed;
 use crate::scene::{Filler, Frame, Kind, Property, Scene, Source, Sweep, Timing, Value, find_frame};
@@ -32,6 +33,7 @@ pub struct Comparison {
     always_due: Vec<usize>,
     /// For each property of the file.
     deviations: Vec<Deviation>,
+    are_lossy: Vec<bool>,
     rounded: Vec<bool>,
     meter: Option<Meter>,
 }
@@ -50,6 +52,7 @@ impl Comparison {
                 always_due.push(number);
             }
         }
+        let is_lossy = |(index, it): (usize, &Property)| it.kind.is_lossy() || file.tolerance(index).is_some();
         // The ends of a part may lie between the source's keys.
         let source = Retimed::new(source, file.times().iter().copied());
         Ok(Self {
@@ -64,6 +67,7 @@ impl Comparison {
             unrounded: Unrounded::new(),
             format,
             deviations: vec![Deviation::default(); scene.properties.len()],
+            are_lossy: scene.properties.iter().enumerate().map(is_lossy).collect(),
             rounded: transforms::rounded(&scene),
             scene,
         })
@@ -87,7 +91,7 @@ impl Comparison {
 
     /// The error of each lossy property, if all keep their bounds.
     pub fn errors(&self, file: &Decoder<File>) -> Result<Vec<ErrorReport>> {
-        let sampled = self.scene.lossy().filter(|&property| !file.keys(property).is_empty());
+        let sampled = (0..self.scene.properties.len()).filter(|&it| self.are_lossy[it] && !file.keys(it).is_empty());
         let stated = Stated::new(&self.scene);
         let lossy = sampled.map(|it| ErrorReport::new(&stated, it, file.tolerance(it), &self.deviations[it]));
         let rounded = self.meter.iter().flat_map(|meter| ErrorReport::of_transforms(&self.scene, &meter.deviations));
@@ -161,7 +165,7 @@ impl Comparison {
                 let theirs = Sample { values: theirs, unrounded: self.unrounded.get(&index).cloned() };
                 Ok(precision::check(declared, self.restorer.rounds(index), ours, theirs, decoded.time)?.or(of_values))
             };
-            match self.measure(wanted, found, declared, decoded.time).and_then(against_digits) {
+            match self.measure(wanted, found, index, decoded.time).and_then(against_digits) {
                 Ok(Some(deviation)) => self.deviations[index] = self.deviations[index].merge(deviation),
                 Ok(None) => {}
                 Err(error) => return Err(error).at(scene.describe(number)),
@@ -171,9 +175,11 @@ impl Comparison {
     }
 
     /// The error of a lossy sample. Any other must be equal.
-    fn measure(&self, wanted: &Value, found: &Value, stored: &Property, time: f64) -> Result<Option<Deviation>> {
-        let Property { kind, channels, .. } = *stored;
-        let Some((source, decoded)) = wanted.floats().zip(found.floats()).filter(|_| kind.is_lossy()) else {
+    fn measure(&self, wanted: &Value, found: &Value, property: usize, time: f64) -> Result<Option<Deviation>> {
+        let Property { kind, channels, .. } = self.restorer.scene.properties[property];
+        // Rounded floats are kept exactly where one of them is not finite.
+        let is_lossy = kind.is_lossy() || (self.are_lossy[property] && !wanted.is_same(found));
+        let Some((source, decoded)) = wanted.floats().zip(found.floats()).filter(|_| is_lossy) else {
             let is_equal =
                 wanted.bytes() == found.bytes() && (wanted.kind() == found.kind() || found.floats().is_some());
             ensure!(is_equal, Corrupt, "the values are not the source's");
@@ -188,6 +194,7 @@ impl Comparison {
         }
         Ok(Some(match kind {
             Kind::Normal => Deviation::of_normals(source, decoded, time),
+            Kind::Float => Deviation::of_unrounded(&widen_all(source), &widen_all(decoded), channels, time),
             _ => Deviation::of(source, decoded, channels, time),
         }))
     }

@@ -15,6 +15,7 @@ use crate::error::{Context, Result, ensure};
 use crate::io::External;
 use crate::jobs::errors::Stated;
 use crate::jobs::open_decoder;
+use crate::jobs::transforms;
 use crate::math::{cheapest, dot};
 use crate::scene::{Affine, Mesh, Place, Source};
 
@@ -87,7 +88,7 @@ impl Viewed {
         let show = |(place, &Place { object, .. }): (usize, &Place)| {
             let property = decoder.positions(object)?;
             let lineage = Place::lineage(&places, place);
-            let slack = lineage.map(|place| scene.objects[place.mover].slack).fold(0.0, f64::max);
+            let slack = lineage.map(|place| scene.objects[transforms::owner(scene, place)].slack).fold(0.0, f64::max);
             let own = &summary.properties[property];
             let scale = stated.tolerance(property, own.tolerance.unwrap_or(own.worst_error)) + slack;
             Some(Shown { place, object, property, scale, has_one_span: own.spans == 1 })

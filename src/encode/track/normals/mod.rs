@@ -4,6 +4,7 @@ mod compact;
 mod pack;
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 pub use compact::{Compact, Compactor};
 
@@ -11,7 +12,7 @@ use crate::coding::normals::Arrangement;
 use crate::encode::pipeline::memory::{self, PackLimits};
 use crate::encode::pipeline::packs::Order;
 use crate::format::container::Tag;
-use crate::scene::Vertices;
+use crate::scene::{Topology, Vertices};
 
 /// Below this many degrees, normals are kept exactly.
 pub const FINEST: f64 = 0.01;
@@ -26,9 +27,17 @@ pub struct Sample {
     pub arrangement: Arrangement,
     /// The decoded positions.
     pub positions: Option<Vertices>,
-    /// Their property and their sample's number, if the frame has one.
-    pub waits_for: Option<(usize, usize)>,
+    /// Until they are known, if the frame has any.
+    pub waits_for: Option<Awaited>,
     pub limits: PackLimits,
+}
+
+/// Where some decoded positions will come from.
+pub struct Awaited {
+    pub track: usize,
+    pub sample: usize,
+    /// If that track is a pool: their first vertex in it, and their own faces.
+    pub slice: Option<(usize, Arc<Topology>)>,
 }
 
 pub struct NormalTrack {
@@ -40,6 +49,19 @@ pub struct NormalTrack {
 }
 
 impl Sample {
+    /// Takes its positions, if they are among a track's `decoded` samples, which follow each other.
+    pub fn resolve(&mut self, track: usize, decoded: &[(usize, Vertices)]) {
+        let Some(awaited) = self.waits_for.as_ref().filter(|awaited| awaited.track == track) else { return };
+        let place = decoded.first().and_then(|&(first, _)| awaited.sample.checked_sub(first));
+        let Some((_, whole)) = place.and_then(|place| decoded.get(place)) else { return };
+        self.positions = Some(match self.waits_for.take().and_then(|awaited| awaited.slice) {
+            Some((first, topology)) => {
+                Vertices { values: whole.values[3 * first..][..3 * topology.vertices()].into(), topology }
+            }
+            None => whole.clone(),
+        });
+    }
+
     /// Its arrangement, if it had so many elements.
     fn arranged(&self, elements: usize) -> Arrangement {
         Arrangement { elements, ..self.arrangement.clone() }
@@ -59,15 +81,17 @@ impl NormalTrack {
         self.waiting.push_back(sample);
     }
 
-    /// Goes on as far as `decoded` has the samples of the positions, and gives the chunks that are full.
-    pub fn advance(&mut self, decoded: impl Fn(usize) -> Option<Vertices>) -> Vec<Order> {
+    /// Gives the samples that wait for a track its `decoded` ones.
+    pub fn resolve(&mut self, track: usize, decoded: &[(usize, Vertices)]) {
+        self.waiting.iter_mut().for_each(|sample| sample.resolve(track, decoded));
+    }
+
+    /// Goes on as far as the positions are known, and gives the chunks that are full.
+    pub fn advance(&mut self) -> Vec<Order> {
         let mut orders = Vec::new();
-        while let Some(mut sample) = self.waiting.pop_front() {
-            sample.positions = sample.waits_for.and_then(|(_, number)| decoded(number));
-            if sample.waits_for.is_some() && sample.positions.is_none() {
-                self.waiting.push_front(sample);
-                break;
-            }
+        while self.waiting.front().is_some_and(|sample| sample.waits_for.is_none())
+            && let Some(mut sample) = self.waiting.pop_front()
+        {
             // A span's own topology is equal to the frame's, and is found equal to itself at once.
             sample.arrangement.topology = sample.positions.as_ref().map(|positions| positions.topology.clone());
             let last = self.ready.last().map(|last| &last.arrangement);

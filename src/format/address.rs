@@ -1,9 +1,8 @@
 //! Where in the file a property's samples lie. Only the index is needed for that.
 
+use super::index::Index;
+use super::track::{Faces, SegmentEntry, Slice};
 use crate::error::{ErrorKind, Result, ensure};
-use crate::format::container::ChunkId;
-use crate::format::index::Index;
-use crate::format::track::SegmentEntry;
 use crate::scene::Timing;
 
 /// The number of a property's sample in a frame.
@@ -28,22 +27,24 @@ pub struct Spot {
 /// The frames of segments that make one sample of a vertex property, before its seams.
 #[derive(Clone, Copy)]
 pub struct Address<'a> {
-    /// The property that has the segments: its own, or the one that it copies.
+    /// The property that has the segments: its own, the one that it copies, or its pool.
     pub property: usize,
     pub sample: usize,
     pub segments: &'a [SegmentEntry],
     pub near: Spot,
     /// Beside a cut, the frames that [`fade`](crate::coding::blend::fade) calls inwards and far.
     pub fade: Option<[Spot; 2]>,
+    /// Its part of those frames, unless it has them whole.
+    pub slice: Option<Slice>,
 }
 
 impl<'a> Address<'a> {
     pub fn of(index: &'a Index, property: usize, sample: usize) -> Result<Self> {
         let track = &index.tracks[property];
-        let Some(original) = track.original_of(sample) else { return Ok(Self::of_own(index, property, sample)) };
-        let sample = latest_sample(index, original, track.frames[sample])?;
-        ensure!(index.tracks[original].original_of(sample).is_none(), Corrupt, "a sample is a copy of a copy");
-        Ok(Self::of_own(index, original, sample))
+        let Some(run) = track.copies_at(sample) else { return Ok(Self::of_own(index, property, sample)) };
+        let sample = latest_sample(index, run.original, track.frames[sample])?;
+        ensure!(index.tracks[run.original].copies_at(sample).is_none(), Corrupt, "a sample is a copy of a copy");
+        Ok(Self { slice: run.slice, ..Self::of_own(index, run.original, sample) })
     }
 
     fn of_own(index: &'a Index, property: usize, sample: usize) -> Self {
@@ -59,12 +60,13 @@ impl<'a> Address<'a> {
             (_, Some(_)) => Some([inwards(near.frame.saturating_sub(1)), Spot { segment: segment + 1, frame: 0 }]),
             _ => None,
         };
-        Self { property, sample, segments, near, fade }
+        Self { property, sample, segments, near, fade, slice: None }
     }
 
-    /// The chunk of its topology.
-    pub fn faces(&self) -> ChunkId {
-        self.segments[self.near.segment].faces
+    /// What gives it its topology.
+    pub fn faces(&self) -> Faces {
+        let whole = || self.segments[self.near.segment].faces_in(self.near.frame);
+        self.slice.map_or_else(whole, |slice| Faces::Chunk(slice.faces))
     }
 
     /// The earliest and the latest segment that it needs.

@@ -1,0 +1,19 @@
+//! What a look over the whole source has shown, and the frames so far cannot. All parts of a clip get the same.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::rounding::Rounding;
+
+/// Each entry is an offer. The encoder still checks every sample, and codes one that does not suit in the usual way.
+#[derive(Clone, Default)]
+pub struct Foresight {
+    /// By property that would else be exact.
+    pub roundings: BTreeMap<usize, Arc<Rounding>>,
+    /// By vertex property, another that has looked equal. That one is in no such pair as the first.
+    pub twins: BTreeMap<usize, usize>,
+    /// The positions of small objects that are coded together. Those of one pool have the same keys.
+    pub pools: Vec<Vec<usize>>,
+    /// The vertex properties of each cloud of particles, with the positions first.
+    pub clouds: Vec<Vec<usize>>,
+}
