@@ -291,7 +291,7 @@ fn only_when_asked_are_rigid_transforms_rounded_and_then_within_the_bound() {
     folder.write("exact.i3d", stage.file(80, &["0"]));
     for format in ["abc", "usdc"] {
         folder.ok(&format!("decompress exact.i3d -o a.{format}"));
-        let exact = folder.json(&format!("compress a.{format} -f --tolerance 0.01"));
+        let exact = folder.json(&format!("compress a.{format} -f --tolerance 0.01 --tolerance transforms=0"));
         let rounded = folder.json(&format!("compress a.{format} -f --tolerance 0.01 --tolerance transforms=0.008"));
         let named = |report: &serde_json::Value| -> Vec<String> {
             let errors = report["errors"].as_array().unwrap().iter().filter(|it| it["property"] == "transforms");

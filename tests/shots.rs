@@ -230,7 +230,8 @@ fn a_stack_of_operations_is_rounded_within_its_tolerance() {
     let bytes = |options: &str| {
         folder.json(&format!("compress a.usda -f --tolerance 0.002{options}"))["bytes"].as_u64().unwrap()
     };
-    assert!(bytes("") > 3 * bytes(" --tolerance transforms=5"));
+    let exact = bytes(" --tolerance transforms=0");
+    assert!(exact > 3 * bytes("") && exact > 3 * bytes(" --tolerance transforms=5"));
     folder.ok("decompress a.i3d -o b.usdc");
     let worst = folder.json("compare a.usda b.usdc --tolerance 0.002")["errors"][0]["worst_error"].as_f64().unwrap();
     assert!(worst > 0.0005 && folder.ok("verify a.i3d a.usda").contains("transforms"));

@@ -45,7 +45,7 @@ impl Meshes {
         let address = Address::of(index, original, sample)?;
         let stored = |property: usize| {
             let (original, sample) = original_sample(index, property, frame)?;
-            index.tracks[original].stored.get(sample).copied()
+            index.tracks[original].stored_of(sample)
         };
         let lists = properties[positions].alias.as_ref().and_then(|alias| alias.faces);
         let uv_indices = self.uvs.and_then(|uvs| properties[uvs].indices);
@@ -69,7 +69,8 @@ impl Meshes {
                 // The hard edges of normals are stored over the faces that came with them.
                 if lists.is_none() && near.cloud.is_none() && properties[normals].object == properties[original].object
                 {
-                    corners.fans = fans(values, normals, index.tracks[address.property].frames[start], &topology)?;
+                    corners.fans =
+                        fans(values, normals, index.tracks[address.property].frame_of_take(start), &topology)?;
                 }
             }
             if Mesh::needs_positions(object, &topology) {
@@ -108,7 +109,7 @@ fn of_corners<const N: usize>(
 fn fans(values: &mut Values, normals: usize, frame: usize, topology: &Topology) -> Result<Vec<u32>> {
     let (declared, track) = (&values.index.scene.properties[normals], &values.index.tracks[normals]);
     let Some(sample) = shown(values.index, normals, frame) else { return Ok(Vec::new()) };
-    let stored = track.stored[sample];
+    let stored = track.stored[track.echoes.source(sample)];
     let pack = track.packs[track.pack_of(stored)];
     if track.tag(declared.kind) == Tag::Normals {
         // The indices are taken as their encoder saw them: without gaps, and with no samples if they are an alias.

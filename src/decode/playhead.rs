@@ -126,7 +126,7 @@ pub fn look_ahead(
 /// Has the worker read the segments or the pack that a property needs next.
 pub fn prepare(values: &mut Values, worker: &Worker, property: usize, at: Between, heading: Heading) -> Result<()> {
     let (index, track) = (values.index, &values.index.tracks[property]);
-    let Some(&stored) = track.stored.get(heading.trailing([at.from, at.to])) else {
+    let Some(stored) = track.stored_of(heading.trailing([at.from, at.to])) else {
         return look_ahead(index, property, at, heading, |address, numbers| {
             values.caches[address.property].segments.prepare(worker, address.segments, numbers);
         });

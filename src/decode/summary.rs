@@ -155,7 +155,7 @@ impl<R: Read + Seek> Ledger<'_, R> {
         for &(_, chunk) in &track.seams {
             self.chunk("seams", Tag::Seam, chunk)?;
         }
-        summary.cuts = track.segments.iter().skip(1).map(|segment| times[track.frames[segment.first]]).collect();
+        summary.cuts = track.segments.iter().skip(1).map(|segment| times[track.frame_of_take(segment.first)]).collect();
         for span in track.segments.chunk_by(|a, b| a.faces == b.faces && a.cloud.is_none() && b.cloud.is_none()) {
             if let Some(cloud) = &span[0].cloud {
                 self.cloud(span[0].faces, cloud, &mut summary)?;

@@ -27,7 +27,7 @@ pub type Seams = Arc<[Vec<[u32; 2]>]>;
 pub struct Cache {
     /// By stored sample, so that frames share what repeats.
     value: Latest<usize, Value>,
-    /// By sample and whether it is cross-faded, before the seams are closed.
+    /// By take and whether it is cross-faded, before the seams are closed.
     vertices: Latest<(usize, bool), Vertices>,
     pub segments: TrackDecoder,
     seams: Latest<(), Seams>,
@@ -122,7 +122,7 @@ impl<'a> Values<'a> {
             let cache = &mut self.caches[property];
             let made = cache.normals.samples(shared, track, &bases);
             for (frame, value) in frames.clone().zip(found).filter(|(_, value)| value.is_none()) {
-                let stored = sample_in(index, property, frame).map(|sample| track.stored[sample]);
+                let stored = sample_in(index, property, frame).and_then(|sample| track.stored_of(sample));
                 *value = made.iter().find(|(own, _)| Some(*own) == stored).map(|(_, value)| value.clone());
             }
             if let Some((stored, value)) = made.into_iter().next_back() {
@@ -139,15 +139,15 @@ impl<'a> Values<'a> {
         if track.tag(declared.kind) != Tag::Normals || declared.timing == Timing::Constant {
             return None;
         }
-        let stored = *track.stored.get(sample)?;
+        let stored = track.stored_of(sample)?;
         let is_known = latest.map_or_else(|| self.caches[property].value.has(&stored), |it| it.stored == stored);
         (!is_known).then_some(stored)
     }
 
     pub fn get(&mut self, property: usize, sample: usize) -> Result<Value> {
         let mut cache = std::mem::take(&mut self.caches[property].value);
-        let value = match self.index.tracks[property].stored.get(sample) {
-            Some(&stored) => cache.get(stored, || self.stored(property, stored)),
+        let value = match self.index.tracks[property].stored_of(sample) {
+            Some(stored) => cache.get(stored, || self.stored(property, stored)),
             None => cache.get(sample, || self.sewn(property, sample).map(Value::Vertices)),
         };
         self.caches[property].value = cache;
@@ -193,7 +193,7 @@ impl<'a> Values<'a> {
         let track = &self.index.tracks[address.property];
         let Cache { vertices, segments, .. } = &mut self.caches[address.property];
         let whole =
-            vertices.get((address.sample, address.fade.is_some()), || segments.sample(self.chunks, track, address))?;
+            vertices.get((address.take, address.fade.is_some()), || segments.sample(self.chunks, track, address))?;
         let Some(vertices) = self.slice(property, address)? else { return Ok(whole) };
         let values = values_of(vertices, self.index.declared(property).channels, whole.values.len())?;
         Ok(Vertices { topology: self.topology(property, address)?, values: whole.values[values].into() })

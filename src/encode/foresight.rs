@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::rounding::Rounding;
+use crate::scene::Frame;
 
 /// Each entry is an offer. The encoder still checks every sample, and codes one that does not suit in the usual way.
 #[derive(Clone, Default)]
@@ -16,4 +17,6 @@ pub struct Foresight {
     pub pools: Vec<Vec<usize>>,
     /// The vertex properties of each cloud of particles, with the positions first.
     pub clouds: Vec<Vec<usize>>,
+    /// Only for a whole clip: the frame before its last, with the vertex properties that end as they start.
+    pub wrap: Option<Frame>,
 }

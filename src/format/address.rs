@@ -29,7 +29,7 @@ pub struct Spot {
 pub struct Address<'a> {
     /// The property that has the segments: its own, the one that it copies, or its pool.
     pub property: usize,
-    pub sample: usize,
+    pub take: usize,
     pub segments: &'a [SegmentEntry],
     pub near: Spot,
     /// Beside a cut, the frames that [`fade`](crate::coding::blend::fade) calls inwards and far.
@@ -41,26 +41,28 @@ pub struct Address<'a> {
 impl<'a> Address<'a> {
     pub fn of(index: &'a Index, property: usize, sample: usize) -> Result<Self> {
         let track = &index.tracks[property];
-        let Some(run) = track.copies_at(sample) else { return Ok(Self::of_own(index, property, sample)) };
-        let sample = latest_sample(index, run.original, track.frames[sample])?;
-        ensure!(index.tracks[run.original].copies_at(sample).is_none(), Corrupt, "a sample is a copy of a copy");
-        Ok(Self { slice: run.slice, ..Self::of_own(index, run.original, sample) })
+        let take = track.echoes.take(sample);
+        let Some(run) = track.copies_at(take) else { return Ok(Self::of_own(index, property, take)) };
+        let original = &index.tracks[run.original];
+        let take = original.echoes.take(latest_sample(index, run.original, track.frames[track.echoes.source(sample)])?);
+        ensure!(original.copies_at(take).is_none(), Corrupt, "a sample is a copy of a copy");
+        Ok(Self { slice: run.slice, ..Self::of_own(index, run.original, take) })
     }
 
-    fn of_own(index: &'a Index, property: usize, sample: usize) -> Self {
+    fn of_own(index: &'a Index, property: usize, take: usize) -> Self {
         let segments = &index.tracks[property].segments[..];
-        let segment = segments.partition_point(|segment| segment.end() <= sample);
+        let segment = segments.partition_point(|segment| segment.end() <= take);
         let own = &segments[segment];
-        let near = Spot { segment, frame: own.frame_of(sample) };
-        let earlier = segments[..segment].last().filter(|earlier| sample == own.first && earlier.meets(own));
-        let later = segments.get(segment + 1).filter(|later| sample + 1 == own.end() && own.meets(later));
+        let near = Spot { segment, frame: own.frame_of(take) };
+        let earlier = segments[..segment].last().filter(|earlier| take == own.first && earlier.meets(own));
+        let later = segments.get(segment + 1).filter(|later| take + 1 == own.end() && own.meets(later));
         let inwards = |frame: usize| Spot { segment, frame: frame.min(own.frames - 1) };
         let fade = match (earlier, later) {
             (Some(it), _) => Some([inwards(near.frame + 1), Spot { segment: segment - 1, frame: it.frames - 1 }]),
             (_, Some(_)) => Some([inwards(near.frame.saturating_sub(1)), Spot { segment: segment + 1, frame: 0 }]),
             _ => None,
         };
-        Self { property, sample, segments, near, fade, slice: None }
+        Self { property, take, segments, near, fade, slice: None }
     }
 
     /// What gives it its topology.

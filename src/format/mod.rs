@@ -5,6 +5,7 @@ pub mod bytes;
 mod composition;
 pub mod container;
 pub mod cuts;
+pub mod echoes;
 pub mod import;
 pub mod index;
 pub mod limits;

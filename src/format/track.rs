@@ -2,6 +2,7 @@
 
 use super::bytes::{Put, Reader};
 use super::container::{ChunkId, Tag};
+use super::echoes::Echoes;
 use super::scene::Links;
 pub use super::segment::{Cloud, Faces, SegmentEntry, SubmeshEntry};
 use super::{limits, v1};
@@ -21,14 +22,16 @@ pub struct Track {
     pub worst_error: f64,
     /// For a vertex property, whether the encoder checked only some of its samples on the CPU.
     pub is_sampled: bool,
+    /// For a lossy property, the samples that repeat an earlier one.
+    pub echoes: Echoes,
     /// For normals and exact properties, the stored sample that each sample is. A repeat is stored once.
     pub stored: Vec<usize>,
     pub packs: Vec<Pack>,
     /// Whether the first that is not added repeats the source's last before this file.
     pub repeats: bool,
-    /// For a vertex property, the samples that are another's, in order.
+    /// For a vertex property, the takes that are another's, in order.
     pub copies: Vec<Copies>,
-    /// For a vertex property, the segments of its other samples, in order.
+    /// For a vertex property, the segments of its other takes, in order.
     pub segments: Vec<SegmentEntry>,
     /// For positions, each other property that some vertices follow, with the chunk that pairs them.
     pub seams: Vec<(usize, ChunkId)>,
@@ -50,7 +53,7 @@ impl Pack {
     }
 }
 
-/// Consecutive samples that are those of another property in the same frames.
+/// Consecutive takes that are those of another property in the same frames.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Copies {
     pub first: usize,
@@ -85,9 +88,24 @@ impl Track {
         self.packs.partition_point(|pack| pack.end() <= stored)
     }
 
-    /// The run that has a sample, if that is a copy.
-    pub fn copies_at(&self, sample: usize) -> Option<&Copies> {
-        self.copies.get(self.copies.partition_point(|run| run.end() <= sample)).filter(|run| run.first <= sample)
+    /// The stored sample that a sample shows; `None` for a vertex property.
+    pub fn stored_of(&self, sample: usize) -> Option<usize> {
+        self.stored.get(self.echoes.source(sample)).copied()
+    }
+
+    /// The samples that are no echoes.
+    pub fn takes(&self) -> usize {
+        self.frames.len() - self.echoes.count()
+    }
+
+    /// The index of the frame in which a take first shows.
+    pub fn frame_of_take(&self, take: usize) -> usize {
+        self.frames[self.echoes.sample_of(take)]
+    }
+
+    /// The run that has a take, if that is a copy.
+    pub fn copies_at(&self, take: usize) -> Option<&Copies> {
+        self.copies.get(self.copies.partition_point(|run| run.end() <= take)).filter(|run| run.first <= take)
     }
 
     /// The original and the slice of its samples, if all are copies of the same.
@@ -115,6 +133,9 @@ impl Track {
             out.float(self.tolerance.unwrap_or(f64::INFINITY));
             out.float(self.worst_error);
         }
+        if kind.is_lossy() {
+            self.echoes.write(out);
+        }
         match kind {
             Kind::Vertex => self.write_segments(chunks, out),
             _ => self.write_packs(chunks, out),
@@ -137,6 +158,9 @@ impl Track {
         if property.kind.is_lossy() || is_rounded {
             track.tolerance = Some(reader.float()?).filter(|bound| bound.is_finite());
             track.worst_error = reader.float()?;
+        }
+        if property.kind.is_lossy() && version != v1::VERSION {
+            track.echoes = Echoes::read(reader, track.frames.len())?;
         }
         match property.kind {
             Kind::Vertex => track.read_segments(reader, property, chunks, version)?,
@@ -194,7 +218,7 @@ impl Track {
         version: u32,
     ) -> Result<()> {
         self.is_sampled = version != v1::VERSION && reader.flag()?;
-        let count = self.frames.len();
+        let count = self.takes();
         self.copies = reader.list(|reader| {
             let first = reader.below("the first of some copies", count)?;
             let samples = reader.below("the number of copies", count + 1)?;

@@ -13,7 +13,7 @@ use std::io::{Read, Seek, Write};
 use seams::Common;
 
 use crate::coding::seams::store;
-use crate::error::{Result, bail};
+use crate::error::{Context, Result, bail};
 use crate::format::container::ChunkWriter;
 use crate::format::import::Import;
 use crate::format::index::Index;
@@ -57,7 +57,7 @@ pub fn join<R: Read + Seek>(parts: Vec<(String, R)>, output: impl Write) -> Resu
         let crossed = whole.bridge.take_if(|_| !is_last).map(|bridge| *bridge);
         for mut piece in [index].into_iter().chain(crossed) {
             seams.add(&piece, &mut file)?;
-            seams.dropped.extend(trim(&whole, &mut piece, is_last));
+            seams.dropped.extend(trim(&whole, &mut piece, is_last).at(&file.name)?);
             piece.rename(|tag, id| file.copy(tag, id, &mut chunks))?;
             append(&mut whole, piece);
         }
@@ -72,7 +72,7 @@ pub fn join<R: Read + Seek>(parts: Vec<(String, R)>, output: impl Write) -> Resu
 }
 
 /// Takes from a part what the whole has no use for. Returns the property and frame number of each added sample.
-fn trim(whole: &Index, part: &mut Index, is_last: bool) -> Vec<(usize, f64)> {
+fn trim(whole: &Index, part: &mut Index, is_last: bool) -> Result<Vec<(usize, f64)>> {
     let is_first = whole.times.is_empty();
     for (track, property) in part.tracks.iter_mut().zip(&whole.scene.properties) {
         track.seams.clear();
@@ -80,9 +80,9 @@ fn trim(whole: &Index, part: &mut Index, is_last: bool) -> Vec<(usize, f64)> {
             *track = Track { range: std::mem::take(&mut track.range), ..Track::default() };
         }
     }
-    let dropped = keys::strip(part, [is_first && part.beside[0].is_some(), is_last && part.beside[1].is_some()]);
+    let dropped = keys::strip(part, [is_first && part.beside[0].is_some(), is_last && part.beside[1].is_some()])?;
     whole.tracks.iter().zip(&mut part.tracks).for_each(|(whole, part)| tracks::drop_repeats(whole, part));
-    dropped
+    Ok(dropped)
 }
 
 fn append(whole: &mut Index, part: Index) {

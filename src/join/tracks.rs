@@ -6,7 +6,9 @@ use crate::format::track::{Copies, Pack, SegmentEntry, Track};
 ///
 /// A value that stays across a joint so keeps its number, and a player sees no change.
 pub fn drop_repeats(whole: &Track, part: &mut Track) {
-    let first = part.stored.first().copied().filter(|_| part.repeats && has_a_key(whole));
+    // An echo shows another stored sample than the last.
+    let is_last_stored = whole.frames.len().checked_sub(1).is_some_and(|last| whole.echoes.source(last) == last);
+    let first = part.stored.first().copied().filter(|_| part.repeats && has_a_key(whole) && is_last_stored);
     part.stored.retain(|&stored| Some(stored) != first);
     let (old, packs) = (std::mem::take(&mut part.stored), std::mem::take(&mut part.packs));
     for pack in packs {
@@ -24,6 +26,8 @@ fn has_a_key(track: &Track) -> bool {
 /// The part's timeline starts at the index `start`.
 pub fn append(whole: &mut Track, part: Track, start: usize) {
     let (samples, stored) = (whole.frames.len(), whole.packs.last().map_or(0, Pack::end));
+    let takes = whole.takes();
+    part.echoes.pairs().for_each(|(echo, source)| whole.echoes.push(samples + echo, samples + source));
     if let Some(&last) = whole.stored.last() {
         whole.stored.extend(std::iter::repeat_n(last, part.frames.len() - part.stored.len()));
     }
@@ -38,10 +42,8 @@ pub fn append(whole: &mut Track, part: Track, start: usize) {
         let ranges = whole.range.iter_mut().zip(part.range);
         ranges.for_each(|(ends, (low, high))| *ends = (ends.0.min(low), ends.1.max(high)));
     }
-    whole.copies.extend(part.copies.iter().map(|&run| Copies { first: samples + run.first, ..run }));
-    whole
-        .segments
-        .extend(part.segments.into_iter().map(|entry| SegmentEntry { first: samples + entry.first, ..entry }));
+    whole.copies.extend(part.copies.iter().map(|&run| Copies { first: takes + run.first, ..run }));
+    whole.segments.extend(part.segments.into_iter().map(|entry| SegmentEntry { first: takes + entry.first, ..entry }));
     whole.frames.extend(part.frames.iter().map(|frame| start + frame));
     whole.added = [whole.added[0] || part.added[0], part.added[1]];
     whole.worst_error = whole.worst_error.max(part.worst_error);

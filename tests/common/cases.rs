@@ -11,8 +11,9 @@ use i3d_gpu::io::{self, ReadOptions};
 use i3d_gpu::jobs::resolve_tolerances;
 use i3d_gpu::scene::{Clip, Source, Timing, Topology};
 
+use super::bakes::{Listing, Rig};
 use super::clips::{cloth, flapping, shards};
-use super::parts::{joined, parts};
+use super::parts::{compressed, joined, parts};
 use super::stage::{SIDE, Stage};
 use super::{clip, encode, ripple, rippling, round_trip};
 
@@ -64,6 +65,27 @@ fn sewn() -> Vec<u8> {
     bytes
 }
 
+/// A scene with segments of at most 12 frames, whose first property has a form, or with none is a copy.
+fn baked(form: Option<&str>, build: impl FnOnce(&mut Stage)) -> Vec<u8> {
+    let mut stage = Stage::default();
+    build(&mut stage);
+    let bytes = compressed(&stage.clip(30), &["0.0005"], &cut_every(12));
+    let first = &Decoder::new(Cursor::new(&bytes)).unwrap().summary().unwrap().properties[0];
+    assert!(form.map_or(first.copy_of.is_some(), |form| first.forms.contains(&form)), "{first:?}");
+    bytes
+}
+
+/// Rigid motion in each of its forms, with constants over the pieces.
+fn rubble() -> Vec<u8> {
+    let mut stage = Stage::default();
+    for (piece, rig) in [Rig::Matrix, Rig::Euler, Rig::Quaternion, Rig::Matrix].into_iter().enumerate() {
+        let object = stage.piece(&format!("piece{piece}"), None, 4.0 * piece as f64);
+        stage.tumbling(object, piece, rig, [1, 1]);
+    }
+    stage.scattered(5, true, 1);
+    compressed(&stage.clip(30), &["0.0005"], &Options::default())
+}
+
 fn make() -> Vec<(&'static str, Vec<u8>)> {
     let pca = |frames| Options { without: vec![Ablation::Cloth], ..cut_every(frames) };
     let wrinkled = round_trip(&cloth(), 2e-4, cut_every(25));
@@ -101,6 +123,12 @@ fn make() -> Vec<(&'static str, Vec<u8>)> {
         ("lossless submeshes", round_trip(&rippling(13, 20), 0.0, in_submeshes(50, 8)).bytes),
         ("sewn", sewn()),
         ("joined", joined),
+        ("sparks", baked(Some("cloud"), |stage| _ = stage.sparks(500, 30, Listing::WithIds))),
+        ("parked sparks", baked(Some("cloud"), |stage| _ = stage.sparks(300, 30, Listing::Parked))),
+        ("leaves", baked(Some("pooled"), |stage| stage.leaves(14, Some(13)))),
+        ("copies", baked(None, |stage| stage.copies(3, Some(13)))),
+        ("loop", baked(Some("pca"), |stage| _ = stage.replayed(false, |frame| frame.min(26) % 17))),
+        ("rubble", rubble()),
         ("alembic", asset("scene.abc")),
         ("usd", asset("shot.usda")),
     ]

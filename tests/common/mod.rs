@@ -1,6 +1,7 @@
 //! Clips, back ends and a round trip whose checks use none of the crate's own measures.
 #![allow(dead_code, reason = "each test binary uses its own share")]
 
+pub mod bakes;
 pub mod caches;
 pub mod cases;
 pub mod clips;

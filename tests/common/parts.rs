@@ -13,20 +13,24 @@ pub fn parts(clip: &Clip, ranges: &[&str], tolerances: &[&str]) -> Vec<Vec<u8>> 
 }
 
 pub fn parts_with(clip: &Clip, ranges: &[&str], tolerances: &[&str], options: &Options) -> Vec<Vec<u8>> {
-    let tolerances: Vec<_> = tolerances.iter().map(|text| text.parse().unwrap()).collect();
-    let part = |range: &&str| {
-        let frames = Some(range.parse().unwrap());
-        let request = compress::Request {
-            tolerances: tolerances.clone(),
-            frames,
-            options: options.clone(),
-            ..Default::default()
-        };
-        let mut file = Vec::new();
-        compress::stream(&mut clip.clone(), "clip", &mut file, &request, &Accelerator::default(), &()).unwrap();
-        file
+    ranges.iter().map(|range| stream(clip, Some(range), tolerances, options)).collect()
+}
+
+/// The whole clip, as the command would compress it.
+pub fn compressed(clip: &Clip, tolerances: &[&str], options: &Options) -> Vec<u8> {
+    stream(clip, None, tolerances, options)
+}
+
+fn stream(clip: &Clip, range: Option<&str>, tolerances: &[&str], options: &Options) -> Vec<u8> {
+    let request = compress::Request {
+        tolerances: tolerances.iter().map(|text| text.parse().unwrap()).collect(),
+        frames: range.map(|range| range.parse().unwrap()),
+        options: options.clone(),
+        ..Default::default()
     };
-    ranges.iter().map(part).collect()
+    let mut file = Vec::new();
+    compress::stream(&mut clip.clone(), "clip", &mut file, &request, &Accelerator::default(), &()).unwrap();
+    file
 }
 
 pub fn joined(parts: &[Vec<u8>]) -> Vec<u8> {

@@ -1,5 +1,6 @@
 //! Random clips with random settings. `SEEDS=1000..5000` tries others than the usual ones.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use i3d_gpu::encode::{Effort, Options};
@@ -10,8 +11,14 @@ use i3d_gpu::scene::{Clip, Frame, Scene, Topology};
 use crate::common::clips::shard;
 use crate::common::{decode, encode, grids, on_each_backend, position, ripple, worst_error};
 
-fn pick<T: Copy>(random: &mut Random, all: &[T]) -> T {
+pub fn pick<T: Copy>(random: &mut Random, all: &[T]) -> T {
     all[random.below(all.len())]
+}
+
+pub fn seeds() -> Range<u64> {
+    let seeds = std::env::var("SEEDS").unwrap_or("0..150".into());
+    let (first, end) = seeds.split_once("..").unwrap();
+    first.parse().unwrap()..end.parse().unwrap()
 }
 
 fn mesh(random: &mut Random) -> Topology {
@@ -90,9 +97,7 @@ fn check(seed: u64, backends: &[Options]) -> bool {
 
 #[test]
 fn the_bound_holds_the_faces_come_back_and_what_is_still_stays_so() {
-    let seeds = std::env::var("SEEDS").unwrap_or("0..150".into());
-    let (first, end) = seeds.split_once("..").unwrap();
-    let (seeds, backends) = (first.parse::<u64>().unwrap()..end.parse().unwrap(), on_each_backend());
+    let (seeds, backends) = (seeds(), on_each_backend());
     let lossy = seeds.clone().filter(|&seed| check(seed, &backends)).count();
     assert!(5 * lossy >= seeds.count(), "only {lossy} clips were coded with loss");
 }

@@ -22,8 +22,8 @@ fn claiming(counts: [usize; 3], frames: usize) -> Vec<u8> {
     payload.extend(&faces::write(&Topology::points(0))[3..]);
     let [faces, chunk] = [(Tag::Faces, &payload[..]), (Tag::Segment, &[])].map(|it| chunks.write(it.0, it.1).unwrap());
     let coded = vec![SubmeshEntry { chunk, layout: None }];
-    let segment =
-        SegmentEntry { first: 0, frames, cuts: Cuts::default(), unused: [0; 2], faces, submeshes: None, coded };
+    let cuts = Cuts::default();
+    let segment = SegmentEntry { first: 0, frames, cuts, unused: [0; 2], faces, submeshes: None, cloud: None, coded };
     let track = Track { frames: (0..frames).collect(), segments: vec![segment], ..Track::default() };
     let times = (0..frames).map(|frame| frame as f64).collect();
     let index = Index { scene: Scene::single_mesh("a"), times, tracks: vec![track], ..Index::default() };

@@ -1,5 +1,6 @@
 //! Whatever goes wrong, the bound holds, nothing is lost and nothing crashes.
 
+mod bakes;
 mod bound;
 #[path = "../common/mod.rs"]
 mod common;

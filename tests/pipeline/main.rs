@@ -1,6 +1,7 @@
 //! Batches, updates, parts that are joined, and what runs side by side.
 
 mod archives;
+mod bakes;
 mod batches;
 #[path = "../common/mod.rs"]
 mod common;

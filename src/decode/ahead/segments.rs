@@ -31,7 +31,8 @@ pub struct SegmentsAhead {
 impl SegmentsAhead {
     /// `None` unless several of the segments in these `frames` fit the `memory`, at so many bytes `each`.
     pub fn new(chunks: &SharedChunks, track: &Track, frames: Range<usize>, each: u64, memory: u64) -> Option<Self> {
-        let [first, end] = [frames.start, frames.end].map(|frame| track.frames.partition_point(|&it| it < frame));
+        let [first, end] = [frames.start, frames.end]
+            .map(|frame| track.echoes.takes_before(track.frames.partition_point(|&it| it < frame)));
         let upcoming =
             track.segments.partition_point(|it| it.end() <= first)..track.segments.partition_point(|it| it.first < end);
         let threads = rayon::current_num_threads();

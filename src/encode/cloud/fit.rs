@@ -17,7 +17,7 @@ const FEWEST_TAPS: usize = 4;
 /// A guide's shares at the two finest levels. Where its noise counts, interpolation should help.
 const SHARES: [[f64; 2]; 3] = [[1.0, 1.0], [0.625, 0.875], [0.25, 0.5]];
 /// Rounds of least squares. Each weighs a sample by how little the one before missed it, so that bounces count little.
-const ROUNDS: usize = 3;
+const ROUNDS: usize = 8;
 
 /// Some lives, listed by life.
 struct Trial<const C: usize> {
@@ -84,11 +84,11 @@ impl<const C: usize> Trial<C> {
         }
 
         let mut weights = [0.0; STEPS];
-        for _ in 0..ROUNDS {
+        for round in 0..ROUNDS {
             let mut products = SMatrix::<f64, STEPS, STEPS>::zeros();
             let mut sums = SVector::<f64, STEPS>::zeros();
             for &(row, value) in &rows {
-                let trust = 1.0 / (dot(weights, row) - value).abs().max(tolerance / 2.0);
+                let trust = if round == 0 { 1.0 } else { 1.0 / (dot(weights, row) - value).abs().max(tolerance / 2.0) };
                 let row = SVector::from(row);
                 products += trust * row * row.transpose();
                 sums += trust * value * row;

@@ -162,15 +162,16 @@ impl Rider {
     /// Checks every decoded sample against the source.
     fn measure(&self, decoded: &[Arc<[f32]>], times: &[f64]) -> Result<(Deviation, Totals)> {
         let Terms { channels, tolerance, .. } = self.terms;
-        let measure = |((source, decoded), &time): ((&Arc<[f32]>, &Arc<[f32]>), &f64)| {
+        let measure = |frame: usize| {
+            let (source, decoded) = (&self.frames[frame], &decoded[frame]);
             let totals = Totals {
                 range: Some(Bounds::of(source, channels)),
                 samples: (source.len() / channels) as u64,
                 spread: Spread::of(source, channels).squared,
             };
-            (Deviation::of_errors(source, decoded, channels, time), totals)
+            (Deviation::of_errors(source, decoded, channels, times[frame]), totals)
         };
-        let frames = self.frames.par_iter().zip(decoded).zip(times).filter(|((source, _), _)| !source.is_empty());
+        let frames = (0..self.frames.len()).into_par_iter().filter(|&frame| !self.frames[frame].is_empty());
         let (mut deviation, mut totals) = (Deviation::default(), Totals::default());
         for (own_deviation, own_totals) in frames.map(measure).collect::<Vec<_>>() {
             deviation = deviation.merge(own_deviation);

@@ -1,13 +1,13 @@
 //! Takes frames, starts the jobs of each window that they fill, and queues all that is to be written.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
 use super::memory::{self, Load, MemoryPlan};
 use super::packs::Written;
-use super::routes::{self, Routes};
+use super::routes::{self, Ending, Routes, Turn};
 use super::window::Engine;
 use super::writer::{Coder, Work, Writer};
 use crate::coding;
@@ -17,6 +17,7 @@ use crate::encode::clock::{Clock, Stage, Timings};
 use crate::encode::foresight::Foresight;
 use crate::encode::options::{Check, Options};
 use crate::encode::surroundings::Surroundings;
+use crate::encode::track::echoes::digest;
 use crate::encode::track::exact::ExactTrack;
 use crate::encode::track::normals::{self, Awaited, Compact, Compactor, NormalTrack};
 use crate::encode::track::seams::Seams;
@@ -50,6 +51,8 @@ pub struct Coordinator {
     compactors: Vec<Option<Compactor>>,
     /// Each property's last sample, so that a repeat is stored once.
     latest: Vec<Option<Value>>,
+    /// By property of lossy normals and by digest, the samples that are stored.
+    takes: HashMap<(usize, u128), usize>,
     /// For each object.
     positions: Vec<Option<usize>>,
     seams: Seams,
@@ -99,7 +102,7 @@ impl Coordinator {
         tolerances: &[f64],
         options: &Options,
         mut surroundings: Surroundings,
-        foresight: Foresight,
+        mut foresight: Foresight,
     ) -> Result<Self> {
         let engine = Arc::new(Engine::new(options)?);
         let lossy = scene.lossy().count();
@@ -115,7 +118,7 @@ impl Coordinator {
             Vec::from_iter(scene.properties.iter().map(|it| it.is_positions() && has_normals[it.object]));
 
         let mut index = Index { scene: scene.clone(), ..Index::default() };
-        routes::add_pools(&mut index.scene, &foresight.pools, &mut surroundings)?;
+        routes::add_pools(&mut index.scene, &mut foresight, &mut surroundings)?;
         for members in &foresight.pools {
             tolerances.insert(are_shaded.len(), members.iter().map(|it| tolerances[it]).fold(f64::INFINITY, f64::min));
             are_shaded.push(members.iter().any(|&member| are_shaded[member]));
@@ -151,6 +154,7 @@ impl Coordinator {
             compactors: coders.iter().map(|it| matches!(it, Coder::Normal(_)).then(Compactor::default)).collect(),
             writer: Writer::new(Arc::clone(&engine), coders)?,
             latest: vec![None; count],
+            takes: HashMap::new(),
             positions: scene.positions(),
             own_properties: scene.properties.len(),
             routes: Routes::new(&index.scene, Arc::clone(&engine), tracks, foresight),
@@ -206,7 +210,11 @@ impl Coordinator {
 
         // Positions go first, since normals wait for them.
         let (moving, rest): (Vec<usize>, Vec<usize>) = sampled.iter().partition(|&&it| frame.vertices(it).is_some());
-        self.push_vertices(frame, moving)?;
+        let rest = Vec::from_iter(rest.into_iter().filter(|&property| self.note_sample(property, frame)));
+        let objects =
+            rest.iter().filter(|it| normals.contains_key(it)).map(|&it| self.index.scene.properties[it].object);
+        let shaded = Vec::from_iter(objects.filter_map(|object| self.positions[object]));
+        self.push_vertices(frame, moving, &shaded)?;
         for property in rest {
             if let Err(error) = self.push_value(property, frame, normals.remove(&property)) {
                 // If a window before has failed, the writer knows at which frame.
@@ -246,7 +254,7 @@ impl Coordinator {
                 break;
             }
             self.open_bytes = self.open_bytes.saturating_sub(self.routes.open_bytes(property));
-            self.close(property, time, false)?;
+            self.close(property, time, Ending::Pause)?;
             objects.insert(self.index.scene.properties[property].object);
         }
         for (property, declared) in self.index.scene.properties.iter().enumerate() {
@@ -258,8 +266,8 @@ impl Coordinator {
     }
 
     /// Queues the last window that a property has open, and writes what is ready.
-    fn close(&mut self, property: usize, time: f64, is_end: bool) -> Result<()> {
-        let closed = self.routes.close(property, is_end, &self.plan);
+    fn close(&mut self, property: usize, time: f64, ending: Ending) -> Result<()> {
+        let closed = self.routes.close(&mut self.index, property, ending, &self.plan);
         self.queue_windows(time);
         // The error of a window before is the writer's to tell, with its frame.
         self.writer.advance(&self.index.scene, closed.is_ok().then_some(u64::MAX))?;
@@ -299,7 +307,8 @@ impl Coordinator {
     /// Codes the frames that are left, and gives the rest of the file.
     pub fn finish(mut self) -> Result<(Vec<u8>, Outcome)> {
         let last_time = self.index.times.last().copied().unwrap_or(0.0);
-        (0..self.index.tracks.len()).try_for_each(|property| self.close(property, last_time, true))?;
+        let ending = if self.surroundings.after.is_some() { Ending::Part } else { Ending::Clip };
+        (0..self.index.tracks.len()).try_for_each(|property| self.close(property, last_time, ending))?;
         self.flush()?;
 
         let Self { engine, mut writer, mut index, own_properties, routes, seams, surroundings, mut clock, .. } = self;
@@ -340,12 +349,7 @@ impl Coordinator {
     }
 
     fn push_value(&mut self, property: usize, frame: &Frame, normals: Option<Held>) -> Result<()> {
-        let number = self.index.times.len();
         let Some(value) = &frame.values[property] else { return Ok(()) };
-        self.index.tracks[property].frames.push(number);
-        if self.note_sample(property, value, frame.time) {
-            return Ok(());
-        }
         self.raw_bytes += value.bytes().len() as u64;
 
         let declared = &self.index.scene.properties[property];
@@ -362,7 +366,7 @@ impl Coordinator {
                 let awaited = |(positions, topology)| {
                     let (track, slice) = routes::source_of(&self.index.tracks, positions);
                     let slice = slice.map(|slice| (slice.first_vertex, topology));
-                    Awaited { track, sample: self.index.tracks[track].frames.len() - 1, slice }
+                    Awaited { track, sample: self.index.tracks[track].takes() - 1, slice }
                 };
                 let indices = indices.filter(|_| declared.indices.as_ref().is_some_and(serves));
                 Work::Normals(Box::new(normals::Sample {
@@ -388,9 +392,12 @@ impl Coordinator {
         Ok(())
     }
 
-    /// Gives a sample of normals or of an exact property its stored sample. Returns whether that exists already.
-    fn note_sample(&mut self, property: usize, value: &Value, time: f64) -> bool {
-        let Track { frames, stored, repeats, .. } = &mut self.index.tracks[property];
+    /// Gives a sample of normals or of an exact property its stored sample. Returns whether that is a new one.
+    fn note_sample(&mut self, property: usize, frame: &Frame) -> bool {
+        let (Some(value), time) = (&frame.values[property], frame.time) else { return false };
+        let Track { frames, stored, repeats, echoes, .. } = &mut self.index.tracks[property];
+        let sample = frames.len();
+        frames.push(self.index.times.len());
         let follows_added = frames.len() == 2 && self.surroundings.is_added(property, self.index.times[frames[0]]);
         if (frames.len() == 1 || follows_added) && !self.surroundings.is_added(property, time) {
             let before = self.surroundings.before.as_ref().and_then(|frame| frame.values.get(property)?.as_ref());
@@ -399,15 +406,34 @@ impl Coordinator {
         // Normals rest on the frame in which they first came, which must outlast a join.
         let may_repeat = !follows_added || matches!(self.writer.coders[property], Coder::Exact(_));
         let is_repeat = self.latest[property].replace(value.clone()).is_some_and(|it| may_repeat && it.is_same(value));
-        stored.push(stored.last().map_or(0, |last| last + usize::from(!is_repeat)));
-        is_repeat
+        let mut is_new = !is_repeat;
+        let is_lossy = matches!(self.writer.coders[property], Coder::Normal(_));
+        let is_added = self.surroundings.is_added(property, time);
+        if is_repeat && echoes.source(sample - 1) + 1 != sample {
+            // What it repeats is an echo, and not the last stored sample.
+            is_new = is_added;
+            if !is_added {
+                echoes.push(sample, echoes.source(sample - 1));
+            }
+        } else if is_new && is_lossy && !is_added && self.index.scene.properties[property].timing != Timing::Constant {
+            let source = *self.takes.entry((property, digest(value.bytes()))).or_insert(sample);
+            is_new = source == sample;
+            if !is_new {
+                echoes.push(sample, source);
+            }
+        }
+        stored.push(stored.last().map_or(0, |last| last + usize::from(is_new)));
+        is_new
     }
 
-    fn push_vertices(&mut self, frame: &Frame, properties: Vec<usize>) -> Result<()> {
+    /// New normals wait for the positions that are `shaded`.
+    fn push_vertices(&mut self, frame: &Frame, properties: Vec<usize>, shaded: &[usize]) -> Result<()> {
         self.clock.lap(Stage::Attributes);
         let samples = properties.iter().filter_map(|&property| frame.floats(property));
         self.raw_bytes += samples.map(|values| size_of_val(&**values) as u64).sum::<u64>();
-        let pushed = self.routes.push(&mut self.index, frame, properties, &self.surroundings, &self.plan);
+        let awaited = self.routes.possible_holders(shaded);
+        let turn = Turn { frame, surroundings: &self.surroundings, plan: &self.plan, awaited };
+        let pushed = self.routes.push(&mut self.index, properties, &turn);
         self.raw_bytes += std::mem::take(&mut self.routes.face_bytes);
         // On one thread the jobs have run meanwhile, and they book their own time.
         if self.queue_windows(frame.time) {

@@ -1,6 +1,6 @@
 //! Sends each sample of a vertex property its way: as a copy, into a pool, into a cloud's window, or into its own span.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::memory::MemoryPlan;
@@ -11,6 +11,7 @@ use crate::encode::cloud::{Rider, Window};
 use crate::encode::foresight::Foresight;
 use crate::encode::surroundings::Surroundings;
 use crate::encode::track::copies::Copies;
+use crate::encode::track::echoes::{EchoFinder, Sample};
 use crate::encode::track::pools::Pool;
 use crate::encode::track::vertices::{Totals, VertexTrack};
 use crate::error::{Context, Result};
@@ -24,6 +25,8 @@ pub struct Routes {
     /// For each property, if it is one of vertices. The pools come after the source's properties.
     tracks: Vec<Option<Box<VertexTrack>>>,
     copies: Copies,
+    /// By vertex property that has had a sample of its own.
+    echoes: HashMap<usize, EchoFinder>,
     pools: Vec<Pool>,
     clouds: Vec<Cloud>,
     /// For each property, the number of its pool or its cloud.
@@ -52,12 +55,32 @@ struct Cloud {
     window: Window,
 }
 
-/// Adds a property for each pool to a scene, and its samples to the frames beside a part.
-pub fn add_pools(scene: &mut Scene, pools: &[Vec<usize>], surroundings: &mut Surroundings) -> Result<()> {
-    for members in pools {
+/// What comes after the samples so far.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Ending {
+    /// Perhaps more of them.
+    Pause,
+    /// Another part.
+    Part,
+    /// Nothing.
+    Clip,
+}
+
+/// What the samples of one frame are pushed with.
+pub struct Turn<'a> {
+    pub frame: &'a Frame,
+    pub surroundings: &'a Surroundings,
+    pub plan: &'a MemoryPlan,
+    /// The tracks whose decoded samples new normals wait for. An echo's would be gone.
+    pub awaited: BTreeSet<usize>,
+}
+
+/// Adds a property for each pool to a scene, and its samples to the frames beside the file.
+pub fn add_pools(scene: &mut Scene, foresight: &mut Foresight, surroundings: &mut Surroundings) -> Result<()> {
+    for members in &foresight.pools {
         let property = scene.properties.len();
         scene.properties.push(scene.properties[members[0]].clone());
-        for frame in [&mut surroundings.before, &mut surroundings.after].into_iter().flatten() {
+        for frame in [&mut surroundings.before, &mut surroundings.after, &mut foresight.wrap].into_iter().flatten() {
             let is_sound = members.iter().filter_map(|&it| frame.vertices(it)).all(|it| it.validate(3).is_ok());
             let sample = Pool::new(members.clone()).gather(frame)?.filter(|_| is_sound);
             frame.values.resize(property, None);
@@ -75,10 +98,19 @@ impl Routes {
     pub fn new(
         scene: &Scene,
         engine: Arc<Engine>,
-        tracks: Vec<Option<Box<VertexTrack>>>,
+        mut tracks: Vec<Option<Box<VertexTrack>>>,
         foresight: Foresight,
     ) -> Self {
-        let Foresight { mut twins, pools, clouds, .. } = foresight;
+        let Foresight { mut twins, pools, clouds, wrap, .. } = foresight;
+        let mut echoes = HashMap::new();
+        for (property, track) in tracks.iter_mut().enumerate() {
+            if let Some((track, frame)) = track.as_mut().zip(wrap.as_ref())
+                && let Some(sample) = frame.vertices(property).filter(|it| it.validate(track.terms.channels).is_ok())
+            {
+                track.set_margin_before((frame.time, sample.clone()));
+                echoes.insert(property, EchoFinder::for_loop(sample));
+            }
+        }
         let mut homes = vec![Home::Own; tracks.len()];
         for (number, members) in pools.iter().enumerate() {
             members.iter().for_each(|&member| homes[member] = Home::Pool(number));
@@ -98,6 +130,7 @@ impl Routes {
             copies: Copies::new(scene, twins),
             pools: pools.into_iter().map(Pool::new).collect(),
             clouds: clouds.into_iter().map(cloud).collect(),
+            echoes,
             sliced: Vec::new(),
             started: Vec::new(),
             taken_bytes: 0,
@@ -121,6 +154,12 @@ impl Routes {
         properties.iter().filter(|&&property| self.tracks[property].is_some()).map(holder).collect()
     }
 
+    /// The same, with those of the properties that they may copy.
+    pub fn possible_holders(&self, properties: &[usize]) -> BTreeSet<usize> {
+        let twins = properties.iter().filter_map(|&property| self.copies.twin(property));
+        self.holders(&Vec::from_iter(twins.chain(properties.iter().copied())))
+    }
+
     /// About the memory that [closing](Self::close) a track would free.
     pub fn open_bytes(&self, property: usize) -> u64 {
         let in_cloud = match self.homes[property] {
@@ -131,17 +170,11 @@ impl Routes {
     }
 
     /// Takes the samples that some vertex properties have in the index's next frame.
-    pub fn push(
-        &mut self,
-        index: &mut Index,
-        frame: &Frame,
-        mut properties: Vec<usize>,
-        surroundings: &Surroundings,
-        plan: &MemoryPlan,
-    ) -> Result<()> {
+    pub fn push(&mut self, index: &mut Index, mut properties: Vec<usize>, turn: &Turn) -> Result<()> {
+        let &Turn { frame, surroundings, .. } = turn;
         let pool_of = |&property: &usize| if let Home::Pool(pool) = self.homes[property] { Some(pool) } else { None };
         for pool in BTreeSet::from_iter(properties.iter().filter_map(pool_of)) {
-            self.push_pool(index, frame, pool, plan)?;
+            self.push_pool(index, pool, turn)?;
         }
 
         properties.retain(|&property| !matches!(self.homes[property], Home::Pool(_)));
@@ -157,14 +190,14 @@ impl Routes {
             } else if let Home::Cloud(cloud) = self.homes[property] {
                 by_cloud.entry(cloud).or_default().push(property);
             } else if let Some(sample) = frame.vertices(property) {
-                self.push_own(index, property, frame.time, sample, plan)?;
+                self.push_own(index, property, sample, turn)?;
             }
         }
-        by_cloud.into_iter().try_for_each(|(cloud, members)| self.push_cloud(index, frame, cloud, members, plan))
+        by_cloud.into_iter().try_for_each(|(cloud, members)| self.push_cloud(index, cloud, members, turn))
     }
 
-    fn push_pool(&mut self, index: &mut Index, frame: &Frame, pool: usize, plan: &MemoryPlan) -> Result<()> {
-        let Some(sample) = self.pools[pool].gather(frame)? else { return Ok(()) };
+    fn push_pool(&mut self, index: &mut Index, pool: usize, turn: &Turn) -> Result<()> {
+        let Some(sample) = self.pools[pool].gather(turn.frame)? else { return Ok(()) };
         let property = self.pool_property(pool);
         for member in &self.pools[pool].present {
             let track = &mut index.tracks[member.property];
@@ -177,18 +210,12 @@ impl Routes {
             add_copy(track, property, Some(Slice { first_vertex: member.first_vertex, faces }));
         }
         index.tracks[property].frames.push(index.times.len());
-        self.push_own(index, property, frame.time, &sample, plan)
+        self.push_own(index, property, &sample, turn)
     }
 
     /// `members` have samples of their own in the frame, with the positions first if those have.
-    fn push_cloud(
-        &mut self,
-        index: &Index,
-        frame: &Frame,
-        cloud: usize,
-        members: Vec<usize>,
-        plan: &MemoryPlan,
-    ) -> Result<()> {
+    fn push_cloud(&mut self, index: &mut Index, cloud: usize, members: Vec<usize>, turn: &Turn) -> Result<()> {
+        let &Turn { frame, plan, .. } = turn;
         let Cloud { members: all, window, .. } = &self.clouds[cloud];
         let points = frame.vertices(all[0]).filter(|it| members[0] == all[0] && it.topology.sizes().is_empty());
         let rides = |sample: &Vertices| points.is_some_and(|points| points.topology == sample.topology);
@@ -200,13 +227,13 @@ impl Routes {
             self.close_cloud(cloud);
         }
         for (property, sample) in others {
-            self.push_own(index, property, frame.time, sample, plan)?;
+            self.push_own(index, property, sample, turn)?;
         }
         for (number, &(property, sample)) in riders.iter().enumerate() {
             if self.clouds[cloud].window.riders.len() == number {
-                self.on_track(property, |track| track.close(plan))?;
+                self.end_span(index, property, Ending::Pause, plan)?;
                 let terms = self.on_track(property, |track| track.terms.clone());
-                let first_sample = index.tracks[property].frames.len() - 1;
+                let first_sample = index.tracks[property].takes() - 1;
                 self.clouds[cloud].window.riders.push(Rider { property, first_sample, terms, frames: Vec::new() });
             }
             self.clouds[cloud].window.riders[number].frames.push(Arc::clone(&sample.values));
@@ -230,32 +257,56 @@ impl Routes {
         }
     }
 
-    fn push_own(
-        &mut self,
-        index: &Index,
-        property: usize,
-        time: f64,
-        sample: &Vertices,
-        plan: &MemoryPlan,
-    ) -> Result<()> {
-        let declared = &index.scene.properties[property];
-        let number = index.tracks[property].frames.len() - 1;
-        self.taken_bytes += size_of_val(&*sample.values) as u64;
-        let starts_span: Result<bool> = self.on_track(property, |track| {
-            let starts_span = track.push(number, time, sample, plan)?;
-            if declared.timing == Timing::Constant {
-                track.finish(plan)?;
-            }
-            Ok(starts_span)
-        });
-        let starts_span = match starts_span {
-            Ok(starts_span) => starts_span,
-            error => error.at(format_args!("frame {time}, {}", index.scene.describe(property)))?,
+    /// Takes a track's latest sample as an echo, or else into its span.
+    fn push_own(&mut self, index: &mut Index, property: usize, sample: &Vertices, turn: &Turn) -> Result<()> {
+        let time = turn.frame.time;
+        let track = &mut index.tracks[property];
+        let sample = Sample { number: track.frames.len() - 1, time, vertices: sample.clone() };
+        // The paper's method has no echoes.
+        let takes = if self.engine.settings.is_bounded() && index.scene.properties[property].timing != Timing::Constant
+        {
+            let limits = [turn.awaited.contains(&property), turn.surroundings.is_added(property, time)];
+            self.echoes.entry(property).or_default().push(sample, limits, turn.plan.longest, &mut track.echoes)
+        } else {
+            vec![sample]
         };
-        if starts_span && declared.is_positions() {
-            self.face_bytes += size_of_val(sample.topology.corners()) as u64;
+        self.push_takes(index, property, takes, turn.plan)
+    }
+
+    fn push_takes(&mut self, index: &Index, property: usize, takes: Vec<Sample>, plan: &MemoryPlan) -> Result<()> {
+        let declared = &index.scene.properties[property];
+        for Sample { number, time, vertices } in takes {
+            let take = index.tracks[property].echoes.take(number);
+            self.taken_bytes += size_of_val(&*vertices.values) as u64;
+            let starts_span: Result<bool> = self.on_track(property, |track| {
+                let starts_span = track.push(take, time, &vertices, plan)?;
+                if declared.timing == Timing::Constant {
+                    track.finish(plan)?;
+                }
+                Ok(starts_span)
+            });
+            let starts_span = match starts_span {
+                Ok(starts_span) => starts_span,
+                error => error.at(format_args!("frame {time}, {}", index.scene.describe(property)))?,
+            };
+            if starts_span && declared.is_positions() {
+                self.face_bytes += size_of_val(vertices.topology.corners()) as u64;
+            }
         }
         Ok(())
+    }
+
+    /// Ends a track's span, and before that settles the repeats that wait.
+    fn end_span(&mut self, index: &mut Index, property: usize, ending: Ending, plan: &MemoryPlan) -> Result<()> {
+        // No echo leads back past the end of a span, so all that it knows can go.
+        if let Some(mut finder) = self.echoes.remove(&property) {
+            if let Some(closing) = finder.closing().filter(|_| ending == Ending::Clip) {
+                self.on_track(property, |track| track.set_margin_after((closing.time, closing.vertices.clone())));
+            }
+            let takes = finder.settle(ending == Ending::Clip, &mut index.tracks[property].echoes);
+            self.push_takes(index, property, takes, plan)?;
+        }
+        self.on_track(property, |track| if ending == Ending::Pause { track.close(plan) } else { track.finish(plan) })
     }
 
     /// Calls a vertex property's track, and takes the windows that it has started.
@@ -266,15 +317,15 @@ impl Routes {
         outcome
     }
 
-    /// Starts what a property has open. Unless that is its `end`, another sample may follow.
-    pub fn close(&mut self, property: usize, is_end: bool, plan: &MemoryPlan) -> Result<()> {
+    /// Starts what a property has open.
+    pub fn close(&mut self, index: &mut Index, property: usize, ending: Ending, plan: &MemoryPlan) -> Result<()> {
         if let Home::Cloud(cloud) = self.homes[property] {
             self.close_cloud(cloud);
         }
         if self.tracks[property].is_none() {
             return Ok(());
         }
-        self.on_track(property, |track| if is_end { track.finish(plan) } else { track.close(plan) })
+        self.end_span(index, property, ending, plan)
     }
 
     /// Writes the faces of the slices, and gives the totals of each property's spans.
@@ -293,7 +344,7 @@ impl Routes {
 /// The track whose segments hold a vertex property's latest sample, and which of its vertices they are.
 pub fn source_of(tracks: &[Track], property: usize) -> (usize, Option<Slice>) {
     let track = &tracks[property];
-    track.copies_at(track.frames.len() - 1).map_or((property, None), |run| (run.original, run.slice))
+    track.copies_at(track.echoes.take(track.frames.len() - 1)).map_or((property, None), |run| (run.original, run.slice))
 }
 
 /// Makes a track's latest sample a copy.

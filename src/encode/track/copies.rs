@@ -21,6 +21,11 @@ impl Copies {
         Self { owned, twins }
     }
 
+    /// The property of another object that one may copy.
+    pub fn twin(&self, property: usize) -> Option<usize> {
+        self.twins.get(&property).copied()
+    }
+
     /// Sorts a frame's vertex properties so that each comes after those that it may copy.
     pub fn sort(&self, scene: &Scene, properties: &mut [usize]) {
         properties.sort_by_key(|it| (!scene.properties[*it].is_positions(), self.twins.contains_key(it)));

@@ -38,6 +38,15 @@ impl VertexTrack {
         Ok(starts)
     }
 
+    /// Gives a loop its other end as a neighbour, so that a hold across its last step has one value on both sides.
+    pub fn set_margin_before(&mut self, margin: Margin) {
+        self.margins[0] = Some(margin);
+    }
+
+    pub fn set_margin_after(&mut self, margin: Margin) {
+        self.margins[1] = Some(margin);
+    }
+
     /// Ends the track.
     pub fn finish(&mut self, plan: &MemoryPlan) -> Result<()> {
         let after = self.margins[1].take();

@@ -126,6 +126,9 @@ impl<'a> Task<'a> {
         source.settle(&mut scene, &mut tolerances);
         let mut foresight =
             if is_bounded { foresight::foresee(source, &scene, &survey, &tolerances) } else { Foresight::default() };
+        if is_bounded && request.frames.is_none() {
+            foresight.wrap = foresight::wrap(source, &survey);
+        }
         foresight.roundings =
             transforms::roundings(source, &scene, &survey, |positions| tolerances[&positions]).at(name)?;
         for (&property, &tolerance) in tolerances.iter().filter(|&(&it, _)| !scene.properties[it].kind.is_lossy()) {

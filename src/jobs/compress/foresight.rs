@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use crate::encode::foresight::Foresight;
 use crate::jobs::survey::{Habits, Survey};
-use crate::scene::{IDS, Kind, Scene, Shape, Source, Timing, VELOCITIES};
+use crate::scene::{Frame, IDS, Kind, Scene, Shape, Source, Timing, VELOCITIES};
 
 /// An object of at most so many vertices is small.
 const SMALL_VERTICES: usize = 128;
@@ -33,6 +33,15 @@ pub fn foresee(source: &dyn Source, scene: &Scene, survey: &Survey, tolerances: 
     let is_free = |it: &&Seen| !twins.contains_key(&it.property) && !in_clouds.contains(&it.property);
     let pools = pools(scene, seen.iter().filter(is_free));
     Foresight { twins, pools, clouds, ..Foresight::default() }
+}
+
+/// The frame before the last, with the properties that end as they start; `None` if none does, or it cannot be read.
+pub fn wrap(source: &mut dyn Source, survey: &Survey) -> Option<Frame> {
+    let loops = Vec::from_iter((0..survey.habits.len()).filter(|&property| survey.habits[property].is_loop));
+    let index = source.times().len().checked_sub(2).filter(|_| !loops.is_empty())?;
+    let mut frame = Frame::empty(source.times()[index], source.scene());
+    frame.set(&loops, source.samples(index, &loops).ok()?);
+    Some(frame)
 }
 
 /// A vertex property that has samples.

@@ -8,6 +8,10 @@ pub struct Habits {
     pub frames: usize,
     /// Of those frames' numbers and values. Equal properties have the same.
     pub digest: u32,
+    /// Whether its latest sample is its first again, and the two have had others between them.
+    pub is_loop: bool,
+    first_digest: u32,
+    has_moved: bool,
     pub most_vertices: usize,
     pub has_faces: bool,
     /// The frames in which its vertex count or its faces differ from the one before.
@@ -26,10 +30,13 @@ const MANY: usize = 50;
 
 impl Habits {
     pub fn add(&mut self, frame: usize, sample: &Vertices, channels: usize) {
-        let mut digest = crc32fast::Hasher::new_with_initial(self.digest);
-        digest.update(&frame.to_le_bytes());
-        digest.update(bytemuck::cast_slice(&sample.values));
-        self.digest = digest.finalize();
+        let own = crc32fast::hash(bytemuck::cast_slice(&sample.values));
+        self.digest = crc32fast::hash(bytemuck::cast_slice(&[self.digest, frame as u32, own]));
+        if self.frames == 0 {
+            self.first_digest = own;
+        }
+        self.has_moved |= own != self.first_digest;
+        self.is_loop = self.has_moved && own == self.first_digest;
         self.frames += 1;
         self.most_vertices = self.most_vertices.max(sample.topology.vertices());
         self.has_faces |= !sample.topology.sizes().is_empty();
