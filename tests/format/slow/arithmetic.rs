@@ -54,7 +54,7 @@ pub fn cross<T: Number>(a: [T; 3], b: [T; 3]) -> [T; 3] {
     [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]]
 }
 
-pub fn unit(v: Vector) -> Option<Vector> {
+pub fn unit<const N: usize>(v: [f64; N]) -> Option<[f64; N]> {
     let root = square(v).sqrt();
     root.is_normal().then(|| v.map(|x| x / root))
 }

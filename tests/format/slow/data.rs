@@ -1,18 +1,47 @@
 use std::iter::repeat_n;
 
 use super::adaptive::Adaptive;
-use super::fields::Fields;
-use super::history;
+use super::features::Feature;
+use super::fields::{Fields, whole};
+use super::forms::Form;
+use super::history::{self, Hints};
 use super::index::Kind;
+use super::rest::Rest;
+use super::{links, surface};
 
-/// Gives each sample's bytes.
-pub fn read(fields: &mut Fields, kind: Kind, channels: usize) -> Vec<Vec<u8>> {
-    let stored_as_f32 = fields.u8() == 1;
+/// How the numbers are stored.
+#[derive(Clone, Copy)]
+struct Layout {
+    /// In bytes.
+    width: usize,
+    channels: usize,
+}
+
+/// Gives each sample's bytes. Only a constant has a `rest`.
+pub fn read(fields: &mut Fields, kind: Kind, channels: usize, rest: Option<&Rest>) -> Vec<Vec<u8>> {
+    let first_byte = fields.u8();
+    let Some(form) = Form::read(fields, first_byte) else {
+        return stored_samples(fields, first_byte, kind, channels, rest);
+    };
+    let first_byte = fields.u8();
+    let samples = stored_samples(fields, first_byte, kind, form.stored_channels(channels), rest);
+    samples.iter().map(|sample| form.show(sample, kind)).collect()
+}
+
+fn stored_samples(
+    fields: &mut Fields,
+    first_byte: u8,
+    kind: Kind,
+    channels: usize,
+    rest: Option<&Rest>,
+) -> Vec<Vec<u8>> {
+    let stored_as_f32 = [false, true][usize::from(first_byte)];
     let width = match kind {
         Kind::Text => 1,
         Kind::F64 | Kind::I64 if !stored_as_f32 => 8,
         _ => 4,
     };
+    let layout = Layout { width, channels };
     let samples = fields.num();
     let mut lengths = Vec::new();
     while lengths.len() < samples {
@@ -21,13 +50,17 @@ pub fn read(fields: &mut Fields, kind: Kind, channels: usize) -> Vec<Vec<u8>> {
     }
     let total: usize = lengths.iter().sum();
     let numbers = match fields.num() {
-        0 => fields.packed(|fields| fields.items(total, |fields| integer(fields.bytes(width).iter()))),
-        1 => fields.packed(|fields| differences(fields.bytes(total * width), &lengths, channels, false)),
-        2 => fields.packed(|fields| differences(fields.bytes(total * width), &lengths, channels, true)),
-        3 => Adaptive::read(fields, |code| history::read(code, samples, lengths[0], width == 4)),
+        method @ 0..=2 => packed(fields, method, &lengths, layout),
+        method @ (3 | 5) => {
+            let hints = if method == 5 { Hints::read(fields) } else { Hints::default() };
+            Adaptive::read(fields, |code| history::read(code, samples, lengths[0], width == 4, hints))
+        }
         4 => Adaptive::read(fields, |code| palette(code, total)),
+        6 => edits(fields, &lengths, layout),
+        7 => Adaptive::read(fields, |code| surface::read(code, kind, total, channels, rest.unwrap())),
         method => panic!("method {method}"),
     };
+    assert_eq!(numbers.len(), total);
     let bytes = |number: u64| {
         if stored_as_f32 {
             f64::from(f32::from_bits(number as u32)).to_le_bytes().to_vec()
@@ -41,6 +74,37 @@ pub fn read(fields: &mut Fields, kind: Kind, channels: usize) -> Vec<Vec<u8>> {
 
 pub fn f32_bytes(values: &[f32]) -> Vec<u8> {
     values.iter().flat_map(|value| value.to_le_bytes()).collect()
+}
+
+fn packed(fields: &mut Fields, method: usize, lengths: &[usize], layout: Layout) -> Vec<u64> {
+    let total: usize = lengths.iter().sum();
+    fields.packed(|fields| match method {
+        0 => fields.items(total, |fields| integer(fields.bytes(layout.width).iter())),
+        1 | 2 => differences(fields.bytes(total * layout.width), lengths, layout.channels, method == 2),
+        method => panic!("method {method} is not packed"),
+    })
+}
+
+fn edits(fields: &mut Fields, lengths: &[usize], layout: Layout) -> Vec<u64> {
+    Feature::Edits.note();
+    let channels = layout.channels;
+    let read_links = |code: &mut Adaptive| Vec::from_iter(lengths.iter().map(|n| links::read(code, n / channels)));
+    let links = whole(fields.blob(), |fields| Adaptive::read(fields, read_links));
+    let new_elements = links.iter().flatten().filter(|link| link.is_none()).count();
+    let method = fields.num();
+    let new = packed(fields, method, &[new_elements * channels], layout);
+    let mut new = new.chunks(channels);
+
+    let mut samples: Vec<Vec<u64>> = Vec::new();
+    for links in links {
+        let element = |link: Option<usize>| match link {
+            Some(element) => &samples.last().unwrap()[element * channels..][..channels],
+            None => new.next().unwrap(),
+        };
+        let sample = links.into_iter().flat_map(element).copied().collect();
+        samples.push(sample);
+    }
+    samples.concat()
 }
 
 fn integer<'a>(bytes: impl Iterator<Item = &'a u8>) -> u64 {

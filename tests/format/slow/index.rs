@@ -1,11 +1,13 @@
 use std::ops::Range;
 
 use super::container::Chunks;
+use super::features::Feature;
 use super::fields::Fields;
 
 pub struct Index {
     pub properties: Vec<Property>,
     pub times: Vec<f64>,
+    /// Those of the properties, then the pools.
     pub tracks: Vec<Track>,
 }
 
@@ -42,10 +44,14 @@ pub enum Scope {
 /// Fields that the property's kind does not have are empty.
 #[derive(Default)]
 pub struct Track {
+    pub channels: usize,
+    pub is_positions: bool,
     pub frames: Vec<usize>,
     /// In the first frame, and in the last.
     pub added: (bool, bool),
     pub tolerance: f64,
+    /// May be shorter than `frames`.
+    pub echoes: Vec<usize>,
     pub stored: Vec<usize>,
     /// Stored samples, and their chunk.
     pub chunks: Vec<(usize, usize)>,
@@ -56,9 +62,44 @@ pub struct Track {
     pub bounds: Vec<(f32, f32)>,
 }
 
+impl Track {
+    pub fn is_echo(&self, sample: usize) -> bool {
+        self.echoes.get(sample).is_some_and(|&distance| distance > 0)
+    }
+
+    /// The sample that an echo repeats, or a take itself.
+    pub fn original(&self, sample: usize) -> usize {
+        let original = sample - self.echoes.get(sample).unwrap_or(&0);
+        assert!(!self.is_echo(original));
+        original
+    }
+
+    /// The sample of each take.
+    pub fn takes(&self) -> Vec<usize> {
+        (0..self.frames.len()).filter(|&sample| !self.is_echo(sample)).collect()
+    }
+
+    /// The run that has a take, if that is a copy.
+    pub fn copies_with(&self, take: usize) -> Option<&Copies> {
+        self.copies.iter().find(|run| run.takes.contains(&take))
+    }
+
+    /// The latest sample up to a frame.
+    pub fn latest(&self, frame: usize) -> usize {
+        self.frames.iter().rposition(|&own| own <= frame).unwrap()
+    }
+}
+
 pub struct Copies {
-    pub samples: Range<usize>,
-    pub property: usize,
+    pub takes: Range<usize>,
+    /// A property or a pool.
+    pub track: usize,
+    pub slice: Option<Slice>,
+}
+
+pub struct Slice {
+    pub first_vertex: usize,
+    pub face: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -71,9 +112,27 @@ pub struct Segment {
     pub margins: Margins,
     pub frames: usize,
     pub own: Range<usize>,
+    pub content: Content,
+}
+
+pub enum Content {
+    Mesh(Mesh),
+    Cloud(Cloud),
+}
+
+pub struct Mesh {
     pub face: usize,
     pub subm: Option<usize>,
     pub submeshes: Vec<Submesh>,
+}
+
+pub struct Cloud {
+    pub life: usize,
+    /// For each frame.
+    pub particles: Vec<usize>,
+    /// For each group.
+    pub paths: Vec<usize>,
+    pub guides: Option<Vec<usize>>,
 }
 
 pub struct Submesh {
@@ -171,28 +230,50 @@ fn tracks(fields: &mut Fields, properties: &[Property], version: u32) -> Vec<Tra
         if property.is_alias {
             return Track::default();
         }
-        let mut track = Track { frames: running_sums(fields), ..Track::default() };
-        track.added = (fields.flag(), fields.flag());
-        if matches!(property.kind, Kind::Vertex | Kind::Normal) {
-            track.tolerance = fields.f64();
-            let _worst_error = fields.f64();
-        }
-        if property.kind == Kind::Vertex {
-            let _is_sampled = version > 1 && fields.flag();
-            track.copies = fields.list(copies);
-            track.segments = fields.list(|fields| segment(fields, &mut links, version));
-            track.seams = fields.list(|fields| (fields.num(), fields.link(&mut links)));
-            if positions(properties, property.object) != Some(number) {
-                track.bounds = fields.items(property.channels, |fields| (fields.f32(), fields.f32()));
-            }
-        } else {
-            track.stored = running_sums(fields);
-            let _repeats = fields.flag();
-            track.chunks = fields.list(|fields| (fields.num(), fields.link(&mut links)));
-        }
-        track
+        let is_positions = positions(properties, property.object) == Some(number);
+        let blank = Track { channels: property.channels, is_positions, ..Track::default() };
+        track(fields, blank, property.kind, &mut links, version)
     };
-    properties.iter().enumerate().map(read).collect()
+    let mut tracks: Vec<Track> = properties.iter().enumerate().map(read).collect();
+    if version > 1 {
+        let blank = || Track { channels: 3, is_positions: true, ..Track::default() };
+        let pools = fields.list(|fields| track(fields, blank(), Kind::Vertex, &mut links, version));
+        assert!(pools.len() <= properties.len());
+        tracks.extend(pools);
+    }
+    tracks
+}
+
+/// Fills in a track that has only its `channels` and `is_positions`.
+fn track(fields: &mut Fields, mut track: Track, kind: Kind, links: &mut i32, version: u32) -> Track {
+    track.frames = running_sums(fields);
+    track.added = (fields.flag(), fields.flag());
+    if matches!(kind, Kind::Vertex | Kind::Normal) {
+        track.tolerance = fields.f64();
+        let _worst_error = fields.f64();
+        if version > 1 {
+            track.echoes = fields.list(Fields::num);
+            assert!(track.echoes.len() <= track.frames.len());
+        }
+    }
+    if kind == Kind::F32 && version > 1 {
+        let tolerance_and_error = fields.maybe(|fields| (fields.f64(), fields.f64()));
+        Feature::RoundedFloats.note_if(tolerance_and_error.is_some());
+    }
+    if kind == Kind::Vertex {
+        let _is_sampled = version > 1 && fields.flag();
+        track.copies = fields.list(|fields| copies(fields, links, version));
+        track.segments = fields.list(|fields| segment(fields, links, version));
+        track.seams = fields.list(|fields| (fields.num(), fields.link(links)));
+        if !track.is_positions {
+            track.bounds = fields.items(track.channels, |fields| (fields.f32(), fields.f32()));
+        }
+    } else {
+        track.stored = running_sums(fields);
+        let _repeats = fields.flag();
+        track.chunks = fields.list(|fields| (fields.num(), fields.link(links)));
+    }
+    track
 }
 
 fn running_sums(fields: &mut Fields) -> Vec<usize> {
@@ -200,26 +281,50 @@ fn running_sums(fields: &mut Fields) -> Vec<usize> {
     fields.list(|fields| fields.link(&mut sum))
 }
 
-fn copies(fields: &mut Fields) -> Copies {
+fn copies(fields: &mut Fields, links: &mut i32, version: u32) -> Copies {
     let first = fields.num();
-    Copies { samples: first..first + fields.num(), property: fields.num() }
+    let takes = first..first + fields.num();
+    let track = fields.num();
+    let first_vertex = if version > 1 { fields.opt() } else { None };
+    let slice = first_vertex.map(|first_vertex| Slice { first_vertex, face: fields.link(links) });
+    Copies { takes, track, slice }
 }
 
 fn segment(fields: &mut Fields, links: &mut i32, version: u32) -> Segment {
     let margins = cuts(fields);
     let (unused_first, unused_last, frames) = (fields.num(), fields.num(), fields.num());
     let own = usize::from(margins.before) + unused_first..frames - usize::from(margins.after) - unused_last;
-    if version == 1 {
-        let (has_pose, face) = (fields.flag(), fields.link(links));
-        return Segment { margins, frames, own, face, subm: None, submeshes: vec![submesh(fields, links, has_pose)] };
+    let content = if version == 1 { mesh_of_format_1(fields, links) } else { content(fields, links, frames) };
+    Segment { margins, frames, own, content }
+}
+
+fn mesh_of_format_1(fields: &mut Fields, links: &mut i32) -> Content {
+    let has_pose = fields.flag();
+    let face = fields.link(links);
+    Content::Mesh(Mesh { face, subm: None, submeshes: vec![submesh(fields, links, has_pose)] })
+}
+
+fn content(fields: &mut Fields, links: &mut i32, frames: usize) -> Content {
+    let first_link = fields.link(links);
+    let count = fields.num();
+    if count == 0 {
+        return Content::Cloud(cloud(fields, links, first_link, frames));
     }
-    let (face, count) = (fields.link(links), fields.num());
     let subm = (count > 1).then(|| fields.link(links));
     let submeshes = fields.items(count, |fields| {
         let has_pose = fields.flag();
         submesh(fields, links, has_pose)
     });
-    Segment { margins, frames, own, face, subm, submeshes }
+    Content::Mesh(Mesh { face: first_link, subm, submeshes })
+}
+
+fn cloud(fields: &mut Fields, links: &mut i32, life: usize, frames: usize) -> Cloud {
+    let particles = fields.items(frames, Fields::num);
+    let groups = fields.num();
+    let is_guided = fields.flag();
+    let paths = fields.items(groups, |fields| fields.link(links));
+    let guides = is_guided.then(|| fields.items(groups, |fields| fields.link(links)));
+    Cloud { life, particles, paths, guides }
 }
 
 fn submesh(fields: &mut Fields, links: &mut i32, has_pose: bool) -> Submesh {

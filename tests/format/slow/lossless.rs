@@ -14,7 +14,7 @@ pub fn read(fields: &mut Fields, vertices: usize, size: Size) -> Vec<Frame> {
         let places = (vertices - first).min(4096) * size.channels;
         let values = whole(fields.blob(), |fields| match fields.num() {
             10 => {
-                let bytes = data::read(fields, Kind::F32, size.channels).concat();
+                let bytes = data::read(fields, Kind::F32, size.channels, None).concat();
                 bytes.as_chunks().0.iter().map(|&value| f32::from_le_bytes(value)).collect()
             }
             p => Stream::read(fields, 33, |stream| predicted(stream, p, places, size)),

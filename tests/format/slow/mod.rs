@@ -5,6 +5,7 @@ mod arithmetic;
 mod basis;
 mod bodies;
 mod cloth;
+mod cloud;
 mod coefficients;
 mod container;
 mod contexts;
@@ -14,29 +15,46 @@ mod data;
 mod entropy;
 mod escapes;
 mod face;
+mod features;
 mod fields;
 mod fit;
+mod forms;
+mod guidance;
 mod history;
 mod holds;
 mod index;
 mod layout;
+mod links;
 mod lossless;
 mod norm;
+mod path;
 mod pca;
 mod pose;
 mod pulls;
+mod ranks;
 mod regn;
+mod rest;
 mod seam;
 mod segm;
+mod segments;
 mod subm;
+mod surface;
+mod surface_walk;
 mod tracks;
+mod turns;
 mod v1;
 mod walk;
+
+use std::collections::BTreeSet;
+
+pub use features::Feature;
 
 pub struct File {
     pub times: Vec<f64>,
     /// In the index's order.
     pub properties: Vec<Property>,
+    /// Those that decoding it took.
+    pub features: BTreeSet<Feature>,
 }
 
 pub struct Property {
@@ -63,5 +81,6 @@ pub struct Faces {
 pub fn decode(file: &[u8]) -> File {
     let chunks = container::Chunks::read(file);
     let index = index::read(&chunks);
-    File { properties: tracks::decode(&index, &chunks), times: index.times }
+    let properties = tracks::decode(&index, &chunks);
+    File { times: index.times, properties, features: features::take() }
 }

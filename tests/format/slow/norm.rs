@@ -1,20 +1,11 @@
 use std::array::from_fn;
 use std::f64::consts::PI;
 
-use super::Faces;
 use super::adaptive::Adaptive;
 use super::arithmetic::{Vector, cross, dot, minus, plus, square, times, unit};
-use super::face::each_face;
 use super::fields::Fields;
-use super::index::Scope;
+use super::rest::Rest;
 use super::tracks::Frame;
-
-/// What a stored sample rests on.
-pub struct Rest<'a> {
-    pub scope: Scope,
-    pub positions: Option<(&'a Faces, &'a Frame)>,
-    pub indices: Option<Vec<i32>>,
-}
 
 struct Slots<'a> {
     /// Empty unless the normals fit.
@@ -71,31 +62,17 @@ pub fn read(fields: &mut Fields, rests: &[Option<Rest>]) -> Vec<Frame> {
     })
 }
 
-fn slots<'a>(rest: &Rest<'a>, elements: usize) -> Slots<'a> {
-    let mut slots = fit(rest, elements).unwrap_or(Slots { faces: Vec::new(), elements: Vec::new() });
+fn slots(rest: &Rest, elements: usize) -> Slots<'_> {
+    let mut slots = match rest.fit(elements) {
+        Some(elements) => Slots { faces: rest.faces(), elements },
+        None => Slots { faces: Vec::new(), elements: Vec::new() },
+    };
     let mut is_used = vec![false; elements];
     for &element in &slots.elements {
         is_used[element] = true;
     }
     slots.elements.extend((0..elements).filter(|&element| !is_used[element]));
     slots
-}
-
-fn fit<'a>(rest: &Rest<'a>, elements: usize) -> Option<Slots<'a>> {
-    let (topology, _) = rest.positions?;
-    let faces = each_face(topology);
-    let (items, item_of_corner): (usize, Vec<usize>) = match rest.scope {
-        Scope::Object => (1, vec![0; topology.corners.len()]),
-        Scope::Face => (faces.len(), faces.iter().enumerate().flat_map(|(i, face)| vec![i; face.len()]).collect()),
-        Scope::Vertex => (topology.vertices, topology.corners.iter().map(|&vertex| vertex as usize).collect()),
-        Scope::Corner => (topology.corners.len(), (0..topology.corners.len()).collect()),
-    };
-    if rest.indices.as_ref().map_or(elements, Vec::len) != items {
-        return None;
-    }
-    let element = |item: usize| rest.indices.as_ref().map_or(item, |indices| indices[item] as usize);
-    let used: Vec<usize> = item_of_corner.into_iter().map(element).collect();
-    used.iter().all(|&element| element < elements).then_some(Slots { faces, elements: used })
 }
 
 fn read_fans(code: &mut Adaptive, slots: &Slots) -> Vec<usize> {
@@ -156,7 +133,7 @@ fn sum_fans(rest: &Rest, slots: &Slots, fan_of_slot: &[usize], weighting: usize)
     let mut fans = vec![Fan::default(); fan_of_slot.len()];
     let mut fan_of_corner = fan_of_slot.iter();
     for face in &slots.faces {
-        let (_, positions) = rest.positions.unwrap();
+        let positions = &rest.positions.as_ref().unwrap().before_cuts;
         let p: Vec<Vector> =
             face.iter().map(|&v| from_fn(|axis| f64::from(positions[3 * v as usize + axis]))).collect();
         let area = (2..p.len()).fold([0.0; 3], |sum, i| plus(sum, cross(minus(p[i - 1], p[0]), minus(p[i], p[0]))));

@@ -3,124 +3,86 @@
 use std::rc::Rc;
 
 use super::container::Chunks;
-use super::index::{self, Index, Kind};
-use super::{Faces, Property, Sample, cuts, data, face, lossless, norm, pose, regn, seam, segm, subm};
+use super::features::Feature;
+use super::index::{self, Index, Kind, Slice};
+use super::rest::Rest;
+use super::segments::{self, VertexSample};
+use super::{Faces, Property, Sample, data, face, norm, seam};
 
 /// One frame of a vertex property, by vertex and then by channel.
 pub type Frame = Vec<f32>;
 
-#[derive(Clone)]
-struct VertexSample {
-    faces: Rc<Faces>,
-    before_cuts: Frame,
-    before_seams: Frame,
-}
-
 struct Tracks<'a> {
     index: &'a Index,
     chunks: &'a Chunks<'a>,
-    /// By property and sample; `None` for a copy.
+    /// By track and take; `None` for a copy.
     own: Vec<Vec<Option<VertexSample>>>,
 }
 
 pub fn decode(index: &Index, chunks: &Chunks) -> Vec<Property> {
-    let numbers = 0..index.properties.len();
-    let own = numbers.clone().map(|property| own_samples(index, chunks, property)).collect();
-    let tracks = Tracks { index, chunks, own };
+    let own_takes = |number: usize| match index.properties.get(number) {
+        Some(property) if property.kind != Kind::Vertex => Vec::new(),
+        _ => segments::own_takes(chunks, &index.tracks[number]),
+    };
+    let tracks = Tracks { index, chunks, own: (0..index.tracks.len()).map(own_takes).collect() };
     let property = |number: usize| {
         let property = &index.properties[number];
         let samples = if property.kind == Kind::Vertex { tracks.vertex(number) } else { tracks.other(number) };
         Property { name: property.name.clone(), samples }
     };
-    numbers.map(property).collect()
-}
-
-fn own_samples(index: &Index, chunks: &Chunks, property: usize) -> Vec<Option<VertexSample>> {
-    let (track, channels) = (&index.tracks[property], index.properties[property].channels);
-    if index.properties[property].kind != Kind::Vertex {
-        return Vec::new();
-    }
-    let is_copy = |sample: usize| track.copies.iter().any(|run| run.samples.contains(&sample));
-    let mut others = (0..track.frames.len()).filter(|&sample| !is_copy(sample));
-    let decoded: Vec<_> = track.segments.iter().map(|segment| segment_frames(chunks, segment, channels)).collect();
-    let numbers: Vec<Vec<usize>> = track.segments.iter().map(|s| others.by_ref().take(s.own.len()).collect()).collect();
-    assert!(others.next().is_none());
-    let meets_next = |s: usize| {
-        let (earlier, Some(later)) = (&track.segments[s], track.segments.get(s + 1)) else { return false };
-        let follows = numbers[s].last().unwrap() + 1 == numbers[s + 1][0];
-        earlier.face == later.face && follows && earlier.margins.after && later.margins.before
-    };
-
-    let mut samples = vec![None; track.frames.len()];
-    for (s, (segment, (faces, frames))) in track.segments.iter().zip(&decoded).enumerate() {
-        for (t, &sample) in segment.own.clone().zip(&numbers[s]) {
-            let mut values = if t == segment.own.start && s > 0 && meets_next(s - 1) {
-                cuts::fade(&frames[t], decoded[s - 1].1.last().unwrap(), frames.get(t + 1), channels)
-            } else if t + 1 == segment.own.end && meets_next(s) {
-                cuts::fade(&frames[t], &decoded[s + 1].1[0], frames[..t].last(), channels)
-            } else {
-                frames[t].clone()
-            };
-            for (value, &(lowest, highest)) in values.iter_mut().zip(track.bounds.iter().cycle()) {
-                *value = value.clamp(lowest, highest);
-            }
-            samples[sample] =
-                Some(VertexSample { faces: faces.clone(), before_cuts: frames[t].clone(), before_seams: values });
-        }
-    }
-    samples
-}
-
-fn segment_frames(chunks: &Chunks, segment: &index::Segment, channels: usize) -> (Rc<Faces>, Vec<Frame>) {
-    let faces = chunks.chunk(segment.face, "FACE", face::read);
-    let size = segm::Size { frames: segment.frames, channels };
-    let submeshes = match segment.subm {
-        Some(chunk) => chunks.chunk(chunk, "SUBM", |fields| subm::read(fields, &faces)),
-        None => subm::single(&faces),
-    };
-    assert_eq!(submeshes.len(), segment.submeshes.len());
-    let mut frames = vec![vec![0.0; faces.vertices * channels]; size.frames];
-    for (submesh, links) in submeshes.iter().zip(&segment.submeshes) {
-        for (frame, own) in frames.iter_mut().zip(submesh_frames(chunks, links, &submesh.faces, size)) {
-            for (vertex, sample) in submesh.vertices.iter().zip(own.chunks(channels)) {
-                frame[vertex * channels..][..channels].copy_from_slice(sample);
-            }
-        }
-    }
-    (Rc::new(faces), frames)
-}
-
-fn submesh_frames(chunks: &Chunks, links: &index::Submesh, faces: &Faces, size: segm::Size) -> Vec<Frame> {
-    chunks.chunk(links.segm, "SEGM", |fields| match links.pose_and_regn {
-        Some((pose, regn)) => {
-            let pose = chunks.chunk(pose, "POSE", |fields| pose::read(fields, faces));
-            let regions = chunks.chunk(regn, "REGN", |fields| regn::read(fields, &pose));
-            segm::read(fields, &pose, &regions, size)
-        }
-        None => lossless::read(fields, faces.vertices, size),
-    })
+    (0..index.properties.len()).map(property).collect()
 }
 
 impl Tracks<'_> {
-    fn latest(&self, property: usize, frame: usize) -> &VertexSample {
-        let sample = self.index.tracks[property].frames.iter().rposition(|&f| f <= frame).unwrap();
-        self.own[property][sample].as_ref().unwrap()
-    }
-
     fn vertex(&self, property: usize) -> Vec<Sample> {
         let track = &self.index.tracks[property];
         let seams: Vec<_> =
             track.seams.iter().map(|&(other, chunk)| (other, self.chunks.chunk(chunk, "SEAM", seam::read))).collect();
         let sample = |(sample, &frame): (usize, &usize)| {
-            let copies = track.copies.iter().find(|run| run.samples.contains(&sample));
-            let source = self.latest(copies.map_or(property, |run| run.property), frame);
-            let mut values = source.before_seams.clone();
+            Feature::VertexEcho.note_if(track.is_echo(sample));
+            let source = self.vertex_sample(property, sample);
+            let mut values = source.before_seams;
             for (other, pairs) in &seams {
-                seam::apply(pairs, &mut values, &self.latest(*other, frame).before_seams);
+                Feature::EchoWithSeams.note_if(track.is_echo(sample));
+                let latest = self.index.tracks[*other].latest(frame);
+                seam::apply(pairs, &mut values, &self.vertex_sample(*other, latest).before_seams);
             }
             Sample { frame, bytes: data::f32_bytes(&values), faces: Some(Faces::clone(&source.faces)) }
         };
         track.frames.iter().enumerate().map(sample).collect()
+    }
+
+    /// The take that a sample is, or is an echo of.
+    fn take(&self, track: usize, sample: usize) -> usize {
+        let track = &self.index.tracks[track];
+        track.takes().binary_search(&track.original(sample)).unwrap()
+    }
+
+    fn vertex_sample(&self, number: usize, sample: usize) -> VertexSample {
+        let track = &self.index.tracks[number];
+        let take = self.take(number, sample);
+        let Some(run) = track.copies_with(take) else { return self.own[number][take].clone().unwrap() };
+
+        // An echo shows what its take copied, and not what the other track has in the echo's frame.
+        let other = &self.index.tracks[run.track];
+        let latest = other.latest(track.frames[track.original(sample)]);
+        let copied = self.own[run.track][self.take(run.track, latest)].as_ref().unwrap();
+        assert!(other.is_positions || !track.is_positions);
+        Feature::Pool.note_if(run.track >= self.index.properties.len());
+        Feature::CopyOfPositions.note_if(track.is_positions && run.slice.is_none());
+        Feature::CopyOfAnEcho.note_if(other.is_echo(latest));
+        Feature::EchoOfACopy.note_if(track.is_echo(sample));
+        match &run.slice {
+            Some(slice) => self.slice(copied, slice, track.channels),
+            None => copied.clone(),
+        }
+    }
+
+    fn slice(&self, whole: &VertexSample, slice: &Slice, channels: usize) -> VertexSample {
+        Feature::Slice.note_if(slice.first_vertex > 0);
+        let faces = Rc::new(self.chunks.chunk(slice.face, "FACE", face::read));
+        let part = |frame: &Frame| frame[slice.first_vertex * channels..][..faces.vertices * channels].to_vec();
+        VertexSample { before_cuts: part(&whole.before_cuts), before_seams: part(&whole.before_seams), faces }
     }
 
     fn other(&self, number: usize) -> Vec<Sample> {
@@ -128,32 +90,35 @@ impl Tracks<'_> {
         let stored = if property.kind == Kind::Normal && track.tolerance != 0.0 {
             self.stored_normals(number)
         } else {
-            let read =
-                |chunk| self.chunks.chunk(chunk, "DATA", |fields| data::read(fields, property.kind, property.channels));
-            track.chunks.iter().flat_map(|&(_, chunk)| read(chunk)).collect()
+            self.stored_data(number)
         };
         assert_eq!(stored.len(), track.chunks.iter().map(|&(samples, _)| samples).sum::<usize>());
-        let sample = |(&frame, &number): (&usize, &usize)| Sample { frame, bytes: stored[number].clone(), faces: None };
-        track.frames.iter().zip(&track.stored).map(sample).collect()
+        assert_eq!(track.stored.len(), track.frames.len());
+        let sample = |(sample, &frame): (usize, &usize)| {
+            Feature::NormalEcho.note_if(track.is_echo(sample));
+            Sample { frame, bytes: stored[track.stored[track.original(sample)]].clone(), faces: None }
+        };
+        track.frames.iter().enumerate().map(sample).collect()
+    }
+
+    fn stored_data(&self, number: usize) -> Vec<Vec<u8>> {
+        let property = &self.index.properties[number];
+        let indices = if property.kind == Kind::F32 { self.index_samples(number) } else { Vec::new() };
+        let has_surface = property.is_constant && matches!(property.kind, Kind::F32 | Kind::I32);
+        let rest = has_surface.then(|| self.rest(number, 0, &indices));
+        let read = |&(_, chunk): &(usize, usize)| {
+            self.chunks
+                .chunk(chunk, "DATA", |fields| data::read(fields, property.kind, property.channels, rest.as_ref()))
+        };
+        self.index.tracks[number].chunks.iter().flat_map(read).collect()
     }
 
     fn stored_normals(&self, number: usize) -> Vec<Vec<u8>> {
-        let (property, track) = (&self.index.properties[number], &self.index.tracks[number]);
-        let positions = index::positions(&self.index.properties, property.object);
-        let indices = (property.indices_ahead != 0).then(|| number.wrapping_add_signed(property.indices_ahead));
-        let index_samples = indices.map_or(Vec::new(), |indices| self.other(indices));
+        let track = &self.index.tracks[number];
+        let indices = self.index_samples(number);
         let rest = |stored: usize| {
-            let frame = track.frames[track.stored.iter().position(|&named| named == stored)?];
-            let counts = |&other: &usize| self.is_added(number, frame) || !self.is_added(other, frame);
-            let (positions, indices) = (positions.filter(counts), indices.filter(counts));
-            let positions = positions.and_then(|p| self.own[p][self.sample_in(p, frame)?].as_ref());
-            let indices = indices.and_then(|p| self.sample_in(p, frame)).map(|sample| &index_samples[sample].bytes);
-            Some(norm::Rest {
-                scope: property.scope,
-                positions: positions.map(|sample| (&*sample.faces, &sample.before_cuts)),
-                indices: indices
-                    .map(|bytes| bytes.as_chunks().0.iter().map(|&index| i32::from_le_bytes(index)).collect()),
-            })
+            let sample = track.takes().into_iter().find(|&sample| track.stored[sample] == stored)?;
+            Some(self.rest(number, track.frames[sample], &indices))
         };
         let mut stored = Vec::new();
         for &(samples, chunk) in &track.chunks {
@@ -162,6 +127,36 @@ impl Tracks<'_> {
             stored.extend(normals.iter().map(|sample| data::f32_bytes(sample)));
         }
         stored
+    }
+
+    /// The property that holds another's `i32` indices.
+    fn indices(&self, number: usize) -> Option<usize> {
+        let ahead = self.index.properties[number].indices_ahead;
+        let indices = number.wrapping_add_signed(ahead);
+        (ahead != 0 && self.index.properties[indices].kind == Kind::I32).then_some(indices)
+    }
+
+    fn index_samples(&self, number: usize) -> Vec<Sample> {
+        self.indices(number).map_or(Vec::new(), |indices| self.other(indices))
+    }
+
+    fn rest(&self, number: usize, frame: usize, index_samples: &[Sample]) -> Rest {
+        let property = &self.index.properties[number];
+        let sample_of = |other: usize| {
+            let counts = self.is_added(number, frame) || !self.is_added(other, frame);
+            if counts { self.sample_in(other, frame) } else { None }
+        };
+        let positions = index::positions(&self.index.properties, property.object).and_then(|positions| {
+            let sample = sample_of(positions)?;
+            if property.kind == Kind::Normal {
+                Feature::NormalsOnAnEcho.note_if(self.index.tracks[positions].is_echo(sample));
+                Feature::NormalsOnACopy.note_if(self.own[positions][self.take(positions, sample)].is_none());
+            }
+            Some(self.vertex_sample(positions, sample))
+        });
+        let indices = self.indices(number).and_then(sample_of).and_then(|sample| index_samples.get(sample));
+        let integers = |it: &Sample| it.bytes.as_chunks().0.iter().map(|&bytes| i32::from_le_bytes(bytes)).collect();
+        Rest { scope: property.scope, positions, indices: indices.map(integers) }
     }
 
     fn is_added(&self, property: usize, frame: usize) -> bool {
