@@ -1,11 +1,16 @@
 //! The decoder against a slow one that follows docs/format.md.
 
+mod clouds;
 #[path = "../common/mod.rs"]
 mod common;
+mod data;
 mod frozen;
+mod repeats;
 mod slow;
 mod submeshes;
+mod surfaces;
 
+use std::collections::BTreeSet;
 use std::io::Cursor;
 use std::sync::Arc;
 
@@ -17,8 +22,26 @@ use common::{decode, ripple, round_trip};
 use i3d_gpu::Decoder;
 use i3d_gpu::encode::Options;
 use i3d_gpu::scene::{Clip, Frame, Kind, NORMALS, Source, Timing, Value};
+use slow::Feature;
+
+fn staged(frames: usize, build: impl FnOnce(&mut Stage)) -> Clip {
+    let mut stage = Stage::default();
+    build(&mut stage);
+    stage.clip(frames)
+}
+
+/// Compares the decoders on a file, which must have the features that it is there to check.
+fn assert_meets(name: &str, file: &[u8], features: &[Feature]) {
+    let met = compare(name, file);
+    let missing = Vec::from_iter(features.iter().filter(|feature| !met.contains(feature)));
+    assert!(missing.is_empty(), "{name} lacks {missing:?}, and has {met:?}");
+}
 
 fn assert_same(name: &str, file: &[u8]) {
+    compare(name, file);
+}
+
+fn compare(name: &str, file: &[u8]) -> BTreeSet<Feature> {
     let (slow, mut decoder) = (slow::decode(file), Decoder::new(Cursor::new(file)).unwrap());
     let clip = Clip::read(&mut decoder).unwrap();
     assert_eq!((&slow.times[..], slow.properties.len()), (clip.times(), clip.scene().properties.len()), "{name}");
@@ -34,6 +57,7 @@ fn assert_same(name: &str, file: &[u8]) {
             assert!(faces == topology.map(|it| (it.vertices(), it.sizes(), it.corners())), "{place}");
         }
     }
+    slow.features
 }
 
 #[test]

@@ -1,0 +1,50 @@
+//! Fresh files with rigid motion, whose `DATA` has a form or a history of quaternions.
+
+use i3d_gpu::encode::Options;
+use i3d_gpu::scene::Clip;
+
+use crate::common::bakes::Rig;
+use crate::common::parts::compressed;
+use crate::slow::Feature::{self, *};
+use crate::{assert_meets, staged};
+
+const ROUNDED: &[&str] = &["0.1%"];
+const EXACT: &[&str] = &["0.1%", "transforms=0"];
+
+fn check(name: &str, clip: &Clip, tolerances: &[&str], features: &[Feature]) {
+    assert_meets(name, &compressed(clip, tolerances, &Options::default()), features);
+}
+
+/// Tumbling pieces that lie `offset` from their origins.
+fn rubble(rig: Rig, offset: f64) -> Clip {
+    staged(60, |stage| {
+        for piece in 0..4 {
+            let object = stage.piece(&format!("piece{piece}"), None, offset);
+            stage.tumbling(object, piece, rig, [1, 1]);
+        }
+    })
+}
+
+#[test]
+fn rounded_matrices_decode_with_a_pivot_and_without() {
+    check("centred", &rubble(Rig::Matrix, -0.4), ROUNDED, &[Matrices, QuaternionsAmongOthers]);
+    check("far out", &rubble(Rig::Matrix, 30.0), ROUNDED, &[Pivot, QuaternionsAmongOthers]);
+}
+
+#[test]
+fn quaternions_decode_rounded_and_exact() {
+    let clip = rubble(Rig::Quaternion, 0.0);
+    check("rounded", &clip, ROUNDED, &[UnitQuaternions, HistoryOfQuaternions]);
+    check("exact", &clip, EXACT, &[HistoryOfQuaternions]);
+}
+
+#[test]
+fn so_do_an_instancer_s_orientations() {
+    // Four quaternions have as many numbers as a matrix.
+    for count in [4, 30] {
+        let floats = staged(48, |stage| _ = stage.scattered(count, false, 1));
+        check("rounded", &floats, ROUNDED, &[UnitQuaternions, HistoryOfQuaternions]);
+        let halves = staged(48, |stage| _ = stage.scattered(count, true, 1));
+        check("halves", &halves, EXACT, &[HistoryOfHalves, HistoryOfQuaternions]);
+    }
+}
