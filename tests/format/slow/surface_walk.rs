@@ -69,7 +69,7 @@ pub fn visits(topology: &Faces, mut element_of_corner: &[usize], elements: usize
     let mut is_reached: Vec<bool> = faces.iter().map(|face| face.len() < 3).collect();
     while let Some(face) = is_reached.iter().position(|&is_reached| !is_reached) {
         is_reached[face] = true;
-        let mut queue = VecDeque::from([(Corner { face, place: 0 }, None)]);
+        let mut queue = VecDeque::from([(Corner { face, place: 0 }, None::<[usize; 2]>)]);
         while let Some((gate, behind)) = queue.pop_front() {
             let n = faces[gate.face].len();
             let e: Vec<usize> = (0..n).map(|i| after(gate, i)).collect();
