@@ -96,9 +96,10 @@ def numbers(items: bpy.types.bpy_prop_collection, name: str, width: int) -> Floa
 
 
 def look_at(thing: bpy.types.Object, matrix: Floats) -> Seen:
-    seen = Seen({"type": thing.type, "matrix": matrix.tolist(), "hidden": thing.hide_render})
+    seen = Seen({"type": thing.type, "hidden": thing.hide_render})
     data = thing.data
     if thing.type == "CAMERA":
+        seen.exact["matrix"] = matrix.tolist()
         seen.exact["lens"] = data.lens
     elif thing.type in ("MESH", "CURVES", "POINTCLOUD") and "position" in data.attributes:
         seen.points = numbers(data.attributes["position"].data, "vector", 3) @ matrix[:3, :3].T + matrix[:3, 3]
