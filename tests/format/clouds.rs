@@ -24,11 +24,25 @@ fn alive(frame: usize) -> impl Iterator<Item = usize> {
     (0..2 * frame + 2).filter(move |&id| frame < id / 2 + lifetime(id))
 }
 
-/// A smooth path with a jitter. Every third particle rests in 4 frames of every 10.
-fn place(id: usize, frame: usize) -> [f64; 3] {
-    let time = if id.is_multiple_of(3) { frame / 10 * 6 + (frame % 10).min(6) } else { frame };
+/// The time that a particle has moved for. Every third rests in 4 frames of every 10.
+fn clock(id: usize, frame: usize) -> usize {
+    if id.is_multiple_of(3) { frame / 10 * 6 + (frame % 10).min(6) } else { frame }
+}
+
+/// A smooth path with a jitter, which only a guide can foresee.
+fn path(id: usize, time: usize) -> [f64; 3] {
     let mut dice = Random((1000 * id + time) as u64);
-    from_fn(|axis| (0.05 * time as f64 + (id + axis) as f64).sin() + 0.0005 * dice.signed())
+    from_fn(|axis| (0.05 * time as f64 + (id + axis) as f64).sin() + 0.02 * dice.signed())
+}
+
+fn place(id: usize, frame: usize) -> [f64; 3] {
+    path(id, clock(id, frame))
+}
+
+/// It holds wherever the particle rests.
+fn velocity(id: usize, frame: usize) -> [f64; 3] {
+    let time = clock(id, frame);
+    from_fn(|axis| path(id, time + 1)[axis] - path(id, time)[axis])
 }
 
 fn field<const N: usize>(at: impl Fn(usize, usize) -> [f64; N]) -> impl Fn(usize) -> Option<Value> {
@@ -45,10 +59,6 @@ fn embers(frames: usize, every: usize) -> Clip {
     stage.0.objects[object].shape = Shape::Points;
     let vertex = |channels| (Kind::Vertex, channels, Timing::Keys);
     stage.property(object, POSITIONS, vertex(3), field(place));
-    let velocity = |id: usize, frame: usize| -> [f64; 3] {
-        let is_resting = place(id, frame) == place(id, frame + 1) || place(id, frame) == place(id, frame.max(1) - 1);
-        from_fn(|axis| if is_resting { 0.0 } else { 1.2 * (0.05 * frame as f64 + (id + axis) as f64).cos() })
-    };
     stage.property(object, VELOCITIES, vertex(3), field(velocity));
     // Some values are too far out for a correction to reach.
     let heat = |id: usize, frame: usize| [if (id + frame) % 97 == 5 { 1e20 } else { place(id, frame)[0] }];
@@ -56,6 +66,9 @@ fn embers(frames: usize, every: usize) -> Clip {
     stage.property(object, "spin", vertex(2), field(|id, frame| [place(id + 1, frame)[1], (frame / 7) as f64]));
     let tint = |id: usize, frame: usize| from_fn::<_, 4, _>(|channel| place(id + channel, frame)[2]);
     stage.property(object, "tint", vertex(4), field(tint));
+    let birthplaces = |frame| Some(Value::Floats(alive(frame).flat_map(|id| place(id, 0).map(|x| x as f32)).collect()));
+    let birthplaces = stage.property(object, "birthplaces", (Kind::Float, 3, Timing::Keys), birthplaces);
+    stage.0.properties[birthplaces].scope = Scope::Vertex;
     let ids = |frame| Some(Value::Longs(alive(frame).map(|id| id as i64).collect()));
     let ids = stage.property(object, IDS, (Kind::Long, 1, Timing::Keys), ids);
     stage.0.properties[ids].scope = Scope::Vertex;
@@ -88,7 +101,13 @@ fn particles_decode_however_they_are_listed() {
 fn lives_of_all_lengths_decode_with_holds_and_exact_points() {
     let tolerances = ["0.001", "velocities=0.002", "heat=0.001"];
     let file = compressed(&embers(200, 1), &tolerances, &cut_every(200));
-    assert_meets("embers", &file, &[RunsOfHolds, HoldsOfTheGuide, ShortGuide, SharedGuidance, ExactPoint]);
+    assert_meets("embers", &file, &[RunsOfHolds, HoldsOfTheGuide, ShortGuide, ExactPoint, EditsOfVectors]);
+}
+
+#[test]
+fn a_coarse_guide_shares_with_interpolation() {
+    let file = compressed(&sparks(600, 40, Listing::WithIds), &["0.002", "velocities=0.01"], &Options::default());
+    assert_meets("coarse guide", &file, &[SharedGuidance]);
 }
 
 #[test]

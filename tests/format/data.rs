@@ -1,10 +1,12 @@
 //! Fresh files with rigid motion, whose `DATA` has a form or a history of quaternions.
 
 use i3d_gpu::encode::Options;
-use i3d_gpu::scene::Clip;
+use i3d_gpu::scene::{Clip, Timing};
 
 use crate::common::bakes::Rig;
 use crate::common::parts::compressed;
+use crate::common::ripple;
+use crate::common::stage::SIDE;
 use crate::slow::Feature::{self, *};
 use crate::{assert_meets, staged};
 
@@ -27,7 +29,15 @@ fn rubble(rig: Rig, offset: f64) -> Clip {
 
 #[test]
 fn rounded_matrices_decode_with_a_pivot_and_without() {
-    check("centred", &rubble(Rig::Matrix, -0.4), ROUNDED, &[Matrices, QuaternionsAmongOthers]);
+    let centred = staged(60, |stage| {
+        let at = |vertex, _| {
+            let [x, y, z] = ripple(SIDE, vertex, 0);
+            [x - 0.44, y - 0.44, z]
+        };
+        let object = stage.mesh("piece", None, Timing::Constant, at);
+        stage.tumbling(object, 3, Rig::Matrix, [1, 1]);
+    });
+    check("centred", &centred, ROUNDED, &[Matrices, QuaternionsAmongOthers]);
     check("far out", &rubble(Rig::Matrix, 30.0), ROUNDED, &[Pivot, QuaternionsAmongOthers]);
 }
 
@@ -39,7 +49,7 @@ fn quaternions_decode_rounded_and_exact() {
 }
 
 #[test]
-fn so_do_an_instancer_s_orientations() {
+fn so_do_the_orientations_of_instances() {
     // Four quaternions have as many numbers as a matrix.
     for count in [4, 30] {
         let floats = staged(48, |stage| _ = stage.scattered(count, false, 1));

@@ -1,6 +1,10 @@
 //! Fresh files whose samples are copies, slices or echoes of others.
 
+use std::io::Cursor;
+
 use i3d_gpu::encode::Options;
+use i3d_gpu::format::container::ChunkWriter;
+use i3d_gpu::format::import::Import;
 use i3d_gpu::scene::{Clip, Timing};
 
 use crate::common::cases::cut_every;
@@ -43,27 +47,28 @@ fn segments_meet_across_echoes() {
 }
 
 #[test]
-fn normals_that_go_on_rest_on_an_echo() {
+fn copies_of_echoes_decode() {
     let clip = staged(40, |stage| {
-        let object = stage.mesh("loop", None, Timing::Keys, |vertex, frame| ripple(SIDE, vertex, frame % 9));
-        stage.normals(object, SIDE, |frame| frame);
+        for name in ["first", "second"] {
+            stage.mesh(name, None, Timing::Keys, |vertex, frame| ripple(SIDE, vertex, frame % 9));
+        }
     });
-    check("normals", &clip, Options::default(), &[NormalsOnAnEcho]);
+    check("looped copies", &clip, Options::default(), &[CopyOfAnEcho]);
 }
 
+/// The page allows both, but the encoder writes neither. So the index is edited.
 #[test]
-fn echoes_and_copies_of_each_other_decode() {
-    let looped = |vertex, frame: usize| ripple(SIDE, vertex, frame % 9);
-    let clip = staged(40, |stage| {
-        let object = stage.mesh("first", None, Timing::Keys, looped);
-        stage.mesh("second", None, Timing::Keys, looped);
-        // It has the positions' values only from their second round.
-        let late = move |vertex, frame: usize| {
-            if frame < 25 { ripple(SIDE, vertex, 100 + frame) } else { looped(vertex, frame) }
-        };
-        stage.field(object, "late", Timing::Keys, late);
-    });
-    check("looped copies", &clip, Options::default(), &[EchoOfACopy, CopyOfAnEcho]);
+fn an_echo_of_a_copy_decodes_and_normals_rest_on_it() {
+    let file = compressed(&staged(20, |stage| stage.copies(2, None)), &["0.0002"], &Options::default());
+    let (mut input, mut index) = Import::open("copies".into(), Cursor::new(&file)).unwrap();
+    let mut output = ChunkWriter::new(Vec::new()).unwrap();
+    index.rename(|tag, chunk| input.copy(tag, chunk, &mut output)).unwrap();
+
+    let copy = index.tracks.iter_mut().find(|track| !track.copies.is_empty()).unwrap();
+    copy.echoes.push(10, 3);
+    copy.copies[0].samples -= 1;
+    let (edited, _) = output.finish(&index.write()).unwrap();
+    assert_meets("edited", &edited, &[EchoOfACopy, NormalsOnAnEcho]);
 }
 
 #[test]

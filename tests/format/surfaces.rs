@@ -1,5 +1,6 @@
 //! Fresh files with constants that are predicted over their meshes.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use i3d_gpu::encode::Options;
@@ -91,12 +92,12 @@ fn floats_of_corners_decode_exact_and_rounded() {
 #[test]
 fn floats_with_indices_decode() {
     check(&["0.001"], &[WedgeIndices, IndexedFloats, LooseElement], |stage, topology| {
-        // One element is unused, and the others are in the order of the atlas.
+        // The elements are in the order of their first use, but for a few swaps. The last is unused.
         let places = atlas(topology);
-        let mut used = [&places[..], &[9999]].concat();
-        used.sort();
-        used.dedup();
-        let indices = places.iter().map(|place| used.binary_search(place).unwrap() as i32).collect();
+        let mut seen = HashSet::new();
+        let mut used = Vec::from_iter(places.iter().copied().chain([9999]).filter(|&place| seen.insert(place)));
+        (20..500).step_by(37).for_each(|element| used.swap(element, element - 9));
+        let indices = places.iter().map(|place| used.iter().position(|it| it == place).unwrap() as i32).collect();
         let uvs = constant(stage, UVS, 2, Scope::Corner, Value::Floats(used.iter().flat_map(|&it| uv(it)).collect()));
         let indices = constant(stage, "uv indices", 1, Scope::Corner, Value::Integers(indices));
         stage.0.properties[uvs].indices = Some(indices);

@@ -87,6 +87,7 @@ fn packed(fields: &mut Fields, method: usize, lengths: &[usize], layout: Layout)
 
 fn edits(fields: &mut Fields, lengths: &[usize], layout: Layout) -> Vec<u64> {
     Feature::Edits.note();
+    Feature::EditsOfVectors.note_if(layout.channels > 1);
     let channels = layout.channels;
     let read_links = |code: &mut Adaptive| Vec::from_iter(lengths.iter().map(|n| links::read(code, n / channels)));
     let links = whole(fields.blob(), |fields| Adaptive::read(fields, read_links));

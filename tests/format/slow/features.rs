@@ -39,6 +39,7 @@ pub enum Feature {
     HistoryOfQuaternions,
     QuaternionsAmongOthers,
     Edits,
+    EditsOfVectors,
     // Constants over a surface.
     WedgeIndices,
     WedgeFloats,
