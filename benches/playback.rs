@@ -2,7 +2,7 @@
 //!
 //!     cargo bench --bench playback -- [VERTICES | CLIP] [SEGMENT_FRAMES...]
 //!
-//! With no clip it is a generated sea. A length of 0 is the effort's own. The last file is then played on
+//! With no clip it is a generated sea. Of a scene, the largest object plays. A length of 0 is the effort's own. The last file is then played on
 //! the best adapter, and compared with the CPU's bits. A CLIP that is an .i3d file gets only that.
 
 #[path = "../tests/common/heap.rs"]
@@ -12,18 +12,18 @@ mod screen;
 
 use std::error::Error;
 use std::fs::File;
-use std::io::BufWriter;
+use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use i3d_gpu::Decoder;
-use i3d_gpu::encode::{Effort, Encoder, Options};
+use i3d_gpu::encode::{Effort, Options};
 use i3d_gpu::gpu::{Player, Target, wgpu};
 use i3d_gpu::io::generated::Sea;
 use i3d_gpu::io::{self, ReadOptions};
-use i3d_gpu::jobs::resolve_tolerances;
+use i3d_gpu::jobs::{self, Accelerator};
 use i3d_gpu::metrics::Deviation;
-use i3d_gpu::scene::{Sink, Source};
+use i3d_gpu::scene::Source;
 use screen::Screen;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
@@ -36,7 +36,27 @@ const LAPS: f64 = 1.1;
 /// Each opening and each paced play is the best of so many, since one disturbance by other work decides it.
 const TRIES: usize = 3;
 
-/// The first object that has vertices, with buffers for it.
+/// A file, and the object of it that plays.
+#[derive(Clone, Copy)]
+struct Subject<'a> {
+    path: &'a Path,
+    object: usize,
+}
+
+impl<'a> Subject<'a> {
+    /// The object that has the most vertices in the middle frame.
+    fn largest_of(path: &'a Path) -> Result<Self> {
+        let mut decoder = Decoder::new(File::open(path)?)?;
+        let middle = decoder.times()[decoder.times().len() / 2];
+        let mut largest = (0, None);
+        for object in 0..decoder.scene().objects.len() {
+            largest = largest.max((decoder.mesh(object, middle)?.map_or(0, |mesh| mesh.vertices()), Some(object)));
+        }
+        Ok(Self { path, object: largest.1.ok_or("the clip has no objects")? })
+    }
+}
+
+/// An object, with buffers for its latest frame.
 struct Playing {
     decoder: Decoder<File>,
     object: usize,
@@ -47,19 +67,21 @@ struct Playing {
 
 impl Playing {
     /// Up to the first picture.
-    fn open(path: &Path, frame: usize) -> Result<Self> {
+    fn open(Subject { path, object }: Subject, frame: usize) -> Result<Self> {
         let mut decoder = Decoder::new(File::open(path)?)?;
-        let (object, time) = (decoder.scene().positions().iter().position(Option::is_some), decoder.times()[frame]);
-        let object = object.ok_or("the clip has no vertices")?;
-        let values = 3 * decoder.mesh(object, time)?.ok_or("the first object is absent")?.vertices();
+        let time = decoder.times()[frame];
         decoder.set_looping(true);
-        let mut playing = Self { decoder, object, time, positions: vec![0.0; values], normals: vec![0.0; values] };
+        let mut playing = Self { decoder, object, time, positions: Vec::new(), normals: Vec::new() };
         playing.show(time, false).map(|_| playing)
     }
 
     fn show(&mut self, time: f64, with_normals: bool) -> Result<Duration> {
-        let (normals, start) = (with_normals.then_some(&mut self.normals[..]), Instant::now());
+        let start = Instant::now();
         self.time = time;
+        let values = 3 * self.decoder.mesh(self.object, time)?.map_or(0, |mesh| mesh.vertices());
+        self.positions.resize(values, 0.0);
+        self.normals.resize(values, 0.0);
+        let normals = with_normals.then_some(&mut self.normals[..]);
         self.decoder.fill_mesh(self.object, time, &mut self.positions, normals)?;
         Ok(start.elapsed())
     }
@@ -77,33 +99,32 @@ impl Playing {
 }
 
 fn compress(source: &mut dyn Source, segment_frames: usize, path: &Path) -> Result<()> {
-    let mut scene = source.scene().clone();
-    let tolerances = resolve_tolerances(source, &mut scene, &[])?;
     let segment_frames = Some(segment_frames).filter(|&frames| frames > 0);
     let options = Options { effort: Effort::Fast, segment_frames, ..Options::default() };
-    let mut encoder = Encoder::new(BufWriter::new(File::create(path)?), &scene, &tolerances, options)?;
-    (0..source.times().len()).try_for_each(|index| encoder.push(&source.frame(index)?))?;
-    Ok(encoder.finish().map(drop)?)
+    let request = jobs::compress::Request { options, ..Default::default() };
+    let mut file = BufWriter::new(File::create(path)?);
+    jobs::compress::stream(source, "the clip", &mut file, &request, &Accelerator::default(), &())?;
+    Ok(file.flush()?)
 }
 
 /// The slowest opening, among the first frame, the last, and those at each cut. Each is checked against the source.
-fn slowest_opening(source: &mut dyn Source, path: &Path) -> Result<Duration> {
-    let mut decoder = Decoder::new(File::open(path)?)?;
-    let property = decoder.scene().positions().into_iter().flatten().next().ok_or("the clip has no vertices")?;
+fn slowest_opening(source: &mut dyn Source, subject: Subject) -> Result<Duration> {
+    let mut decoder = Decoder::new(File::open(subject.path)?)?;
+    let property = decoder.positions(subject.object).ok_or("the clip has no vertices")?;
     let (cuts, times) = (decoder.summary()?.properties.swap_remove(property).cuts, decoder.times());
     let cuts = cuts.into_iter().map(|cut| times.partition_point(|&time| time < cut));
     let mut slowest = Duration::ZERO;
     for frame in cuts.chain([0, times.len() - 1]) {
         let open = |_| {
             let start = Instant::now();
-            Playing::open(path, frame).map(|playing| (start.elapsed(), playing))
+            Playing::open(subject, frame).map(|playing| (start.elapsed(), playing))
         };
         let (mut best, playing) = open(0)?;
         for again in (1..TRIES).map(open) {
             best = best.min(again?.0);
         }
         slowest = slowest.max(best);
-        let wanted = source.frame(frame)?.floats(property).cloned().ok_or("the source lacks a frame")?;
+        let wanted = source.frame(frame)?.floats(property).cloned().unwrap_or_default();
         let error = Deviation::of(&wanted, &playing.positions[..wanted.len()], 3, times[frame]).worst;
         assert!(Some(error) <= decoder.tolerance(property), "frame {frame} is {error} from its source");
     }
@@ -116,10 +137,11 @@ fn mean(all: &[Duration]) -> Duration {
 
 /// A row of the table. The caller's thread is the whole pool.
 fn measure(source: &mut dyn Source, path: &Path) -> Result<String> {
-    let opening = slowest_opening(source, path)?;
-    let alone = mean(&Playing::open(path, 0)?.play(1.0, false, Duration::ZERO)?);
+    let subject = Subject::largest_of(path)?;
+    let opening = slowest_opening(source, subject)?;
+    let alone = mean(&Playing::open(subject, 0)?.play(1.0, false, Duration::ZERO)?);
     let once = |step: f64, with_normals: bool| {
-        let mut playing = Playing::open(path, 0)?;
+        let mut playing = Playing::open(subject, 0)?;
         playing.decoder.prepare_ahead()?;
         if step < 0.0 {
             // A turn needs a segment at once, as a seek does, so it is left out.
@@ -153,10 +175,16 @@ fn measure(source: &mut dyn Source, path: &Path) -> Result<String> {
 /// The median time from recording a frame to its end on the device, between frames and with normals.
 fn on_a_device(path: &Path) -> Result<String> {
     let Some(screen) = Screen::open(wgpu::Limits::default()) else { return Ok("no GPU adapter".into()) };
-    let (mut cpu, mut decoder, mut all) = (Playing::open(path, 0)?, Decoder::new(File::open(path)?)?, Vec::new());
+    let mut cpu = Playing::open(Subject::largest_of(path)?, 0)?;
+    let (mut decoder, mut all) = (Decoder::new(File::open(path)?)?, Vec::new());
     decoder.set_looping(true);
     let (frames, mut player) = (decoder.times().to_vec(), Player::new(&screen.shaders, decoder));
-    let buffer = &screen.buffer(8 * cpu.positions.len(), wgpu::BufferUsages::STORAGE);
+    let mut most_values = 0;
+    for &frame in &frames {
+        cpu.show(frame, false)?;
+        most_values = most_values.max(cpu.positions.len());
+    }
+    let buffer = &screen.buffer(8 * most_values, wgpu::BufferUsages::STORAGE);
     for frame in frames {
         for time in [frame, frame + 0.3] {
             cpu.show(time, false)?;
