@@ -66,9 +66,6 @@ fn embers(frames: usize, every: usize) -> Clip {
     stage.property(object, "spin", vertex(2), field(|id, frame| [place(id + 1, frame)[1], (frame / 7) as f64]));
     let tint = |id: usize, frame: usize| from_fn::<_, 4, _>(|channel| place(id + channel, frame)[2]);
     stage.property(object, "tint", vertex(4), field(tint));
-    let birthplaces = |frame| Some(Value::Floats(alive(frame).flat_map(|id| place(id, 0).map(|x| x as f32)).collect()));
-    let birthplaces = stage.property(object, "birthplaces", (Kind::Float, 3, Timing::Keys), birthplaces);
-    stage.0.properties[birthplaces].scope = Scope::Vertex;
     let ids = |frame| Some(Value::Longs(alive(frame).map(|id| id as i64).collect()));
     let ids = stage.property(object, IDS, (Kind::Long, 1, Timing::Keys), ids);
     stage.0.properties[ids].scope = Scope::Vertex;
@@ -101,7 +98,7 @@ fn particles_decode_however_they_are_listed() {
 fn lives_of_all_lengths_decode_with_holds_and_exact_points() {
     let tolerances = ["0.001", "velocities=0.002", "heat=0.001"];
     let file = compressed(&embers(200, 1), &tolerances, &cut_every(200));
-    assert_meets("embers", &file, &[RunsOfHolds, HoldsOfTheGuide, ShortGuide, ExactPoint, EditsOfVectors]);
+    assert_meets("embers", &file, &[RunsOfHolds, HoldsOfTheGuide, ShortGuide, ExactPoint]);
 }
 
 #[test]

@@ -1,7 +1,8 @@
-//! Fresh files with rigid motion, whose `DATA` has a form or a history of quaternions.
+//! Fresh files whose `DATA` has a form, a history of quaternions, or edits.
 
 use i3d_gpu::encode::Options;
-use i3d_gpu::scene::{Clip, Timing};
+use i3d_gpu::math::random::Random;
+use i3d_gpu::scene::{Clip, Kind, Timing, Value};
 
 use crate::common::bakes::Rig;
 use crate::common::parts::compressed;
@@ -57,4 +58,19 @@ fn so_do_the_orientations_of_instances() {
         let halves = staged(48, |stage| _ = stage.scattered(count, true, 1));
         check("halves", &halves, EXACT, &[HistoryOfHalves, HistoryOfQuaternions]);
     }
+}
+
+#[test]
+fn a_list_of_vectors_decodes_as_edits() {
+    // A sample is longer than zlib's window, which would otherwise find the same runs.
+    let vectors = |frame: usize| {
+        let ids = (50 * frame..4000 + 70 * frame).filter(|id| id % 300 > frame);
+        let numbers = ids.flat_map(|id| 3 * id..3 * id + 3).map(|seed| Random(seed as u64).signed() as f32);
+        Some(Value::Floats(numbers.collect()))
+    };
+    let clip = staged(6, |stage| {
+        let object = stage.cloth("cloth", None);
+        stage.property(object, "vectors", (Kind::Float, 3, Timing::Keys), vectors);
+    });
+    check("vectors", &clip, ROUNDED, &[EditsOfVectors]);
 }
