@@ -89,7 +89,8 @@ fn mesh_frames(chunks: &Chunks, mesh: &index::Mesh, size: segm::Size) -> Decoded
             }
         }
     }
-    Decoded { faces: vec![Rc::new(faces); size.frames], frames }
+    let faces = Rc::new(faces);
+    Decoded { faces: vec![faces; size.frames], frames }
 }
 
 fn submesh_frames(chunks: &Chunks, links: &index::Submesh, faces: &Faces, size: segm::Size) -> Vec<Frame> {
