@@ -1,7 +1,7 @@
 //! Holds: runs of frames in which a vertex does not move, and which therefore decode to one value.
 //!
 //! A hold that crosses a cut is *anchored*: its value depends on the source and the tolerance alone, so the
-//! segments on both sides agree on it without knowing of each other.
+//! segments on both sides agree on it without knowing of each other. So is one that reaches a change of faces.
 
 use rayon::prelude::*;
 
@@ -34,30 +34,42 @@ impl Hold {
     }
 }
 
-/// The spacing of the coarse anchor lattice. Its cells just fit the tolerance; the fine one halves them.
-pub fn anchor_spacing(tolerance: f64, channels: usize) -> f64 {
-    let widest = 1.98 * tolerance / (channels as f64).sqrt();
-    // With the whole numbers on the lattice, a marker such as -999 comes back as it was.
-    let per_unit = widest.recip().ceil();
-    if widest < 1.0 && per_unit.is_finite() { per_unit.recip() } else { widest }
+/// Which of a segment's holds are anchored, and to what.
+#[derive(Clone, Copy, Debug)]
+pub struct Anchors {
+    /// The holds that reach these ends are.
+    pub ends: Cuts,
+    pub tolerance: f64,
+    /// That of the coarse lattice. Its cells fit the tolerance; the fine one halves them.
+    pub spacing: f64,
 }
 
-/// The spacing of the lattice that an anchored hold's value lies on.
-///
-/// Rounding to `f32` can push a coarse point past the tolerance. It at most doubles the error, so never a fine one.
-fn spacing_for(source: &[f32], tolerance: f64) -> f64 {
-    let spacing = anchor_spacing(tolerance, source.len());
-    let coarse: [f32; MAX_CHANNELS] = lanes(|c| source.get(c).map_or(0.0, |&value| snapped(value, spacing, 0)));
-    if distance(&coarse, source) <= tolerance { spacing } else { spacing / 2.0 }
+impl Anchors {
+    pub fn at_cuts(cuts: Cuts, tolerance: f64, channels: usize) -> Self {
+        let widest = 1.98 * tolerance / (channels as f64).sqrt();
+        // With the whole numbers on the lattice, a marker such as -999 comes back as it was.
+        let per_unit = widest.recip().ceil();
+        let spacing = if widest < 1.0 && per_unit.is_finite() { per_unit.recip() } else { widest };
+        Self { ends: cuts, tolerance, spacing }
+    }
+
+    /// The spacing of the lattice that an anchored hold's value lies on.
+    ///
+    /// Rounding to `f32` can push a coarse point past the tolerance. It at most doubles the error, so never a fine one.
+    fn spacing_for(&self, source: &[f32]) -> f64 {
+        let coarse: [f32; MAX_CHANNELS] = lanes(|c| source.get(c).map_or(0.0, |&it| snapped(it, self.spacing, 0)));
+        if distance(&coarse, source) <= self.tolerance { self.spacing } else { self.spacing / 2.0 }
+    }
+
+    /// An anchored hold's value.
+    pub fn value(&self, source: &[f32]) -> Vec<f32> {
+        let spacing = self.spacing_for(source);
+        source.iter().map(|&value| snapped(value, spacing, 0)).collect()
+    }
 }
 
-/// An anchored hold's value.
-pub fn anchor(source: &[f32], tolerance: f64) -> Vec<f32> {
-    let spacing = spacing_for(source, tolerance);
-    source.iter().map(|&value| snapped(value, spacing, 0)).collect()
-}
-
-fn lattice_index(value: f32, spacing: f64) -> f64 {
+/// The number of the nearest point of a lattice through 0.
+pub fn lattice_index(value: f32, spacing: f64) -> f64 {
     // Adding 0 turns -0 into 0, which is what a sum of indices gives.
     (f64::from(value) / spacing).round() + 0.0
 }
@@ -71,8 +83,7 @@ fn snapped(value: f32, spacing: f64, offset: i32) -> f32 {
 pub fn write(
     holds: &[Hold],
     shape: Shape,
-    cuts: Cuts,
-    tolerance: f64,
+    anchors: Anchors,
     source: &[impl AsRef<[f32]>],
     firsts: &[Sample],
     out: &mut Vec<u8>,
@@ -82,16 +93,17 @@ pub fn write(
         return;
     }
     write_runs(holds, shape, out);
-    let (spacing, mut flags, mut offsets) = (anchor_spacing(tolerance, shape.channels), Vec::new(), Vec::new());
-    for (hold, first) in holds.iter().zip(firsts).filter(|(hold, _)| hold.is_anchored(cuts, shape.frames)) {
+    let Anchors { ends, spacing, .. } = anchors;
+    let (mut flags, mut offsets) = (Vec::new(), Vec::new());
+    for (hold, first) in holds.iter().zip(firsts).filter(|(hold, _)| hold.is_anchored(ends, shape.frames)) {
         let (vertex, frame) = (hold.vertex as usize, usize::from(hold.first));
         let source = &source[frame].as_ref()[vertex * shape.channels..][..shape.channels];
-        let own = spacing_for(source, tolerance);
+        let own = anchors.spacing_for(source);
         let steps = |(&to, &from): (&f32, &f32)| (lattice_index(to, own) - lattice_index(from, own)) as i32;
         flags.push(i32::from(own < spacing));
         offsets.extend(source.iter().zip(first).map(steps));
     }
-    cuts.write(out);
+    ends.write(out);
     out.float(spacing);
     write_series(&flags, out);
     write_series(&offsets, out);

@@ -3,9 +3,8 @@
 use super::moment::{Between, Heading};
 use super::values::Values;
 use super::worker::Worker;
-use crate::coding::seams;
 use crate::error::Result;
-use crate::format::address::{Address, latest_sample};
+use crate::format::address::{Address, latest_sample, seam_samples};
 use crate::format::container::Tag;
 use crate::format::index::Index;
 use crate::math::mix::mix_all;
@@ -85,13 +84,21 @@ fn write(values: &mut Values, property: usize, sample: usize, kept: &mut Kept) -
 
 fn sew(values: &mut Values, heads: &mut [Playhead], property: usize, sample: usize, kept: &mut Kept) -> Result<()> {
     write(values, property, sample, kept)?;
-    let (track, pairs) = (&values.index.tracks[property], values.seams(property)?);
-    for (&(leader, _), pairs) in track.seams.iter().zip(pairs.iter()) {
-        let (wanted, other) = (latest_sample(values.index, leader, track.frames[sample])?, &mut heads[leader].unsewn);
-        if other.sample != Some(wanted) {
-            write(values, leader, wanted, other)?;
+    let (track, seams) = (&values.index.tracks[property], values.seams(property)?);
+    // That spares a mesh which follows itself a second decode.
+    if track.seams.iter().any(|&(leader, _)| leader == property) {
+        heads[property].unsewn.values.clone_from(&kept.values);
+        heads[property].unsewn.sample = Some(sample);
+    }
+    for (&(leader, _), seam) in track.seams.iter().zip(seams.iter()) {
+        let [theirs, paired] = seam_samples(values.index, property, leader, sample)?;
+        if seam.samples.contains(&paired) {
+            let other = &mut heads[leader].unsewn;
+            if other.sample != Some(theirs) {
+                write(values, leader, theirs, other)?;
+            }
+            seam.apply(paired, &mut kept.values, &other.values)?;
         }
-        seams::apply(pairs, &mut kept.values, &other.values)?;
     }
     Ok(())
 }
@@ -109,7 +116,7 @@ pub fn look_ahead(
     let own = Address::of(index, property, trailing)?;
     let glance = heading.glance.min(own.segments[own.near.segment].frames / GLANCES_IN_A_SEGMENT);
     let trailing = heading.behind(trailing, glance, track.frames.len());
-    for property in track.seams.iter().map(|&(leader, _)| leader).chain([property]) {
+    for property in track.seams.iter().map(|seam| seam.0).filter(|&leader| leader != property).chain([property]) {
         let address =
             |sample: usize| Address::of(index, property, latest_sample(index, property, track.frames[sample])?);
         let (behind, ahead) = (address(trailing)?, address(leading)?);

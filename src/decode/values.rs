@@ -10,18 +10,19 @@ use super::normals::{Basis, NormalsDecoder};
 use super::shelf::Shelf;
 use super::track::{TrackDecoder, values_of};
 use super::worker::Worker;
+use crate::coding::data;
 use crate::coding::data::Surface;
 use crate::coding::normals::Keeping;
-use crate::coding::{data, seams};
+use crate::coding::seams::Seam;
 use crate::error::{Result, ensure};
-use crate::format::address::{Address, latest_sample, sample_in};
+use crate::format::address::{Address, sample_in, seam_samples};
 use crate::format::container::Tag;
 use crate::format::index::Index;
 use crate::format::track::{Pack, Slice};
 use crate::scene::{Kind, Property, Timing, Topology, Value, Vertices};
 
-/// For each property that some vertices follow, pairs of an own vertex and one of its.
-pub type Seams = Arc<[Vec<[u32; 2]>]>;
+/// One for each property that some vertices follow.
+pub type Seams = Arc<[Seam]>;
 
 /// What one property's next sample is likely to need.
 pub struct Cache {
@@ -156,7 +157,7 @@ impl<'a> Values<'a> {
 
     pub fn seams(&mut self, property: usize) -> Result<Seams> {
         let links = self.index.tracks[property].seams.iter();
-        let read = || links.map(|&(_, chunk)| seams::read(&self.chunks.read(Tag::Seam, chunk)?)).collect();
+        let read = || links.map(|&(_, chunk)| Seam::read(&self.chunks.read(Tag::Seam, chunk)?)).collect();
         self.caches[property].seams.get((), read)
     }
 
@@ -201,12 +202,14 @@ impl<'a> Values<'a> {
 
     /// The same with its seams closed.
     fn sewn(&mut self, property: usize, sample: usize) -> Result<Vertices> {
-        let (track, pairs) = (&self.index.tracks[property], self.seams(property)?);
+        let (track, seams) = (&self.index.tracks[property], self.seams(property)?);
         let mut own = self.vertices(property, Address::of(self.index, property, sample)?)?;
-        for (&(leader, _), pairs) in track.seams.iter().zip(pairs.iter()) {
-            let latest = latest_sample(self.index, leader, track.frames[sample])?;
-            let other = self.vertices(leader, Address::of(self.index, leader, latest)?)?;
-            seams::apply(pairs, Arc::make_mut(&mut own.values), &other.values)?;
+        for (&(leader, _), seam) in track.seams.iter().zip(seams.iter()) {
+            let [theirs, paired] = seam_samples(self.index, property, leader, sample)?;
+            if seam.samples.contains(&paired) {
+                let other = self.vertices(leader, Address::of(self.index, leader, theirs)?)?;
+                seam.apply(paired, Arc::make_mut(&mut own.values), &other.values)?;
+            }
         }
         Ok(own)
     }

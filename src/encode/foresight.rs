@@ -1,6 +1,6 @@
 //! What a look over the whole source has shown, and the frames so far cannot. All parts of a clip get the same.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::rounding::Rounding;
@@ -17,6 +17,8 @@ pub struct Foresight {
     pub pools: Vec<Vec<usize>>,
     /// The vertex properties of each cloud of particles, with the positions first.
     pub clouds: Vec<Vec<usize>>,
+    /// The vertex properties of meshes whose faces change.
+    pub remeshed: BTreeSet<usize>,
     /// Only for a whole clip: the frame before its last, with the vertex properties that end as they start.
     pub wrap: Option<Frame>,
 }

@@ -38,6 +38,17 @@ pub struct Address<'a> {
     pub slice: Option<Slice>,
 }
 
+/// For one of a property's samples, the sample of a `leader` that its seam takes from, and the one whose pairs apply.
+pub fn seam_samples(index: &Index, property: usize, leader: usize, sample: usize) -> Result<[usize; 2]> {
+    let track = &index.tracks[property];
+    let source = track.echoes.source(sample);
+    let theirs = latest_sample(index, leader, track.frames[sample])?;
+    let theirs_then = latest_sample(index, leader, track.frames[source])?;
+    // Where both sides repeat a frame, so does their seam, although it may have torn since.
+    let echoes = &index.tracks[leader].echoes;
+    Ok([theirs, if echoes.source(theirs) == echoes.source(theirs_then) { source } else { sample }])
+}
+
 impl<'a> Address<'a> {
     pub fn of(index: &'a Index, property: usize, sample: usize) -> Result<Self> {
         let track = &index.tracks[property];

@@ -33,7 +33,7 @@ pub struct Track {
     pub copies: Vec<Copies>,
     /// For a vertex property, the segments of its other takes, in order.
     pub segments: Vec<SegmentEntry>,
-    /// For positions, each other property that some vertices follow, with the chunk that pairs them.
+    /// For positions, each property that some vertices follow, which may be their own, with the chunk that pairs them.
     pub seams: Vec<(usize, ChunkId)>,
     /// For any other vertex property, each channel's lowest and highest value, which no decoded one passes.
     pub range: Vec<(f32, f32)>,

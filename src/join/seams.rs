@@ -1,10 +1,12 @@
 //! The seams of the whole: vertices that are together in one part may come apart in the next.
+//!
+//! A seam between objects stays if it holds throughout. A tear within a mesh stays as its part has it.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::{Read, Seek};
 
 use crate::coding::faces;
-use crate::coding::seams::{self, Member, Pairs};
+use crate::coding::seams::{self, Event, Member, Pair, Pairs, Seam};
 use crate::error::Result;
 use crate::format::address::Address;
 use crate::format::container::Tag;
@@ -19,6 +21,8 @@ pub struct Common {
     parts: Vec<Sewn>,
     /// For each property on a seam, its faces as first met. `None` once they have changed, which moves its vertices.
     faces: HashMap<usize, Option<Vec<u8>>>,
+    /// By property, its pairs with itself, each with the frame numbers of its first and last sample.
+    tears: BTreeMap<usize, Vec<(Pair, [f64; 2])>>,
     /// The property and the frame number of each sample that the whole leaves out.
     pub dropped: Vec<(usize, f64)>,
 }
@@ -41,8 +45,19 @@ impl Common {
         let mut leaders = HashMap::new();
         for (follower, track) in (0..).zip(&index.tracks) {
             for &(leader, chunk) in &track.seams {
-                let pairs = seams::read(&file.read(Tag::Seam, chunk)?)?;
-                leaders.extend(pairs.into_iter().map(|[own, other]| ((follower, own), (leader as u32, other))));
+                let Seam { pairs, .. } = Seam::read(&file.read(Tag::Seam, chunk)?)?;
+                if leader == follower as usize {
+                    let with_times = |pair: Pair| {
+                        let frames =
+                            track.frames.get(pair.first as usize..track.frames.len().min(pair.end as usize))?;
+                        Some((pair, [index.times[*frames.first()?], index.times[*frames.last()?]]))
+                    };
+                    self.tears.entry(leader).or_default().extend(pairs.into_iter().filter_map(with_times));
+                } else {
+                    // A pair that never ends has been together from the start, whoever led it then.
+                    let lasting = pairs.into_iter().filter(|pair| pair.end == Pair::NEVER);
+                    leaders.extend(lasting.map(|pair| ((follower, pair.own), (leader as u32, pair.other))));
+                }
             }
         }
         let followers = index.tracks.iter().enumerate();
@@ -61,7 +76,6 @@ impl Common {
         Ok(())
     }
 
-    /// The seams that hold throughout.
     pub fn pairs(&self, whole: &Index) -> Pairs {
         let mut dropped = vec![Vec::new(); whole.tracks.len()];
         self.dropped.iter().for_each(|&(property, time)| dropped[property].push(time));
@@ -73,8 +87,17 @@ impl Common {
         let has_lost = |[follower, leader]: [usize; 2], time: f64| {
             next_sample(follower, time).zip(next_sample(leader, time)).is_some_and(|(own, theirs)| own < theirs)
         };
-        let mut pairs = seams::pair(&self.groups(), &whole.tracks);
+        let mut pairs = seams::pair(&Vec::from_iter(self.groups().into_iter().map(Event::lasting)), &whole.tracks);
         pairs.retain(|&seam, _| !dropped[seam[1]].iter().any(|&time| has_lost(seam, time)));
+        for (&property, tears) in &self.tears {
+            let in_whole = |&(pair, [first, last]): &(Pair, [f64; 2])| {
+                let frames =
+                    whole.times.partition_point(|&it| it < first)..whole.times.partition_point(|&it| it <= last);
+                pair.in_frames(frames, &whole.tracks[property])
+            };
+            pairs.insert([property; 2], tears.iter().filter_map(in_whole).collect());
+        }
+        pairs.retain(|_, pairs| !pairs.is_empty());
         pairs
     }
 

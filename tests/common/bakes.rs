@@ -176,6 +176,43 @@ impl Stage {
         object
     }
 
+    /// Sheets whose first rows lie on one line. Each of their vertices leaves it in a frame of its own, or stays on it.
+    /// Some go on together for a while, and all rest now and then.
+    pub fn fraying(&mut self, sheets: usize, frames: usize, random: &mut Random) {
+        let rests: Arc<[bool]> = (0..frames).map(|_| random.below(3) == 0).collect();
+        for sheet in 0..sheets {
+            let partings = Vec::from_iter((0..3 * SIDE).map(|_| [0; 2].map(|_| 1 + random.below(3 * frames / 2))));
+            let rests = Arc::clone(&rests);
+            self.mesh(&format!("frayed{sheet}"), None, Timing::Keys, move |vertex, frame| {
+                let Some(&[first, second]) = partings.get(vertex) else {
+                    return ripple(SIDE, vertex, frame + 9 * sheet);
+                };
+                let [x, y, z] = ripple(SIDE, vertex % SIDE, rests[..=frame].iter().filter(|&&rests| !rests).count());
+                let drift = |since: usize| 0.01 * (frame + 1).saturating_sub(since) as f64;
+                // Those that leave in one frame go the same way, until each takes its own.
+                [x, y + drift(first.next_multiple_of(4)), z + drift(second) * (1 + vertex / SIDE + 3 * sheet) as f64]
+            });
+        }
+    }
+
+    /// A still sheet with a splash in the same mesh. That is meshed anew in the frames at which `era` changes.
+    pub fn splashing(&mut self, era: impl Fn(usize) -> usize + 'static) {
+        let object = self.object("set and splash", None);
+        self.0.objects[object].shape = Shape::Mesh;
+        self.property(object, POSITIONS, (Kind::Vertex, 3, Timing::Frames), move |frame| {
+            let [set, splash] = [SIDE, 4 + era(frame) % 5].map(grid);
+            let side = splash.vertices().isqrt();
+            let later = splash.corners().iter().map(|&corner| corner + set.vertices() as u32);
+            let corners = set.corners().iter().copied().chain(later).collect();
+            let topology =
+                Topology::new(set.vertices() + splash.vertices(), [set.sizes(), splash.sizes()].concat(), corners);
+            let moving = (0..splash.vertices())
+                .map(|vertex| ripple(side, vertex, frame).map(|x| x - 0.013 * frame as f64 - 0.3));
+            let values = floats((0..set.vertices()).map(|vertex| ripple(SIDE, vertex, 0)).chain(moving));
+            Some(Value::Vertices(Vertices { topology: Arc::new(topology.unwrap()), values }))
+        });
+    }
+
     /// A constant sheet that lies `offset` from its origin, with UVs for its corners and weights for its vertices.
     pub fn piece(&mut self, name: &str, parent: Option<usize>, offset: f64) -> usize {
         let phase = self.0.objects.len();

@@ -8,5 +8,6 @@ mod common;
 mod joints;
 mod parts;
 mod standing_in;
+mod tears;
 mod threads;
 mod updates;

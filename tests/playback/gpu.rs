@@ -4,15 +4,17 @@ use i3d_gpu::ErrorKind;
 use i3d_gpu::encode::Options;
 use i3d_gpu::gpu::{Player, Target, wgpu};
 use i3d_gpu::io::generated::grid;
+use i3d_gpu::math::random::Random;
 use i3d_gpu::scene::{Source, Topology};
 use wgpu::BufferUsages as Usages;
 
 use crate::common::cases::{ALL, cut_every, named};
 use crate::common::clips;
+use crate::common::stage::Stage;
 use crate::meshes::cube;
 use crate::reading::{FIVE, assert_reads_ahead, spied};
 use crate::screen::Screen;
-use crate::{bits, common, open, show};
+use crate::{bits, common, fill, open, show};
 
 fn screen(limits: wgpu::Limits) -> Option<Screen> {
     common::adapter().map(|_| Screen::open(limits).unwrap())
@@ -43,6 +45,23 @@ fn positions_have_the_bits_of_the_cpu_and_normals_are_close() {
     ALL.iter().for_each(|(name, bytes)| assert_same(&screen, name, bytes));
     assert_same(&screen, "smooth", &cube(None, true));
     assert_same(&screen, "hard", &cube(Some(2.0), false));
+}
+
+#[test]
+fn seams_tear_in_the_same_frames_as_on_the_cpu() {
+    let Some(screen) = screen(wgpu::Limits::downlevel_defaults()) else { return };
+    let mut stage = Stage::default();
+    stage.fraying(2, 20, &mut Random(1));
+    let file = stage.file(20, &["0.001"]);
+    let (whole, mut decoder) = (common::decode(&file).unwrap(), open(&file));
+    for (frame, property) in whole.frames().iter().flat_map(|frame| [(frame, 0), (frame, 1)]) {
+        assert_eq!(bits(&fill(&mut decoder, property, frame.time)), bits(frame.floats(property).unwrap()));
+    }
+    let times = Vec::from_iter(whole.times().iter().flat_map(|&time| [time, time + 0.4]));
+    let mut player = Player::new(&screen.shaders, open(&file));
+    for (time, object) in times.into_iter().flat_map(|time| [(time, 0), (time, 1)]) {
+        assert_eq!(bits(&screen.show(&mut player, object, time)[0]), bits(&show(&mut decoder, object, time)[0]));
+    }
 }
 
 #[test]

@@ -75,7 +75,7 @@ pub static FADE: Kernel = Kernel {
 pub static SEW: Kernel = Kernel {
     name: "play_sew",
     params: Count::WGSL,
-    constants: constants![],
+    constants: constants![NUMBER_BITS: u32 = Numbers::BITS],
     sources: shaders!["play/common", "play/sew"],
 };
 

@@ -7,16 +7,17 @@ use wgpu::{ComputePass, Device};
 
 use super::kernels::{Count, FADE, RECONSTRUCT, SETTLE, SEW, SLICE, Shaders, workgroups};
 use super::{cloth, cloud, pages};
+use crate::coding::seams::{Pair, Seam};
 use crate::decode::chunks::{Chunks, lock};
 use crate::decode::latest::Latest;
 use crate::decode::loader::Loader;
 use crate::decode::shelf::Shelf;
 use crate::decode::track::values_of;
 use crate::decode::values::Values;
-use crate::error::{Context, Result, ensure};
-use crate::format::address::{Address, Spot, latest_sample};
+use crate::error::{Context, Result};
+use crate::format::address::{Address, Spot, seam_samples};
 use crate::format::track::{Faces, SegmentEntry};
-use crate::gpu::{Buffer, Call, Dispatches, Kernel, Pool, buffer_limit};
+use crate::gpu::{Buffer, Call, Dispatches, Kernel, Numbers, Pool, buffer_limit};
 
 /// Pages stay this small on any device, since each is built and staged whole.
 const PAGE_BYTES: usize = 64 << 20;
@@ -68,17 +69,16 @@ pub fn upload(device: &Device, loader: &Loader, chunks: &dyn Chunks, entry: &Seg
 #[derive(Default)]
 pub struct Track {
     pub shelf: Shelf<Uploaded>,
-    seams: Latest<(), Arc<[Seam]>>,
+    seams: Latest<(), Arc<[UploadedSeam]>>,
     /// The ends of its vertices in its pool.
     slice: Latest<Range<usize>, Buffer>,
     /// Its cross-fades, its slices and its seams.
     bound: Dispatches,
 }
 
-struct Seam {
+struct UploadedSeam {
     pairs: Buffer,
-    count: u32,
-    /// The vertices that each side must have.
+    /// The vertices that each side must have for all pairs.
     needs: [u32; 2],
 }
 
@@ -135,20 +135,29 @@ impl Recorder<'_, '_> {
         let index = self.values.index;
         let track = &index.tracks[property];
         let own = self.sample(property, sample, slot)?;
-        for (&(leader, _), seam) in track.seams.iter().zip(self.seams(property)?.iter()) {
-            let other = self.sample(leader, latest_sample(index, leader, track.frames[sample])?, Slot::Leader)?;
-            let fits = seam.needs[0] <= own.vertices && seam.needs[1] <= other.vertices;
-            ensure!(fits, Corrupt, "a seam names a vertex that does not exist");
-            let buffers = [&own.buffer, &other.buffer, &seam.pairs];
-            self.shaders.record(self.pass, &mut self.tracks[property].bound, call(&SEW, seam.count, &[], &buffers))?;
+        let (seams, all_uploaded) = (self.values.seams(property)?, self.seams(property)?);
+        for ((&(leader, _), seam), uploaded) in track.seams.iter().zip(seams.iter()).zip(all_uploaded.iter()) {
+            let [theirs, paired] = seam_samples(index, property, leader, sample)?;
+            if !seam.samples.contains(&paired) {
+                continue;
+            }
+            let other = self.sample(leader, theirs, Slot::Leader)?;
+            if uploaded.needs[0] > own.vertices || uploaded.needs[1] > other.vertices {
+                seam.check(paired, own.vertices as usize, other.vertices as usize)?;
+            }
+            let digits = [0, 1, 2].map(|digit| (paired as u32 >> (digit * Numbers::BITS)) % (1 << Numbers::BITS));
+            let buffers = [&own.buffer, &other.buffer, &uploaded.pairs];
+            let call = call(&SEW, seam.pairs.len() as u32, &digits, &buffers);
+            self.shaders.record(self.pass, &mut self.tracks[property].bound, call)?;
         }
         Ok(own.buffer)
     }
 
-    fn seams(&mut self, property: usize) -> Result<Arc<[Seam]>> {
-        let upload = |pairs: &Vec<[u32; 2]>| {
-            let needs = [0, 1].map(|side| pairs.iter().map(|pair| pair[side].saturating_add(1)).max().unwrap_or(0));
-            Ok(Seam { pairs: Buffer::filled(self.shaders.device(), pairs)?, count: pairs.len() as u32, needs })
+    fn seams(&mut self, property: usize) -> Result<Arc<[UploadedSeam]>> {
+        let upload = |Seam { pairs, .. }: &Seam| {
+            let count = |side: fn(&Pair) -> u32| pairs.iter().map(side).max().map_or(0, |last| last.saturating_add(1));
+            let needs = [count(|pair| pair.own), count(|pair| pair.other)];
+            Ok(UploadedSeam { pairs: Buffer::filled(self.shaders.device(), pairs)?, needs })
         };
         self.tracks[property].seams.get((), || self.values.seams(property)?.iter().map(upload).collect())
     }

@@ -24,6 +24,11 @@ pub struct Precision {
     measure: f64,
 }
 
+/// The unit of a tolerance's grid, unless the values' range needs a coarser one.
+pub fn finest_unit(tolerance: f64) -> f64 {
+    (tolerance / UNITS).log2().floor().exp2()
+}
+
 impl Precision {
     /// `None` if the tolerance is too near the spacing of `f32`, or the values too extreme, for any grid.
     pub fn new(tolerance: f64, bounds: &Bounds, shape: Shape) -> Option<Self> {

@@ -1,12 +1,14 @@
 //! What a window settles for the segments that follow: the pose, the clusters and the mesh's graph.
 
+use std::array::from_fn;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use super::bodies::{self, Pieces};
-use super::{cluster, welds};
+use super::{cluster, precision, welds};
 use crate::backend::cpu::Frames;
 use crate::backend::{Backend, CLUSTER, CLUSTER_EXTENT};
+use crate::coding::holds::lattice_index;
 use crate::coding::layout::Layout;
 use crate::coding::pose::{self, Pose};
 use crate::coding::regions::Regions;
@@ -14,7 +16,7 @@ use crate::encode::clock::{Clock, Stage};
 use crate::encode::options::Settings;
 use crate::error::Result;
 use crate::math::graph::Graph;
-use crate::math::{cheapest, spread};
+use crate::math::{Point, cheapest, spread};
 use crate::metrics::{Bounds, distance};
 use crate::scene::Topology;
 
@@ -22,6 +24,8 @@ use crate::scene::Topology;
 const FINEST_LATTICE: f64 = 0.3;
 /// A lone frame is its own pose, and its lattice can take nearly all of the tolerance.
 const LONE_LATTICE: f64 = 1.08;
+/// The most steps across a lone frame whose lattice is fixed in space, which may add one.
+const WIDEST_LONE: f64 = (pose::EXTENT - 1) as f64;
 /// Prediction needs no finer a lattice than this share of a short edge.
 const EDGE_SHARE: f64 = 0.04;
 /// A new pose pays once this share of the vertices have left their welds, as when a fractured object falls apart.
@@ -103,12 +107,18 @@ impl Reference {
         let (chosen, pieces) = rigid.map_or_else(|| (usual, pieces(usual)), |(frame, pieces)| (frame, Some(pieces)));
         let (frame, bounds) = (Arc::clone(&frames.values[chosen]), &bounds[chosen]);
         let wanted = match is_rigid {
-            true if frames.shape.frames == 1 => LONE_LATTICE * tolerance,
+            true if frames.shape.frames == 1 => lone_lattice(tolerance),
             true => 0.0,
             false => EDGE_SHARE * short_edge(&frame, bounds, &graph),
         };
         let lattice = wanted.max(FINEST_LATTICE * tolerance).max(bounds.widest() / f64::from(pose::EXTENT));
-        pose.points = bounds.lattice(&frame, pose::EXTENT, lattice);
+        let origin;
+        (origin, pose.points) = if is_rigid && frames.shape.frames == 1 && lattice > bounds.widest() / WIDEST_LONE {
+            on_fixed_lattice(&frame, bounds, lattice)
+        } else {
+            let lowest = from_fn(|axis| bounds.0.get(axis).map_or(0.0, |range| range.0.into()));
+            (lowest, bounds.lattice(&frame, pose::EXTENT, lattice))
+        };
         clock.lap(Stage::Prepare);
 
         let find_clusters = || {
@@ -130,7 +140,7 @@ impl Reference {
         }
         clock.lap(Stage::Prepare);
         Ok(Self {
-            origin: std::array::from_fn(|axis| bounds.0.get(axis).map_or(0.0, |range| range.0.into())),
+            origin,
             order: clusters.concat(),
             plain: Mutex::new([whole, None]),
             topology: Arc::clone(topology),
@@ -169,6 +179,19 @@ impl Reference {
     pub fn partition(&self, regions: Regions) -> Arc<Partition> {
         Partition::new(&self.pose, &self.graph, regions)
     }
+}
+
+/// The step of a lone frame's pose. It is a whole number of the grid's units, so its points decode without rounding.
+pub fn lone_lattice(tolerance: f64) -> f64 {
+    let unit = precision::finest_unit(tolerance);
+    (LONE_LATTICE * tolerance / unit).floor() * unit
+}
+
+/// A frame's lowest corner and its points, on a lattice through 0. A still vertex has one place on it in every frame.
+fn on_fixed_lattice(frame: &[f32], bounds: &Bounds, step: f64) -> ([f64; 3], Vec<Point>) {
+    let lowest: [f64; 3] = from_fn(|axis| lattice_index(bounds.0[axis].0, step));
+    let point = |vertex: &[f32; 3]| from_fn(|axis| (lattice_index(vertex[axis], step) - lowest[axis]) as i32);
+    (lowest.map(|index| index * step), frame.as_chunks().0.iter().map(point).collect())
 }
 
 /// Whether many vertices are in pieces that have their shape in half of a few frames spread over the window.

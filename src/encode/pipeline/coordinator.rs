@@ -13,6 +13,7 @@ use super::writer::{Coder, Work, Writer};
 use crate::coding;
 use crate::coding::data::Surface;
 use crate::coding::normals::Arrangement;
+use crate::coding::seams::Pair;
 use crate::encode::clock::{Clock, Stage, Timings};
 use crate::encode::foresight::Foresight;
 use crate::encode::options::{Check, Options};
@@ -133,7 +134,8 @@ impl Coordinator {
             let (coder, tolerance) = match (declared.kind, tolerances.get(&property).copied()) {
                 (Kind::Vertex, Some(tolerance)) => {
                     let keeps_decoded = are_shaded[property];
-                    let terms = Terms { engine: Arc::clone(&engine), channels, tolerance, keeps_decoded };
+                    let is_remeshed = foresight.remeshed.contains(&property);
+                    let terms = Terms { engine: Arc::clone(&engine), channels, tolerance, keeps_decoded, is_remeshed };
                     tracks[property] =
                         Some(Box::new(VertexTrack::new(terms, surroundings.margins(property, declared))));
                     let bound = engine.settings.is_bounded().then_some(tolerance);
@@ -222,7 +224,7 @@ impl Coordinator {
                 return Err(error).at(format_args!("frame {}, {}", frame.time, self.index.scene.describe(property)));
             }
         }
-        self.seams.push(&self.index.scene, frame, sampled);
+        self.seams.push(&self.index.scene, self.index.times.len(), frame, sampled);
         self.clock.lap(Stage::Attributes);
 
         let active_bytes = self.open_bytes_of(&holders);
@@ -255,6 +257,7 @@ impl Coordinator {
             }
             self.open_bytes = self.open_bytes.saturating_sub(self.routes.open_bytes(property));
             self.close(property, time, Ending::Pause)?;
+            self.seams.let_go(property);
             objects.insert(self.index.scene.properties[property].object);
         }
         for (property, declared) in self.index.scene.properties.iter().enumerate() {
@@ -333,7 +336,9 @@ impl Coordinator {
         let mut seams = coding::seams::pair(&seams.finish(), &index.tracks);
         // A copy needs no seam with its original. In a part it keeps one, since it may be no copy in the next.
         let source = |property: usize| index.tracks[property].sole_source().unwrap_or((property, None));
-        seams.retain(|&[follower, leader], _| index.beside != [None; 2] || source(follower) != source(leader));
+        seams.retain(|&[follower, leader], pairs| {
+            index.beside != [None; 2] || source(follower) != source(leader) || !pairs.iter().all(Pair::is_lasting)
+        });
         coding::seams::store(seams, &mut index.tracks, &mut chunks)?;
         let mut deviations = share_errors(&own, &mut index);
         deviations.truncate(own_properties);

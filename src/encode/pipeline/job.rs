@@ -232,6 +232,7 @@ impl Job {
             source: Frames::new(&self.source.frames, self.shape()).part(frames.clone()),
             times: &times[frames.clone()],
             cuts,
+            anchors: self.window.anchors(cuts),
             tolerance: *tolerance,
             is_bounded: engine.settings.is_bounded(),
             keeps_decoded: *keeps_decoded,
@@ -296,7 +297,7 @@ impl Search<'_> {
 
         let scope = job.scope(history.reference.as_deref(), extent.frames.clone());
         let source = &job.source.frames[extent.frames.clone()];
-        let escapes = scope.and_then(|it| outliers::escapes(source, it.frames, extent.cuts, job.window.tolerance));
+        let escapes = scope.and_then(|it| outliers::escapes(source, it.frames, job.window.anchors(extent.cuts)));
         if let (Some(scope), Some(escapes), Some(loaded)) = (scope, escapes, self.loaded) {
             let before = self.drafts.last().and_then(|draft| draft.lossy.as_ref()).map(|(choice, _)| &choice.rigid);
             let rigid = rigid.unwrap_or_else(|| Rigid::by_rule(scope, before));

@@ -11,9 +11,11 @@ use super::planner;
 use super::promise::{Promise, promise};
 use super::scheduler::Scheduler;
 use crate::backend::cpu::Frames;
+use crate::coding::holds::Anchors;
 use crate::coding::samples::Shape;
 use crate::encode::analyse::holds::Still;
 use crate::encode::analyse::outliers::{self, Tamed};
+use crate::encode::analyse::reference;
 use crate::encode::clock::Timings;
 use crate::encode::options::{Check, Options, Settings};
 use crate::encode::search::pace::Allowance;
@@ -60,6 +62,8 @@ pub struct Window {
     pub allowance: Allowance,
     /// Whether normals wait for the decoded frames.
     pub keeps_decoded: bool,
+    /// Whether other spans lie beside its own.
+    pub is_remeshed: bool,
 }
 
 /// One submesh's values in a run of frames.
@@ -141,6 +145,16 @@ impl Window {
     /// The most frames that a window leaves to the next, which has to upload them again.
     pub fn most_left_over(longest: usize) -> usize {
         longest / 2 + OVERLAP
+    }
+
+    /// Those of a segment with these cuts.
+    pub fn anchors(&self, cuts: Cuts) -> Anchors {
+        if self.is_remeshed && self.channels == 3 && self.tolerance > 0.0 && self.engine.settings.is_bounded() {
+            // A span of one frame is its pose, so its neighbours take that lattice.
+            let ends = Cuts { before: true, after: true };
+            return Anchors { ends, tolerance: self.tolerance, spacing: reference::lone_lattice(self.tolerance) };
+        }
+        Anchors::at_cuts(cuts, self.tolerance, self.channels)
     }
 
     /// Starts a job for each submesh.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::backend::cpu::Frames;
+use crate::coding::holds::{Anchors, Hold};
 use crate::coding::lossless;
 use crate::coding::samples::Shape;
 use crate::encode::analyse::holds::{self, Still};
@@ -11,18 +12,22 @@ use crate::format::cuts::Cuts;
 use crate::math::spread;
 
 /// The segment's bytes.
-pub fn write(frames: Frames, cuts: Cuts, tolerance: f64) -> Vec<u8> {
-    lossless::write(&anchored(frames, cuts, tolerance), frames.shape)
+pub fn write(frames: Frames, anchors: Anchors) -> Vec<u8> {
+    lossless::write(&anchored(frames, anchors), frames.shape)
 }
 
-/// The frames with each hold across a cut moved to where a lossy neighbour will have it.
-fn anchored(frames: Frames, cuts: Cuts, tolerance: f64) -> Vec<Arc<[f32]>> {
+/// The frames with each anchored hold moved to where a lossy neighbour will have it.
+fn anchored(frames: Frames, anchors: Anchors) -> Vec<Arc<[f32]>> {
     let (mut values, channels) = (frames.values.to_vec(), frames.shape.channels);
-    if cuts != Cuts::default() {
-        let holds = holds::find(&Still::of_each(frames.values, channels));
-        for hold in holds.iter().filter(|hold| hold.is_anchored(cuts, frames.shape.frames)) {
+    if anchors.ends != Cuts::default() {
+        let holds = match frames.shape.frames {
+            // Any vertex of a lone frame may be still in the spans beside it.
+            1 => (0..frames.shape.vertices as u32).map(|vertex| Hold { vertex, first: 0, last: 0 }).collect(),
+            _ => holds::find(&Still::of_each(frames.values, channels)),
+        };
+        for hold in holds.iter().filter(|hold| hold.is_anchored(anchors.ends, frames.shape.frames)) {
             let source = frames.get(hold.vertex, hold.first.into());
-            let value = value_at_cut(source, tolerance);
+            let value = value_at_cut(source, anchors);
             for frame in &mut values[hold.first.into()..=hold.last.into()] {
                 Arc::make_mut(frame)[hold.vertex as usize * channels..][..channels].copy_from_slice(&value);
             }

@@ -22,6 +22,7 @@ use super::search::choice::Choice;
 use crate::backend::cpu::Frames;
 use crate::coding;
 use crate::coding::escapes::Escapes;
+use crate::coding::holds::Anchors;
 use crate::error::Result;
 use crate::format::cuts::Cuts;
 
@@ -37,6 +38,7 @@ pub struct Segment<'a> {
     pub source: Frames<'a>,
     pub times: &'a [f64],
     pub cuts: Cuts,
+    pub anchors: Anchors,
     pub tolerance: f64,
     pub is_bounded: bool,
     /// Whether normals wait for its decoded frames.
@@ -66,7 +68,7 @@ pub struct Coded {
 
 impl Segment<'_> {
     pub fn lossless(&self, clock: &mut Clock) -> Result<Coded> {
-        let bytes = lossless::write(self.source, self.cuts, self.tolerance);
+        let bytes = lossless::write(self.source, self.anchors);
         clock.lap(Stage::Recombine);
         let decoded = coding::lossless::read(&bytes, self.source.shape)?;
         let checked = Checked::new(self, vec![decoded], None)?;

@@ -15,7 +15,8 @@ pub struct Overwritten {
     pub welds: Vec<u32>,
     /// Those of the vertices that are welded to no other.
     pub holds: Vec<Hold>,
-    cuts: Cuts,
+    /// The ends at which holds are anchored.
+    ends: Cuts,
     frames: usize,
 }
 
@@ -24,12 +25,12 @@ impl Overwritten {
         let welds = analyse::welds::find(lossy.scope.frames);
         let mut holds = analyse::holds::find(lossy.stills);
         holds.retain(|hold| welds[hold.vertex as usize] == hold.vertex);
-        Self { welds, holds, cuts: lossy.segment.cuts, frames: lossy.stills.len() }
+        Self { welds, holds, ends: lossy.segment.anchors.ends, frames: lossy.stills.len() }
     }
 
     /// Nothing, in a segment of so many vertices.
     pub fn none(vertices: usize) -> Self {
-        Self { welds: (0..vertices as u32).collect(), holds: Vec::new(), cuts: Cuts::default(), frames: 0 }
+        Self { welds: (0..vertices as u32).collect(), holds: Vec::new(), ends: Cuts::default(), frames: 0 }
     }
 
     /// The holds of the vertices from one up to another.
@@ -39,7 +40,7 @@ impl Overwritten {
     }
 
     pub fn is_anchored(&self, hold: &Hold) -> bool {
-        hold.is_anchored(self.cuts, self.frames)
+        hold.is_anchored(self.ends, self.frames)
     }
 
     /// The first frame of a hold that needs no correction. A hold takes its first frame's value unless it is anchored.
@@ -69,9 +70,10 @@ impl Lossy<'_> {
     pub(super) fn overrides(&self, overwritten: &Overwritten, firsts: &[Sample]) -> Result<([Vec<u8>; 3], Overrides)> {
         let frames = self.scope.frames;
         let pose = &self.scope.reference.pose;
-        let super::Segment { cuts, tolerance, .. } = self.segment;
         let sections = [
-            section(|out| holds::write(&overwritten.holds, frames.shape, cuts, tolerance, frames.values, firsts, out)),
+            section(|out| {
+                holds::write(&overwritten.holds, frames.shape, self.segment.anchors, frames.values, firsts, out)
+            }),
             section(|out| welds::write(&overwritten.welds, |vertex| pose.welds[vertex], out)),
             section(|out| self.escapes.write(frames.shape.channels, out)),
         ];

@@ -1,78 +1,269 @@
-//! Finds the vertices of different objects that have one trajectory.
+//! Follows the vertices that start in one place, within a mesh and between objects, until they part.
+//!
+//! Welds close what stays together throughout a segment of one mesh. Seams close the rest.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use rayon::prelude::*;
 
-use crate::coding::seams::Member;
+use crate::coding::seams::{Event, Member};
 use crate::scene::{Frame, Scene, Timing, Vertices};
+
+/// More vertices than this in one place are a collapsed mesh, which has no crack to show when it unfolds.
+const LARGEST_TEAR: usize = 256;
+/// The pairs that one task compares.
+const IN_A_TASK: usize = 1 << 14;
+
+/// The bits of a position. Zeros of either sign are one place.
+type Place = [u32; 3];
 
 /// Groups of vertices that have been together so far. Between its samples, a vertex counts as staying where it was.
 pub struct Seams {
-    /// The properties that hold positions and have had no sample yet.
+    /// By property of positions, once it has had a sample.
+    meshes: HashMap<usize, Mesh>,
+    /// The properties of positions that have had none.
     awaited: HashSet<usize>,
-    /// For each property, its latest sample, for as long as it keeps its first topology.
-    latest: Vec<Option<Vertices>>,
+    /// Those whose mesh has been let go, since they were idle.
+    resting: HashSet<usize>,
+    /// The groups that span several objects.
     groups: Vec<Vec<Member>>,
-    /// Groups that no frame can part.
+    /// Such groups that no frame can part.
     settled: Vec<Vec<Member>>,
+    events: Vec<Event>,
 }
 
-/// Zeros of either sign are one place.
-fn place(latest: &[Option<Vertices>], (property, vertex): Member) -> Option<[u32; 3]> {
-    Some(latest[property as usize].as_ref()?.values.as_chunks::<3>().0[vertex as usize].map(|x| (x + 0.0).to_bits()))
+struct Mesh {
+    latest: Vertices,
+    /// The frame in which it took its topology, for as long as its groups have not been looked for.
+    fresh_since: Option<usize>,
+    /// The groups within it, one after another: each one's first vertex with each of its others.
+    pairs: Vec<[u32; 2]>,
+    /// Whether it started in a group with another object.
+    is_shared: bool,
+    /// Whether it starts wholly upon other objects, as the members of a crowd do. Leaving those is no tear.
+    is_overlay: bool,
 }
 
-/// The members that share a place with one of another property.
-fn split(latest: &[Option<Vertices>], mut members: Vec<Member>) -> Vec<Vec<Member>> {
-    members.retain(|member| latest[member.0 as usize].is_some());
-    members.par_sort_by_cached_key(|&member| place(latest, member));
-    let groups = members.chunk_by(|&a, &b| place(latest, a) == place(latest, b));
-    groups.filter(|group| group.iter().any(|member| member.0 != group[0].0)).map(Vec::from).collect()
+fn place_in(sample: &Vertices, vertex: u32) -> Place {
+    sample.values.as_chunks::<3>().0[vertex as usize].map(|x| (x + 0.0).to_bits())
+}
+
+fn members_of(property: usize, sample: &Vertices) -> impl Iterator<Item = Member> {
+    (0..sample.topology.vertices() as u32).map(move |vertex| (property as u32, vertex))
+}
+
+fn spans_objects(group: &[Member]) -> bool {
+    group.iter().any(|member| member.0 != group[0].0)
+}
+
+/// The members that share a place with another, by place.
+fn split(mut members: Vec<Member>, place: impl Fn(Member) -> Place + Sync) -> Vec<Vec<Member>> {
+    members.par_sort_by_cached_key(|&member| place(member));
+    members.chunk_by(|&a, &b| place(a) == place(b)).filter(|group| group.len() > 1).map(Vec::from).collect()
+}
+
+impl Mesh {
+    fn new(sample: &Vertices, frame: usize) -> Self {
+        Self {
+            latest: sample.clone(),
+            fresh_since: Some(frame),
+            pairs: Vec::new(),
+            is_shared: false,
+            is_overlay: false,
+        }
+    }
+
+    /// Takes a group of its own vertices. Points without faces have no cracks.
+    fn add(&mut self, group: &[Member]) {
+        if !self.latest.topology.sizes().is_empty() {
+            self.pairs.extend(group[1..].iter().map(|member| [group[0].1, member.1]));
+        }
+    }
+
+    /// Looks for its groups in its latest sample.
+    fn find_groups(&mut self, property: usize) {
+        if !self.latest.topology.sizes().is_empty() {
+            let members = members_of(property, &self.latest).collect();
+            let mut groups = split(members, |member| place_in(&self.latest, member.1));
+            // In the order of the vertices, each frame's comparison stays in the cache.
+            groups.sort_unstable_by_key(|group| group[0]);
+            groups.iter().for_each(|group| self.add(group));
+        }
+    }
+
+    /// Takes out the groups that are not together in its latest sample.
+    fn take_parted(&mut self, property: usize) -> Vec<Vec<Member>> {
+        let is_together = |&[a, b]: &[u32; 2]| place_in(&self.latest, a) == place_in(&self.latest, b);
+        if self.pairs.par_chunks(IN_A_TASK).all(|pairs| pairs.iter().all(is_together)) {
+            return Vec::new();
+        }
+        let mut parted = Vec::new();
+        for group in std::mem::take(&mut self.pairs).chunk_by(|a, b| a[0] == b[0]) {
+            if group.iter().all(is_together) {
+                self.pairs.extend(group);
+            } else {
+                let vertices = [group[0][0]].into_iter().chain(group.iter().map(|pair| pair[1]));
+                parted.push(vertices.map(|vertex| (property as u32, vertex)).collect());
+            }
+        }
+        parted
+    }
 }
 
 impl Seams {
     pub fn new(scene: &Scene) -> Self {
-        let (awaited, latest) = (scene.positions().into_iter().flatten().collect(), vec![None; scene.properties.len()]);
-        Self { awaited, latest, groups: Vec::new(), settled: Vec::new() }
+        let awaited = scene.positions().into_iter().flatten().collect();
+        Self {
+            meshes: HashMap::new(),
+            awaited,
+            resting: HashSet::new(),
+            groups: Vec::new(),
+            settled: Vec::new(),
+            events: Vec::new(),
+        }
     }
 
-    pub fn push(&mut self, scene: &Scene, frame: &Frame, sampled: &[usize]) {
-        let mut has_moved = false;
-        for &property in sampled {
-            let latest = &mut self.latest[property];
-            if let Some((before, now)) = latest.as_ref().zip(frame.vertices(property)) {
-                *latest = (before.topology == now.topology).then(|| now.clone());
-                has_moved = true;
+    /// Takes the frame with this index.
+    pub fn push(&mut self, scene: &Scene, index: usize, frame: &Frame, sampled: &[usize]) {
+        // By property that has a new sample, the one before it. That is `None` if its topology was another.
+        let mut earlier = BTreeMap::new();
+        let mut new = Vec::new();
+        for (property, sample) in sampled.iter().filter_map(|&it| Some((it, frame.vertices(it)?))) {
+            if self.awaited.remove(&property) {
+                self.meshes.insert(property, Mesh::new(sample, index));
+                new.push(property);
+            } else if self.resting.remove(&property) {
+                self.meshes.insert(property, Mesh::new(sample, index));
+            } else if let Some(before) = self.advance(property, sample, index) {
+                earlier.insert(property as u32, before);
             }
         }
-        let is_parted = |group: &mut Vec<Member>| {
-            let first = place(&self.latest, group[0]);
-            first.is_none() || group.iter().any(|&member| place(&self.latest, member) != first)
-        };
-        if has_moved {
-            let parted: Vec<_> = self.groups.extract_if(.., is_parted).collect();
-            self.groups.extend(parted.into_iter().flat_map(|group| split(&self.latest, group)));
+        if !earlier.is_empty() {
+            self.tear(index, &earlier);
         }
-
-        // Objects that start together are the only ones that can be together throughout.
-        let is_new = |property: &usize| frame.vertices(*property).is_some() && self.awaited.remove(property);
-        let new = Vec::from_iter(sampled.iter().copied().filter(is_new));
+        // Only objects that start together are compared.
         if new.len() > 1 {
-            let mut members = Vec::new();
-            for (property, sample) in new.into_iter().filter_map(|it| Some((it, frame.vertices(it)?))) {
-                members.extend((0..sample.topology.vertices() as u32).map(|vertex| (property as u32, vertex)));
-                self.latest[property] = Some(sample.clone());
+            self.start_together(scene, index, &new);
+        }
+    }
+
+    /// Frees the latest sample of an idle property, unless other objects are compared with it.
+    pub fn let_go(&mut self, property: usize) {
+        if self.meshes.get(&property).is_some_and(|mesh| !mesh.is_shared) {
+            self.meshes.remove(&property);
+            self.resting.insert(property);
+        }
+    }
+
+    /// Gives a mesh its next sample, and returns the one before if that had the same topology. `None` if it is no mesh.
+    fn advance(&mut self, property: usize, sample: &Vertices, index: usize) -> Option<Option<Vertices>> {
+        let mesh = self.meshes.get_mut(&property)?;
+        if mesh.latest.topology != sample.topology {
+            *mesh = Mesh { is_shared: mesh.is_shared, is_overlay: mesh.is_overlay, ..Mesh::new(sample, index) };
+            return Some(None);
+        }
+        // The search waits for a second sample, since a fluid that is meshed anew in each frame has none.
+        if let Some(frame) = mesh.fresh_since.take() {
+            mesh.find_groups(property);
+            self.events.push(Event::Start { frame, property: property as u32 });
+        }
+        Some(Some(std::mem::replace(&mut mesh.latest, sample.clone())))
+    }
+
+    fn place(&self, (property, vertex): Member) -> Place {
+        place_in(&self.meshes[&(property as usize)].latest, vertex)
+    }
+
+    fn start_together(&mut self, scene: &Scene, index: usize, properties: &[usize]) {
+        let members = properties.iter().flat_map(|property| members_of(*property, &self.meshes[property].latest));
+        let samples = self.latest_samples(properties.iter().copied());
+        let mut groups = split(members.collect(), |member| place_in(&samples[&member.0], member.1));
+        groups.sort_unstable_by_key(|group| group[0]);
+
+        let mut shared = HashMap::<u32, usize>::new();
+        for member in groups.iter().filter(|group| spans_objects(group)).flatten() {
+            *shared.entry(member.0).or_default() += 1;
+        }
+        for (&property, sample) in &samples {
+            let mesh = self.meshes.get_mut(&(property as usize)).expect("it has just been added");
+            mesh.is_shared = shared.contains_key(&property);
+            mesh.is_overlay = shared.get(&property) == Some(&sample.topology.vertices());
+            // An overlay finds its own groups apart from those that it shares.
+            if !mesh.is_overlay {
+                mesh.fresh_since = None;
             }
-            for group in split(&self.latest, members) {
-                let is_constant = |member: &Member| scene.properties[member.0 as usize].timing == Timing::Constant;
-                if group.iter().all(is_constant) { &mut self.settled } else { &mut self.groups }.push(group);
+        }
+        let starts = properties.iter().map(|&property| Event::Start { frame: index, property: property as u32 });
+        self.events.extend(starts);
+        for group in groups {
+            let is_constant = |member: &Member| scene.properties[member.0 as usize].timing == Timing::Constant;
+            match (group.iter().all(is_constant), spans_objects(&group)) {
+                (true, true) => self.settled.push(group),
+                (true, false) => {}
+                (false, _) => self.keep(group),
             }
         }
     }
 
-    /// The vertices that have stayed together.
-    pub fn finish(self) -> Vec<Vec<Member>> {
-        [self.groups, self.settled].concat()
+    fn latest_samples(&self, properties: impl Iterator<Item = usize>) -> BTreeMap<u32, Vertices> {
+        properties.map(|property| (property as u32, self.meshes[&property].latest.clone())).collect()
+    }
+
+    /// Goes on with a group that is, or was part of one that was, shared by objects.
+    fn keep(&mut self, group: Vec<Member>) {
+        if spans_objects(&group) {
+            self.groups.push(group);
+        } else if let Some(mesh) = self.meshes.get_mut(&(group[0].0 as usize)).filter(|mesh| !mesh.is_overlay) {
+            mesh.add(&group);
+        }
+    }
+
+    /// Splits the groups that have parted in this frame.
+    fn tear(&mut self, frame: usize, earlier: &BTreeMap<u32, Option<Vertices>>) {
+        for &property in earlier.keys() {
+            let mesh = self.meshes.get_mut(&(property as usize)).expect("it has had a sample");
+            for group in mesh.take_parted(property as usize) {
+                let rest = self.part(frame, group, earlier);
+                self.meshes.entry(property as usize).and_modify(|mesh| rest.iter().for_each(|group| mesh.add(group)));
+            }
+        }
+
+        let is_gone = |member: &Member| earlier.get(&member.0).is_some_and(Option::is_none);
+        let mut groups = std::mem::take(&mut self.groups);
+        let is_parted = |group: &mut Vec<Member>| {
+            group.iter().any(is_gone) || group[1..].iter().any(|&member| self.place(member) != self.place(group[0]))
+        };
+        let parted = Vec::from_iter(groups.extract_if(.., is_parted));
+        self.groups = groups;
+        for group in parted {
+            self.part(frame, group, earlier).into_iter().for_each(|group| self.keep(group));
+        }
+    }
+
+    /// Records a group's tear, and gives the groups that are left of it.
+    fn part(
+        &mut self,
+        frame: usize,
+        mut group: Vec<Member>,
+        earlier: &BTreeMap<u32, Option<Vertices>>,
+    ) -> Vec<Vec<Member>> {
+        let is_still = |member: Member| match earlier.get(&member.0) {
+            Some(before) => before.as_ref().is_some_and(|before| place_in(before, member.1) == self.place(member)),
+            None => true,
+        };
+        let is_shared = spans_objects(&group);
+        let tears = |member: &&Member| !(is_shared && self.meshes[&(member.0 as usize)].is_overlay);
+        let members = Vec::from_iter(group.iter().filter(tears).map(|&member| (member, is_still(member))));
+        if (2..=LARGEST_TEAR).contains(&members.len()) {
+            self.events.push(Event::Tear { frame, members });
+        }
+        group.retain(|member| earlier.get(&member.0).is_none_or(Option::is_some));
+        split(group, |member| self.place(member))
+    }
+
+    /// All that has happened, in order.
+    pub fn finish(mut self) -> Vec<Event> {
+        self.events.extend(self.groups.into_iter().chain(self.settled).map(Event::lasting));
+        self.events
     }
 }

@@ -36,6 +36,8 @@ pub struct Terms {
     pub channels: usize,
     pub tolerance: f64,
     pub keeps_decoded: bool,
+    /// Whether its faces are known to change, so that what is still must stay so from one span to the next.
+    pub is_remeshed: bool,
 }
 
 /// A window that has been started, as the writer needs it.
@@ -253,7 +255,7 @@ impl Span {
         }
         self.distribute();
         let Some(Cut { submeshes, parts, .. }) = &mut self.cut else { unreachable!("the mesh has just been cut") };
-        let Terms { engine, channels, tolerance, keeps_decoded } = self.terms.clone();
+        let Terms { engine, channels, tolerance, keeps_decoded, is_remeshed } = self.terms.clone();
         let is_inline = scheduler::is_alone();
         let first_sample = self.first_sample.take();
         let mesh = self.mesh.take();
@@ -270,6 +272,7 @@ impl Span {
             is_last,
             allowance,
             keeps_decoded,
+            is_remeshed,
         };
         log::debug!("window of {} frames in {} submeshes", window.times.len(), parts.len());
         let mut histories = std::mem::take(&mut self.histories).into_iter().map(Promise::wait);

@@ -32,7 +32,8 @@ pub fn foresee(source: &dyn Source, scene: &Scene, survey: &Survey, tolerances: 
     let in_clouds = BTreeSet::from_iter(clouds.iter().flatten());
     let is_free = |it: &&Seen| !twins.contains_key(&it.property) && !in_clouds.contains(&it.property);
     let pools = pools(scene, seen.iter().filter(is_free));
-    Foresight { twins, pools, clouds, ..Foresight::default() }
+    let remeshed = seen.iter().filter(|it| it.habits.has_faces && it.habits.remeshings > 0).map(|it| it.property);
+    Foresight { twins, pools, clouds, remeshed: remeshed.collect(), ..Foresight::default() }
 }
 
 /// The frame before the last, with the properties that end as they start; `None` if none does, or it cannot be read.

@@ -11,9 +11,8 @@ use std::sync::Arc;
 
 use crate::backend::cpu::Frames;
 use crate::coding::escapes::{Escape, Escapes};
-use crate::coding::holds::{Hold, anchor};
+use crate::coding::holds::{Anchors, Hold};
 use crate::coding::submeshes::Submeshes;
-use crate::format::cuts::Cuts;
 use crate::format::limits;
 use crate::math::{lanes, magnitude, spread};
 use crate::metrics::{Bounds, spacing};
@@ -38,8 +37,8 @@ fn may_have_far(bounds: &Bounds, tolerance: f64) -> bool {
 }
 
 /// The value of a vertex that is still across a cut, whether a segment has it as a hold, an escape or without loss.
-pub fn value_at_cut(sample: &[f32], tolerance: f64) -> Vec<f32> {
-    if is_far(sample, tolerance) { sample.to_vec() } else { anchor(sample, tolerance) }
+pub fn value_at_cut(sample: &[f32], anchors: Anchors) -> Vec<f32> {
+    if is_far(sample, anchors.tolerance) { sample.to_vec() } else { anchors.value(sample) }
 }
 
 /// Frames with stand-ins for their outliers.
@@ -57,7 +56,7 @@ pub fn tame(source: Frames, bounds: &[Bounds], tolerance: f64) -> Option<Tamed> 
 }
 
 /// The runs in which a segment's `source` differs from its `tamed` frames, unless they are too many.
-pub fn escapes(source: &[Arc<[f32]>], tamed: Frames, cuts: Cuts, tolerance: f64) -> Option<Escapes> {
+pub fn escapes(source: &[Arc<[f32]>], tamed: Frames, anchors: Anchors) -> Option<Escapes> {
     let shape = tamed.shape;
     let source = Frames::new(source, shape);
     let is_changed = |&frame: &usize| !Arc::ptr_eq(&source.values[frame], &tamed.values[frame]);
@@ -82,8 +81,8 @@ pub fn escapes(source: &[Arc<[f32]>], tamed: Frames, cuts: Cuts, tolerance: f64)
     // The next window may not take the vertex for an outlier, and it must not move at the cut.
     for Escape { vertex, frames, value } in escapes.iter_mut().filter(|run| run.frames.len() > 1) {
         let hold = Hold { vertex: *vertex as u32, first: frames.start as u16, last: (frames.end - 1) as u16 };
-        if hold.is_anchored(cuts, shape.frames) {
-            *value = padded(&value_at_cut(&value[..shape.channels], tolerance));
+        if hold.is_anchored(anchors.ends, shape.frames) {
+            *value = padded(&value_at_cut(&value[..shape.channels], anchors));
         }
     }
     Some(Escapes(escapes))
