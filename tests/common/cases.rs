@@ -125,8 +125,9 @@ fn make() -> Vec<(&'static str, Vec<u8>)> {
         ("joined", joined),
         ("sparks", baked(Some("cloud"), |stage| _ = stage.sparks(500, 30, Listing::WithIds))),
         ("parked sparks", baked(Some("cloud"), |stage| _ = stage.sparks(300, 30, Listing::Parked))),
-        ("leaves", baked(Some("pooled"), |stage| stage.leaves(14, Some(13)))),
-        ("copies", baked(None, |stage| stage.copies(3, Some(13)))),
+        // The survey does not look at frame 14, so the encoder meets the odd one unawares.
+        ("leaves", baked(Some("pooled"), |stage| stage.leaves(14, Some(14)))),
+        ("copies", baked(None, |stage| stage.copies(3, Some(14)))),
         ("loop", baked(Some("pca"), |stage| _ = stage.replayed(false, |frame| frame.min(26) % 17))),
         ("rubble", rubble()),
         ("alembic", asset("scene.abc")),

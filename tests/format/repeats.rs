@@ -5,6 +5,7 @@ use std::io::Cursor;
 use i3d_gpu::encode::Options;
 use i3d_gpu::format::container::ChunkWriter;
 use i3d_gpu::format::import::Import;
+use i3d_gpu::math::random::Random;
 use i3d_gpu::scene::{Clip, Timing};
 
 use crate::common::cases::cut_every;
@@ -44,6 +45,19 @@ fn a_loop_and_a_held_pose_decode_as_echoes() {
 fn segments_meet_across_echoes() {
     let clip = staged(80, |stage| _ = stage.replayed(false, |frame| frame / 2));
     assert_meets("on twos", &compressed(&clip, &["0.0002"], &cut_every(12)), &[CutAcrossEchoes]);
+}
+
+#[test]
+fn seams_that_tear_decode() {
+    let clip = staged(40, |stage| stage.fraying(2, 40, &mut Random(5)));
+    check("frayed", &clip, cut_every(12), &[Tear, OwnSeam]);
+
+    let opening = |vertex: usize, frame: usize| {
+        let [x, y, z] = ripple(SIDE, if vertex == 1 { 0 } else { vertex }, frame % 9);
+        [x, y, z + if vertex == 1 && frame % 9 > 3 { 0.1 } else { 0.0 }]
+    };
+    let clip = staged(40, |stage| _ = stage.mesh("mouth", None, Timing::Keys, opening));
+    assert_meets("a mouth", &compressed(&clip, &["0.0002"], &Options::default()), &[EchoOfAClosedSeam]);
 }
 
 #[test]

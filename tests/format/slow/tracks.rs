@@ -44,8 +44,13 @@ impl Tracks<'_> {
             let mut values = source.before_seams;
             for (other, pairs) in &seams {
                 Feature::EchoWithSeams.note_if(track.is_echo(sample));
-                let latest = self.index.tracks[*other].latest(frame);
-                seam::apply(pairs, &mut values, &self.vertex_sample(*other, latest).before_seams);
+                Feature::OwnSeam.note_if(*other == property);
+                let original = track.original(sample);
+                let [latest, then] = [frame, track.frames[original]].map(|it| self.index.tracks[*other].latest(it));
+                let counts_as = if self.take(*other, latest) == self.take(*other, then) { original } else { sample };
+                let has_torn = |pair: &seam::Pair| pair.samples.contains(&counts_as) && !pair.samples.contains(&sample);
+                Feature::EchoOfAClosedSeam.note_if(pairs.iter().any(has_torn));
+                seam::apply(pairs, counts_as, &mut values, &self.vertex_sample(*other, latest).before_seams);
             }
             Sample { frame, bytes: data::f32_bytes(&values), faces: Some(Faces::clone(&source.faces)) }
         };
