@@ -78,6 +78,17 @@ impl Fans {
         (Self { of_slots, count: firsts.len() }, firsts)
     }
 
+    /// One fan for each face, whatever its neighbours are. The slots must all be corners.
+    pub fn by_face(slots: &Slots) -> (Self, Vec<usize>) {
+        let mut firsts = Vec::new();
+        let fan = |(slot, (_, starts_face)): (usize, (usize, bool))| {
+            firsts.extend(starts_face.then_some(slot));
+            firsts.len() as u32 - 1
+        };
+        let of_slots = corners(slots).enumerate().map(fan).collect();
+        (Self { of_slots, count: firsts.len() }, firsts)
+    }
+
     pub(super) fn code(&mut self, coder: &mut impl Coder, slots: &Slots) {
         let mut recents = vec![Recent::default(); slots.topology.map_or(0, |topology| topology.vertices())];
         let (mut odds, mut distances) = ([[[Odds::default(); 4]; 3]; 2], Numbers::default());

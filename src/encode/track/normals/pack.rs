@@ -7,7 +7,8 @@ use rayon::prelude::*;
 
 use super::Sample;
 use crate::coding::normals::{
-    Aim, Bearing, Coded, Fans, Keeping, Offset, Reader, Shading, Surface, Weighting, Wiring, Writer, lattice_step,
+    Aim, Bearing, Coded, Fans, Keeping, Offset, Reader, Shading, Slots, Surface, Weighting, Wiring, Writer,
+    lattice_step,
 };
 use crate::error::{Result, ensure};
 use crate::math::{cheapest, dot, spread, unit};
@@ -21,10 +22,16 @@ const FOR_OFFSET: f64 = 0.96;
 const LENGTHS: std::ops::Range<f64> = 1e-30..1e30;
 /// Samples are worked on side by side, but no more than this share of a chunk's, which bounds the memory.
 const AT_ONCE: usize = 4;
+/// The most corners of a piece that may share its chunk with others.
+const SMALL_CORNERS: usize = 1024;
 
 /// The chunk of some samples with as many slots and the same corners, and its error.
 pub fn code(samples: &[Sample], degrees: f64) -> Result<(Vec<u8>, Deviation)> {
-    let bytes = Job::new(samples, degrees.min(90.0).to_radians())?.code();
+    let angle = degrees.min(90.0).to_radians();
+    let bytes = match Job::by_face(samples, angle)?.and_then(|job| job.code_without_offsets()) {
+        Some(bytes) => bytes,
+        None => Job::new(samples, angle)?.code(),
+    };
     let deviation = measure(samples, &bytes)?;
     let Deviation { worst, vertex, time, .. } = deviation;
     ensure!(worst <= degrees, Corrupt, "normal {vertex} of frame {time} decodes {worst} degrees off");
@@ -144,8 +151,31 @@ impl<'a> Job<'a> {
                 classes[0] == classes[1] || run.iter().all(is_like_in)
             })
         };
-        let (fans, firsts) = Fans::find(&runs[0].1, &twins(samples[0].positions.as_ref()), is_like);
+        let found = Fans::find(&runs[0].1, &twins(samples[0].positions.as_ref()), is_like);
+        Self::with_fans(samples, runs, found, angle)
+    }
 
+    /// The job of a small piece with flat shading, with one fan for each face.
+    ///
+    /// Fans that join the faces of one plane would differ from piece to piece. These are the same for all with its faces.
+    fn by_face(samples: &'a [Sample], angle: f64) -> Result<Option<Self>> {
+        let [sample] = samples else { return Ok(None) };
+        let slots = sample.arrangement.slots();
+        if !(1..=SMALL_CORNERS).contains(&slots.count()) || slots.corners().len() < slots.count() {
+            return Ok(None);
+        }
+        let (fans, firsts) = Fans::by_face(&slots);
+        let class = |slot: usize| sample.normals.class(slots.elements()[slot]);
+        let is_flat = fans.of_slots().iter().enumerate().all(|(slot, &fan)| class(slot) == class(firsts[fan as usize]));
+        is_flat.then(|| Self::with_fans(samples, vec![(samples, slots)], (fans, firsts), angle)).transpose()
+    }
+
+    fn with_fans(
+        samples: &'a [Sample],
+        runs: Vec<(&[Sample], Slots)>,
+        (fans, firsts): (Fans, Vec<usize>),
+        angle: f64,
+    ) -> Result<Self> {
         let mut guides = Vec::new();
         for (run, slots) in runs {
             let classes = firsts.iter().map(|&slot| run[0].normals.class(slots.elements()[slot])).collect();
@@ -165,10 +195,30 @@ impl<'a> Job<'a> {
         self.samples[sample].normals.values()[self.guides[sample].classes[fan] as usize]
     }
 
+    fn plain(&self) -> Shading {
+        Shading { weighting: Weighting::Angle, is_reversed: false, carries: false, step: lattice_step(self.angle) }
+    }
+
+    /// The chunk of one sample whose normals are its fans' own, so nearly that faces of one plane still look alike.
+    fn code_without_offsets(&self) -> Option<Vec<u8>> {
+        let found = self.bearings(0, self.plain());
+        let lies_along = |sign: f64| {
+            found.iter().enumerate().all(|(fan, &[.., found])| {
+                let wanted = self.wanted(0, fan).map(|part| sign * f64::from(part));
+                squared_distance(wanted, found) <= (WITHIN_FAN * self.angle).min(1e-3).powi(2)
+            })
+        };
+        let sign = [1.0, -1.0].into_iter().find(|&sign| lies_along(sign))?;
+        let Sample { normals, arrangement, .. } = &self.samples[0];
+        let shading = Shading { is_reversed: sign < 0.0, ..self.plain() };
+        let mut writer = Writer::new(shading, &[normals.elements()], &self.fans, &arrangement.slots());
+        writer.push(|_, _| Offset::Lattice(Aim::STRAIGHT));
+        Some(writer.finish())
+    }
+
     /// The weighting and the winding whose normals lie nearest, in a few samples.
     fn choose(&self) -> Shading {
-        let plain =
-            Shading { weighting: Weighting::Angle, is_reversed: false, carries: false, step: lattice_step(self.angle) };
+        let plain = self.plain();
         let tried = spread(&Vec::from_iter(0..self.samples.len()), 2);
         let costs = Weighting::ALL.into_par_iter().with_min_len(Weighting::ALL.len().div_ceil(batch(self.samples)));
         let costs = costs.flat_map_iter(|weighting| {
