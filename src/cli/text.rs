@@ -231,6 +231,7 @@ pub fn info(report: &info::Report) -> Vec<String> {
                 Some(other) if found.spans == 0 || found.name == POSITIONS => {
                     format!("the same as {}", other.escape_debug())
                 }
+                _ if found.is_derived => format!("{} vertices; derived from the positions", found.vertices),
                 _ if found.spans == 0 => format!("{} samples", found.samples),
                 _ => layout,
             };

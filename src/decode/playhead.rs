@@ -77,7 +77,10 @@ pub fn fill(
 fn write(values: &mut Values, property: usize, sample: usize, kept: &mut Kept) -> Result<()> {
     let address = Address::of(values.index, property, sample)?;
     kept.sample = None;
-    values.write(property, address, &mut kept.values)?;
+    match values.derived(property, sample)? {
+        Some(derived) => derived.values[..].clone_into(&mut kept.values),
+        None => values.write(property, address, &mut kept.values)?,
+    }
     kept.sample = Some(sample);
     Ok(())
 }

@@ -46,6 +46,8 @@ pub struct PropertySummary {
     pub bodies: Vec<usize>,
     /// The property whose values some of its samples share.
     pub copy_of: Option<usize>,
+    /// Whether they are velocities that follow from the positions.
+    pub is_derived: bool,
     /// The bound, if there is one.
     pub tolerance: Option<f64>,
     /// The worst error that the encoder measured.
@@ -103,7 +105,13 @@ impl<R: Read + Seek> Ledger<'_, R> {
         let mut properties: Vec<PropertySummary> = tracks.collect::<Result<_>>()?;
         let count = index.scene.properties.len();
         for (property, track) in index.tracks.iter().enumerate().take(count) {
-            let Some(run) = track.copies.first() else { continue };
+            if let Some(run) = track.copies.iter().find(|run| run.derivation.is_some()) {
+                let PropertySummary { vertices, spans, .. } = properties[run.original];
+                let own = &mut properties[property];
+                (own.vertices, own.spans) = (own.vertices.max(vertices), own.spans.max(spans));
+                own.is_derived = true;
+            }
+            let Some(run) = track.plain_copies().next() else { continue };
             if run.original < count {
                 properties[property].copy_of = Some(run.original);
             }
@@ -154,6 +162,9 @@ impl<R: Read + Seek> Ledger<'_, R> {
         }
         for &(_, chunk) in &track.seams {
             self.chunk("seams", Tag::Seam, chunk)?;
+        }
+        for chunk in track.copies.iter().filter_map(|run| run.derivation) {
+            self.chunk("derived velocities", Tag::Differences, chunk)?;
         }
         summary.cuts = track.segments.iter().skip(1).map(|segment| times[track.frame_of_take(segment.first)]).collect();
         for span in track.segments.chunk_by(|a, b| a.faces == b.faces && a.cloud.is_none() && b.cloud.is_none()) {

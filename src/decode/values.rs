@@ -12,10 +12,12 @@ use super::track::{TrackDecoder, values_of};
 use super::worker::Worker;
 use crate::coding::data;
 use crate::coding::data::Surface;
+use crate::coding::differences::Derivation;
 use crate::coding::normals::Keeping;
 use crate::coding::seams::Seam;
 use crate::error::{Result, ensure};
 use crate::format::address::{Address, sample_in, seam_samples};
+use crate::format::bytes::Reader;
 use crate::format::container::Tag;
 use crate::format::index::Index;
 use crate::format::track::{Pack, Slice};
@@ -30,6 +32,8 @@ pub struct Cache {
     value: Latest<usize, Value>,
     /// By take and whether it is cross-faded, before the seams are closed.
     vertices: Latest<(usize, bool), Vertices>,
+    /// By track and take, the positions that it is derived from.
+    around: Latest<(usize, usize), Vertices, 3>,
     pub segments: TrackDecoder,
     seams: Latest<(), Seams>,
     /// By a pack's number.
@@ -48,6 +52,7 @@ impl Cache {
         Self {
             value: Latest::default(),
             vertices: Latest::default(),
+            around: Latest::default(),
             segments: TrackDecoder::new(property.channels, moving, lean),
             seams: Latest::default(),
             data: Shelf::default(),
@@ -200,8 +205,37 @@ impl<'a> Values<'a> {
         Ok(Vertices { topology: self.topology(property, address)?, values: whole.values[values].into() })
     }
 
-    /// The same with its seams closed.
+    /// A sample that follows from the positions around it, if it is such a one.
+    pub fn derived(&mut self, property: usize, sample: usize) -> Result<Option<Vertices>> {
+        let track = &self.index.tracks[property];
+        let Some(chunk) = track.derivation(sample) else { return Ok(None) };
+        let payload = self.chunks.read(Tag::Differences, chunk)?;
+        let mut reader = Reader(&payload);
+        let derivation = Derivation::read(&mut reader)?;
+
+        let address = Address::of(self.index, property, sample)?;
+        let mut cache = std::mem::take(&mut self.caches[property].around);
+        let mut positions = |offset: i32| {
+            let tap = address.later(self.index, offset)?;
+            cache.get((tap.property, tap.take), || self.vertices(tap.property, tap))
+        };
+        // In this order the cache keeps the two that the next sample needs.
+        let [before, own, after] = [derivation.offsets[0], 0, derivation.offsets[1]].map(&mut positions);
+        self.caches[property].around = cache;
+        let around = [own?, before?, after?];
+
+        let decoded = derivation.decode(around.each_ref().map(|it| it.values.as_chunks().0), reader.0)?;
+        let ranges = track.range.iter().cycle();
+        let values = decoded.as_flattened().iter().zip(ranges).map(|(value, &(low, high))| value.clamp(low, high));
+        let [own, ..] = around;
+        Ok(Some(Vertices { topology: own.topology, values: values.collect() }))
+    }
+
+    /// A vertex property's sample with its seams closed.
     fn sewn(&mut self, property: usize, sample: usize) -> Result<Vertices> {
+        if let Some(derived) = self.derived(property, sample)? {
+            return Ok(derived);
+        }
         let (track, seams) = (&self.index.tracks[property], self.seams(property)?);
         let mut own = self.vertices(property, Address::of(self.index, property, sample)?)?;
         for (&(leader, _), seam) in track.seams.iter().zip(seams.iter()) {

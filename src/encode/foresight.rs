@@ -17,6 +17,8 @@ pub struct Foresight {
     pub pools: Vec<Vec<usize>>,
     /// The vertex properties of each cloud of particles, with the positions first.
     pub clouds: Vec<Vec<usize>>,
+    /// By property of velocities that follow from their positions, those positions. Neither has any offer above.
+    pub derived: BTreeMap<usize, usize>,
     /// The vertex properties of meshes whose faces change.
     pub remeshed: BTreeSet<usize>,
     /// Only for a whole clip: the frame before its last, with the vertex properties that end as they start.

@@ -14,7 +14,6 @@ mod segment;
 mod surroundings;
 mod track;
 
-#[doc(hidden)]
 pub use ablation::Ablation;
 pub(crate) use analyse::cluster;
 #[doc(hidden)]
@@ -26,3 +25,6 @@ pub use pipeline::coordinator::Outcome;
 #[doc(hidden)]
 pub use pipeline::scheduler::Scheduler;
 pub use surroundings::Surroundings;
+#[doc(hidden)]
+#[cfg(all(feature = "io", feature = "gpu"))]
+pub(crate) use track::derived::Trial;

@@ -2,7 +2,7 @@
 
 use super::index::Index;
 use super::track::{Faces, SegmentEntry, Slice};
-use crate::error::{ErrorKind, Result, ensure};
+use crate::error::{ErrorKind, Result, bail, ensure};
 use crate::scene::Timing;
 
 /// The number of a property's sample in a frame.
@@ -58,6 +58,16 @@ impl<'a> Address<'a> {
         let take = original.echoes.take(latest_sample(index, run.original, track.frames[track.echoes.source(sample)])?);
         ensure!(original.copies_at(take).is_none(), Corrupt, "a sample is a copy of a copy");
         Ok(Self { slice: run.slice, ..Self::of_own(index, run.original, take) })
+    }
+
+    /// That of the take so many after its own, without a cross-fade.
+    pub fn later(&self, index: &'a Index, takes: i32) -> Result<Self> {
+        let track = &index.tracks[self.property];
+        let is_own = |&take: &usize| take < track.takes() && track.copies_at(take).is_none();
+        let Some(take) = self.take.checked_add_signed(takes as isize).filter(is_own) else {
+            bail!(Corrupt, "velocities rest on positions that no segment has")
+        };
+        Ok(Self { fade: None, ..Self::of_own(index, self.property, take) })
     }
 
     fn of_own(index: &'a Index, property: usize, take: usize) -> Self {

@@ -30,11 +30,12 @@ pub enum Tag {
     Seam,
     Lives,
     Paths,
+    Differences,
     Index,
 }
 
 impl Tag {
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 12] = [
         Self::Faces,
         Self::Submeshes,
         Self::Pose,
@@ -45,6 +46,7 @@ impl Tag {
         Self::Seam,
         Self::Lives,
         Self::Paths,
+        Self::Differences,
         Self::Index,
     ];
 
@@ -60,6 +62,7 @@ impl Tag {
             Self::Seam => "SEAM",
             Self::Lives => "LIFE",
             Self::Paths => "PATH",
+            Self::Differences => "DIFF",
             Self::Index => "INDX",
         }
     }

@@ -179,7 +179,8 @@ impl Index {
             let may_copy = |run: &Copies| {
                 suits(run.original) && (!property.is_positions() || self.declared(run.original).is_positions())
             };
-            track.copies.iter().all(may_copy) && track.seams.iter().all(|&(other, _)| suits(other))
+            track.copies.iter().all(may_copy)
+                && track.seams.iter().all(|&(other, _)| suits(other) && self.declared(other).is_positions())
         })
     }
 }

@@ -62,6 +62,8 @@ pub struct Copies {
     pub original: usize,
     /// Without one, they have all its vertices and its faces.
     pub slice: Option<Slice>,
+    /// With this chunk they have only its faces, and their values follow from its takes around theirs.
+    pub derivation: Option<ChunkId>,
 }
 
 /// The vertices of a pool that are one member's: as many as its own faces have.
@@ -74,6 +76,11 @@ pub struct Slice {
 impl Copies {
     pub fn end(&self) -> usize {
         self.first + self.samples
+    }
+
+    fn chunks_mut(&mut self) -> impl Iterator<Item = (Tag, &mut ChunkId)> {
+        let faces = self.slice.iter_mut().map(|slice| (Tag::Faces, &mut slice.faces));
+        faces.chain(self.derivation.iter_mut().map(|chunk| (Tag::Differences, chunk)))
     }
 }
 
@@ -108,6 +115,16 @@ impl Track {
         self.copies.get(self.copies.partition_point(|run| run.end() <= take)).filter(|run| run.first <= take)
     }
 
+    /// The chunk from which a sample's values are derived, if they are.
+    pub fn derivation(&self, sample: usize) -> Option<ChunkId> {
+        self.copies_at(self.echoes.take(sample))?.derivation
+    }
+
+    /// The runs whose values are their original's.
+    pub fn plain_copies(&self) -> impl Iterator<Item = &Copies> {
+        self.copies.iter().filter(|run| run.derivation.is_none())
+    }
+
     /// The original and the slice of its samples, if all are copies of the same.
     #[cfg(feature = "encode")]
     pub fn sole_source(&self) -> Option<(usize, Option<Slice>)> {
@@ -119,8 +136,8 @@ impl Track {
         let tag = self.tag(kind);
         let segments = self.segments.iter_mut().flat_map(SegmentEntry::chunks_mut);
         let packs = self.packs.iter_mut().map(move |pack| (tag, &mut pack.chunk));
-        let slices = self.copies.iter_mut().flat_map(|run| &mut run.slice).map(|it| (Tag::Faces, &mut it.faces));
-        packs.chain(segments).chain(slices).chain(self.seams.iter_mut().map(|(_, chunk)| (Tag::Seam, chunk)))
+        let runs = self.copies.iter_mut().flat_map(Copies::chunks_mut);
+        packs.chain(segments).chain(runs).chain(self.seams.iter_mut().map(|(_, chunk)| (Tag::Seam, chunk)))
     }
 
     pub(super) fn write(&self, kind: Kind, chunks: &mut Links, out: &mut Vec<u8>) {
@@ -199,6 +216,8 @@ impl Track {
             [run.first, run.samples, run.original].into_iter().for_each(|number| out.number(number));
             out.optional(run.slice.map(|slice| slice.first_vertex));
             run.slice.into_iter().for_each(|slice| chunks.write(slice.faces, out));
+            out.number(run.derivation.is_some().into());
+            run.derivation.into_iter().for_each(|chunk| chunks.write(chunk, out));
         }
         out.number(self.segments.len());
         self.segments.iter().for_each(|segment| segment.write(chunks, out));
@@ -225,7 +244,11 @@ impl Track {
             let original = reader.number()?;
             let first_vertex = if version == v1::VERSION { None } else { reader.optional()? };
             let slice = first_vertex.map(|first_vertex| chunks.read(reader).map(|faces| Slice { first_vertex, faces }));
-            Ok(Copies { first, samples, original, slice: slice.transpose()? })
+            let slice = slice.transpose()?;
+            let derivation = if version == v1::VERSION { None } else { reader.maybe(|reader| chunks.read(reader))? };
+            let may_derive = slice.is_none() && property.channels == 3 && !property.is_positions();
+            ensure!(derivation.is_none() || may_derive, Corrupt, "these samples cannot be derived");
+            Ok(Copies { first, samples, original, slice, derivation })
         })?;
         let (mut runs, mut end) = (self.copies.iter().peekable(), 0);
         let mut past_copies = |mut sample: usize| {

@@ -54,6 +54,8 @@ pub struct Compressed {
     pub is_angle: bool,
     pub samples: usize,
     pub copy_of: Option<String>,
+    /// Whether they are velocities that follow from the positions.
+    pub is_derived: bool,
     pub vertices: usize,
     pub spans: usize,
     pub cuts: Vec<f64>,
@@ -110,6 +112,7 @@ pub fn run(input: &Path) -> Result<Report> {
             }),
             tolerance: found.tolerance.map(|tolerance| stated.tolerance(index, tolerance)),
             worst_error: stated.error(index, found.worst_error),
+            is_derived: found.is_derived,
             is_sampled: found.is_sampled,
             name,
             samples,

@@ -23,10 +23,15 @@ fn has_a_key(track: &Track) -> bool {
     track.frames.len() > usize::from(track.added[0])
 }
 
+fn has_values(track: &Track) -> bool {
+    !track.segments.is_empty() || track.copies.iter().any(|run| run.derivation.is_some())
+}
+
 /// The part's timeline starts at the index `start`.
 pub fn append(whole: &mut Track, part: Track, start: usize) {
     let (samples, stored) = (whole.frames.len(), whole.packs.last().map_or(0, Pack::end));
     let takes = whole.takes();
+    let part_has_values = has_values(&part);
     part.echoes.pairs().for_each(|(echo, source)| whole.echoes.push(samples + echo, samples + source));
     if let Some(&last) = whole.stored.last() {
         whole.stored.extend(std::iter::repeat_n(last, part.frames.len() - part.stored.len()));
@@ -35,10 +40,10 @@ pub fn append(whole: &mut Track, part: Track, start: usize) {
     whole.packs.extend(part.packs.iter().map(|&pack| Pack { first: stored + pack.first, ..pack }));
     whole.repeats |= part.repeats && !has_a_key(whole);
 
-    // A track without segments has a range of zeros, which says nothing.
-    if whole.segments.is_empty() {
+    // A track without values of its own has a range of zeros, which says nothing.
+    if !has_values(whole) {
         whole.range = part.range;
-    } else if !part.segments.is_empty() {
+    } else if part_has_values {
         let ranges = whole.range.iter_mut().zip(part.range);
         ranges.for_each(|(ends, (low, high))| *ends = (ends.0.min(low), ends.1.max(high)));
     }

@@ -195,6 +195,23 @@ impl Stage {
         }
     }
 
+    /// A cloth whose velocities are its steps from the frame that is `shown` before, as an exporter works them out.
+    /// One vertex gets a `kick` in frame 5, and another a small one in every third frame.
+    pub fn with_velocities(&mut self, kick: f64, shown: impl Fn(usize) -> usize + Clone + 'static) -> usize {
+        let again = shown.clone();
+        let at = |vertex: usize, frame: usize| ripple(SIDE, vertex, if vertex < SIDE { 0 } else { frame });
+        let object = self.mesh("blurred", None, Timing::Keys, move |vertex, frame| at(vertex, again(frame)));
+        self.field(object, VELOCITIES, Timing::Keys, move |vertex, frame| {
+            let [before, now] = [frame.saturating_sub(1), frame].map(|frame| at(vertex, shown(frame)));
+            let extra = match vertex {
+                20 if frame == 5 => kick,
+                30 if frame % 3 == 0 && before != now => 0.1,
+                _ => 0.0,
+            };
+            from_fn::<_, 3, _>(|axis| 24.0 * (now[axis] - before[axis]) + extra)
+        })
+    }
+
     /// A still sheet with a splash in the same mesh. That is meshed anew in the frames at which `era` changes.
     pub fn splashing(&mut self, era: impl Fn(usize) -> usize + 'static) {
         let object = self.object("set and splash", None);

@@ -18,7 +18,7 @@ fn stage(random: &mut Random, frames: usize) -> Stage {
     for _ in 0..1 + random.below(2) {
         let odd_frame = Some(random.below(2 * frames));
         let every = [0; 2].map(|_| pick(random, &[1, 1, 2, 5]));
-        match random.below(6) {
+        match random.below(7) {
             0 => {
                 let listings =
                     [Listing::WithIds, Listing::Shuffled, Listing::Renumbered, Listing::Bare, Listing::Parked];
@@ -35,6 +35,10 @@ fn stage(random: &mut Random, frames: usize) -> Stage {
                     step => step % period,
                 };
                 stage.replayed(random.below(2) == 0, shown);
+            }
+            5 => {
+                let (held, period) = (pick(random, &[1, 1, 2]), pick(random, &[7, 1000, 1000]));
+                stage.with_velocities(pick(random, &[0.0, 3.0, 1e9]), move |frame| frame / held % period);
             }
             4 => _ = stage.scattered(pick(random, &[1, 9]), random.below(2) == 0, every[1]),
             _ => {

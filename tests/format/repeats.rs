@@ -61,6 +61,15 @@ fn seams_that_tear_decode() {
 }
 
 #[test]
+fn derived_velocities_decode() {
+    let clip = staged(40, |stage| _ = stage.with_velocities(1e9, |frame| frame.min(33)));
+    let tolerances = ["0.0002", "velocities=0.02"];
+    let features = [Derived, CorrectedVelocity, ExactVelocity, EchoOfACopy];
+    assert_meets("velocities", &compressed(&clip, &tolerances, &cut_every(12)), &features);
+    assert_meets("velocities, joined", &joined(&parts(&clip, &["0-10", "11-11", "12-39"], &tolerances)), &features);
+}
+
+#[test]
 fn copies_of_echoes_decode() {
     let clip = staged(40, |stage| {
         for name in ["first", "second"] {

@@ -63,6 +63,22 @@ fn velocities_cost_little_beside_their_positions_and_a_parked_particle_stays_put
 }
 
 #[test]
+fn a_mesh_derives_its_velocities_where_its_positions_are_fine_enough() {
+    let clip = staged(60, |stage| _ = stage.with_velocities(0.0, |frame| frame));
+    let fine = file(&clip, &["0.00002", "velocities=0.002"]);
+    assert!(summary(&fine).properties[1].is_derived);
+    assert!(10 * fine.len() < 8 * unforeseen(&clip, &fine), "{} against {}", fine.len(), unforeseen(&clip, &fine));
+    let (decoded, mut decoder) = (decode(&fine).unwrap(), Decoder::new(Cursor::new(&fine)).unwrap());
+    for frame in decoded.frames().iter().rev() {
+        let mut played = [0.0; 3 * SIDE * SIDE];
+        decoder.fill(1, frame.time, &mut played).unwrap();
+        assert_eq!(played[..], frame.floats(1).unwrap()[..]);
+        assert_eq!(played[..3 * SIDE], [0.0; 3 * SIDE], "the pinned row is at rest");
+    }
+    assert!(!summary(&file(&clip, &["0.002", "velocities=0.002"])).properties[1].is_derived);
+}
+
+#[test]
 fn small_objects_share_a_pool() {
     let clip = staged(40, |stage| stage.leaves(200, None));
     let file = file(&clip, &["0.0001"]);

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use i3d_gpu::encode::{Effort, Options};
 use i3d_gpu::math::random::Random;
-use i3d_gpu::scene::{Clip, Source};
+use i3d_gpu::scene::Clip;
 
 use crate::common::parts::{compressed, joined, parts_with};
 use crate::common::stage::{SIDE, Stage};

@@ -5,10 +5,10 @@ use std::array::from_fn;
 use super::holds::HoldCoder;
 use super::refinement::{FINEST, Interpolation, LEVELS, Refinements};
 use crate::coding::adaptive::{Coder, Decoder, Encoder, Numbers, Odds};
+use crate::coding::steps::{ESCAPE, code_bits, corrected, quantise};
 use crate::error::{Result, bail, ensure};
 use crate::format::bytes::{Put, Reader};
-use crate::math::{dot, nearest};
-use crate::metrics::distance;
+use crate::math::dot;
 
 /// The most known points that predict one.
 pub const MOST_TAPS: usize = 6;
@@ -16,8 +16,6 @@ pub const MOST_TAPS: usize = 6;
 pub const STEPS: usize = 4;
 /// Contexts are bit lengths below this.
 const SIZES: usize = 14;
-/// A correction of this many steps stands for an escape: the point's own bits follow.
-const ESCAPE: i32 = 1 << 30;
 
 /// How a property's paths are predicted and quantised.
 #[derive(Clone, Copy, Debug)]
@@ -210,33 +208,6 @@ fn predict<const C: usize>(
 }
 
 #[inline(always)]
-fn corrected<const C: usize>(prediction: [f64; C], corrections: [i32; C], step: f64) -> [f32; C] {
-    from_fn(|channel| (prediction[channel] + f64::from(corrections[channel]) * step) as f32)
-}
-
-/// The cheapest corrections that keep the bound, or an escape.
-#[inline(always)]
-fn quantise<const C: usize>(wanted: [f32; C], prediction: [f64; C], step: f64, tolerance: f64) -> [i32; C] {
-    let is_near = |corrections: [i32; C]| distance(&wanted, &corrected(prediction, corrections, step)) <= tolerance;
-    if is_near([0; C]) {
-        return [0; C];
-    }
-    let mut corrections: [i32; C] =
-        from_fn(|channel| nearest((f64::from(wanted[channel]) - prediction[channel]) / step));
-    if !is_near(corrections) || corrections.iter().any(|it| it.unsigned_abs() >= ESCAPE as u32) {
-        return from_fn(|channel| if channel == 0 { ESCAPE } else { 0 });
-    }
-    // The bound is a ball around the cube of one step, so a single step can often be left out.
-    for channel in 0..C {
-        let without = from_fn(|other| if other == channel { 0 } else { corrections[other] });
-        if corrections[channel].abs() == 1 && is_near(without) {
-            corrections = without;
-        }
-    }
-    corrections
-}
-
-#[inline(always)]
 fn code_corrections<const C: usize>(
     coder: &mut impl Coder,
     odds: &mut LevelOdds,
@@ -254,11 +225,6 @@ fn code_corrections<const C: usize>(
         largest = largest.max(magnitude);
     }
     corrections
-}
-
-fn code_bits(coder: &mut impl Coder, value: f32) -> f32 {
-    let high = coder.raw(16, value.to_bits() >> 16);
-    f32::from_bits(high << 16 | coder.raw(16, value.to_bits() & 0xffff))
 }
 
 /// The payload of a group, and the paths that it decodes to. `samples` are listed by life. `guides` are the positions'.

@@ -5,6 +5,7 @@ use std::array::from_fn;
 use nalgebra::{SMatrix, SVector};
 
 use crate::coding::cloud::{Guide, MOST_TAPS, Model, Path, STEPS, steps_around, write_paths};
+use crate::coding::steps::step_within;
 use crate::error::Result;
 use crate::math::{dot, scattered};
 
@@ -50,9 +51,7 @@ pub fn model<const C: usize>(
         firsts.sort_by(|a, b| a[channel].total_cmp(&b[channel]));
         firsts.get(firsts.len() / 2).map_or(0.0, |first| first[channel])
     });
-    // The cube of one step fits into the ball of the tolerance, with a little room for rounding.
-    let step = 1.998 * tolerance / (C as f64).sqrt();
-    let plain = Model { step, taps: FEWEST_TAPS, origin, guide: None };
+    let plain = Model { step: step_within(tolerance, C), taps: FEWEST_TAPS, origin, guide: None };
     let mut candidates = Vec::from_iter((FEWEST_TAPS..=MOST_TAPS).map(|taps| Model { taps, ..plain }));
     if let Some(weights) = trial.guide_weights(tolerance) {
         candidates.extend(SHARES.map(|shares| Model { guide: Some(Guide { weights, shares }), ..plain }));

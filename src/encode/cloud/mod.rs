@@ -14,7 +14,7 @@ use super::pipeline::window::Engine;
 use super::track::vertices::{Terms, Totals};
 use crate::coding::cloud::{self, Lives, Path, write_paths};
 use crate::error::{Result, ensure};
-use crate::metrics::{Bounds, Deviation, Spread};
+use crate::metrics::Deviation;
 use crate::scene::{Value, by_channels};
 
 /// A group of lives has about so many samples. Smaller ones would spend more on learning their odds.
@@ -164,12 +164,7 @@ impl Rider {
         let Terms { channels, tolerance, .. } = self.terms;
         let measure = |frame: usize| {
             let (source, decoded) = (&self.frames[frame], &decoded[frame]);
-            let totals = Totals {
-                range: Some(Bounds::of(source, channels)),
-                samples: (source.len() / channels) as u64,
-                spread: Spread::of(source, channels).squared,
-            };
-            (Deviation::of_errors(source, decoded, channels, times[frame]), totals)
+            (Deviation::of_errors(source, decoded, channels, times[frame]), Totals::of(source, channels))
         };
         let frames = (0..self.frames.len()).into_par_iter().filter(|&frame| !self.frames[frame].is_empty());
         let (mut deviation, mut totals) = (Deviation::default(), Totals::default());

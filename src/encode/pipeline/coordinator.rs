@@ -18,6 +18,7 @@ use crate::encode::clock::{Clock, Stage, Timings};
 use crate::encode::foresight::Foresight;
 use crate::encode::options::{Check, Options};
 use crate::encode::surroundings::Surroundings;
+use crate::encode::track::derived::DerivedTrack;
 use crate::encode::track::echoes::digest;
 use crate::encode::track::exact::ExactTrack;
 use crate::encode::track::normals::{self, Awaited, Compact, Compactor, NormalTrack};
@@ -118,6 +119,12 @@ impl Coordinator {
         let mut are_shaded =
             Vec::from_iter(scene.properties.iter().map(|it| it.is_positions() && has_normals[it.object]));
 
+        foresight.derived.values().for_each(|&positions| are_shaded[positions] = true);
+        let derive = |(&velocities, &positions): (&usize, &usize)| {
+            (positions, (velocities, DerivedTrack::new(positions, tolerances[&velocities])))
+        };
+        let derived = foresight.derived.iter().map(derive).collect();
+
         let mut index = Index { scene: scene.clone(), ..Index::default() };
         routes::add_pools(&mut index.scene, &mut foresight, &mut surroundings)?;
         for members in &foresight.pools {
@@ -154,7 +161,7 @@ impl Coordinator {
 
         Ok(Self {
             compactors: coders.iter().map(|it| matches!(it, Coder::Normal(_)).then(Compactor::default)).collect(),
-            writer: Writer::new(Arc::clone(&engine), coders)?,
+            writer: Writer::new(Arc::clone(&engine), coders, derived)?,
             latest: vec![None; count],
             takes: HashMap::new(),
             positions: scene.positions(),
@@ -318,15 +325,17 @@ impl Coordinator {
         let raw_bytes = self.raw_bytes;
         clock.resume();
         writer.close_packs(&index.scene)?;
-        let Writer { mut chunks, packs, coders, adapters, mut timings, .. } = writer;
+        let Writer { mut chunks, packs, coders, derived, adapters, mut timings, .. } = writer;
         let packs = packs.finish(&index.scene, &mut chunks)?;
         let totals = routes.finish(&mut index, &mut chunks)?;
+        let mut derived = BTreeMap::from_iter(derived.into_values());
         let mut own = Vec::new();
         for (property, ((coder, totals), packs)) in coders.into_iter().zip(totals).zip(packs).enumerate() {
             own.push(finish_track(
                 coder,
                 totals,
                 packs,
+                derived.remove(&property),
                 &index.scene.properties[property],
                 &mut index.tracks[property],
             ));
@@ -438,7 +447,7 @@ impl Coordinator {
         self.raw_bytes += samples.map(|values| size_of_val(&**values) as u64).sum::<u64>();
         let awaited = self.routes.possible_holders(shaded);
         let turn = Turn { frame, surroundings: &self.surroundings, plan: &self.plan, awaited };
-        let pushed = self.routes.push(&mut self.index, properties, &turn);
+        let pushed = self.routes.push(&mut self.index, properties, turn);
         self.raw_bytes += std::mem::take(&mut self.routes.face_bytes);
         // On one thread the jobs have run meanwhile, and they book their own time.
         if self.queue_windows(frame.time) {
@@ -460,13 +469,25 @@ impl Coordinator {
 }
 
 /// Fills in a track of the index, and gives its error.
-fn finish_track(coder: Coder, mut totals: Totals, packs: Written, property: &Property, track: &mut Track) -> Deviation {
+fn finish_track(
+    coder: Coder,
+    mut totals: Totals,
+    packs: Written,
+    derived: Option<DerivedTrack>,
+    property: &Property,
+    track: &mut Track,
+) -> Deviation {
     let Coder::Segments(written) = coder else {
         track.packs = packs.packs;
         return packs.deviation;
     };
-    let deviation = written.deviation();
+    let mut deviation = written.deviation();
     totals.add(written.cloud_totals);
+    if let Some(derived) = derived {
+        deviation = deviation.merge(derived.deviation);
+        totals.add(derived.totals);
+        track.copies = derived.runs;
+    }
     let deviation = deviation.with_spread(totals.spread, totals.samples);
     if !property.is_positions() {
         track.range = totals.range.map_or(vec![(0.0, 0.0); property.channels], |range| range.0);
@@ -481,7 +502,7 @@ fn finish_track(coder: Coder, mut totals: Totals, packs: Written, property: &Pro
 fn share_errors(own: &[Deviation], index: &mut Index) -> Vec<Deviation> {
     let is_part = index.beside != [None; 2];
     let with_copies = |(&deviation, track): (&Deviation, &Track)| {
-        let mut runs = Vec::from_iter(track.copies.iter().map(|run| (run.original, run.slice.is_some())));
+        let mut runs = Vec::from_iter(track.plain_copies().map(|run| (run.original, run.slice.is_some())));
         runs.dedup();
         runs.into_iter().fold(deviation, |all, (original, is_slice)| {
             let mut theirs = own[original];
@@ -497,11 +518,13 @@ fn share_errors(own: &[Deviation], index: &mut Index) -> Vec<Deviation> {
     let with_margins = Vec::from_iter(index.tracks.iter().map(|track| track.worst_error));
     let mut deviations = own.clone();
     for (deviation, track) in deviations.iter_mut().zip(&mut index.tracks) {
-        track.is_sampled |= track.copies.iter().any(|run| are_sampled[run.original]);
+        let rests_on_a_sample = track.plain_copies().any(|run| are_sampled[run.original]);
+        track.is_sampled |= rests_on_a_sample;
         deviation.worst = track.seams.iter().fold(deviation.worst, |all, &(other, _)| all.max(own[other].worst));
         // Once a part is joined, its margins count too.
-        let of_copies = track.copies.iter().map(|run| with_margins[run.original]);
-        let in_parts = if is_part { of_copies.fold(track.worst_error, f64::max) } else { 0.0 };
+        let of_copies = track.plain_copies().map(|run| with_margins[run.original]);
+        let of_all = of_copies.fold(track.worst_error, f64::max);
+        let in_parts = if is_part { of_all } else { 0.0 };
         track.worst_error = deviation.worst.max(in_parts);
     }
     deviations

@@ -1,4 +1,5 @@
-//! Sends each sample of a vertex property its way: as a copy, into a pool, into a cloud's window, or into its own span.
+//! Sends each sample of a vertex property its way: as a copy, into a pool, into a cloud's window, after its
+//! positions, or into its own span.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
@@ -11,7 +12,8 @@ use crate::encode::cloud::{Rider, Window};
 use crate::encode::foresight::Foresight;
 use crate::encode::surroundings::Surroundings;
 use crate::encode::track::copies::Copies;
-use crate::encode::track::echoes::{EchoFinder, Sample};
+use crate::encode::track::derived;
+use crate::encode::track::echoes::{EchoFinder, Sample, digest};
 use crate::encode::track::pools::Pool;
 use crate::encode::track::vertices::{Totals, VertexTrack};
 use crate::error::{Context, Result};
@@ -29,6 +31,8 @@ pub struct Routes {
     echoes: HashMap<usize, EchoFinder>,
     pools: Vec<Pool>,
     clouds: Vec<Cloud>,
+    /// By property of velocities that follow from their positions.
+    derived: HashMap<usize, Derived>,
     /// For each property, the number of its pool or its cloud.
     homes: Vec<Home>,
     /// Until the end, a slice names its faces by their place in this list.
@@ -55,6 +59,35 @@ struct Cloud {
     window: Window,
 }
 
+struct Derived {
+    positions: usize,
+    /// By digest, the samples since the faces last changed.
+    samples: HashMap<u128, usize>,
+    topology: Option<Arc<Topology>>,
+}
+
+impl Derived {
+    /// The sample that the next one repeats, or its own number. `None` if it cannot rest on the frame's positions.
+    fn source_of(&mut self, property: usize, number: usize, turn: &Turn) -> Option<usize> {
+        let &Turn { frame, surroundings, .. } = turn;
+        let (own, positions) = frame.vertices(property).zip(frame.vertices(self.positions))?;
+        let is_kept = [property, self.positions].iter().all(|&it| !surroundings.is_added(it, frame.time));
+        let is_finite = own.values.iter().fold(true, |all, value| all & value.is_finite());
+        if !is_kept
+            || !is_finite
+            || own.topology != positions.topology
+            || own.validate(3).is_err()
+            || own.values.is_empty()
+        {
+            return None;
+        }
+        if self.topology.replace(Arc::clone(&own.topology)).as_ref() != Some(&own.topology) {
+            self.samples.clear();
+        }
+        Some(*self.samples.entry(digest(bytemuck::cast_slice(&own.values))).or_insert(number))
+    }
+}
+
 /// What comes after the samples so far.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Ending {
@@ -71,7 +104,7 @@ pub struct Turn<'a> {
     pub frame: &'a Frame,
     pub surroundings: &'a Surroundings,
     pub plan: &'a MemoryPlan,
-    /// The tracks whose decoded samples new normals wait for. An echo's would be gone.
+    /// The tracks whose decoded samples new normals or velocities wait for. An echo's would be gone.
     pub awaited: BTreeSet<usize>,
 }
 
@@ -101,7 +134,7 @@ impl Routes {
         mut tracks: Vec<Option<Box<VertexTrack>>>,
         foresight: Foresight,
     ) -> Self {
-        let Foresight { mut twins, pools, clouds, wrap, .. } = foresight;
+        let Foresight { mut twins, pools, clouds, derived, wrap, .. } = foresight;
         let mut echoes = HashMap::new();
         for (property, track) in tracks.iter_mut().enumerate() {
             if let Some((track, frame)) = track.as_mut().zip(wrap.as_ref())
@@ -126,7 +159,9 @@ impl Routes {
             members,
             window: Window::default(),
         };
+        let derive = |positions: usize| Derived { positions, samples: HashMap::new(), topology: None };
         Self {
+            derived: derived.into_iter().map(|(velocities, positions)| (velocities, derive(positions))).collect(),
             copies: Copies::new(scene, twins),
             pools: pools.into_iter().map(Pool::new).collect(),
             clouds: clouds.into_iter().map(cloud).collect(),
@@ -170,7 +205,48 @@ impl Routes {
     }
 
     /// Takes the samples that some vertex properties have in the index's next frame.
-    pub fn push(&mut self, index: &mut Index, mut properties: Vec<usize>, turn: &Turn) -> Result<()> {
+    pub fn push(&mut self, index: &mut Index, mut properties: Vec<usize>, mut turn: Turn) -> Result<()> {
+        let mut derived = Vec::new();
+        for &property in &properties {
+            let Some(route) = self.derived.get_mut(&property) else { continue };
+            let number = index.tracks[property].frames.len();
+            let source = route.source_of(property, number, &turn);
+            turn.awaited.extend((source == Some(number)).then_some(route.positions));
+            derived.push((property, source));
+        }
+        properties.retain(|property| !self.derived.contains_key(property));
+        self.push_underived(index, properties, &turn)?;
+        derived.into_iter().try_for_each(|(property, source)| self.push_derived(index, property, source, &turn))
+    }
+
+    /// Takes a sample of velocities, after its positions. `source` is [as its route says](Derived::source_of).
+    fn push_derived(&mut self, index: &mut Index, property: usize, source: Option<usize>, turn: &Turn) -> Result<()> {
+        let Some(vertices) = turn.frame.vertices(property) else { return Ok(()) };
+        let (time, positions) = (turn.frame.time, self.derived[&property].positions);
+        let track = &mut index.tracks[property];
+        let number = track.frames.len();
+        track.frames.push(index.times.len());
+        match source {
+            None => {
+                self.push_takes(index, property, vec![Sample { number, time, vertices: vertices.clone() }], turn.plan)
+            }
+            Some(source) if source < number => {
+                track.echoes.push(number, source);
+                Ok(())
+            }
+            Some(_) => {
+                self.end_span(index, property, Ending::Pause, turn.plan)?;
+                let [take, rests_on] = [property, positions].map(|it| index.tracks[it].takes() - 1);
+                let sample =
+                    derived::Sample { take, time, values: Arc::clone(&vertices.values), rests_on, positions: None };
+                self.taken_bytes += size_of_val(&*vertices.values) as u64;
+                self.started.push((positions, Work::Derived(Box::new(sample))));
+                Ok(())
+            }
+        }
+    }
+
+    fn push_underived(&mut self, index: &mut Index, mut properties: Vec<usize>, turn: &Turn) -> Result<()> {
         let &Turn { frame, surroundings, .. } = turn;
         let pool_of = |&property: &usize| if let Home::Pool(pool) = self.homes[property] { Some(pool) } else { None };
         for pool in BTreeSet::from_iter(properties.iter().filter_map(pool_of)) {
@@ -352,6 +428,6 @@ fn add_copy(track: &mut Track, original: usize, slice: Option<Slice>) {
     let first = track.frames.len() - 1;
     match track.copies.last_mut().filter(|run| (run.end(), run.original, run.slice) == (first, original, slice)) {
         Some(run) => run.samples += 1,
-        None => track.copies.push(track::Copies { first, samples: 1, original, slice }),
+        None => track.copies.push(track::Copies { first, samples: 1, original, slice, derivation: None }),
     }
 }

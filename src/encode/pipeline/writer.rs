@@ -1,6 +1,6 @@
 //! Writes chunks in the order in which their work was queued, whenever that work ends.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use super::job;
@@ -11,13 +11,14 @@ use crate::backend::cpu::Cpu;
 use crate::coding::data::Surface;
 use crate::encode::clock::{Clock, Stage, Timings};
 use crate::encode::cloud;
+use crate::encode::track::derived::{self, DerivedTrack};
 use crate::encode::track::exact::ExactTrack;
 use crate::encode::track::normals::{self, NormalTrack};
 use crate::encode::track::segments::SegmentTrack;
 use crate::encode::track::vertices::{CodedMesh, Started};
 use crate::error::{Context, Result};
 use crate::format::container::ChunkWriter;
-use crate::scene::{Scene, Timing, Value};
+use crate::scene::{Scene, Timing, Value, Vertices};
 
 pub type Chunks = ChunkWriter<Vec<u8>>;
 
@@ -35,6 +36,8 @@ pub enum Work {
     /// An exact constant, with what it may be predicted over.
     Constant(Value, Option<Surface>),
     Normals(Box<normals::Sample>),
+    /// Velocities. They are queued under the positions that they follow from.
+    Derived(Box<derived::Sample>),
     Window(Box<Progress>),
     Cloud(Box<cloud::Started>),
     /// The pack of its samples so far, full or not.
@@ -68,6 +71,8 @@ pub struct Writer {
     pub coders: Vec<Coder>,
     /// For each track, the properties of the normals that rest on it.
     normals: Vec<BTreeSet<usize>>,
+    /// By property of positions, that of the velocities which follow from them, with their track.
+    pub derived: BTreeMap<usize, (usize, DerivedTrack)>,
     queue: VecDeque<Entry>,
     /// The bytes of the samples that have been taken and are still needed.
     pub held_bytes: u64,
@@ -83,12 +88,17 @@ fn note_adapter(adapters: &mut Vec<String>, adapter: &str) {
 }
 
 impl Writer {
-    pub fn new(engine: Arc<Engine>, coders: Vec<Coder>) -> Result<Self> {
+    pub fn new(
+        engine: Arc<Engine>,
+        coders: Vec<Coder>,
+        derived: BTreeMap<usize, (usize, DerivedTrack)>,
+    ) -> Result<Self> {
         Ok(Self {
             chunks: ChunkWriter::new(Vec::new())?,
             packs: Packs::new(engine, coders.len()),
             normals: vec![BTreeSet::new(); coders.len()],
             coders,
+            derived,
             queue: VecDeque::new(),
             held_bytes: 0,
             adapters: Vec::new(),
@@ -189,6 +199,11 @@ impl Writer {
                 }
                 self.advance_normals(scene, property, false, |track| track.push(*sample))?;
             }
+            (Coder::Segments(positions), Work::Derived(sample)) => {
+                let decoded = positions.decoded.clone();
+                self.derived.entry(property).and_modify(|(_, track)| track.push(*sample));
+                self.advance_derived(property, &decoded, false)?;
+            }
             (Coder::Segments(track), Work::Window(progress)) => {
                 let Progress { started, plan, outcomes } = *progress;
                 for outcome in &outcomes {
@@ -223,7 +238,7 @@ impl Writer {
         let order = match &mut self.coders[property] {
             Coder::Exact(track) => track.close(None),
             Coder::Normal(track) => track.close(),
-            Coder::Segments(_) => None,
+            Coder::Segments(_) => return self.advance_derived(property, &[], true),
         };
         self.start_packs(scene, property, order)
     }
@@ -232,7 +247,7 @@ impl Writer {
         orders.into_iter().try_for_each(|order| self.packs.start(scene, property, order, &mut self.chunks))
     }
 
-    /// Gives the normals that rest on a track the samples of the window that it has just written.
+    /// Gives the normals and the velocities that rest on a track the samples of the window that it has just written.
     fn end_window(&mut self, scene: &Scene, property: usize) -> Result<()> {
         let Coder::Segments(track) = &mut self.coders[property] else { return Ok(()) };
         let decoded = std::mem::take(&mut track.decoded);
@@ -240,6 +255,15 @@ impl Writer {
         track.decoded.extend(decoded.last().cloned());
         for normals in self.normals[property].clone() {
             self.advance_normals(scene, normals, true, |track| track.resolve(property, &decoded))?;
+        }
+        self.advance_derived(property, &decoded, false)
+    }
+
+    /// Lets the velocities that follow from some positions go on, as far as those are decoded.
+    fn advance_derived(&mut self, positions: usize, decoded: &[(usize, Vertices)], is_end: bool) -> Result<()> {
+        if let Some((_, track)) = self.derived.get_mut(&positions) {
+            track.resolve(decoded);
+            self.held_bytes = self.held_bytes.saturating_sub(track.advance(is_end, &mut self.chunks)?);
         }
         Ok(())
     }

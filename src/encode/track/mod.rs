@@ -2,6 +2,7 @@
 
 pub mod copies;
 mod cut;
+pub mod derived;
 pub mod echoes;
 pub mod exact;
 pub mod normals;

@@ -17,7 +17,7 @@ use crate::encode::search::pace::Allowance;
 use crate::error::Result;
 use crate::format::cuts::{Cuts, OVERLAP};
 use crate::format::limits;
-use crate::metrics::Bounds;
+use crate::metrics::{Bounds, Spread};
 use crate::scene::Topology;
 
 /// A smaller submesh would cost more in bases and tables than any memory is worth.
@@ -73,6 +73,12 @@ pub struct Totals {
 }
 
 impl Totals {
+    /// Those of one frame that has vertices.
+    pub fn of(values: &[f32], channels: usize) -> Self {
+        let samples = (values.len() / channels) as u64;
+        Self { range: Some(Bounds::of(values, channels)), samples, spread: Spread::of(values, channels).squared }
+    }
+
     pub fn add(&mut self, Self { range, samples, spread }: Self) {
         self.range = self.range.take().into_iter().chain(range).reduce(Bounds::union);
         self.samples += samples;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::ops::Range;
 
-use super::{Report, Request, foresight};
+use super::{Report, Request, foresight, velocities};
 use crate::Recipe;
 use crate::encode::foresight::Foresight;
 use crate::encode::rounding::Rounding;
@@ -126,6 +126,9 @@ impl<'a> Task<'a> {
         source.settle(&mut scene, &mut tolerances);
         let mut foresight =
             if is_bounded { foresight::foresee(source, &scene, &survey, &tolerances) } else { Foresight::default() };
+        if is_bounded {
+            foresight.derived = velocities::derived(source, &scene, &survey, &tolerances, &foresight);
+        }
         if is_bounded && request.frames.is_none() {
             foresight.wrap = foresight::wrap(source, &survey);
         }

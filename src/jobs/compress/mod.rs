@@ -4,6 +4,7 @@ mod coding;
 mod digest;
 mod foresight;
 mod recipe;
+mod velocities;
 
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};

@@ -21,6 +21,10 @@ pub enum Feature {
     CutAcrossEchoes,
     NormalsOnACopy,
     NormalsOnAnEcho,
+    // `DIFF`.
+    Derived,
+    CorrectedVelocity,
+    ExactVelocity,
     // Clouds.
     Cloud,
     GroupsOfLives,

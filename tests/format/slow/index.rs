@@ -95,6 +95,7 @@ pub struct Copies {
     /// A property or a pool.
     pub track: usize,
     pub slice: Option<Slice>,
+    pub diff: Option<usize>,
 }
 
 pub struct Slice {
@@ -287,7 +288,8 @@ fn copies(fields: &mut Fields, links: &mut i32, version: u32) -> Copies {
     let track = fields.num();
     let first_vertex = if version > 1 { fields.opt() } else { None };
     let slice = first_vertex.map(|first_vertex| Slice { first_vertex, face: fields.link(links) });
-    Copies { takes, track, slice }
+    let diff = if version > 1 { fields.maybe(|fields| fields.link(links)) } else { None };
+    Copies { takes, track, slice, diff }
 }
 
 fn segment(fields: &mut Fields, links: &mut i32, version: u32) -> Segment {

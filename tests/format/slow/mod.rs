@@ -12,6 +12,7 @@ mod contexts;
 mod corrections;
 mod cuts;
 mod data;
+mod differences;
 mod entropy;
 mod escapes;
 mod face;

@@ -7,7 +7,7 @@ use super::features::Feature;
 use super::index::{self, Index, Kind, Slice};
 use super::rest::Rest;
 use super::segments::{self, VertexSample};
-use super::{Faces, Property, Sample, data, face, norm, seam};
+use super::{Faces, Property, Sample, data, differences, face, norm, seam};
 
 /// One frame of a vertex property, by vertex and then by channel.
 pub type Frame = Vec<f32>;
@@ -77,6 +77,15 @@ impl Tracks<'_> {
         Feature::CopyOfPositions.note_if(track.is_positions && run.slice.is_none());
         Feature::CopyOfAnEcho.note_if(other.is_echo(latest));
         Feature::EchoOfACopy.note_if(track.is_echo(sample));
+        if let Some(chunk) = run.diff {
+            let positions = |offset: i32| {
+                let take = self.take(run.track, latest).checked_add_signed(offset as isize).unwrap();
+                self.own[run.track][take].as_ref().unwrap().before_cuts.clone()
+            };
+            let values = self.chunks.chunk(chunk, "DIFF", |fields| differences::read(fields, positions));
+            let bounded = values.iter().zip(track.bounds.iter().cycle()).map(|(it, &(low, high))| it.clamp(low, high));
+            return VertexSample { faces: copied.faces.clone(), before_seams: bounded.collect(), before_cuts: values };
+        }
         match &run.slice {
             Some(slice) => self.slice(copied, slice, track.channels),
             None => copied.clone(),
