@@ -274,8 +274,9 @@ fn each_topology_is_a_span_of_its_own() {
         (quad([0, 2, 3, 1]), 2),
         (grid(12), 30),
     ];
-    let clips: Vec<Clip> =
-        spans.into_iter().map(|(topology, frames)| clip(topology, frames, |v, f| ripple(12, v, f))).collect();
+    // No span repeats another's frames, which would make those echoes.
+    let span = |(topology, frames)| clip(topology, frames, |vertex, frame| ripple(12, vertex, frame + 10 * frames));
+    let clips = spans.map(span);
     let frames =
         clips.iter().flat_map(Clip::frames).zip(0..).map(|(frame, time)| Frame { time: time.into(), ..frame.clone() });
     let source = Clip::new(Scene::single_mesh("spans"), frames.collect());

@@ -38,7 +38,8 @@ fn a_change_of_motion_is_cut_within_two_frames() {
     for options in on_each_backend().into_iter().map(cutting_at_changes) {
         for at in [23.0, 40.0, 71.0] {
             let swerve = moving(100, |[x, y, z], time| [x + 0.01 * time.min(at), y, z + 0.01 * (time - at).max(0.0)]);
-            let reverse = moving(100, |point, time| turned(point, 0.02 * (time - at).abs()));
+            // It turns back a little faster, so that no frame repeats another.
+            let reverse = moving(100, |point, time| turned(point, 0.02 * (time - at).abs() + 0.0001 * time));
             let crumple =
                 moving(100, |[x, y, z], time| [x + 0.01 * time, y, z + 0.02 * (9.0 * x).sin() * (time - at).max(0.0)]);
             for source in [swerve, reverse, crumple] {

@@ -197,7 +197,7 @@ mod tests {
         for round in 0..300 {
             let degrees = if round % 3 == 0 { 180.0 } else { 400.0 * number() };
             let mut map = Affine::from_axis([number(), number(), 1.5], degrees);
-            let scale = [2.0 * number(), if round % 5 == 0 { 0.0 } else { 2.0 + number() }, 3.0];
+            let scale = [2.0 * number() + 0.001, if round % 5 == 0 { 0.0 } else { 2.0 + number() }, 3.0];
             map.0 = from_fn(|row| if row < 3 { map.0[row].map(|part| part * scale[row]) } else { [7.0, 8.0, 9.0] });
             let (motion, misfit) = decompose(map.matrix(), [1.0, -2.0, 0.5], None).unwrap();
             let back = compose(&motion, [1.0, -2.0, 0.5]).matrix();

@@ -5,7 +5,7 @@ use std::io::Cursor;
 use i3d_gpu::Decoder;
 use i3d_gpu::encode::{Effort, Options};
 use i3d_gpu::math::random::Random;
-use i3d_gpu::scene::{Action, Clip, Kind, Source, filled};
+use i3d_gpu::scene::{Action, Clip, Kind, Source, Timing, VELOCITIES, Value, filled};
 
 use crate::bound::{pick, seeds};
 use crate::common::bakes::{Listing, Rig};
@@ -54,6 +54,11 @@ fn stage(random: &mut Random, frames: usize) -> Stage {
             }
         }
     }
+    // A frame in which nothing has a sample would not outlast a join.
+    let clock = stage.object("clock", None);
+    stage.property(clock, "frame", (Kind::Integer, 1, Timing::Keys), |frame| {
+        Some(Value::Integers([frame as i32].into()))
+    });
     stage
 }
 
@@ -136,14 +141,17 @@ fn every_kind_of_bake_keeps_its_bound_whole_and_joined() {
             segment_frames: pick(random, &[None, None, Some(2), Some(7)]),
             ..Options::default()
         };
-        let asked = tolerance.to_string();
-        check(&source, &compressed(&source, &[&asked], &options), tolerance, &format!("seed {seed}"));
+        let distance = tolerance.to_string();
+        let has_velocities = source.scene().named(VELOCITIES).iter().any(Option::is_some);
+        let asked = [&distance, "velocities=0.05"];
+        let asked = &asked[..if has_velocities { 1 + random.below(2) } else { 1 }];
+        check(&source, &compressed(&source, asked, &options), tolerance, &format!("seed {seed}"));
 
         let first = random.below(frames - 2);
         let second = first + 1 + random.below(frames - 2 - first);
         let ranges =
             [format!("0-{first}"), format!("{}-{second}", first + 1), format!("{}-{}", second + 1, frames - 1)];
-        let parts = parts_with(&source, &ranges.each_ref().map(String::as_str), &[&asked], &options);
+        let parts = parts_with(&source, &ranges.each_ref().map(String::as_str), asked, &options);
         check(&source, &joined(&parts), tolerance, &format!("seed {seed}, joined"));
     }
 }

@@ -139,11 +139,12 @@ fn damaged_faces_lose_only_their_own_span() {
         folder.write(&format!("a_{frame}.obj"), format!("v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n{last}"));
     }
     folder.ok("compress a_#.obj");
+    folder.ok("decompress a.i3d -o sound_#.obj");
     let mut file = folder.read("a.i3d");
     let faces = chunks(&file).into_iter().find(|chunk| file[chunk.start..].starts_with(b"FACE")).unwrap();
     file[faces.end - 1] ^= 1;
     folder.write("a.i3d", file);
     folder.fails(1, "verify a.i3d", &["FACE", "reads 2-2"]);
     folder.ok("decompress a.i3d --frames 2 --memory 1MiB -o b_#.obj");
-    assert_eq!(folder.read("b_2.obj"), folder.read("a_2.obj"));
+    assert_eq!(folder.read("b_2.obj"), folder.read("sound_2.obj"));
 }

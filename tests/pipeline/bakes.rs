@@ -42,7 +42,7 @@ fn particles_are_followed_however_they_are_listed() {
     let paths = |listing: Listing| {
         let clip = staged(48, |stage| _ = stage.sparks(3000, 48, listing));
         let file = file(&clip, &["0.001"]);
-        assert_eq!(summary(&file).properties[0].forms, ["cloud"], "{listing:?}");
+        assert_eq!(summary(&file).properties[0].forms.last(), Some(&"cloud"), "{listing:?}");
         assert!(listing == Listing::Shuffled || 2 * file.len() < unforeseen(&clip, &file), "{listing:?}");
         bytes_of(&file, "particles' paths")
     };

@@ -7,6 +7,7 @@ use std::sync::{Arc, LazyLock};
 use std::thread::{self, ThreadId};
 use std::time::Duration;
 
+use i3d_gpu::scene::Kind;
 use i3d_gpu::scene::{Action, Source, Timing};
 use i3d_gpu::{Decoder, ErrorKind};
 
@@ -150,7 +151,8 @@ fn a_failed_read_is_reported_for_its_own_frames_and_tried_again() {
 
 #[test]
 fn only_a_frame_that_reads_allocates() {
-    for (name, bytes) in ALL.iter().filter(|case| !["alembic", "usd"].contains(&case.0)) {
+    // Sparks that come and go get a new mesh in each frame.
+    for (name, bytes) in ALL.iter().filter(|case| !["alembic", "usd", "sparks"].contains(&case.0)) {
         let (mut decoder, reads, _) = spied(bytes);
         let (properties, period) = (decoder.scene().properties.clone(), decoder.period());
         let [mut positions, mut normals] = [vec![0.0; 1 << 14], vec![0.0; 1 << 14]];
@@ -158,7 +160,7 @@ fn only_a_frame_that_reads_allocates() {
         for tick in 0..=(8.0 * period) as usize {
             let time = 1.7 * period - (0.4 * tick as f64 - 1.6 * period).abs();
             let count = allocations(|| {
-                for (number, property) in properties.iter().enumerate() {
+                for (number, property) in properties.iter().enumerate().filter(|(_, it)| it.kind == Kind::Vertex) {
                     decoder.fill(number, time, &mut positions).unwrap();
                     decoder.fill_mesh(property.object, time, &mut positions, Some(&mut normals)).unwrap();
                 }

@@ -341,8 +341,9 @@ impl Coordinator {
             ));
         }
         index.scene.properties.truncate(own_properties);
+        let events = seams.finish(index.times.len(), surroundings.after.as_ref());
         surroundings.store(&mut index, &mut chunks)?;
-        let mut seams = coding::seams::pair(&seams.finish(), &index.tracks);
+        let mut seams = coding::seams::pair(&events, &index.tracks);
         // A copy needs no seam with its original. In a part it keeps one, since it may be no copy in the next.
         let source = |property: usize| index.tracks[property].sole_source().unwrap_or((property, None));
         seams.retain(|&[follower, leader], pairs| {

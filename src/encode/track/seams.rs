@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use rayon::prelude::*;
 
 use crate::coding::seams::{Event, Member};
-use crate::scene::{Frame, Scene, Timing, Vertices};
+use crate::scene::{Frame, Scene, Timing, Value, Vertices};
 
 /// More vertices than this in one place are a collapsed mesh, which has no crack to show when it unfolds.
 const LARGEST_TEAR: usize = 256;
@@ -16,6 +16,8 @@ const IN_A_TASK: usize = 1 << 14;
 
 /// The bits of a position. Zeros of either sign are one place.
 type Place = [u32; 3];
+/// By property that has a new sample, the one before it. That is `None` if its topology was another.
+type Earlier = BTreeMap<u32, Option<Vertices>>;
 
 /// Groups of vertices that have been together so far. Between its samples, a vertex counts as staying where it was.
 pub struct Seams {
@@ -125,8 +127,7 @@ impl Seams {
 
     /// Takes the frame with this index.
     pub fn push(&mut self, scene: &Scene, index: usize, frame: &Frame, sampled: &[usize]) {
-        // By property that has a new sample, the one before it. That is `None` if its topology was another.
-        let mut earlier = BTreeMap::new();
+        let mut earlier = Earlier::new();
         let mut new = Vec::new();
         for (property, sample) in sampled.iter().filter_map(|&it| Some((it, frame.vertices(it)?))) {
             if self.awaited.remove(&property) {
@@ -139,7 +140,8 @@ impl Seams {
             }
         }
         if !earlier.is_empty() {
-            self.tear(index, &earlier);
+            self.tear_within(index, &earlier);
+            self.tear_between(index, &earlier);
         }
         // Only objects that start together are compared.
         if new.len() > 1 {
@@ -218,8 +220,8 @@ impl Seams {
         }
     }
 
-    /// Splits the groups that have parted in this frame.
-    fn tear(&mut self, frame: usize, earlier: &BTreeMap<u32, Option<Vertices>>) {
+    /// Splits the groups within meshes that have parted in this frame.
+    fn tear_within(&mut self, frame: usize, earlier: &Earlier) {
         for &property in earlier.keys() {
             let mesh = self.meshes.get_mut(&(property as usize)).expect("it has had a sample");
             for group in mesh.take_parted(property as usize) {
@@ -227,7 +229,10 @@ impl Seams {
                 self.meshes.entry(property as usize).and_modify(|mesh| rest.iter().for_each(|group| mesh.add(group)));
             }
         }
+    }
 
+    /// The same for those that objects share.
+    fn tear_between(&mut self, frame: usize, earlier: &Earlier) {
         let is_gone = |member: &Member| earlier.get(&member.0).is_some_and(Option::is_none);
         let mut groups = std::mem::take(&mut self.groups);
         let is_parted = |group: &mut Vec<Member>| {
@@ -241,12 +246,7 @@ impl Seams {
     }
 
     /// Records a group's tear, and gives the groups that are left of it.
-    fn part(
-        &mut self,
-        frame: usize,
-        mut group: Vec<Member>,
-        earlier: &BTreeMap<u32, Option<Vertices>>,
-    ) -> Vec<Vec<Member>> {
+    fn part(&mut self, frame: usize, mut group: Vec<Member>, earlier: &Earlier) -> Vec<Vec<Member>> {
         let is_still = |member: Member| match earlier.get(&member.0) {
             Some(before) => before.as_ref().is_some_and(|before| place_in(before, member.1) == self.place(member)),
             None => true,
@@ -261,8 +261,20 @@ impl Seams {
         split(group, |member| self.place(member))
     }
 
-    /// All that has happened, in order.
-    pub fn finish(mut self) -> Vec<Event> {
+    /// All that has happened in so many frames, in order. `after` is the next part's first frame, if there is one.
+    pub fn finish(mut self, frames: usize, after: Option<&Frame>) -> Vec<Event> {
+        // The last segment has that frame too, so what parts there is not welded.
+        let mut earlier = Earlier::new();
+        for property in Vec::from_iter(self.meshes.keys().copied()) {
+            let sample = after.and_then(|frame| frame.values.get(property)?.as_ref());
+            if let Some(Value::Vertices(sample)) = sample
+                && sample.validate(3).is_ok()
+                && sample.topology == self.meshes[&property].latest.topology
+            {
+                earlier.extend(self.advance(property, sample, frames).map(|before| (property as u32, before)));
+            }
+        }
+        self.tear_within(frames, &earlier);
         self.events.extend(self.groups.into_iter().chain(self.settled).map(Event::lasting));
         self.events
     }

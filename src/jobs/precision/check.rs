@@ -14,12 +14,13 @@ pub struct Sample<'a> {
     pub unrounded: Option<Arc<[f64]>>,
 }
 
-/// The error of a vertex property, where it is not that of its values. Any other must have the source's numbers.
+/// The error of a vertex property or of rounded floats, where it is not that of its values. Any other must have the source's numbers.
 ///
 /// Both samples have one length. `has_digits` is whether the file says how the property was rounded.
 pub fn check(
     property: &Property,
     has_digits: bool,
+    is_rounded: bool,
     source: Sample,
     decoded: Sample,
     time: f64,
@@ -30,7 +31,7 @@ pub fn check(
         return Ok(None);
     }
     let decoded = decoded.unrounded.unwrap_or_else(|| widen_all(decoded.values));
-    if property.kind == Kind::Vertex {
+    if property.kind == Kind::Vertex || is_rounded {
         return Ok(Some(Deviation::of_unrounded(numbers, &decoded, property.channels, time)));
     }
     let is_equal = numbers.iter().zip(decoded.iter()).all(|(&ours, &theirs)| is_same(ours, theirs));

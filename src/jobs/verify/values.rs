@@ -163,7 +163,9 @@ impl Comparison {
                 let Some((ours, theirs)) = wanted.floats().zip(found.floats()) else { return Ok(of_values) };
                 let ours = Sample { values: ours, unrounded: self.source.unrounded(number) };
                 let theirs = Sample { values: theirs, unrounded: self.unrounded.get(&index).cloned() };
-                Ok(precision::check(declared, self.restorer.rounds(index), ours, theirs, decoded.time)?.or(of_values))
+                let is_rounded = declared.kind == Kind::Float && self.are_lossy[index] && !wanted.is_same(found);
+                Ok(precision::check(declared, self.restorer.rounds(index), is_rounded, ours, theirs, decoded.time)?
+                    .or(of_values))
             };
             match self.measure(wanted, found, index, decoded.time).and_then(against_digits) {
                 Ok(Some(deviation)) => self.deviations[index] = self.deviations[index].merge(deviation),
