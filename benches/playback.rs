@@ -98,7 +98,7 @@ impl Playing {
     }
 }
 
-fn compress(source: &mut dyn Source, segment_frames: usize, path: &Path) -> Result<()> {
+fn compress(source: &mut (dyn Source + Send), segment_frames: usize, path: &Path) -> Result<()> {
     let segment_frames = Some(segment_frames).filter(|&frames| frames > 0);
     let options = Options { effort: Effort::Fast, segment_frames, ..Options::default() };
     let request = jobs::compress::Request { options, ..Default::default() };

@@ -8,6 +8,7 @@ mod encoder;
 pub(crate) mod foresight;
 mod options;
 mod pipeline;
+#[cfg_attr(not(all(feature = "io", feature = "gpu")), expect(dead_code, reason = "only the jobs plan roundings"))]
 pub(crate) mod rounding;
 mod search;
 mod segment;

@@ -161,9 +161,10 @@ impl Comparison {
             let declared = &self.restorer.scene.properties[index];
             let against_digits = |of_values: Option<Deviation>| {
                 let Some((ours, theirs)) = wanted.floats().zip(found.floats()) else { return Ok(of_values) };
+                let is_rounded =
+                    declared.kind == Kind::Float && self.are_lossy[index] && ours.iter().all(|it| it.is_finite());
                 let ours = Sample { values: ours, unrounded: self.source.unrounded(number) };
                 let theirs = Sample { values: theirs, unrounded: self.unrounded.get(&index).cloned() };
-                let is_rounded = declared.kind == Kind::Float && self.are_lossy[index] && !wanted.is_same(found);
                 Ok(precision::check(declared, self.restorer.rounds(index), is_rounded, ours, theirs, decoded.time)?
                     .or(of_values))
             };
