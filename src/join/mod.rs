@@ -74,9 +74,13 @@ pub fn join<R: Read + Seek>(parts: Vec<(String, R)>, output: impl Write) -> Resu
 /// Takes from a part what the whole has no use for. Returns the property and frame number of each added sample.
 fn trim(whole: &Index, part: &mut Index, is_last: bool) -> Result<Vec<(usize, f64)>> {
     let is_first = whole.times.is_empty();
-    for (track, property) in part.tracks.iter_mut().zip(&whole.scene.properties) {
-        track.seams.clear();
-        if property.timing == Timing::Constant && !is_first {
+    part.tracks.iter_mut().for_each(|track| track.seams.clear());
+    let properties = &whole.scene.properties;
+    for property in (0..properties.len()).filter(|&it| properties[it].timing == Timing::Constant && !is_first) {
+        // The pool of a constant has only constants.
+        let pools = part.tracks[property].copies.iter().map(|run| run.original).filter(|&it| it >= properties.len());
+        for number in Vec::from_iter(pools.chain([property])) {
+            let track = &mut part.tracks[number];
             *track = Track { range: std::mem::take(&mut track.range), ..Track::default() };
         }
     }

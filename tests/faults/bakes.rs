@@ -44,7 +44,7 @@ fn stage(random: &mut Random, frames: usize) -> Stage {
             _ => {
                 let rig = stage.object("rig", None);
                 stage.step(rig, Action::Scale(1), always(pick(random, &[&[1.0], &[4.0], &[0.01]])));
-                for piece in 0..4 {
+                for piece in 0..pick(random, &[4, 10]) {
                     let object = stage.object(&format!("piece{piece}"), Some(rig));
                     let rigs = [Rig::Matrix, Rig::Euler, Rig::Quaternion, Rig::AxisAngle];
                     stage.tumbling(object, piece, pick(random, &rigs), every);

@@ -3,14 +3,14 @@
 use std::io::Cursor;
 
 use i3d_gpu::encode::Options;
-use i3d_gpu::scene::{Action, Affine, Clip, Shape, Source, UVS, Value};
+use i3d_gpu::scene::{Action, Affine, Clip, Shape, Source, Timing, UVS, Value};
 use i3d_gpu::{Decoder, Summary};
 
 use crate::common::bakes::{Listing, Rig};
 use crate::common::folder::Folder;
-use crate::common::parts::compressed;
+use crate::common::parts::{compressed, joined, parts};
 use crate::common::stage::{SIDE, Stage};
-use crate::common::{decode, encode};
+use crate::common::{decode, encode, ripple, worst_error};
 
 fn staged(frames: usize, build: impl FnOnce(&mut Stage)) -> Clip {
     let mut stage = Stage::default();
@@ -85,6 +85,27 @@ fn small_objects_share_a_pool() {
     let leaf = &summary(&file).properties[0];
     assert_eq!((&leaf.forms[..], leaf.vertices, leaf.samples), (&["pooled"][..], 9, 40));
     assert!(2 * file.len() < unforeseen(&clip, &file), "{}", file.len());
+}
+
+#[test]
+fn constant_pieces_share_a_pool_and_a_join_keeps_it_once() {
+    let clip = staged(12, |stage| {
+        for piece in 0..12 {
+            let at = move |vertex, _| ripple(SIDE, vertex, 5 * piece);
+            let object = stage.mesh(&format!("piece{piece}"), None, Timing::Constant, at);
+            stage.tumbling(object, piece, Rig::Euler, [1, 1]);
+        }
+    });
+    let tolerances = ["0.001", "transforms=0"];
+    let (whole, of_parts) = (file(&clip, &tolerances), joined(&parts(&clip, &["0-5", "6-11"], &tolerances)));
+    assert_eq!(summary(&whole).properties[0].forms, ["pooled"]);
+    assert_eq!(summary(&of_parts).properties[0].forms, ["pooled"]);
+    assert!(whole.len() < unforeseen(&clip, &whole));
+    let [ours, theirs] = [&whole, &of_parts].map(|file| decode(file).unwrap());
+    for positions in clip.scene().positions().into_iter().flatten() {
+        assert_eq!(ours.frames()[11].floats(positions), theirs.frames()[11].floats(positions));
+        assert!(worst_error(&clip, &theirs, positions) <= 0.001);
+    }
 }
 
 #[test]

@@ -97,11 +97,11 @@ fn clouds(scene: &Scene, seen: &[Seen]) -> Vec<Vec<usize>> {
 /// The positions of small objects that keep their faces, in groups with the same keys and about the same tolerance.
 fn pools<'a>(scene: &Scene, seen: impl Iterator<Item = &'a Seen<'a>>) -> Vec<Vec<usize>> {
     let is_small = |it: &&Seen| {
-        let is_steady = it.habits.remeshings == 0 && it.habits.frames > 1 && !it.keys.0;
+        let is_steady = it.habits.remeshings == 0 && (it.habits.frames > 1 || it.keys.0);
         is_steady && it.habits.most_vertices <= SMALL_VERTICES && it.tolerance > 0.0
     };
     let mut small = Vec::from_iter(seen.filter(|it| scene.properties[it.property].is_positions()).filter(is_small));
-    let kind = |it: &Seen<'a>| (it.keys.1, it.habits.frames, it.habits.has_faces);
+    let kind = |it: &Seen<'a>| (it.keys, it.habits.frames, it.habits.has_faces);
     small.sort_by(|a, b| kind(a).cmp(&kind(b)).then(a.tolerance.total_cmp(&b.tolerance)));
 
     let mut pools = Vec::new();

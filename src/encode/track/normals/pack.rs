@@ -18,6 +18,8 @@ use crate::scene::Vertices;
 /// The share of the angle by which the slots of a fan may differ, and the share that is left for its offset.
 const WITHIN_FAN: f64 = 1.0 / 32.0;
 const FOR_OFFSET: f64 = 0.96;
+/// The share of the angle within which the faces of one plane still look alike.
+const FOR_FACETS: f64 = 0.25;
 /// The lengths that an [`Aim`] can have, besides 0.
 const LENGTHS: std::ops::Range<f64> = 1e-30..1e30;
 /// Samples are worked on side by side, but no more than this share of a chunk's, which bounds the memory.
@@ -199,13 +201,13 @@ impl<'a> Job<'a> {
         Shading { weighting: Weighting::Angle, is_reversed: false, carries: false, step: lattice_step(self.angle) }
     }
 
-    /// The chunk of one sample whose normals are its fans' own, so nearly that faces of one plane still look alike.
+    /// The chunk of one sample whose normals are nearly its fans' own.
     fn code_without_offsets(&self) -> Option<Vec<u8>> {
         let found = self.bearings(0, self.plain());
         let lies_along = |sign: f64| {
             found.iter().enumerate().all(|(fan, &[.., found])| {
                 let wanted = self.wanted(0, fan).map(|part| sign * f64::from(part));
-                squared_distance(wanted, found) <= (WITHIN_FAN * self.angle).min(1e-3).powi(2)
+                squared_distance(wanted, found) <= (FOR_FACETS * self.angle).powi(2)
             })
         };
         let sign = [1.0, -1.0].into_iter().find(|&sign| lies_along(sign))?;
