@@ -1,8 +1,9 @@
 //! The seams of the whole: vertices that are together in one part may come apart in the next.
 //!
-//! A seam between objects stays if it holds throughout. A tear within a mesh stays as its part has it.
+//! A seam between objects stays if it holds throughout. A tear within a mesh stays as its part has it, and
+//! reaches one sample further back, into which the cross-fade at the joint carries that part's errors.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::io::{Read, Seek};
 
 use crate::coding::faces;
@@ -21,7 +22,7 @@ pub struct Common {
     parts: Vec<Sewn>,
     /// For each property on a seam, its faces as first met. `None` once they have changed, which moves its vertices.
     faces: HashMap<usize, Option<Vec<u8>>>,
-    /// By property, its pairs with itself, each with the frame numbers of its first and last sample.
+    /// By property, its pairs with itself as their parts have them, each with the times of its first and last sample.
     tears: BTreeMap<usize, Vec<(Pair, [f64; 2])>>,
     /// The property and the frame number of each sample that the whole leaves out.
     pub dropped: Vec<(usize, f64)>,
@@ -93,9 +94,9 @@ impl Common {
             let in_whole = |&(pair, [first, last]): &(Pair, [f64; 2])| {
                 let frames =
                     whole.times.partition_point(|&it| it < first)..whole.times.partition_point(|&it| it <= last);
-                pair.in_frames(frames, &whole.tracks[property])
+                Some((pair.in_frames(frames, &whole.tracks[property])?, pair.first == 0))
             };
-            pairs.insert([property; 2], tears.iter().filter_map(in_whole).collect());
+            pairs.insert([property; 2], across_joints(whole, property, Vec::from_iter(tears.iter().filter_map(in_whole))));
         }
         pairs.retain(|_, pairs| !pairs.is_empty());
         pairs
@@ -116,4 +117,22 @@ impl Common {
             finer.into_values().filter(|group| group.len() > 1).collect()
         })
     }
+}
+
+/// A mesh's pairs with itself, each with whether it starts with its part. Those start a sample earlier.
+fn across_joints(whole: &Index, property: usize, pairs: Vec<(Pair, bool)>) -> Vec<Pair> {
+    // The vertices that the part before pairs up to its end have their leaders already.
+    let ending = pairs.iter().flat_map(|(pair, _)| [(pair.end, pair.own), (pair.end, pair.other)]);
+    let ending = HashSet::<_>::from_iter(ending);
+    let fades_on = |sample: usize| {
+        let is_take = whole.tracks[property].echoes.source(sample) == sample;
+        let address = Address::of(whole, property, sample).ok().filter(|_| is_take);
+        address.is_some_and(|it| it.fade.is_some_and(|[_, far]| far.segment > it.near.segment))
+    };
+    let extended = |(pair, starts_part): (Pair, bool)| {
+        let is_free = [pair.own, pair.other].iter().all(|&vertex| !ending.contains(&(pair.first, vertex)));
+        let reaches_back = starts_part && pair.first > 0 && is_free && fades_on(pair.first as usize - 1);
+        Pair { first: pair.first - u32::from(reaches_back), ..pair }
+    };
+    pairs.into_iter().map(extended).collect()
 }

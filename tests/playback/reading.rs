@@ -34,7 +34,7 @@ pub struct Spy {
 impl Read for Spy {
     fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
         let (count, is_broken) = (self.input.read(bytes)?, self.is_broken.load(Ordering::SeqCst));
-        if bytes.starts_with(b"SEGM") || bytes.starts_with(b"DATA") {
+        if [b"SEGM", b"PATH", b"DATA"].iter().any(|&tag| bytes.starts_with(tag)) {
             _ = self.reads.send(thread::current().id());
         }
         if is_broken { Err(io::Error::other("unplugged")) } else { Ok(count) }

@@ -167,7 +167,7 @@ impl Coordinator {
             positions: scene.positions(),
             own_properties: scene.properties.len(),
             routes: Routes::new(&index.scene, Arc::clone(&engine), tracks, foresight),
-            seams: Seams::new(&index.scene),
+            seams: Seams::new(&index.scene, surroundings.before.as_ref()),
             frame: None,
             load: Load::new(scene),
             plan: MemoryPlan::new(engine.memory, &engine.settings, &Load::default())?,

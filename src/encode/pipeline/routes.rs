@@ -138,6 +138,7 @@ impl Routes {
         let mut echoes = HashMap::new();
         for (property, track) in tracks.iter_mut().enumerate() {
             if let Some((track, frame)) = track.as_mut().zip(wrap.as_ref())
+                && !derived.contains_key(&property)
                 && let Some(sample) = frame.vertices(property).filter(|it| it.validate(track.terms.channels).is_ok())
             {
                 track.set_margin_before((frame.time, sample.clone()));

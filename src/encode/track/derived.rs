@@ -20,6 +20,8 @@ use crate::scene::Vertices;
 
 /// The most vertices that weights are fitted to and tried on.
 const TRIED: usize = 1024;
+/// One in so many is left out of the second fit.
+const TRIMMED: usize = 8;
 
 pub struct Sample {
     pub take: usize,
@@ -55,10 +57,19 @@ impl Trial<'_> {
         (0..count.min(TRIED)).map(move |number| if count <= TRIED { number } else { scattered(number, count) })
     }
 
-    /// By least squares.
+    /// By least squares, and again without the vertices that fit worst, since one impact would skew all weights.
     pub fn fit(&self, offsets: [i32; 2]) -> Derivation {
+        let mut vertices = Vec::from_iter(self.vertices());
+        let first = self.fit_to(&vertices, offsets);
+        // The bits of distances order them.
+        vertices.sort_by_cached_key(|&vertex| self.error(&first, vertex).to_bits());
+        let second = self.fit_to(&vertices[..vertices.len() - vertices.len() / TRIMMED], offsets);
+        if self.misses(&second) < self.misses(&first) { second } else { first }
+    }
+
+    fn fit_to(&self, vertices: &[usize], offsets: [i32; 2]) -> Derivation {
         let (mut products, mut sums) = (Matrix2::<f64>::zeros(), Vector2::<f64>::zeros());
-        for vertex in self.vertices() {
+        for &vertex in vertices {
             let [first, second] = differences(self.around, vertex);
             for axis in 0..3 {
                 let row = Vector2::new(first[axis], second[axis]);
@@ -81,12 +92,13 @@ impl Trial<'_> {
         fitted.filter(|fitted| self.misses(fitted) < misses).unwrap_or(latest)
     }
 
+    fn error(&self, derivation: &Derivation, vertex: usize) -> f64 {
+        distance(&corrected(derivation.predict(self.around, vertex), [0; 3], 0.0), &self.wanted[vertex])
+    }
+
     /// The share of the vertices that would need a correction.
     pub fn misses(&self, derivation: &Derivation) -> f64 {
-        let is_missed = |&vertex: &usize| {
-            let predicted = corrected(derivation.predict(self.around, vertex), [0; 3], 0.0);
-            distance(&predicted, &self.wanted[vertex]) > self.tolerance
-        };
+        let is_missed = |&vertex: &usize| self.error(derivation, vertex) > self.tolerance;
         self.vertices().filter(is_missed).count() as f64 / self.vertices().count().max(1) as f64
     }
 }

@@ -32,6 +32,8 @@ pub struct Seams {
     /// Such groups that no frame can part.
     settled: Vec<Vec<Member>>,
     events: Vec<Event>,
+    /// By property, its sample before a part. A join extends the part's first pairs to there, so they must hold there.
+    before: HashMap<usize, Vertices>,
 }
 
 struct Mesh {
@@ -82,11 +84,14 @@ impl Mesh {
         }
     }
 
-    /// Looks for its groups in its latest sample.
-    fn find_groups(&mut self, property: usize) {
+    /// Looks for its groups in its latest sample. They must have been together in the one `before`, if there is one.
+    fn find_groups(&mut self, property: usize, before: Option<&Vertices>) {
         if !self.latest.topology.sizes().is_empty() {
             let members = members_of(property, &self.latest).collect();
             let mut groups = split(members, |member| place_in(&self.latest, member.1));
+            if let Some(before) = before.filter(|before| before.topology == self.latest.topology) {
+                groups = groups.into_iter().flat_map(|group| split(group, |it| place_in(before, it.1))).collect();
+            }
             // In the order of the vertices, each frame's comparison stays in the cache.
             groups.sort_unstable_by_key(|group| group[0]);
             groups.iter().for_each(|group| self.add(group));
@@ -113,9 +118,15 @@ impl Mesh {
 }
 
 impl Seams {
-    pub fn new(scene: &Scene) -> Self {
-        let awaited = scene.positions().into_iter().flatten().collect();
+    /// `before` is the frame before the first, if the file is a part.
+    pub fn new(scene: &Scene, before: Option<&Frame>) -> Self {
+        let awaited = HashSet::from_iter(scene.positions().into_iter().flatten());
+        let sample = |&property: &usize| {
+            let sample = before?.vertices(property).filter(|sample| sample.validate(3).is_ok())?;
+            Some((property, sample.clone()))
+        };
         Self {
+            before: awaited.iter().filter_map(sample).collect(),
             meshes: HashMap::new(),
             awaited,
             resting: HashSet::new(),
@@ -166,7 +177,7 @@ impl Seams {
         }
         // The search waits for a second sample, since a fluid that is meshed anew in each frame has none.
         if let Some(frame) = mesh.fresh_since.take() {
-            mesh.find_groups(property);
+            mesh.find_groups(property, self.before.remove(&property).as_ref());
             self.events.push(Event::Start { frame, property: property as u32 });
         }
         Some(Some(std::mem::replace(&mut mesh.latest, sample.clone())))
@@ -180,6 +191,14 @@ impl Seams {
         let members = properties.iter().flat_map(|property| members_of(*property, &self.meshes[property].latest));
         let samples = self.latest_samples(properties.iter().copied());
         let mut groups = split(members.collect(), |member| place_in(&samples[&member.0], member.1));
+        if !self.before.is_empty() {
+            let place_before = |(property, vertex): Member| {
+                let before = self.before.get(&(property as usize));
+                let before = before.filter(|before| before.topology == samples[&property].topology);
+                place_in(before.unwrap_or(&samples[&property]), vertex)
+            };
+            groups = groups.into_iter().flat_map(|group| split(group, place_before)).collect();
+        }
         groups.sort_unstable_by_key(|group| group[0]);
 
         let mut shared = HashMap::<u32, usize>::new();

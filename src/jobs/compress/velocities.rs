@@ -26,11 +26,10 @@ pub fn derived(
     let taken = foresight.pools.iter().chain(&foresight.clouds).flatten().chain(foresight.twins.keys());
     let copied = foresight.twins.values().filter(|&&original| !scene.properties[original].is_positions());
     taken.chain(copied).for_each(|&property| is_free[property] = false);
-    // A loop's last positions must stay an echo of its first, which those that velocities wait for cannot be.
     let suits = |property: usize| {
         let (declared, habits) = (&scene.properties[property], &survey.habits[property]);
         let moves = (declared.kind, declared.channels) == (Kind::Vertex, 3) && declared.timing != Timing::Constant;
-        is_free[property] && moves && habits.frames > 0 && habits.remeshings == 0 && !habits.is_loop
+        is_free[property] && moves && habits.frames > 0 && habits.remeshings == 0
     };
 
     // Those with the same keys are read together.
@@ -39,6 +38,8 @@ pub fn derived(
         if let (Some(velocities), Some(positions)) = pair
             && suits(velocities)
             && suits(positions)
+            // A loop's last positions must stay an echo of its first, which those that velocities wait for cannot be.
+            && !survey.habits[positions].is_loop
             && tolerances[&velocities] > 0.0
             && source.keys(velocities) == source.keys(positions)
         {
