@@ -4,6 +4,7 @@ mod ahead;
 mod chunks;
 #[cfg(feature = "gpu")]
 pub mod gpu;
+mod groups;
 mod latest;
 mod loader;
 pub(crate) mod memory;
@@ -13,7 +14,10 @@ mod normals;
 mod placement;
 mod play;
 mod playhead;
+mod repeats;
 mod resident;
+#[cfg(all(feature = "encode", feature = "gpu", feature = "io"))]
+pub(crate) mod shared;
 mod shelf;
 mod summary;
 mod track;
@@ -34,7 +38,7 @@ use worker::Worker;
 use crate::error::{Context, Result, ensure};
 use crate::format::container::ChunkReader;
 use crate::format::index::{Index, Recipe, Room};
-use crate::scene::{Frame, Scene, Source, Value};
+use crate::scene::{Frame, Repeats, Scene, Source, Value};
 
 /// Decodes an `.i3d` file: any time of it into the caller's buffers, or whole frames as a [`Source`].
 ///
@@ -184,5 +188,9 @@ impl<R: Read + Seek> Source for Decoder<R> {
 
     fn keys(&self, property: usize) -> &[usize] {
         &self.index.tracks[property].frames
+    }
+
+    fn repeats(&self, property: usize) -> Repeats {
+        repeats::of(&self.index, property)
     }
 }

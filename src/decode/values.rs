@@ -160,6 +160,26 @@ impl<'a> Values<'a> {
         value
     }
 
+    /// As [`get`](Self::get), but a lossy sample has zeros for numbers, so that none of them need be decoded.
+    #[cfg(all(feature = "encode", feature = "gpu", feature = "io"))]
+    pub fn blank(&mut self, property: usize, sample: usize) -> Result<Value> {
+        let Property { kind, channels, .. } = self.index.scene.properties[property];
+        let track = &self.index.tracks[property];
+        let zeros = |elements: usize| std::iter::repeat_n(0.0, channels * elements).collect();
+        match track.stored_of(sample) {
+            None => {
+                let topology = self.topology(property, Address::of(self.index, property, sample)?)?;
+                Ok(Value::Vertices(Vertices { values: zeros(topology.vertices()), topology }))
+            }
+            Some(stored) if track.tag(kind) == Tag::Normals => {
+                let pack = track.packs[track.pack_of(stored)];
+                let payload = self.chunks.read(Tag::Normals, pack.chunk)?;
+                Ok(Value::Floats(zeros(crate::coding::normals::read_elements(&payload, stored - pack.first)?)))
+            }
+            Some(_) => self.get(property, sample),
+        }
+    }
+
     pub fn seams(&mut self, property: usize) -> Result<Seams> {
         let links = self.index.tracks[property].seams.iter();
         let read = || links.map(|&(_, chunk)| Seam::read(&self.chunks.read(Tag::Seam, chunk)?)).collect();

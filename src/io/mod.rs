@@ -44,7 +44,7 @@ pub use staging::Staging;
 pub(crate) use staging::resolve;
 pub use temporary::sweep;
 pub use up::{quarter_turn, up_axis};
-pub use usd::{is_same_layer, is_same_prim};
+pub use usd::{LiveLayer, is_same_layer, is_same_prim};
 
 use crate::error::{Context, ErrorKind, Result, bail, ensure};
 use crate::scene::{Frame, Scene, Sink, Source, Vertices};
@@ -235,6 +235,8 @@ pub struct Target<'a> {
 
 /// A file, or a sequence of them, that is being written.
 pub trait Writer: Sink {
+    /// Says which source the frames will come from, before the first.
+    fn foresee(&mut self, _source: &dyn Source) {}
     /// Takes the next frame with the numbers that it was rounded from, and writes those as nearly as the format can.
     /// Returns the farthest that the format's own types move a vertex from them.
     fn push_unrounded(&mut self, frame: &Frame, _unrounded: &Unrounded) -> Result<f64> {

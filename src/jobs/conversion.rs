@@ -1,6 +1,18 @@
-//! Which objects get a sample in which frames, on the way to another format that holds scenes.
+//! Which frames another format needs, and which objects get a sample in which of them.
 
+use super::frames;
+use crate::error::Result;
+use crate::io::Format;
+use crate::scene::view::{Expanded, Retimed};
 use crate::scene::{Breakpoints, Scene, Schedule, Shape, Source, Usage};
+
+/// A source with the frames, and if it holds scenes the objects, that a format other than its own needs.
+pub fn for_format(source: Box<dyn Source + Send>, format: Format) -> Result<Box<dyn Source + Send>> {
+    let missing = frames::missing(source.scene(), source.times(), format)?;
+    let source = Box::new(Retimed::new(source, missing));
+    let expands = format.holds_scenes() && Expanded::is_needed(source.scene());
+    Ok(if expands { Box::new(Expanded::new(source)?) } else { source })
+}
 
 /// Gives each object samples at its own key times, and none where only other objects have keys.
 ///

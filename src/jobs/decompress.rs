@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use serde::Serialize;
 
-use super::conversion::OwnKeys;
+use super::conversion::{self, OwnKeys};
 use super::losses::Losses;
 use super::precision::{self, Origins, Restored};
 use super::{FrameRange, Progress, frames, memory_beside, objects, open_decoder};
@@ -15,7 +15,7 @@ use crate::Decoder;
 use crate::error::{Context, ErrorKind, Result, ensure};
 use crate::io::{self, External, Format, Merged, Staging, Target};
 use crate::math::rounding::narrowing_error;
-use crate::scene::view::{Excerpt, Expanded, Retimed};
+use crate::scene::view::{Excerpt, Retimed};
 use crate::scene::{Alias, Filler, Frame, Property, Source, Sweep, Timing, filled};
 
 /// A note names the error that a format adds, from this share of the tolerance on.
@@ -88,9 +88,8 @@ pub fn run(input: &Path, output: &Path, request: &Request, progress: &dyn Progre
     notes.extend(External::notes_for(&mut *source, format).at(input.display())?);
     let is_own = format.holds_scenes() && scene.origin == format.origin();
     if !is_own {
-        let (keys, missing) =
-            (source.times().len(), frames::missing(&scene, source.times(), format).at(input.display())?);
-        source = Box::new(Retimed::new(source, missing));
+        let keys = source.times().len();
+        source = conversion::for_format(source, format).at(input.display())?;
         notes.extend((source.times().len() > keys).then(|| "the frames between the keys are interpolated".into()));
     }
     if format.holds_scenes() {
@@ -100,9 +99,6 @@ pub fn run(input: &Path, output: &Path, request: &Request, progress: &dyn Progre
             "{} has faces of its own; leave out --write-mesh",
             output.display()
         );
-        if !is_own && Expanded::is_needed(&scene) {
-            source = Box::new(Expanded::new(source).at(input.display())?);
-        }
     } else if !io::is_single_mesh(&scene) {
         let merged = merge(source).at(input.display())?;
         merged.left_out().for_each(|property| losses.add_property(&scene, property));
@@ -129,6 +125,7 @@ pub fn run(input: &Path, output: &Path, request: &Request, progress: &dyn Progre
     let count = source.times().len();
     let target = Target { path: output, name: &io::clip_name(input), scene: &written, times: source.times() };
     let mut writer = io::create_with(&target, &precision, &mut staging)?;
+    writer.foresee(&source);
     let due = own_keys.map(|keys| keys.among(source.times()));
     let mut sweep = Sweep::new(&source);
     let mut filler = Filler::new(&written);

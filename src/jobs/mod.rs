@@ -12,6 +12,7 @@ mod errors;
 mod frames;
 pub mod info;
 pub mod join;
+pub mod layer;
 mod losses;
 mod objects;
 mod open;

@@ -96,7 +96,10 @@ impl Common {
                     whole.times.partition_point(|&it| it < first)..whole.times.partition_point(|&it| it <= last);
                 Some((pair.in_frames(frames, &whole.tracks[property])?, pair.first == 0))
             };
-            pairs.insert([property; 2], across_joints(whole, property, Vec::from_iter(tears.iter().filter_map(in_whole))));
+            pairs.insert(
+                [property; 2],
+                across_joints(whole, property, Vec::from_iter(tears.iter().filter_map(in_whole))),
+            );
         }
         pairs.retain(|_, pairs| !pairs.is_empty());
         pairs

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Breakpoints, Kind, Scene, Topology};
+use super::{Breakpoints, Kind, Repeats, Scene, Topology};
 use crate::error::{Result, bail, ensure};
 use crate::math::simd;
 
@@ -203,6 +203,10 @@ pub trait Source {
     /// By default they follow from its keys. A source that works out a sample for every frame may know better.
     fn breakpoints(&self, property: usize) -> Breakpoints {
         Breakpoints::of_property(self, property)
+    }
+    /// When a property stands still, as far as that is known without reading it.
+    fn repeats(&self, _property: usize) -> Repeats {
+        Repeats::default()
     }
     /// Whether any of a property's samples may be rounded from numbers that `f32` cannot hold, as those of text are.
     fn rounds(&self, _property: usize) -> bool {

@@ -10,6 +10,7 @@ mod mesh;
 mod object;
 mod place;
 mod property;
+mod repeats;
 mod schedule;
 #[cfg(feature = "io")]
 mod stretch;
@@ -35,6 +36,7 @@ pub use object::{Object, Shape};
 pub(crate) use place::PLACES;
 pub use place::Place;
 pub use property::*;
+pub use repeats::Repeats;
 pub(crate) use schedule::Schedule;
 #[cfg(feature = "io")]
 pub(crate) use stretch::stretches;

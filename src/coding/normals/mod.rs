@@ -13,7 +13,7 @@ mod wide;
 
 pub use fans::Fans;
 pub use offset::{Aim, Offset, lattice_step};
-pub use read::{Coded, Keeping, Reader, read_counts, read_fans};
+pub use read::{Coded, Keeping, Reader, read_counts, read_elements, read_fans};
 pub use slots::{Arrangement, Slots, Wiring};
 pub use surface::{Bearing, Surface, Weighting};
 

@@ -52,6 +52,12 @@ pub fn read_counts(reader: &mut bytes::Reader) -> Result<[usize; 2]> {
     Ok([elements.len(), elements.into_iter().max().unwrap_or(0)])
 }
 
+/// The number of elements in one sample.
+pub fn read_elements(bytes: &[u8], sample: usize) -> Result<usize> {
+    let (_, elements) = read_head(&mut bytes::Reader(bytes))?;
+    elements_in(&elements, sample)
+}
+
 /// The fan of each corner alone, or nothing if the normals do not fit their mesh.
 ///
 /// `slots` gives those of one `sample`, from its number of elements.

@@ -1,22 +1,21 @@
-//! Decoding frames before they are asked for, on all threads: `groups` of properties side by side for a *batch* of
+//! Decoding frames before they are asked for, on all threads: groups of properties side by side for a *batch* of
 //! frames, and within a property its next `segments`.
 //!
 //! All of it happens within the call that needs the first of those frames. What fails there is left out, and is decoded
 //! again when its turn comes, so every frame and every error is the same as without it.
 
-mod groups;
 mod segments;
 
 use std::io::{Read, Seek};
 use std::ops::{Index, IndexMut, Range};
 use std::sync::Arc;
 
-use groups::Groups;
 use rayon::prelude::*;
 pub use segments::SegmentsAhead;
 
 use super::Decoder;
 use super::chunks::Chunks;
+use super::groups::Groups;
 use super::values::{Cache, Values};
 use crate::error::Result;
 use crate::format::index::Index as FileIndex;

@@ -28,7 +28,7 @@ pub use describe::describe;
 pub use externals::of_scene as external;
 pub use native::{is_same_layer, is_same_prim};
 pub use read::open;
-pub use write::create;
+pub use write::{LiveLayer, create};
 
 pub const ORIGIN: &str = "usd";
 

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::binary::{Store, Stored};
 use super::column::Samples;
-use super::sample::{Sample, Series};
+use super::sample::Sample;
 use crate::error::{Context, Result, ensure};
 use crate::scene::{Frame, Scene, Source, Value};
 
@@ -39,12 +39,6 @@ impl Recording {
         store: Store,
     ) -> Self {
         Self { name, latest: vec![None; samples.len()], scene, samples, store, notes: Vec::new(), times, keys }
-    }
-
-    /// A property's samples with their times. A constant's is that of the first frame.
-    pub fn series(&self, property: usize) -> Series {
-        let frames = self.keys[property].iter().copied().chain([0]);
-        frames.map(|frame| self.times[frame]).zip(self.samples[property].iter()).collect()
     }
 
     fn find(&self, property: usize, frame: usize) -> Option<Sample> {

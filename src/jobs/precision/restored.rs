@@ -7,7 +7,7 @@ use super::origin::{self, Origin};
 use super::{as_digits, digits, is_added};
 use crate::error::{Context, Result, bail, ensure};
 use crate::math::rounding::narrow_all;
-use crate::scene::{Frame, Kind, Property, Scene, Source, Value};
+use crate::scene::{Frame, Kind, Property, Repeats, Scene, Source, Value};
 
 /// The added properties of one of the source's.
 #[derive(Clone, Copy, Default)]
@@ -185,6 +185,12 @@ impl Source for Restored {
 
     fn keys(&self, property: usize) -> &[usize] {
         self.source.keys(property)
+    }
+
+    fn repeats(&self, property: usize) -> Repeats {
+        let Links { origin, digits } = self.restorer.links[property];
+        let added = origin.into_iter().chain(digits);
+        added.fold(self.source.repeats(property), |own, added| own.with(&self.source.repeats(added)))
     }
 
     fn rounds(&self, property: usize) -> bool {

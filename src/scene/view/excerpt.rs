@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::keys_of;
 use crate::error::{Result, ensure};
-use crate::scene::{Filler, Frame, Scene, Source, Value};
+use crate::scene::{Filler, Frame, Repeats, Scene, Source, Value};
 
 /// A range of frames. A property with keys beyond an end gets a sample at that end, so it plays as it did.
 pub struct Excerpt<'a> {
@@ -61,6 +61,10 @@ impl Source for Excerpt<'_> {
 
     fn keys(&self, property: usize) -> &[usize] {
         self.keys.as_ref().map_or_else(|| keys_of(&*self.source, property), |keys| &keys[property])
+    }
+
+    fn repeats(&self, property: usize) -> Repeats {
+        self.source.repeats(property)
     }
 
     fn rounds(&self, property: usize) -> bool {

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use crate::error::Result;
 use crate::scene::instancer::Poses;
 use crate::scene::{
-    Action, Affine, Breakpoints, Filler, Frame, Instance, Kind, Object, Operation, Scene, Shape, Source, Timing,
-    VISIBLE, Value,
+    Action, Affine, Breakpoints, Filler, Frame, Instance, Kind, Object, Operation, Repeats, Scene, Shape, Source,
+    Timing, VISIBLE, Value,
 };
 
 /// Gives aliases samples of their own, and point instancers a child for each instance, with a matrix and a visibility.
@@ -183,6 +183,10 @@ impl Source for Expanded {
             Some(false) => self.source.breakpoints(property),
             None => self.scatters[self.scatter_of(property)].breakpoints.clone(),
         }
+    }
+
+    fn repeats(&self, property: usize) -> Repeats {
+        if property < self.is_consumed.len() { self.source.repeats(property) } else { Repeats::default() }
     }
 
     fn notes(&self) -> Vec<String> {

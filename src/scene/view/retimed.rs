@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::keys_of;
 use crate::error::{Result, ensure};
-use crate::scene::{Frame, Scene, Source, Timing, Value, find_frame};
+use crate::scene::{Frame, Repeats, Scene, Source, Timing, Value, find_frame};
 
 /// Adds frames in which only constants have a value, so that [`filled`](crate::scene::filled) can stop there.
 pub struct Retimed<S = Box<dyn Source + Send>> {
@@ -62,6 +62,11 @@ impl<S: DerefMut<Target: Source>> Source for Retimed<S> {
 
     fn keys(&self, property: usize) -> &[usize] {
         self.keys.as_ref().map_or_else(|| keys_of(&*self.source, property), |keys| &keys[property])
+    }
+
+    fn repeats(&self, property: usize) -> Repeats {
+        let is_absent_between = self.keys.is_some() && self.scene().properties[property].timing == Timing::Frames;
+        if is_absent_between { Repeats::default() } else { self.source.repeats(property) }
     }
 
     fn rounds(&self, property: usize) -> bool {

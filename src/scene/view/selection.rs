@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::error::Result;
-use crate::scene::{Alias, FaceLists, Frame, Instancer, Object, Property, Scene, Shape, Source, Value};
+use crate::scene::{Alias, FaceLists, Frame, Instancer, Object, Property, Repeats, Scene, Shape, Source, Value};
 
 /// Chosen objects with all below them, the parents that place them, and what their instances show.
 pub struct Selection {
@@ -143,6 +143,10 @@ impl Source for Selection {
 
     fn keys(&self, property: usize) -> &[usize] {
         self.source.keys(self.properties[property])
+    }
+
+    fn repeats(&self, property: usize) -> Repeats {
+        self.source.repeats(self.properties[property])
     }
 
     fn rounds(&self, property: usize) -> bool {

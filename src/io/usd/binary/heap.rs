@@ -1,5 +1,6 @@
 //! The part of a binary file that holds the values. Each is written as it comes, and equal arrays only once.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::{Seek, SeekFrom, Write};
@@ -8,7 +9,7 @@ use twox_hash::XxHash3_64;
 
 use super::store::{LEAST_COMPRESSED, Store, Stored};
 use super::{HEADER, OLDEST_WRITTEN, Rep, integers};
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::io::paged::Paged;
 use crate::io::usd::types::{Scalar, Type, Typed};
 
@@ -23,7 +24,8 @@ const LEAST_MAPPED: usize = 2048;
 type Digest = [u64; 3];
 
 pub struct Heap {
-    file: File,
+    /// Without one, all bytes stay pending.
+    file: Option<File>,
     /// The bytes in the file, and those that follow them.
     written: usize,
     pending: Vec<u8>,
@@ -36,7 +38,11 @@ pub struct Heap {
 impl Heap {
     /// The start of a layer, with room for its header.
     pub fn new(file: File) -> Self {
-        Self { file, written: 0, pending: vec![0; HEADER], compresses: true, arrays: HashMap::new() }
+        Self { file: Some(file), ..Self::in_memory() }
+    }
+
+    pub(super) fn in_memory() -> Self {
+        Self { file: None, written: 0, pending: vec![0; HEADER], compresses: true, arrays: HashMap::new() }
     }
 
     /// One that is only read back.
@@ -55,19 +61,21 @@ impl Heap {
         if self.pending.len() + bytes.len() > BUFFER {
             self.flush()?;
         }
-        if bytes.len() > BUFFER {
-            self.file.write_all(bytes)?;
-            self.written += bytes.len();
-        } else {
-            self.pending.extend_from_slice(bytes);
+        match &mut self.file {
+            Some(file) if bytes.len() > BUFFER => {
+                file.write_all(bytes)?;
+                self.written += bytes.len();
+            }
+            _ => self.pending.extend_from_slice(bytes),
         }
         Ok(start)
     }
 
     fn flush(&mut self) -> Result<()> {
+        let Some(file) = &mut self.file else { return Ok(()) };
         // On Windows, reading back moves the file's position.
-        self.file.seek(SeekFrom::Start(self.written as u64))?;
-        self.file.write_all(&self.pending)?;
+        file.seek(SeekFrom::Start(self.written as u64))?;
+        file.write_all(&self.pending)?;
         self.written += self.pending.len();
         self.pending.clear();
         Ok(())
@@ -75,13 +83,7 @@ impl Heap {
 
     /// Writes numbers. Text needs the file's tables.
     pub fn put(&mut self, typed: &Typed) -> Result<Stored> {
-        let ty = typed.ty;
-        let mut bytes = typed.pack();
-        if ty.is_quaternion() {
-            // The file has the real part last.
-            bytes.to_mut().chunks_exact_mut(ty.width()).for_each(|element| element.rotate_left(ty.width() / 4));
-        }
-        self.put_bytes(ty, &bytes)
+        self.put_bytes(typed.ty, &on_disk(typed))
     }
 
     /// Writes a list of faces' sizes or corners.
@@ -92,9 +94,8 @@ impl Heap {
     fn put_bytes(&mut self, ty: Type, bytes: &[u8]) -> Result<Stored> {
         let len = bytes.len() / ty.width();
         let is_integer = matches!(ty.scalar(), Scalar::Int | Scalar::Uint | Scalar::Long | Scalar::Ulong);
-        let rep = if !ty.array && bytes.len() <= 4 {
-            let payload = bytes.iter().rfold(0, |payload, &byte| payload << 8 | usize::from(byte));
-            Rep::new(ty.code(), Rep::INLINED, payload)
+        let rep = if let Some(rep) = inlined(ty, bytes) {
+            rep
         } else if !ty.array {
             Rep::new(ty.code(), 0, self.append(bytes)?)
         } else if len == 0 {
@@ -128,17 +129,46 @@ impl Heap {
 
     /// What has been put so far, to read it back.
     pub fn store(&mut self) -> Result<Store> {
-        self.flush()?;
-        Ok(Store { file: Paged::range(self.file.try_clone()?, 0, self.written as u64), minor: OLDEST_WRITTEN })
+        Ok(Store { file: Paged::range(self.file()?, 0, self.written as u64), minor: OLDEST_WRITTEN })
     }
 
-    /// Writes the header, which completes the file.
-    pub(super) fn finish(mut self, header: &[u8]) -> Result<File> {
+    /// Its file, with all that has been put so far.
+    pub(super) fn file(&mut self) -> Result<File> {
         self.flush()?;
-        self.file.rewind()?;
-        self.file.write_all(header)?;
-        Ok(self.file)
+        Ok(self.file.as_ref().ok_or_else(|| ErrorKind::Io.because("the layer has no file"))?.try_clone()?)
     }
+
+    /// Writes the header, which completes the layer.
+    pub(super) fn finish(&mut self, header: &[u8]) -> Result<()> {
+        self.flush()?;
+        match &mut self.file {
+            Some(file) => file.rewind().and_then(|()| file.write_all(header))?,
+            None => self.pending[..header.len()].copy_from_slice(header),
+        }
+        Ok(())
+    }
+
+    /// Those of a heap in memory.
+    pub(super) fn into_bytes(self) -> Vec<u8> {
+        self.pending
+    }
+}
+
+/// A value's numbers as the file has them.
+pub(super) fn on_disk(typed: &Typed) -> Cow<'_, [u8]> {
+    let ty = typed.ty;
+    let mut bytes = typed.pack();
+    if ty.is_quaternion() {
+        // The file has the real part last.
+        bytes.to_mut().chunks_exact_mut(ty.width()).for_each(|element| element.rotate_left(ty.width() / 4));
+    }
+    bytes
+}
+
+/// The rep of a value that is small enough to lie in it.
+pub(super) fn inlined(ty: Type, bytes: &[u8]) -> Option<Rep> {
+    let payload = || bytes.iter().rfold(0, |payload, &byte| payload << 8 | usize::from(byte));
+    (!ty.array && bytes.len() <= 4).then(|| Rep::new(ty.code(), Rep::INLINED, payload()))
 }
 
 fn digest(bytes: &[u8]) -> Digest {

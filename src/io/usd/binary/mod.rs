@@ -8,12 +8,14 @@ mod heap;
 mod index;
 mod integers;
 mod read;
+mod sparse;
 mod store;
 mod tables;
 mod write;
 
 pub use heap::Heap;
 pub use read::read;
+pub use sparse::{Pending, SPARSE_BYTES, Sparse};
 pub use store::{Column, Store, Stored};
 pub use write::write;
 

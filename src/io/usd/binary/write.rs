@@ -16,8 +16,20 @@ const VECTORS: [&str; 6] = [specs::PRIMS, specs::MEMBERS, specs::SETS, specs::VA
 /// An offset that leads to the byte after itself.
 const NEXT: [u8; 8] = 8u64.to_le_bytes();
 
-pub fn write(specs: &Specs, heap: Heap) -> Result<File> {
-    let mut writer = Writer { heap, index: Index::new(), has_code: [false; 256] };
+pub fn write(specs: &Specs, mut heap: Heap) -> Result<File> {
+    complete(specs, &mut heap, None)?;
+    heap.file()
+}
+
+/// The same for a heap in memory. Returns where the rep of each stored sample lies, ascending.
+pub(super) fn tables(specs: &Specs, heap: &mut Heap) -> Result<Vec<usize>> {
+    let mut stored_reps = Vec::new();
+    complete(specs, heap, Some(&mut stored_reps))?;
+    Ok(stored_reps)
+}
+
+fn complete(specs: &Specs, heap: &mut Heap, stored_reps: Option<&mut Vec<usize>>) -> Result<()> {
+    let mut writer = Writer { heap, index: Index::new(), has_code: [false; 256], stored_reps };
     for (path, (kind, fields)) in specs {
         let mut numbers = Vec::with_capacity(fields.len());
         for (name, datum) in fields {
@@ -37,15 +49,16 @@ fn is_text_only(field: &str, datum: &Datum) -> bool {
     field == "displayUnit" || matches!(datum, Datum::Edits(lists) if lists.values().any(is_unregistered))
 }
 
-struct Writer {
-    heap: Heap,
+struct Writer<'w> {
+    heap: &'w mut Heap,
     index: Index,
     /// For each type, whether the file has a value of it.
     has_code: [bool; 256],
+    stored_reps: Option<&'w mut Vec<usize>>,
 }
 
-impl Writer {
-    fn finish(mut self) -> Result<File> {
+impl Writer<'_> {
+    fn finish(self) -> Result<()> {
         let sections = self.index.sections();
         let mut contents = counts(&[sections.len()]);
         for (name, bytes) in sections {
@@ -168,7 +181,12 @@ impl Writer {
         for run in samples.chunk_by(|(_, a), (_, b)| a == b) {
             words.extend(std::iter::repeat_n(self.value(&run[0].1)?.0.to_le_bytes(), run.len()));
         }
-        self.append(code::SAMPLES, words.as_flattened())
+        let rep = self.append(code::SAMPLES, words.as_flattened())?;
+        if let Some(places) = &mut self.stored_reps {
+            let place = |sample: usize| rep.payload() + size_of::<Rep>() * (words.len() - samples.len() + sample);
+            places.extend((0..samples.len()).filter(|&it| matches!(samples[it].1, Datum::Stored(_))).map(place));
+        }
+        Ok(rep)
     }
 
     /// A list operation: a byte that says which lists it has, then those.

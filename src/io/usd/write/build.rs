@@ -1,54 +1,50 @@
 //! Builds a layer for a scene that came from another format.
 
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
-
-use super::geometry::{self, Drawing};
-use super::members::{Members, Track};
-use super::spool::Replay;
-use super::{Output, curves, names};
+use super::members::{Formula, Members, Numbers};
+use super::timeline::{Animation, Input, Timeline};
+use super::{Output, geometry, names};
 use crate::error::Result;
-use crate::io::exchange::{Attribute, Exchange, Form, Frames, Geometry};
+use crate::io::exchange::{Exchange, Form, Frames, Geometry};
 use crate::io::usd::VISIBILITIES;
-use crate::io::usd::binary::Heap;
-use crate::io::usd::column::Shared;
 use crate::io::usd::layer::{Datum, Fields, Layer, Link, Lookup, Prim};
 use crate::io::usd::types::{Type, Typed};
 use crate::scene::*;
 
 /// Goes through the frames once for each object.
-pub fn run(scene: &Scene, frames: &mut Replay, heap: &mut Heap) -> Result<Output> {
+pub fn run<'a>(scene: &'a Scene, mut animation: Animation<'a>, numbers: Numbers<'a>) -> Result<Output> {
     scene.places()?;
+    let timeline = animation.timeline;
+    let frames = &mut animation;
     let mut exchange = Exchange::new(scene, frames)?;
     exchange.check_signs(scene, frames)?;
     for geometry in exchange.geometries.iter_mut().flatten().filter(|it| it.form == Form::MeshOrPoints) {
         let has_faces = frames.any(&[geometry.positions], &mut |frame| geometry.has_faces(frame))?;
         geometry.form = if has_faces { Form::Mesh } else { Form::Points };
     }
-    let times = &frames.times.clone();
     let prims = scene.objects.iter().zip(names::of_objects(scene));
     let prims = prims.map(|(object, name)| Prim { name, parent: object.parent, ..Prim::default() }).collect();
-    let mut layer = Layer { fields: header(scene, times), prims };
+    let mut layer = Layer { fields: header(scene, &timeline.times), prims };
     declare_all(&mut layer, scene, &exchange);
 
-    let mut notes = notes(scene, frames);
+    let mut notes = notes(scene, timeline);
     notes.extend(exchange.notes(scene));
-    let mut fewest_faces = HashMap::new();
-    let shared_times = &mut Shared::default();
+    let mut members = Members::new(scene, animation, numbers);
     let attributes = exchange.attributes_by_object(scene);
     let [visible, inherits, widths, faces] = [VISIBLE, INHERITS, WIDTHS, FACES].map(|name| scene.named(name));
     for (index, (object, prim)) in scene.objects.iter().zip(&mut layer.prims).enumerate() {
-        let mut adder = Adder { frames, heap, members: Members { times, shared_times, list: &mut prim.members } };
-        adder.add_transform(object, inherits[index])?;
-        visible[index].map_or(Ok(()), |visible| adder.add_visibility(visible))?;
+        add_transform(&mut members, object, inherits[index])?;
+        visible[index].into_iter().for_each(|visible| add_visibility(&mut members, visible));
         if object.shape == Shape::FaceSet && object.instance_of.is_none() {
             let mesh = object.parent.and_then(|parent| exchange.geometries[parent].as_ref());
-            adder.add_subset(faces[index], mesh, &mut fewest_faces)?;
+            add_subset(&mut members, faces[index], mesh);
         }
         if let Some(geometry) = &exchange.geometries[index] {
-            notes.extend(adder.add_geometry(scene, geometry, &attributes[index], widths[index])?);
+            geometry::add(&mut members, scene, geometry, &attributes[index], widths[index])?;
         }
+        prim.members = members.take()?;
     }
+    let misfits = members.misfits.iter().map(|&property| scene.describe(property));
+    notes.extend(misfits.map(|name| format!("{name} is left out where it does not fit the geometry")));
     layer.prims = without_strangers(layer.prims, scene, &exchange);
     let mut roots = layer.prims.iter().filter(|prim| prim.parent.is_none() && prim.fields.text("specifier") == "def");
     if let (Some(only), None) = (roots.next(), roots.next()) {
@@ -87,8 +83,9 @@ fn without_strangers(prims: Vec<Prim>, scene: &Scene, exchange: &Exchange) -> Ve
 }
 
 /// What the layer says differently from the source.
-fn notes(scene: &Scene, frames: &Replay) -> Vec<String> {
-    let changes_parent = scene.named(INHERITS).into_iter().flatten().any(|inherits| frames.changes(inherits));
+fn notes(scene: &Scene, timeline: &Timeline) -> Vec<String> {
+    let changes = |property: usize| timeline.runs(&[Input::Values(property)]).len() > 1;
+    let changes_parent = scene.named(INHERITS).into_iter().flatten().any(changes);
     let notes = [
         (scene.metres_per_unit.is_none(), "the source has no unit, so the layer says metres; compress with --units"),
         (scene.up_axis == Some(0), "x points up in the source, which USD cannot say; the layer says y"),
@@ -141,95 +138,40 @@ fn declare_all(layer: &mut Layer, scene: &Scene, exchange: &Exchange) {
     }
 }
 
-/// Gives one prim its attributes.
-struct Adder<'a> {
-    frames: &'a mut Replay,
-    heap: &'a mut Heap,
-    members: Members<'a>,
+fn add_transform(members: &mut Members, object: &Object, inherits: Option<usize>) -> Result<()> {
+    const MATRIX: &str = "xformOp:transform";
+    let mut order = Vec::new();
+    if let Some(inherits) = inherits
+        && is_zero(members.animation.reader.read(0, &[inherits])?, inherits)
+    {
+        order.push("!resetXformStack!");
+    }
+    if !object.operations.is_empty() {
+        let mut properties = Vec::from_iter(object.operations.iter().map(|operation| operation.property));
+        properties.dedup();
+        let mover = Object { operations: object.operations.clone(), ..Object::new("", None, Shape::Group) };
+        let matrix = move |frame: &Frame| Value::Doubles(mover.transform(frame).matrix().into());
+        members.add(MATRIX, "matrix4d", Formula::total(properties.into_iter().map(Input::Values).collect(), matrix));
+        order.push(MATRIX);
+    }
+    if !order.is_empty() {
+        members.uniform_of_type("xformOpOrder", "token[]", Datum::strings("token[]", order));
+    }
+    Ok(())
 }
 
-impl Adder<'_> {
-    /// Adds an attribute whose value follows from some properties.
-    fn add(&mut self, mut track: Track, inputs: &[usize], value: impl Fn(&Frame) -> Value) -> Result<()> {
-        self.frames.each(inputs, |index, frame| track.set(index, Some(value(frame)), self.heap).map(|()| false))?;
-        self.members.add_track(track);
-        Ok(())
-    }
+fn add_visibility(members: &mut Members, property: usize) {
+    let tokens = VISIBILITIES.map(|token| Typed::from_strings(Type::of("token"), [token]).value);
+    let token = move |frame: &Frame| tokens[usize::from(!is_zero(frame, property))].clone();
+    members.add("visibility", "token", Formula::total(vec![Input::Values(property)], token));
+}
 
-    fn add_transform(&mut self, object: &Object, inherits: Option<usize>) -> Result<()> {
-        const MATRIX: &str = "xformOp:transform";
-        let mut order = Vec::new();
-        if let Some(inherits) = inherits {
-            self.frames.each(&[inherits], |_, first| {
-                order.extend(is_zero(first, inherits).then_some("!resetXformStack!"));
-                Ok(true)
-            })?;
-        }
-        if !object.operations.is_empty() {
-            let mut inputs = Vec::from_iter(object.operations.iter().map(|operation| operation.property));
-            inputs.dedup();
-            let matrix = |frame: &Frame| Value::Doubles(object.transform(frame).matrix().into());
-            self.add(Track::new(MATRIX, "matrix4d"), &inputs, matrix)?;
-            order.push(MATRIX);
-        }
-        if !order.is_empty() {
-            self.members.uniform_of_type("xformOpOrder", "token[]", Datum::strings("token[]", order));
-        }
-        Ok(())
-    }
-
-    fn add_visibility(&mut self, property: usize) -> Result<()> {
-        let tokens = VISIBILITIES.map(|token| Typed::from_strings(Type::of("token"), [token]).value);
-        let token = |frame: &Frame| tokens[usize::from(!is_zero(frame, property))].clone();
-        self.add(Track::new("visibility", "token"), &[property], token)
-    }
-
-    /// `fewest_faces` keeps, by its positions, the fewest faces that a mesh has in any frame.
-    fn add_subset(
-        &mut self,
-        faces: Option<usize>,
-        mesh: Option<&Geometry>,
-        fewest_faces: &mut HashMap<usize, usize>,
-    ) -> Result<()> {
-        self.members.uniform("elementType", "face");
-        let Some((faces, mesh)) = faces.zip(mesh) else { return Ok(()) };
-        let mut inputs = Vec::from_iter(mesh.inputs());
-        if let Entry::Vacant(room) = fewest_faces.entry(mesh.positions) {
-            let fewest = room.insert(usize::MAX);
-            self.frames.each(&inputs, |_, frame| {
-                *fewest = mesh.topology(frame).sizes().len().min(*fewest);
-                Ok(false)
-            })?;
-        }
-        // The mesh is read again only for a set that names a face which it may lack.
-        let members = |frame: &Frame| frame.integers(faces).cloned().unwrap_or_default();
-        let may_lack = |&face: &i32| face as usize >= fewest_faces[&mesh.positions];
-        if !self.frames.each(&[faces], |_, frame| Ok(members(frame).iter().any(may_lack)))? {
-            return self.add(Track::new("indices", "int[]"), &[faces], |frame| Value::Integers(members(frame)));
-        }
-        inputs.push(faces);
-        self.add(Track::new("indices", "int[]"), &inputs, |frame| Value::Integers(mesh.face_set(faces, frame).into()))
-    }
-
-    /// Returns the notes on what did not fit.
-    fn add_geometry(
-        &mut self,
-        scene: &Scene,
-        geometry: &Geometry,
-        attributes: &[Attribute],
-        widths: Option<usize>,
-    ) -> Result<Vec<String>> {
-        let carried = attributes.iter().chain(&geometry.ids).flat_map(Attribute::inputs);
-        let mut inputs = Vec::from_iter(geometry.inputs().chain(carried).chain(widths));
-        inputs.sort();
-        inputs.dedup();
-        let mut drawing = Drawing::new(scene, geometry, attributes, widths);
-        self.frames.each(&inputs, |index, frame| {
-            drawing.push(index, &*curves::arrange(geometry, attributes, frame)?, self.heap).map(|()| false)
-        })?;
-        let object = scene.properties[geometry.positions].object;
-        Ok(drawing.finish(&mut self.members, scene.objects[object].clockwise))
-    }
+fn add_subset(members: &mut Members, faces: Option<usize>, mesh: Option<&Geometry>) {
+    members.uniform("elementType", "face");
+    let Some((faces, mesh)) = faces.zip(mesh.cloned()) else { return };
+    let inputs = [Input::Values(faces)].into_iter().chain(geometry::topology_inputs(&mesh)).collect();
+    let present = move |frame: &Frame| Value::Integers(mesh.face_set(faces, frame).into());
+    members.add("indices", "int[]", Formula::total(inputs, present));
 }
 
 fn is_zero(frame: &Frame, property: usize) -> bool {

@@ -9,8 +9,8 @@ use crate::error::Result;
 use crate::io::exchange::{Attribute, Basis, Curves, Form, Geometry, Interpolation, Nurbs, Part, Wrap};
 use crate::scene::{Frame, Topology, Value, Vertices};
 
-/// Rearranges the points of curves in a frame, with all that they carry, unless they are in order already.
-pub fn arrange<'a>(geometry: &Geometry, attributes: &[Attribute], frame: &'a Frame) -> Result<Cow<'a, Frame>> {
+/// Rearranges the points of curves in a frame, with an attribute that they carry, unless they are in order already.
+pub fn arrange<'a>(geometry: &Geometry, attribute: Option<Attribute>, frame: &'a Frame) -> Result<Cow<'a, Frame>> {
     let (Form::Curves(curves), Some(positions)) = (geometry.form, frame.floats(geometry.positions)) else {
         return Ok(Cow::Borrowed(frame));
     };
@@ -40,7 +40,7 @@ pub fn arrange<'a>(geometry: &Geometry, attributes: &[Attribute], frame: &'a Fra
     frame.values[geometry.positions] = Some(Value::Vertices(Vertices { topology: listed, values }));
 
     let is_per_point = |it: &&Attribute| it.interpolation == Interpolation::Vertex;
-    let carried = attributes.iter().filter(is_per_point).map(|it| it.indices.unwrap_or(it.property));
+    let carried = attribute.iter().filter(is_per_point).map(|it| it.indices.unwrap_or(it.property));
     for property in carried.chain(geometry.parts.get(&Part::Weights).copied()) {
         let vertices = topology.vertices();
         frame.values[property] = frame.values[property].take().map(|value| match value {

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use super::members::{Members, Track};
+use super::curves;
+use super::members::{Formula, Members, Outcome};
 use super::primvars::{self, Primvar};
-use crate::error::{Context, Result};
+use super::timeline::Input;
+use crate::error::Result;
 use crate::io::exchange::*;
-use crate::io::usd::binary::Heap;
 use crate::io::usd::layer::Datum;
 use crate::io::usd::schemas::{BASES, NURBS_PARTS, SUBDIVISION_PARTS, WRAPS};
 use crate::io::usd::types::{Type, Typed};
@@ -23,174 +24,191 @@ pub fn schema(form: Form) -> &'static str {
     }
 }
 
-/// One object's attributes, as far as its frames have come.
-pub struct Drawing<'a> {
-    scene: &'a Scene,
-    geometry: &'a Geometry,
-    /// The property that makes the extent wider than the points.
+/// Adds the attributes of one object. `widths` is the property that makes its extent wider than its points.
+pub fn add(
+    members: &mut Members,
+    scene: &Scene,
+    geometry: &Geometry,
+    attributes: &[Attribute],
     widths: Option<usize>,
-    points: Track,
-    extent: Track,
-    /// The lists of faces or curves, and the topology that they were last given.
-    lists: Vec<Track>,
-    topology: Option<Arc<Topology>>,
-    /// The arrays of NURBS or of a subdivision surface. One that is always empty is left out.
-    parts: Vec<Track>,
-    ids: Option<Ids>,
-    primvars: Vec<PrimvarTracks>,
-}
-
-struct Ids {
-    attribute: Attribute,
-    signed: Track,
-    /// For ids of 64 bits without a sign. It is left out unless one is too large for USD's own.
-    unsigned: Option<PrimvarTracks>,
-    has_negative: bool,
-}
-
-struct PrimvarTracks {
-    primvar: Primvar,
-    values: Track,
-    indices: Track,
-    has_indices: bool,
-    has_misfit: bool,
-}
-
-impl<'a> Drawing<'a> {
-    pub fn new(scene: &'a Scene, geometry: &'a Geometry, attributes: &[Attribute], widths: Option<usize>) -> Self {
-        let lists: &[&str] = match geometry.form {
-            Form::Points => &[],
-            Form::Curves(_) => &[CURVE_SIZES],
-            _ => &[FACE_SIZES, FACE_CORNERS],
-        };
-        let nurbs = |part| word_for(&NURBS_PARTS, part).unwrap_or_default();
-        let tag =
-            |(name, part): (&str, Part)| Track::new(name, if part.holds_sharpnesses() { "float[]" } else { "int[]" });
-        let parts = match geometry.form {
-            Form::Curves(Curves { basis: Basis::Nurbs, .. }) => vec![
-                Track::new(nurbs(Part::Orders), "int[]"),
-                Track::new(nurbs(Part::Knots), "double[]"),
-                Track::new("ranges", "double2[]"),
-                Track::new(nurbs(Part::Weights), "double[]"),
-            ],
-            Form::Subdivision(_) => SUBDIVISION_PARTS.map(tag).into(),
-            _ => Vec::new(),
-        };
-        let ids = |attribute: Attribute| Ids {
-            attribute,
-            signed: Track::new("ids", "int64[]"),
-            unsigned: (attribute.pod == Pod::U64).then(|| PrimvarTracks::new(primvars::unsigned_ids(attribute))),
-            has_negative: false,
-        };
-        Self {
-            scene,
-            geometry,
-            widths,
-            points: Track::new("points", "point3f[]"),
-            extent: Track::new("extent", "float3[]"),
-            lists: lists.iter().map(|name| Track::new(name, "int[]")).collect(),
-            topology: None,
-            parts,
-            ids: geometry.ids.filter(|_| geometry.form == Form::Points).map(ids),
-            primvars: primvars::plan(scene, geometry, attributes).into_iter().map(PrimvarTracks::new).collect(),
+) -> Result<()> {
+    let mut drawing = Drawing { members, geometry: Arc::new(geometry.clone()) };
+    drawing.add_points(widths);
+    match geometry.form {
+        Form::Points => geometry.ids.map_or(Ok(()), |ids| drawing.add_ids(ids))?,
+        Form::Curves(curves) => {
+            drawing.add_list(CURVE_SIZES, Topology::sizes);
+            add_basis(drawing.members, curves);
+            if curves.basis == Basis::Nurbs {
+                drawing.add_nurbs()?;
+            }
+        }
+        surface => {
+            add_scheme(drawing.members, surface);
+            if matches!(surface, Form::Subdivision(_)) {
+                drawing.add_tags()?;
+            }
+            drawing.add_list(FACE_SIZES, Topology::sizes);
+            drawing.add_list(FACE_CORNERS, Topology::corners);
+            let is_clockwise = scene.objects[scene.properties[geometry.positions].object].clockwise;
+            drawing.members.uniform("orientation", if is_clockwise { "leftHanded" } else { "rightHanded" });
         }
     }
+    primvars::plan(scene, geometry, attributes).into_iter().try_for_each(|primvar| drawing.add_primvar(primvar))
+}
 
-    /// Takes the frame at an index.
-    pub fn push(&mut self, index: usize, frame: &Frame, heap: &mut Heap) -> Result<()> {
-        let Self { scene, geometry, .. } = *self;
-        let topology = geometry.topology(frame);
-        let named = |error, property: usize| Err(error).at(scene.describe(property));
-        self.push_shape(index, frame, &topology, heap).or_else(|error| named(error, geometry.positions))?;
-        for tracks in &mut self.primvars {
-            let pushed = tracks.push(index, frame, geometry, &topology, heap);
-            pushed.or_else(|error| named(error, tracks.primvar.attribute.property))?;
+/// What the topology of some geometry follows from, as USD lists it.
+pub fn topology_inputs(geometry: &Geometry) -> Vec<Input> {
+    let Form::Curves(curves) = geometry.form else { return vec![Input::Topology(geometry.positions)] };
+    // Such a curve gets more points unless it ends where it starts.
+    let closes = curves == Curves { basis: Basis::Nurbs, wrap: Wrap::Periodic };
+    let points = if closes { Input::Values(geometry.positions) } else { Input::Topology(geometry.positions) };
+    [points].into_iter().chain(geometry.parts.values().copied().map(Input::Values)).collect()
+}
+
+struct Drawing<'a, 'b> {
+    members: &'a mut Members<'b>,
+    geometry: Arc<Geometry>,
+}
+
+impl Drawing<'_, '_> {
+    /// A formula over some `values` and the topology. Curves are arranged first, with the attribute that they `carry`.
+    fn formula(
+        &self,
+        values: impl IntoIterator<Item = usize>,
+        carry: Option<Attribute>,
+        evaluate: impl Fn(&Geometry, &Topology, &Frame) -> Outcome + Send + Sync + 'static,
+    ) -> Formula {
+        let geometry = Arc::clone(&self.geometry);
+        let inputs = values.into_iter().map(Input::Values).chain(topology_inputs(&geometry)).collect();
+        let evaluate = move |frame: &Frame| {
+            let frame = curves::arrange(&geometry, carry, frame)?;
+            Ok(evaluate(&geometry, &geometry.topology(&frame), &frame))
+        };
+        Formula { inputs, evaluate: Box::new(evaluate) }
+    }
+
+    fn add_points(&mut self, widths: Option<usize>) {
+        let positions = self.geometry.positions;
+        let points = move |frame: &Frame| frame.floats(positions).cloned().unwrap_or_default();
+        let formula = self.formula([positions], None, move |_, _, frame| Outcome::Value(Value::Floats(points(frame))));
+        self.members.add("points", "point3f[]", formula);
+
+        let formula = self.formula([positions].into_iter().chain(widths), None, move |_, _, frame| {
+            let widths = widths.and_then(|widths| frame.floats(widths));
+            let widest = widths.map_or(0.0, |all| all.iter().copied().fold(0.0, f32::max));
+            let tight = bounds::of(&points(frame));
+            let extent = (0..6).map(|side| tight[side] + widest * if side < 3 { -0.5 } else { 0.5 });
+            Outcome::Value(Value::Floats(extent.collect()))
+        });
+        self.members.add("extent", "float3[]", formula);
+    }
+
+    fn add_list(&mut self, name: &str, list: fn(&Topology) -> &[u32]) {
+        let formula = self.formula([], None, move |_, topology, _| {
+            Outcome::Value(Value::Integers(bytemuck::cast_slice(list(topology)).into()))
+        });
+        self.members.add(name, "int[]", formula);
+    }
+
+    /// Adds an array of NURBS or of a subdivision surface, unless it is always empty.
+    fn add_part(
+        &mut self,
+        name: &str,
+        type_name: &str,
+        value: impl Fn(&Geometry, &Topology, &Frame) -> Value + Send + Sync + 'static,
+    ) -> Result<()> {
+        let parts = self.geometry.parts.values().copied();
+        let formula = self
+            .formula(parts, None, move |geometry, topology, frame| Outcome::Value(value(geometry, topology, frame)));
+        if self.members.any(&formula, Outcome::has_elements)? {
+            self.members.add(name, type_name, formula);
         }
         Ok(())
     }
 
-    fn push_shape(&mut self, index: usize, frame: &Frame, topology: &Arc<Topology>, heap: &mut Heap) -> Result<()> {
-        let points = frame.floats(self.geometry.positions).cloned().unwrap_or_default();
-        let widths = self.widths.and_then(|widths| frame.floats(widths));
-        let widest = widths.map_or(0.0, |all| all.iter().copied().fold(0.0, f32::max));
-        let tight = bounds::of(&points);
-        let extent = (0..6).map(|side| tight[side] + widest * if side < 3 { -0.5 } else { 0.5 });
-        self.points.set(index, Some(Value::Floats(points)), heap)?;
-        self.extent.set(index, Some(Value::Floats(extent.collect())), heap)?;
+    fn add_nurbs(&mut self) -> Result<()> {
+        let name = |part| word_for(&NURBS_PARTS, part).unwrap_or_default();
+        let mut add = |name: &str, type_name: &str, pick: fn(Nurbs) -> Value| {
+            self.add_part(name, type_name, move |geometry, topology, frame| pick(Nurbs::of(geometry, topology, frame)))
+        };
+        add(name(Part::Orders), "int[]", |it| Value::Integers(it.orders.iter().map(|&order| order as i32).collect()))?;
+        add(name(Part::Knots), "double[]", |it| Value::Doubles(it.knots.into()))?;
+        add("ranges", "double2[]", |it| Value::Doubles(it.ranges.into()))?;
+        add(name(Part::Weights), "double[]", |it| Value::Doubles(it.weights.into()))
+    }
 
-        if self.topology.replace(Arc::clone(topology)).as_ref() != Some(topology) {
-            for (track, list) in self.lists.iter_mut().zip([topology.sizes(), topology.corners()]) {
-                track.set(index, Some(Value::Integers(bytemuck::cast_slice(list).into())), heap)?;
-            }
+    fn add_tags(&mut self) -> Result<()> {
+        // Without any, no frame need be looked at.
+        if self.geometry.parts.is_empty() {
+            return Ok(());
         }
-        self.lists.iter_mut().for_each(|track| track.hold(index));
-        let parts = self.parts_in(frame, topology);
-        for (track, value) in self.parts.iter_mut().zip(parts) {
-            track.set(index, Some(value), heap)?;
+        SUBDIVISION_PARTS.into_iter().try_for_each(|(name, part)| {
+            let type_name = if part.holds_sharpnesses() { "float[]" } else { "int[]" };
+            self.add_part(name, type_name, move |geometry, topology, frame| {
+                Tags::of(geometry, topology, frame).array(part)
+            })
+        })
+    }
+
+    fn add_ids(&mut self, ids: Attribute) -> Result<()> {
+        // USD's own ids have a sign, so those that are too large for them come as a primvar too.
+        let has_negative = &mut |frame: &Frame| ids.longs(frame).is_some_and(|all| all.iter().any(|&id| id < 0));
+        if ids.pod == Pod::U64 && self.members.animation.any(&[ids.property], has_negative)? {
+            self.add_primvar(primvars::unsigned_ids(ids))?;
         }
-        if let Some(ids) = &mut self.ids {
-            let longs = ids.attribute.longs(frame).filter(|longs| longs.len() == topology.vertices());
-            if let Some(unsigned) = &mut ids.unsigned {
-                ids.has_negative |= longs.iter().any(|longs| longs.iter().any(|&id| id < 0));
-                unsigned.push(index, frame, self.geometry, topology, heap)?;
-            }
-            ids.signed.set(index, longs.map(Value::Longs), heap)?;
+        let formula = self.formula([ids.property], None, move |_, topology, frame| {
+            let longs = ids.longs(frame).filter(|longs| longs.len() == topology.vertices());
+            longs.map_or(Outcome::Absent, |longs| Outcome::Value(Value::Longs(longs)))
+        });
+        if self.members.any(&formula, |outcome| matches!(outcome, Outcome::Value(_)))? {
+            self.members.add("ids", "int64[]", formula);
         }
         Ok(())
     }
 
-    /// The values of its `parts`.
-    fn parts_in(&self, frame: &Frame, topology: &Topology) -> Vec<Value> {
-        match self.geometry.form {
-            Form::Curves(Curves { basis: Basis::Nurbs, .. }) => {
-                let Nurbs { orders, knots, ranges, weights, .. } = Nurbs::of(self.geometry, topology, frame);
-                let orders = Value::Integers(orders.iter().map(|&order| order as i32).collect());
-                [orders].into_iter().chain([knots, ranges, weights].map(|list| Value::Doubles(list.into()))).collect()
-            }
-            Form::Subdivision(_) => {
-                let tags = Tags::of(self.geometry, topology, frame);
-                SUBDIVISION_PARTS.map(|(_, part)| tags.array(part)).into()
-            }
-            _ => Vec::new(),
+    /// Leaves it out if it never has elements that fit.
+    fn add_primvar(&mut self, Primvar { attribute, name, ty, interpolation, element_size }: Primvar) -> Result<()> {
+        let values = self.of_primvar(attribute, |sample| Some(primvars::values(sample)));
+        if !self.members.any(&values, Outcome::has_elements)? {
+            return Ok(());
         }
+        let fields = self.members.add(&name, &ty, values);
+        fields.extend(interpolation.map(|interpolation| ("interpolation".into(), Datum::token(interpolation))));
+        if element_size > 1 {
+            let size = Typed { ty: Type::of("int"), value: Value::Integers([element_size as i32].into()) };
+            fields.insert("elementSize".into(), Datum::Typed(size));
+        }
+        let own_indices = self.of_primvar(attribute, |sample| Some(Value::Integers(Arc::clone(sample.indices?))));
+        if attribute.indices.is_some() && self.members.any(&own_indices, Outcome::has_elements)? {
+            let indices = self.of_primvar(attribute, |sample| Some(primvars::indices(sample)));
+            self.members.add(&format!("{name}:indices"), "int[]", indices);
+        }
+        Ok(())
     }
 
-    /// Adds the attributes to a prim. Returns a note for each that did not fit in some frame.
-    pub fn finish(self, members: &mut Members, is_clockwise: bool) -> Vec<String> {
-        members.add_track(self.points);
-        members.add_track(self.extent);
-        let add_all = |members: &mut Members, tracks: Vec<Track>| {
-            tracks.into_iter().for_each(|track| _ = members.add_track(track));
+    /// A formula that is blocked in a frame where an attribute is empty or does not fit.
+    fn of_primvar(&self, attribute: Attribute, pick: fn(&Sample) -> Option<Value>) -> Formula {
+        let evaluate = move |geometry: &Geometry, topology: &Topology, frame: &Frame| {
+            // Where the geometry is empty too, an empty sample fits.
+            let empty = frame.values[attribute.property].as_ref().filter(|_| topology.vertices() == 0);
+            let sample = match attribute.sample(frame) {
+                Some(sample) if !attribute.fits(&sample, geometry, topology, frame) => return Outcome::Misfit,
+                Some(sample) => Some(sample),
+                None => empty.map(|values| Sample { values, elements: 0, indices: None }),
+            };
+            sample.as_ref().and_then(pick).map_or(Outcome::Absent, Outcome::Value)
         };
-        let parts = Vec::from_iter(self.parts.into_iter().filter(|part| part.has_elements));
-        match self.geometry.form {
-            Form::Points => {
-                if let Some(Ids { signed, unsigned, has_negative, .. }) = self.ids {
-                    unsigned.into_iter().filter(|_| has_negative).for_each(|unsigned| unsigned.finish(members));
-                    members.add_track(signed);
-                }
-            }
-            Form::Curves(curves) => {
-                add_all(members, self.lists);
-                add_basis(members, curves);
-                add_all(members, parts);
-            }
-            surface => {
-                add_scheme(members, surface);
-                add_all(members, parts);
-                add_all(members, self.lists);
-                members.uniform("orientation", if is_clockwise { "leftHanded" } else { "rightHanded" });
-            }
+        if attribute.interpolation != Interpolation::Constant {
+            return self.formula(attribute.inputs(), Some(attribute), evaluate);
         }
-        let mut notes = Vec::new();
-        for tracks in self.primvars {
-            if tracks.has_misfit {
-                let name = self.scene.describe(tracks.primvar.attribute.property);
-                notes.push(format!("{name} is left out where it does not fit the geometry"));
-            }
-            tracks.finish(members);
+        // It fits any topology, so it stays a default while that changes.
+        let geometry = Arc::clone(&self.geometry);
+        let any_topology = Topology::points(1);
+        Formula {
+            inputs: attribute.inputs().map(Input::Values).collect(),
+            evaluate: Box::new(move |frame| Ok(evaluate(&geometry, &any_topology, frame))),
         }
-        notes
     }
 }
 
@@ -212,53 +230,5 @@ fn add_scheme(members: &mut Members, form: Form) {
     }
     if rules.face_varying != Rules::default().face_varying {
         members.token("faceVaryingLinearInterpolation", rules.face_varying);
-    }
-}
-
-impl PrimvarTracks {
-    fn new(primvar: Primvar) -> Self {
-        let values = Track::new(&primvar.name, &primvar.ty);
-        let indices = Track::new(&format!("{}:indices", primvar.name), "int[]");
-        Self { primvar, values, indices, has_indices: false, has_misfit: false }
-    }
-
-    /// Blocks it in a frame where it is empty or does not fit.
-    fn push(
-        &mut self,
-        index: usize,
-        frame: &Frame,
-        geometry: &Geometry,
-        topology: &Topology,
-        heap: &mut Heap,
-    ) -> Result<()> {
-        let attribute = &self.primvar.attribute;
-        let mut sample = attribute.sample(frame);
-        self.has_misfit |= sample.take_if(|it| !attribute.fits(it, geometry, topology, frame)).is_some();
-        // Where the geometry is empty too, an empty sample fits.
-        let empty = frame.values[attribute.property].as_ref().filter(|it| it.bytes().is_empty());
-        let empty = empty.filter(|_| topology.vertices() == 0);
-        let sample = sample.or(empty.map(|values| Sample { values, elements: 0, indices: None }));
-        self.values.set(index, sample.as_ref().map(primvars::values), heap)?;
-        if attribute.indices.is_some() {
-            self.has_indices |= sample.as_ref().is_some_and(|sample| sample.indices.is_some());
-            self.indices.set(index, sample.as_ref().map(primvars::indices), heap)?;
-        }
-        Ok(())
-    }
-
-    fn finish(self, members: &mut Members) {
-        if !self.values.has_elements {
-            return;
-        }
-        let Primvar { interpolation, element_size, .. } = self.primvar;
-        let fields = members.add_track(self.values);
-        fields.extend(interpolation.map(|interpolation| ("interpolation".into(), Datum::token(interpolation))));
-        if element_size > 1 {
-            let size = Typed { ty: Type::of("int"), value: Value::Integers([element_size as i32].into()) };
-            fields.insert("elementSize".into(), Datum::Typed(size));
-        }
-        if self.has_indices {
-            members.add_track(self.indices);
-        }
     }
 }

@@ -4,27 +4,33 @@ mod build;
 mod curves;
 mod extents;
 mod geometry;
+mod live;
 mod members;
 mod names;
 mod part;
 mod primvars;
+mod reassemble;
 mod recorder;
 mod restore;
 mod spool;
+mod timeline;
 
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+pub use self::live::LiveLayer;
+use self::members::Numbers;
 use self::restore::Restorer;
 use self::spool::Spool;
+use self::timeline::{Animation, Timeline};
 use super::binary::Heap;
 use super::layer::Layer;
 use super::specs::{self, Specs};
 use super::{ORIGIN, binary, externals, package, some_of, text};
-use crate::error::{Context, Result, ensure};
+use crate::error::{Context, ErrorKind, Result, ensure};
 use crate::io::{self, Staging, Target};
-use crate::scene::{Frame, Scene, Sink, Value};
+use crate::scene::{Frame, Scene, Sink, Source, Value};
 
 /// A layer, and what goes with it.
 #[derive(Default)]
@@ -101,6 +107,13 @@ impl Sink for Writer {
 }
 
 impl io::Writer for Writer {
+    fn foresee(&mut self, source: &dyn Source) {
+        // The layer then has the same samples as a `LiveLayer`, which must choose them without reading any.
+        if let Maker::Builder { spool, .. } = &mut self.maker {
+            spool.repeats = Some(Timeline::repeats_of(source));
+        }
+    }
+
     fn keeps(&self, property: usize) -> bool {
         match &self.maker {
             Maker::Restorer(_) => true,
@@ -141,7 +154,10 @@ impl Writer {
         ensure!(!times.is_empty(), BadArgument, "there are no frames to write");
         let Output { layer, files, mut notes } = match maker {
             Maker::Restorer(restorer) => restorer.finish(scene, times, &mut heap)?,
-            Maker::Builder { spool, .. } => build::run(&scene, &mut spool.replay(times)?, &mut heap)?,
+            Maker::Builder { spool, .. } => {
+                let (timeline, mut replay) = spool.replay()?;
+                build::run(&scene, Animation { timeline: &timeline, reader: &mut replay }, Numbers::Now(&mut heap))?
+            }
         };
         let names = Vec::from_iter(files.iter().map(|(name, _)| name.as_str()));
         notes.extend(externals::notes(&layer, &names));
@@ -173,4 +189,11 @@ fn has_extension(path: &Path, extension: &str) -> bool {
 /// The first and the last of some frame numbers.
 fn range(times: &[f64]) -> Option<[f64; 2]> {
     Some([*times.first()?, *times.last()?])
+}
+
+/// A sample that a source's keys promise.
+fn sample_of(source: &mut dyn Source, property: usize, frame: usize) -> Result<Value> {
+    let found = source.samples(frame, &[property])?.pop().flatten();
+    found
+        .ok_or_else(|| ErrorKind::Corrupt.because(format_args!("{} lacks a sample", source.scene().describe(property))))
 }

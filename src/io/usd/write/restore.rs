@@ -1,27 +1,24 @@
-//! Puts a scene that came from USD back together as its layer.
+//! Takes the samples of a scene that came from USD, as they come or as promises, for its own layer.
 
 use std::collections::HashMap;
+use std::mem::take;
 use std::ops::Range;
-use std::sync::Arc;
 
-use super::extents::{self, EXTENTS};
-use super::part::{self, Cut};
+use super::extents::{EXTENTS, Encloser, Written};
+use super::part::Cut;
+use super::reassemble::{Parts, Slots};
 use super::recorder::Recorder;
-use super::{Output, range};
-use crate::error::{Context, Result, bail};
-use crate::io::usd::binary::Heap;
+use super::{Output, range, sample_of};
+use crate::error::{Context, Result};
+use crate::io::usd::binary::{Heap, Stored};
 use crate::io::usd::bounds::{self, Bounds};
-use crate::io::usd::column::{self, Samples, Shared};
-use crate::io::usd::layer::{DEFAULT, Datum, Layer, Lookup, Member, Prim, SAMPLES};
+use crate::io::usd::column::{Samples, Shared};
+use crate::io::usd::layer::{Datum, Lookup, Member, Prim, SAMPLES};
 use crate::io::usd::native::{Header, Natives, Slot};
 use crate::io::usd::recording::Recording;
-use crate::io::usd::sample::{Faces, Sample, Series};
-use crate::io::usd::types::{Type, Typed};
-use crate::io::usd::{CURVE_SIZES, FACE_CORNERS, FACE_SIZES, VISIBILITIES};
-use crate::scene::{Frame, Property, Scene, Source, Timing, Value};
-
-/// The properties that have samples, by their object and their slot.
-pub type Slots = HashMap<(usize, Slot), usize>;
+use crate::io::usd::sample::{Faces, Sample};
+use crate::io::usd::types::{Scalar, Type};
+use crate::scene::{Filler, Frame, Property, Scene, Source, Timing, Value};
 
 pub struct Restorer {
     header: Header,
@@ -32,9 +29,32 @@ pub struct Restorer {
     tracks: Vec<Track>,
 }
 
+/// A sample that is read only when it is asked for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Deferred {
+    Values {
+        property: usize,
+        frame: usize,
+    },
+    /// The sizes of the faces of some positions if `list` is 0, and else their corners.
+    Faces {
+        property: usize,
+        frame: usize,
+        list: u8,
+    },
+    /// A box that may have to grow.
+    Extent {
+        property: usize,
+        sample: usize,
+    },
+}
+
 /// One property's samples so far.
 struct Track {
     slot: Option<Slot>,
+    /// The type of its attribute, and whether that is one of the [`EXTENTS`].
+    ty: Option<Type>,
+    is_extent: bool,
     /// What puts them on the heap. Without one they stay in memory.
     recorder: Option<Recorder>,
     taken: Taken,
@@ -103,56 +123,90 @@ impl Restorer {
     }
 
     /// `times` are those of the frames that came.
-    pub fn finish(self, mut scene: Scene, times: Vec<f64>, heap: &mut Heap) -> Result<Output> {
+    pub fn finish(self, scene: Scene, times: Vec<f64>, heap: &mut Heap) -> Result<Output> {
+        let mut parts = self.gather(scene, times);
+        let Parts { scene, times, keys, samples, .. } = &mut parts;
+        let (name, store) = ("what was written".into(), heap.store()?);
+        let mut recording = Recording::new(name, take(scene), times.clone(), keys.clone(), take(samples), store);
+        let encloser = Encloser::new(&recording.scene, &parts.prims, &parts.slots)?;
+        let filler = &mut Filler::new(&recording.scene);
+        let written = &mut Written { prims: &parts.prims, slots: &parts.slots, source: &mut recording, filler };
+        for (property, boxes) in encloser.all(written, &parts.boxes)? {
+            recording.samples[property] = boxes.into_iter().map(Sample::Value).collect();
+        }
+        Parts { scene: recording.scene, samples: recording.samples, ..parts }.into_layer()
+    }
+
+    /// Takes a whole source without reading its numbers. `pending` gives what stands for each of those samples.
+    pub fn defer(
+        mut self,
+        source: &mut dyn Source,
+        pending: &mut dyn FnMut(Type, Deferred) -> Stored,
+    ) -> Result<Parts> {
+        let scene = source.scene().clone();
+        let times = source.times().to_vec();
+        for (property, track) in self.tracks.iter_mut().enumerate() {
+            // Only a package has room for other files.
+            if matches!(track.slot, Some(Slot::File(_))) {
+                continue;
+            }
+            for frame in source.keys(property).to_vec() {
+                if !track.takes(times[frame]) {
+                    continue;
+                }
+                track.add_frame(frame);
+                if track.slot.is_none() {
+                    continue;
+                }
+                let sample = match track.ty.filter(|ty| ty.scalar() != Scalar::Text) {
+                    Some(ty) if track.is_extent => {
+                        Sample::Stored(pending(ty, Deferred::Extent { property, sample: track.samples.len() }))
+                    }
+                    Some(ty) if scene.properties[property].is_positions() => {
+                        let mut list = |list| pending(Type::of("int[]"), Deferred::Faces { property, frame, list });
+                        let faces = Faces::new(0, [0, 1].map(|number| Some(Sample::Stored(list(number)))));
+                        Sample::Stored(pending(ty, Deferred::Values { property, frame })).over(&faces)
+                    }
+                    Some(ty) => Sample::Stored(pending(ty, Deferred::Values { property, frame })),
+                    None => Sample::Value(sample_of(source, property, frame)?),
+                };
+                track.samples.push(sample);
+            }
+        }
+        Ok(self.gather(scene, times))
+    }
+
+    fn gather(self, scene: Scene, times: Vec<f64>) -> Parts {
         let Self { header, prims, were_prototypes, tracks } = self;
-        let cut = Cut::new(range(&times).unwrap_or(header.range), header.range);
-        let mut slots = Slots::new();
-        let mut files = Vec::new();
-        let mut all_samples = Vec::new();
-        let mut keys = Vec::new();
+        let mut parts = Parts {
+            header,
+            prims,
+            were_prototypes,
+            scene,
+            times,
+            slots: Slots::new(),
+            files: Vec::new(),
+            samples: Vec::new(),
+            keys: Vec::new(),
+            boxes: Vec::new(),
+        };
         let mut shared_keys = Shared::default();
-        let mut all_boxes = Vec::new();
         for (index, Track { slot, taken, samples, mut frames, boxes, .. }) in tracks.into_iter().enumerate() {
-            let property = &mut scene.properties[index];
+            let property = &mut parts.scene.properties[index];
             if matches!(taken, Taken::First) {
                 property.timing = Timing::Constant;
                 frames.clear();
             }
             match (slot, samples.get(0)) {
-                (Some(Slot::File(name)), Some(Sample::Value(Value::Text(bytes)))) => {
-                    files.push((name, bytes));
-                }
-                (Some(slot), Some(_)) => _ = slots.insert((property.object, slot), index),
+                (Some(Slot::File(name)), Some(Sample::Value(Value::Text(bytes)))) => parts.files.push((name, bytes)),
+                (Some(slot), Some(_)) => _ = parts.slots.insert((property.object, slot), index),
                 _ => {}
             }
-            all_samples.push(samples);
-            keys.push(shared_keys.share(frames.into_iter().flatten()));
-            all_boxes.push(boxes.unwrap_or_default());
+            parts.samples.push(samples);
+            parts.keys.push(shared_keys.share(frames.into_iter().flatten()));
+            parts.boxes.push(boxes.unwrap_or_default());
         }
-        let mut recording = Recording::new("what was written".into(), scene, times, keys, all_samples, heap.store()?);
-        extents::enclose(&mut recording, &all_boxes, &prims, &slots)?;
-
-        let mut layer = Layer { fields: header.fields, prims };
-        let mut properties = vec![Vec::new(); layer.prims.len()];
-        for (&(object, _), &property) in slots.iter().filter(|((object, _), _)| *object < layer.prims.len()) {
-            properties[object].push(property);
-        }
-        let mut times = Shared::default();
-        for (object, prim) in layer.prims.iter_mut().enumerate() {
-            let find = |slot: fn(String) -> Slot, name: &str| slots.get(&(object, slot(name.into()))).copied();
-            for member in &mut prim.members {
-                fill(member, find, &recording, cut, &mut times)
-                    .at(format_args!("{:?} of {:?}", member.name, prim.name))?;
-            }
-            // The prim has the samples now, and memory need not hold them twice.
-            properties[object].iter().for_each(|&property| recording.samples[property] = Samples::default());
-        }
-        cut.declare(&mut layer.fields);
-        relabel(&mut layer, recording.scene());
-        part::hide_sources(&mut layer, recording.scene(), &were_prototypes);
-        let pruned = if layer.prims.len() < header.objects { part::prune(&mut layer) } else { None };
-        let notes = pruned.into_iter().chain(cut.note(&layer)).collect();
-        Ok(Output { layer, files, notes })
+        parts
     }
 }
 
@@ -169,11 +223,14 @@ impl Track {
             }
             _ => Taken::All,
         };
+        let ty = member.and_then(Member::ty);
+        let is_extent = member.is_some_and(|member| EXTENTS.contains(&member.name.as_str()));
         // Boxes may still have to grow.
-        let ty = member.filter(|member| !EXTENTS.contains(&member.name.as_str())).and_then(Member::ty);
-        let recorder = ty.map(|ty| Recorder::new(ty, property.is_positions()));
+        let recorder = ty.filter(|_| !is_extent).map(|ty| Recorder::new(ty, property.is_positions()));
         Self {
             slot,
+            ty,
+            is_extent,
             recorder,
             taken,
             samples: Samples::default(),
@@ -182,14 +239,25 @@ impl Track {
         }
     }
 
-    fn push(&mut self, index: usize, time: f64, value: &Value, heap: &mut Heap) -> Result<()> {
-        let is_taken = match &self.taken {
+    /// Whether the layer has its next sample, which is at this time.
+    fn takes(&self, time: f64) -> bool {
+        match &self.taken {
             Taken::All => true,
             Taken::First => self.frames.is_empty(),
             Taken::Listed(own, cut) => cut.ends_at(time) || own.binary_search_by(|it| it.total_cmp(&time)).is_ok(),
             Taken::None => false,
-        };
-        if !is_taken {
+        }
+    }
+
+    fn add_frame(&mut self, index: usize) {
+        match self.frames.last_mut() {
+            Some(run) if run.end == index => run.end += 1,
+            _ => self.frames.push(index..index + 1),
+        }
+    }
+
+    fn push(&mut self, index: usize, time: f64, value: &Value, heap: &mut Heap) -> Result<()> {
+        if !self.takes(time) {
             return Ok(());
         }
         let sample = match &mut self.recorder {
@@ -197,10 +265,7 @@ impl Track {
             None => Sample::Value(value.clone()),
         };
         self.samples.push(sample);
-        match self.frames.last_mut() {
-            Some(run) if run.end == index => run.end += 1,
-            _ => self.frames.push(index..index + 1),
-        }
+        self.add_frame(index);
         if let Some(boxes) = &mut self.boxes {
             boxes.push(value.floats().map_or(bounds::EMPTY, |points| bounds::of(points)));
         }
@@ -216,87 +281,4 @@ fn prims(scene: &Scene, natives: &mut Natives) -> Result<(Vec<Prim>, Vec<bool>)>
         Ok((Prim { name: object.name.clone(), parent: object.parent, ..prim }, prototype))
     });
     objects.collect()
-}
-
-/// Gives an attribute its values. One whose property is missing, as in an object kept only as a parent, gets none.
-fn fill(
-    member: &mut Member,
-    find: impl Fn(fn(String) -> Slot, &str) -> Option<usize>,
-    recording: &Recording,
-    cut: Cut,
-    times: &mut Shared<f64>,
-) -> Result<()> {
-    let has_default = member.fields.get(DEFAULT) == Some(&Datum::Held);
-    if !has_default && !member.fields.contains_key(SAMPLES) {
-        return Ok(());
-    }
-    let ty = member.ty();
-    let own = find(Slot::Values, &member.name);
-    let is_keyed = own.is_some_and(|own| recording.scene.properties[own].timing != Timing::Constant);
-    let data: Vec<(f64, Datum)> = match own {
-        Some(own) => {
-            recording.series(own).iter().map(|(time, sample)| Ok((*time, datum(ty, sample)?))).collect::<Result<_>>()?
-        }
-        None => {
-            let points = find(Slot::Values, "points").filter(|_| ty == Some(Type::of("int[]")));
-            points.and_then(|points| implied(&member.name, &recording.series(points))).unwrap_or_default()
-        }
-    };
-    let held = |time: f64| data.get(data.partition_point(|it| it.0 <= time).saturating_sub(1)).map(|it| it.1.clone());
-
-    if has_default {
-        let own = find(Slot::Default, &member.name).map(|own| datum(ty, &recording.series(own)[0].1)).transpose()?;
-        member.fields.remove(DEFAULT);
-        member.fields.extend(own.or(held(f64::MIN)).map(|default| (DEFAULT.into(), default)));
-    }
-    if member.fields.contains_key(SAMPLES) {
-        let stored = cut.samples(member.fields.samples()).into_iter();
-        let stored = stored.filter_map(|(time, it)| Some((time, if it == Datum::Held { held(time)? } else { it })));
-        let listed = member.fields.samples();
-        let keys = data.iter().filter(|key| is_keyed && !is_blocked(listed, key.0)).cloned();
-        member.fields.insert(SAMPLES.into(), column::pack(keys.chain(stored).collect(), times));
-    }
-    Ok(())
-}
-
-/// Whether a block, or another sample that is not its property's, holds at a time.
-///
-/// `samples` are those that an attribute has kept. If it has any such sample, it has kept all times.
-pub fn is_blocked(samples: &[(f64, Datum)], time: f64) -> bool {
-    samples.get(samples.partition_point(|it| it.0 <= time).saturating_sub(1)).is_some_and(|it| it.1 != Datum::Held)
-}
-
-/// The values of an attribute that lists faces or curves, from the samples of the points.
-fn implied(name: &str, points: &Series) -> Option<Vec<(f64, Datum)>> {
-    let list = match name {
-        FACE_SIZES | CURVE_SIZES => 0,
-        FACE_CORNERS => 1,
-        _ => return None,
-    };
-    let datum = |faces: &Arc<Faces>| match faces.lists[list] {
-        Some(Sample::Stored(stored)) => Some(Datum::Stored(stored)),
-        _ => None,
-    };
-    points.iter().map(|(time, sample)| Some((*time, datum(sample.faces()?)?))).collect()
-}
-
-fn datum(ty: Option<Type>, sample: &Sample) -> Result<Datum> {
-    Ok(match (ty, sample.without_faces()) {
-        (_, Sample::Stored(stored)) => Datum::Stored(*stored),
-        (Some(ty), Sample::Value(flag @ Value::Integers(_))) if ty == Type::of("token") => {
-            Datum::token(VISIBILITIES[usize::from(flag.number(0) != Some(0.0))])
-        }
-        (Some(ty), Sample::Value(value)) => Datum::Typed(Typed::new(ty, value)?),
-        _ => bail!(Corrupt, "it has values but no type"),
-    })
-}
-
-/// Records a frame rate or a unit that the user gave in place of the layer's own.
-fn relabel(layer: &mut Layer, scene: &Scene) {
-    if let Some(fps) = scene.fps.filter(|&fps| fps != layer.fps()) {
-        layer.fields.extend(["timeCodesPerSecond", "framesPerSecond"].map(|name| (name.into(), Datum::double(fps))));
-    }
-    if let Some(unit) = scene.metres_per_unit.filter(|&unit| unit != layer.metres_per_unit()) {
-        layer.fields.insert("metersPerUnit".into(), Datum::double(unit));
-    }
 }

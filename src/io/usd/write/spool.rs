@@ -5,40 +5,34 @@
 use std::fs::File;
 
 use super::recorder::Recorder;
+use super::timeline::{Input, Reader, Timeline};
 use crate::error::Result;
-use crate::io::exchange::Frames;
 use crate::io::usd::binary::{Heap, Store};
 use crate::io::usd::column::Samples;
 use crate::io::usd::sample::{Sample, are_same};
 use crate::io::usd::types::Type;
-use crate::scene::{Frame, Kind, Property, Scene, Timing, Value};
+use crate::scene::{Frame, Kind, Property, Repeats, Scene, Timing, Value};
 
-/// One property's samples.
+/// One property's samples, without repeats.
 #[derive(Clone, Default)]
-struct Runs {
+struct Changes {
     samples: Samples,
-    /// The first and the last of the frames in a row that give it the same sample, and whether they give it any.
-    frames: Vec<([u32; 2], bool)>,
+    /// Each frame that changes it, with the number of its new sample unless it has none.
+    frames: Vec<(u32, Option<u32>)>,
 }
 
-impl Runs {
-    fn push(&mut self, frame: u32, sample: Option<Sample>) {
-        let latest = self.samples.get(self.samples.len().wrapping_sub(1));
-        match self.frames.last_mut() {
-            Some(([_, last], has_sample)) if are_same(&latest.filter(|_| *has_sample), &sample) => *last = frame,
-            _ => {
-                self.frames.push(([frame; 2], sample.is_some()));
-                sample.into_iter().for_each(|sample| self.samples.push(sample));
-            }
-        }
+impl Changes {
+    fn sample(&self, change: usize) -> Option<Sample> {
+        self.samples.get(self.frames.get(change)?.1? as usize)
     }
 
-    /// The first frame of each run, with its sample.
-    fn starts(&self) -> impl Iterator<Item = (usize, Option<Sample>)> {
-        let mut samples = self.samples.iter();
-        self.frames
-            .iter()
-            .map(move |&([first, _], has_sample)| (first as usize, if has_sample { samples.next() } else { None }))
+    fn latest(&self) -> Option<Sample> {
+        self.sample(self.frames.len().checked_sub(1)?)
+    }
+
+    fn push(&mut self, frame: usize, sample: Option<Sample>) {
+        self.frames.push((frame as u32, sample.as_ref().map(|_| self.samples.len() as u32)));
+        sample.into_iter().for_each(|sample| self.samples.push(sample));
     }
 }
 
@@ -46,17 +40,19 @@ pub struct Spool {
     heap: Heap,
     /// For each property. A constant has none, since the source holds its value anyway.
     recorders: Vec<Option<Recorder>>,
-    runs: Vec<Runs>,
-    frames: u32,
+    changes: Vec<Changes>,
+    timeline: Timeline,
+    /// What the frames' source knows, if it has been asked. Else the timeline follows from their values.
+    pub repeats: Option<Vec<Repeats>>,
 }
 
 /// A spool that has all its frames.
 pub struct Replay {
     store: Store,
-    runs: Vec<Runs>,
-    pub times: Vec<f64>,
-    /// It has no values between the passes.
+    changes: Vec<Changes>,
     frame: Frame,
+    /// The properties that the frame has, ascending, each with the number of its changes up to there.
+    loaded: Vec<(usize, usize)>,
 }
 
 impl Spool {
@@ -71,64 +67,70 @@ impl Spool {
             };
             (property.timing != Timing::Constant).then(|| Recorder::new(Type::of(ty), property.is_positions()))
         };
-        let recorders = Vec::from_iter(scene.properties.iter().map(recorder));
-        Self { heap: Heap::scratch(scratch), runs: vec![Runs::default(); recorders.len()], recorders, frames: 0 }
+        Self {
+            heap: Heap::scratch(scratch),
+            recorders: scene.properties.iter().map(recorder).collect(),
+            changes: vec![Changes::default(); scene.properties.len()],
+            timeline: Timeline::new(scene),
+            repeats: None,
+        }
     }
 
     /// Takes the properties that are `sampled`. Between such frames they move in a line.
     pub fn push(&mut self, frame: &Frame, sampled: &[usize]) -> Result<()> {
+        // For each, whether it has its latest sample again, and whether that one's topology.
+        let mut likeness = Vec::with_capacity(sampled.len());
         for &property in sampled {
             let record = |value: &Value| match &mut self.recorders[property] {
                 Some(recorder) => recorder.record(value, &mut self.heap),
                 None => Ok(Sample::Value(value.clone())),
             };
             let sample = frame.values[property].as_ref().map(record).transpose()?;
-            self.runs[property].push(self.frames, sample);
+            let latest = self.changes[property].latest();
+            let is_repeat = are_same(&latest, &sample);
+            likeness.push([is_repeat, is_repeat || have_one_topology(&latest, &sample)]);
+            if !is_repeat {
+                self.changes[property].push(self.timeline.times.len(), sample);
+            }
         }
-        self.frames += 1;
+        match &self.repeats {
+            Some(repeats) => self.timeline.push_known(frame.time, sampled, repeats),
+            None => self.timeline.push(frame.time, sampled, |input, _| {
+                let [values, topology] = likeness[sampled.partition_point(|&other| other < input.property())];
+                if matches!(input, Input::Values(_)) { values } else { topology }
+            }),
+        }
         Ok(())
     }
 
-    pub fn replay(mut self, times: Vec<f64>) -> Result<Replay> {
-        let frame = Frame { time: 0.0, values: vec![None; self.runs.len()] };
-        Ok(Replay { store: self.heap.store()?, runs: self.runs, times, frame })
+    pub fn replay(mut self) -> Result<(Timeline, Replay)> {
+        let frame = Frame { time: 0.0, values: vec![None; self.changes.len()] };
+        Ok((self.timeline, Replay { store: self.heap.store()?, changes: self.changes, frame, loaded: Vec::new() }))
     }
 }
 
-impl Replay {
-    pub fn changes(&self, property: usize) -> bool {
-        self.runs[property].frames.len() > 1
+/// Only positions are recorded with their faces. Of any other property, the length is all that counts.
+fn have_one_topology(a: &Option<Sample>, b: &Option<Sample>) -> bool {
+    let (Some(a), Some(b)) = (a, b) else { return false };
+    match (a.faces(), b.faces()) {
+        (Some(a), Some(b)) => a.is_same(b),
+        _ => a.scalars() == b.scalars(),
     }
+}
 
-    /// Visits the first frame, and both ends of each run of these properties, until `visit` returns true.
-    ///
-    /// It is given the frame's index too. Returns whether it stopped.
-    pub fn each(&mut self, properties: &[usize], mut visit: impl FnMut(usize, &Frame) -> Result<bool>) -> Result<bool> {
-        let ends = properties.iter().flat_map(|&it| &self.runs[it].frames).flat_map(|(frames, _)| *frames);
-        let mut visited = Vec::from_iter(ends.map(|frame| frame as usize).chain([0]));
-        visited.sort();
-        visited.dedup();
-        let mut starts = Vec::from_iter(properties.iter().map(|&it| (it, self.runs[it].starts().peekable())));
-        let mut has_stopped = false;
-        for index in visited {
-            for (property, starts) in &mut starts {
-                if let Some((_, sample)) = starts.next_if(|(first, _)| *first == index) {
-                    self.frame.values[*property] = sample.map(|sample| sample.load(&self.store)).transpose()?;
-                }
-            }
-            self.frame.time = self.times[index];
-            has_stopped = visit(index, &self.frame)?;
-            if has_stopped {
-                break;
-            }
+impl Reader for Replay {
+    fn read(&mut self, index: usize, properties: &[usize]) -> Result<&Frame> {
+        let changes_of = |property: usize| self.changes[property].frames.partition_point(|it| it.0 as usize <= index);
+        let wanted = Vec::from_iter(properties.iter().map(|&property| (property, changes_of(property))));
+        let before = std::mem::take(&mut self.loaded);
+        for &(property, changes) in wanted.iter().filter(|wanted| before.binary_search(wanted).is_err()) {
+            let sample = changes.checked_sub(1).and_then(|change| self.changes[property].sample(change));
+            self.frame.values[property] = sample.map(|sample| sample.load(&self.store)).transpose()?;
         }
-        properties.iter().for_each(|&property| self.frame.values[property] = None);
-        Ok(has_stopped)
-    }
-}
-
-impl Frames for Replay {
-    fn any(&mut self, properties: &[usize], test: &mut dyn FnMut(&Frame) -> bool) -> Result<bool> {
-        self.each(properties, |_, frame| Ok(test(frame)))
+        for (property, _) in before.into_iter().filter(|(property, _)| properties.binary_search(property).is_err()) {
+            self.frame.values[property] = None;
+        }
+        self.loaded = wanted;
+        Ok(&self.frame)
     }
 }

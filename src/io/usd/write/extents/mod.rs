@@ -1,23 +1,22 @@
 //! Makes `extent` and `extentsHint` enclose the decoded points. A box that does so already is left as it is.
 
+mod nested;
+
 use std::array::from_fn;
 use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
 
-use super::restore::{Slots, is_blocked};
+use self::nested::Nested;
+use super::reassemble::{Slots, is_blocked};
+use super::sample_of;
 use crate::error::Result;
 use crate::io::usd::bounds::{self, Bounds};
 use crate::io::usd::layer::{DEFAULT, Datum, Lookup, Prim};
 use crate::io::usd::native::Slot;
-use crate::io::usd::recording::Recording;
-use crate::io::usd::sample::Sample;
-use crate::scene::{Affine, Breakpoints, Filler, Place, Scene, Schedule, Source, Timing, Tracker, VISIBLE, Value};
+use crate::scene::{Filler, Scene, Source, Timing, Value};
 
 /// The attributes that hold boxes.
 pub const EXTENTS: [&str; 2] = ["extent", "extentsHint"];
-/// A hint has a box for each of these, in order.
-const PURPOSES: [&str; 4] = ["default", "render", "proxy", "guide"];
-/// The share of its largest coordinate by which a transformed box may be off through rounding alone.
-const ROUNDING: f32 = 1e-6;
 
 /// The samples of one of the [`EXTENTS`]. A constant has one, at the first frame.
 struct Series {
@@ -25,31 +24,103 @@ struct Series {
     is_keyed: bool,
 }
 
-/// All of those, by their object and their slot.
-type Extents = HashMap<(usize, Slot), Series>;
+/// An object, and one of its attributes.
+pub type Key = (usize, Slot);
 
-/// `boxes` has, for each property that holds positions, the box of each sample.
-pub fn enclose(recording: &mut Recording, boxes: &[Vec<Bounds>], prims: &[Prim], slots: &Slots) -> Result<()> {
-    let mut extents = Extents::new();
-    for (slot, &property) in slots {
-        if matches!(&slot.1, Slot::Values(name) | Slot::Default(name) if EXTENTS.contains(&name.as_str())) {
-            let samples =
-                recording.series(property).into_iter().filter_map(|(time, it)| Some((time, it.value()?.clone())));
-            let is_keyed = recording.scene.properties[property].timing != Timing::Constant;
-            extents.insert(slot.clone(), Series { samples: samples.collect(), is_keyed });
+/// Those that are being grown.
+type Extents = HashMap<Key, Series>;
+
+/// Knows which points each box has to enclose.
+pub struct Encloser {
+    nested: Nested,
+    /// By object with an extent, the points that it shows itself.
+    own: BTreeMap<usize, usize>,
+}
+
+/// What the boxes are grown from: the layer's prims and slots, and its samples.
+pub struct Written<'a> {
+    pub prims: &'a [Prim],
+    pub slots: &'a Slots,
+    pub source: &'a mut dyn Source,
+    pub filler: &'a mut Filler,
+}
+
+pub fn is_extent((_, slot): &Key) -> bool {
+    matches!(slot, Slot::Values(name) | Slot::Default(name) if EXTENTS.contains(&name.as_str()))
+}
+
+impl Encloser {
+    pub fn new(scene: &Scene, prims: &[Prim], slots: &Slots) -> Result<Self> {
+        Ok(Self { nested: Nested::new(scene, prims, slots)?, own: own_points(scene, prims, slots) })
+    }
+
+    /// Every property that holds boxes, with its samples. `known` has the box of each sample of each positions.
+    pub fn all(&self, written: &mut Written, known: &[Vec<Bounds>]) -> Result<Vec<(usize, Vec<Value>)>> {
+        let mut extents = Extents::new();
+        for (key, &property) in written.slots.iter().filter(|(key, _)| is_extent(key)) {
+            let count = written.source.keys(property).len().max(1);
+            extents.insert(key.clone(), Series::read(written.source, property, 0..count)?);
         }
+        self.grow(written, &mut extents, 0..written.source.times().len(), known)?;
+        Ok(extents.into_iter().map(|(key, series)| (written.slots[&key], series.into_values())).collect())
     }
-    Nested::new(&recording.scene, prims, &extents)?.enclose_all(recording, prims, slots, &mut extents)?;
-    let own = own_points(&recording.scene, prims, &extents);
-    for (&(object, _), boxes) in own.iter().zip(own_boxes(recording, boxes, &own, slots)?) {
-        // A default that the points have apart from their samples is exact.
-        let has_exact_default = slots.contains_key(&(object, Slot::Default("points".into())));
-        enclose_own(&prims[object], object, &boxes, has_exact_default, &mut extents);
+
+    /// One sample as [`all`](Self::all) gives it, with the others that depend on the same points, each by its number.
+    pub fn around(&self, written: &mut Written, key: &Key, sample: usize) -> Result<Vec<(usize, Value)>> {
+        let property = written.slots[key];
+        let samples = self.linked(written.source, key, property, sample);
+        let keys = written.source.keys(property);
+        // The first and the last box hold beyond their keys.
+        let start = if samples.start == 0 { 0 } else { keys[samples.start] };
+        let end = match key.1 {
+            Slot::Default(_) => 1,
+            _ if samples.end < keys.len() => keys[samples.end - 1] + 1,
+            _ => written.source.times().len(),
+        };
+        let mut extents = Extents::from([(key.clone(), Series::read(written.source, property, samples.clone())?)]);
+        self.grow(written, &mut extents, start..end, &[])?;
+        Ok(samples.zip(extents.into_values().flat_map(Series::into_values)).collect())
     }
-    for (slot, Series { samples, .. }) in extents {
-        recording.samples[slots[&slot]] = samples.into_iter().map(|(_, it)| Sample::Value(it)).collect();
+
+    /// The samples that grow together with one. Points between two boxes make both grow.
+    fn linked(&self, source: &dyn Source, key: &Key, property: usize, sample: usize) -> Range<usize> {
+        let keys = source.keys(property);
+        let points = self.own.get(&key.0).filter(|_| *key == extent(key.0)).copied();
+        let declared = points.map(|points| &source.scene().properties[points]);
+        if keys.is_empty() || declared.is_some_and(|points| points.timing == Timing::Constant) {
+            return 0..keys.len().max(1);
+        }
+        let takes_any_frame = self.nested.has(key) || declared.is_some_and(|it| it.alias.is_some());
+        let their_keys = points.map_or(&[][..], |points| source.keys(points));
+        let is_linked_to_next = |sample: &usize| {
+            let [before, after] = [keys[*sample], keys[sample + 1]];
+            let next_points = their_keys.get(their_keys.partition_point(|&frame| frame <= before));
+            if takes_any_frame { before + 1 < after } else { next_points.is_some_and(|&frame| frame < after) }
+        };
+        let earlier = (0..sample).rev().take_while(is_linked_to_next).count();
+        let later = (sample..keys.len() - 1).take_while(is_linked_to_next).count();
+        sample - earlier..sample + later + 1
     }
-    Ok(())
+
+    /// Grows some boxes around the points of some frames.
+    fn grow(
+        &self,
+        written: &mut Written,
+        extents: &mut Extents,
+        frames: Range<usize>,
+        known: &[Vec<Bounds>],
+    ) -> Result<()> {
+        self.nested.enclose(written, extents, &frames)?;
+        let objects =
+            extents.keys().filter(|(_, slot)| matches!(slot, Slot::Values(it) | Slot::Default(it) if it == EXTENTS[0]));
+        let own = BTreeMap::from_iter(objects.filter_map(|(object, _)| Some((*object, *self.own.get(object)?))));
+        for (&object, boxes) in own.keys().zip(own_boxes(written, known, &own, &frames)?) {
+            // A default that the points have apart from their samples is exact.
+            let has_exact_default = written.slots.contains_key(&(object, Slot::Default("points".into())));
+            enclose_own(&written.prims[object], object, &boxes, has_exact_default, extents);
+        }
+        Ok(())
+    }
 }
 
 /// For each object and its points, their box in the first frame, and wherever they or the extent have a key.
@@ -57,43 +128,43 @@ pub fn enclose(recording: &mut Recording, boxes: &[Vec<Bounds>], prims: &[Prim],
 /// Between the keys of both, a box that moves in a line encloses points that do. An empty extent stands for the box of
 /// its points' sample, even while those are blocked.
 fn own_boxes(
-    recording: &mut Recording,
+    Written { slots, source, filler, .. }: &mut Written,
     known: &[Vec<Bounds>],
-    own: &[(usize, usize)],
-    slots: &Slots,
+    own: &BTreeMap<usize, usize>,
+    wanted: &Range<usize>,
 ) -> Result<Vec<Vec<(f64, Bounds)>>> {
     let mut all = Vec::new();
     // The boxes that take reading the points back, by frame: each with its property, and its place in `all`.
     let mut unknown = BTreeMap::<usize, Vec<(usize, [usize; 2])>>::new();
-    for &(object, points) in own {
-        let property = &recording.scene.properties[points];
-        let keys = recording.keys(points);
+    for (&object, &points) in own {
+        let property = &source.scene().properties[points];
+        let keys = source.keys(points);
         let mut frames = match property.timing {
             Timing::Constant => vec![0],
-            _ if property.alias.is_some() => match recording.breakpoints(points).frames() {
-                Some(frames) => [&[0], frames, recording.keys(slots[&extent(object)])].concat(),
-                None => Vec::from_iter(0..recording.times().len()),
+            _ if property.alias.is_some() => match source.breakpoints(points).frames() {
+                Some(frames) => [&[0], frames, source.keys(slots[&extent(object)])].concat(),
+                None => Vec::from_iter(wanted.clone()),
             },
-            _ => [&[0], keys, recording.keys(slots[&extent(object)])].concat(),
+            _ => [&[0], keys, source.keys(slots[&extent(object)])].concat(),
         };
+        frames.retain(|frame| wanted.contains(frame));
         frames.sort();
         frames.dedup();
         let mut boxes = Vec::with_capacity(frames.len());
         for frame in frames {
             let sample = if property.timing == Timing::Constant { Some(0) } else { keys.binary_search(&frame).ok() };
-            let bounds = sample.and_then(|sample| known[points].get(sample).copied());
+            let bounds = sample.and_then(|sample| known.get(points)?.get(sample).copied());
             if bounds.is_none() {
                 unknown.entry(frame).or_default().push((points, [all.len(), boxes.len()]));
             }
-            boxes.push((recording.times()[frame], bounds.unwrap_or(bounds::EMPTY)));
+            boxes.push((source.times()[frame], bounds.unwrap_or(bounds::EMPTY)));
         }
         all.push(boxes);
     }
-    let mut filler = Filler::new(&recording.scene);
     for (frame, mut takers) in unknown {
         takers.sort();
         let same_points = || takers.chunk_by(|a, b| a.0 == b.0);
-        filler.interpolate(recording, frame, &Vec::from_iter(same_points().map(|takers| takers[0].0)))?;
+        filler.interpolate(*source, frame, &Vec::from_iter(same_points().map(|takers| takers[0].0)))?;
         for takers in same_points() {
             let bounds = filler.frame.floats(takers[0].0).map_or(bounds::EMPTY, |points| bounds::of(points));
             takers.iter().for_each(|&(_, [object, at])| all[object][at].1 = bounds);
@@ -102,7 +173,7 @@ fn own_boxes(
     Ok(all)
 }
 
-fn extent(object: usize) -> (usize, Slot) {
+fn extent(object: usize) -> Key {
     (object, Slot::Values("extent".into()))
 }
 
@@ -112,7 +183,7 @@ fn lacks(prim: &Prim, attribute: &str, time: f64) -> bool {
 }
 
 /// Each object with an extent, and the points that it shows itself: its own, its variant's or its source's.
-fn own_points(scene: &Scene, prims: &[Prim], extents: &Extents) -> Vec<(usize, usize)> {
+fn own_points(scene: &Scene, prims: &[Prim], slots: &Slots) -> BTreeMap<usize, usize> {
     let (positions, children) = (scene.positions(), scene.children());
     let is_chosen =
         |&&child: &&usize| prims.get(child).and_then(Prim::variant).is_some() && !scene.objects[child].prototype;
@@ -121,7 +192,7 @@ fn own_points(scene: &Scene, prims: &[Prim], extents: &Extents) -> Vec<(usize, u
         let mut holders = chain.flat_map(|it| [it].into_iter().chain(children[it].iter().filter(is_chosen).copied()));
         holders.find_map(|holder| positions[holder]).map(|points| (object, points))
     };
-    (0..prims.len()).filter(|&object| extents.contains_key(&extent(object))).filter_map(points).collect()
+    (0..prims.len()).filter(|&object| slots.contains_key(&extent(object))).filter_map(points).collect()
 }
 
 fn enclose_own(prim: &Prim, object: usize, boxes: &[(f64, Bounds)], has_exact_default: bool, extents: &mut Extents) {
@@ -145,149 +216,20 @@ fn enclose_own(prim: &Prim, object: usize, boxes: &[(f64, Bounds)], has_exact_de
     }
 }
 
-/// The boxes that enclose what lies below a prim.
-#[derive(Default)]
-struct Nested {
-    places: Vec<Place>,
-    visible: Vec<Option<usize>>,
-    parts: Vec<Part>,
-}
-
-/// Points at one place, and a box at that place or above it.
-struct Part {
-    place: usize,
-    positions: usize,
-    owner: usize,
-    slot: (usize, Slot),
-    purpose: usize,
-}
-
-impl Nested {
-    fn new(scene: &Scene, prims: &[Prim], extents: &Extents) -> Result<Self> {
-        let slot = |object: usize| {
-            let name = if prims.get(object)?.schema() == "SkelRoot" { "extent" } else { "extentsHint" };
-            Some((object, Slot::Values(name.into()))).filter(|slot| extents.contains_key(slot))
-        };
-        if (0..prims.len()).all(|object| slot(object).is_none()) {
-            return Ok(Self::default());
-        }
-        let (places, positions, mut parts) = (scene.prototype_places()?, scene.positions(), Vec::new());
-        for (place, positions) in places.iter().enumerate().filter_map(|(at, it)| Some((at, positions[it.object]?))) {
-            let lineage = || std::iter::successors(Some(place), |&place| places[place].parent);
-            let objects = |place: usize| [places[place].named, places[place].object];
-            let above = || lineage().flat_map(objects).filter_map(|object| prims.get(object));
-            let purpose = above().find_map(|prim| PURPOSES.iter().position(|&it| prim.strings("purpose") == [it]));
-            // A point instancer's prototypes do not show where they lie.
-            let is_scattered = above().any(|prim| prim.schema() == "PointInstancer")
-                || lineage().any(|it| scene.objects[places[it].object].instancer.is_some());
-            for owner in lineage().filter(|_| !is_scattered) {
-                let Some(slot) = objects(owner).into_iter().find_map(slot) else { continue };
-                let purpose = purpose.filter(|_| slot != extent(slot.0)).unwrap_or(0);
-                parts.push(Part { place, positions, owner, slot, purpose });
-            }
-        }
-        Ok(Self { places, visible: scene.named(VISIBLE), parts })
-    }
-
-    /// Reads the points back, since they lie in each frame as its transforms put them.
-    ///
-    /// A part is looked at where it or its box changes course. What never moves is read once.
-    fn enclose_all(
-        &self,
-        recording: &mut Recording,
-        prims: &[Prim],
-        slots: &Slots,
-        extents: &mut Extents,
-    ) -> Result<()> {
-        if self.parts.is_empty() {
-            return Ok(());
-        }
-        let frames = recording.times().len();
-        let mut tracker = Tracker::new(recording, self.places.clone());
-        let of_places = tracker.breakpoints(recording);
-        let mut schedule = Schedule::new(frames);
-        let mut still = Vec::new();
-        for (number, part) in self.parts.iter().enumerate() {
-            let of_inputs = self.inputs(part).map(|property| recording.breakpoints(property));
-            let own = Breakpoints::union(frames, of_inputs.chain([of_places[part.place].clone()]));
-            if own.is_empty() {
-                still.push(part);
-            } else {
-                let both = Breakpoints::union(frames, [own, recording.breakpoints(slots[&part.slot])]);
-                schedule.add(number, both.with_ends(frames).frames());
-            }
-        }
-
-        let mut still_boxes = BTreeMap::new();
-        for (part, found) in still.iter().zip(self.boxes(&still, &mut tracker, recording, 0)?) {
-            let (_, all) = still_boxes.entry((slots[&part.slot], part.purpose)).or_insert((*part, bounds::EMPTY));
-            *all = bounds::union(*all, found);
-        }
-        for ((property, _), (part, all)) in still_boxes {
-            let due = recording.breakpoints(property).with_ends(frames);
-            for frame in due.frames().map_or_else(|| Vec::from_iter(0..frames), Vec::from) {
-                part.grow(prims, extents, recording.times()[frame], all);
-            }
-        }
-
-        for index in 0..frames {
-            let due = Vec::from_iter(schedule.due(index).into_iter().map(|number| &self.parts[number]));
-            for (part, found) in due.iter().zip(self.boxes(&due, &mut tracker, recording, index)?) {
-                part.grow(prims, extents, recording.times()[index], found);
-            }
-        }
-        Ok(())
-    }
-
-    /// The flags that may hide a part.
-    fn flags(&self, part: &Part) -> impl Iterator<Item = usize> {
-        let objects = Place::lineage(&self.places, part.place).flat_map(|place| [place.named, place.object]);
-        objects.filter_map(|object| self.visible[object])
-    }
-
-    /// What a part's box depends on, besides transforms.
-    fn inputs(&self, part: &Part) -> impl Iterator<Item = usize> {
-        self.flags(part).chain([part.positions])
-    }
-
-    /// Each part's box in its owner's space, in the frame at an index. It is empty where the part does not show.
-    fn boxes(
-        &self,
-        parts: &[&Part],
-        tracker: &mut Tracker,
-        source: &mut Recording,
-        index: usize,
-    ) -> Result<Vec<Bounds>> {
-        let inputs = parts.iter().flat_map(|part| self.inputs(part));
-        tracker.move_to(source, index, parts.iter().map(|part| part.place), inputs)?;
-        let frame = tracker.frame();
-        let shown = |part: &Part| {
-            let is_hidden = self.flags(part).any(|flag| frame.integers(flag).is_some_and(|it| **it == [0]));
-            let points = frame.floats(part.positions).filter(|_| !is_hidden)?;
-            Some(mapped(points, &tracker.maps[part.place].then(&tracker.maps[part.owner].inverse()?)))
-        };
-        Ok(parts.iter().map(|part| shown(part).unwrap_or(bounds::EMPTY)).collect())
-    }
-}
-
-impl Part {
-    /// Grows its owner's box around another at a time.
-    fn grow(&self, prims: &[Prim], extents: &mut Extents, time: f64, inner: Bounds) {
-        if let Some(series) = extents.get_mut(&self.slot)
-            && let (object, Slot::Values(name)) = &self.slot
-            && !(series.is_keyed && prims.get(*object).is_some_and(|prim| lacks(prim, name, time)))
-        {
-            series.grow(time, self.purpose, inner, ROUNDING);
-        }
-    }
-}
-
-fn mapped(points: &[f32], map: &Affine) -> Bounds {
-    let points = points.as_chunks::<3>().0.iter().map(|point| map.point(point.map(f64::from)).map(|x| x as f32));
-    points.fold(bounds::EMPTY, bounds::with)
-}
-
 impl Series {
+    fn read(source: &mut dyn Source, property: usize, samples: Range<usize>) -> Result<Self> {
+        let is_keyed = source.scene().properties[property].timing != Timing::Constant;
+        let read = |sample: usize| {
+            let frame = source.keys(property).get(sample).copied().unwrap_or(0);
+            Ok((source.times()[frame], sample_of(source, property, frame)?))
+        };
+        Ok(Self { samples: samples.map(read).collect::<Result<_>>()?, is_keyed })
+    }
+
+    fn into_values(self) -> Vec<Value> {
+        self.samples.into_iter().map(|(_, value)| value).collect()
+    }
+
     /// Grows the box at `index` in the samples around a time, on each side where it does not enclose `inner` then.
     fn grow(&mut self, time: f64, index: usize, inner: Bounds, slack: f32) {
         let after = self.samples.partition_point(|sample| sample.0 < time).min(self.samples.len() - 1);
