@@ -23,14 +23,21 @@ export class Camera {
     surface.oncontextmenu = (event) => event.preventDefault();
     surface.onpointermove = ({ pointerId, buttons, shiftKey, movementX: x, movementY: y }) => {
       if (!surface.hasPointerCapture(pointerId)) return;
-      if (shiftKey || buttons > 1) this.#pan(x / surface.clientHeight, y / surface.clientHeight);
+      const side = Math.min(surface.clientWidth, surface.clientHeight);
+      if (shiftKey || buttons > 1) this.#pan(x / side, y / side);
       else this.#orbit(x * RADIANS_PER_PIXEL, y * RADIANS_PER_PIXEL);
       onMove();
     };
     surface.onwheel = (event) => {
       event.preventDefault();
       const wanted = this.#distance * Math.exp(event.deltaY / 600);
-      this.#distance = Math.min(Math.max(wanted, whole.radius / 1e5), whole.radius * 1e3);
+      const distance = Math.min(Math.max(wanted, whole.radius / 1e5), whole.radius * 1e3);
+      // What lies under the pointer, as far away as the point that is orbited, stays there.
+      const closing = 1 - distance / this.#distance;
+      const side = Math.min(surface.clientWidth, surface.clientHeight);
+      const [x, y] = [event.offsetX - surface.clientWidth / 2, event.offsetY - surface.clientHeight / 2];
+      this.#pan((-closing * x) / side, (-closing * y) / side);
+      this.#distance = distance;
       onMove();
     };
     surface.ondblclick = () => {
@@ -46,6 +53,21 @@ export class Camera {
     this.#subject = subject;
   }
 
+  /** Orbits this point from now on. @param {number[]} point */
+  aimAt(point) {
+    this.#target = [...point];
+  }
+
+  /**
+   * Where a point shows, as shares of the view from its left and its top; nothing if it lies behind the eye.
+   * @param {number[]} point @param {number} aspect @returns {number[] | undefined}
+   */
+  project(point, aspect) {
+    const { view, lens } = this.matrices(aspect);
+    const [x, y, z] = [0, 1, 2].map((row) => point.reduce((sum, part, i) => sum + view[4 * i + row] * part, view[12 + row]));
+    return z < 0 ? [(1 - (lens[0] * x) / z) / 2, (1 + (lens[5] * y) / z) / 2] : undefined;
+  }
+
   /** @param {Ball} ball */
   #fit({ centre, radius }) {
     [this.#target, this.#distance] = [[...centre], radius / SPREAD];
@@ -57,7 +79,7 @@ export class Camera {
     this.#pitch = Math.min(Math.max(this.#pitch + y, -Math.PI / 2), Math.PI / 2);
   }
 
-  /** By shares of the view's height. @param {number} x @param {number} y */
+  /** By shares of the view's shorter side. @param {number} x @param {number} y */
   #pan(x, y) {
     const [right, above] = this.#axes();
     const height = 2 * SPREAD * this.#distance;

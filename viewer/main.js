@@ -1,72 +1,42 @@
-// The controls, and the loop that keeps the picture in step with them.
+// The controls, and the loops that keep the picture and the timeline in step with them.
 
 import { Camera } from "./camera.js";
-import { BEYOND, HEAT, Renderer } from "./render.js";
-import { fetchClip, fetchPicture } from "./server.js";
+import { captionClip, captionPicture } from "./captions.js";
+import { find, part, setTrouble } from "./page.js";
+import { Renderer } from "./render.js";
+import { fetchClip, fetchErrors, fetchPicture } from "./server.js";
+import { Timeline } from "./timeline.js";
 
 /** @import { Clip, Picture, Query } from "./server.js" */
 
 /** For a clip that names no rate. */
 const USUAL_FPS = 24;
-
-/** @template {HTMLElement} T @param {string} id @param {new () => T} type @returns {T} */
-function find(id, type) {
-  const element = document.getElementById(id);
-  if (!(element instanceof type)) throw new Error(`The page lacks #${id}.`);
-  return element;
-}
-
-/** @param {string} id @returns {HTMLElement} */
-const part = (id) => find(id, HTMLElement);
-/** @param {number} value @returns {string} */
-const brief = (value) => String(Number(value.toPrecision(3)));
-/** @param {number} time @returns {string} */
-const frameNumber = (time) => String(Number(time.toFixed(3)));
+/** The milliseconds between two questions for news: while frames are being measured, and after that. */
+const EAGER = 200;
+const IDLE = 1000;
 
 const canvas = find("canvas", HTMLCanvasElement);
 const choices = find("choices", HTMLFormElement);
 const follow = find("follow", HTMLInputElement);
 const scrub = find("scrub", HTMLInputElement);
 const source = find("source", HTMLInputElement);
-const up = find("up", HTMLSelectElement);
 
-/** @param {unknown} error */
-function complain(error) {
-  part("message").textContent = error instanceof Error ? error.message : String(error);
-  part("message").hidden = false;
-}
+/** @param {string} name @returns {string} */
+const chosen = (name) => String(new FormData(choices).get(name));
+/** @param {number} milliseconds @returns {Promise<void>} */
+const pause = (milliseconds) => new Promise((done) => setTimeout(done, milliseconds));
 
-/** Fills in what holds for the whole clip. @param {Clip} clip */
-function present(clip) {
-  const last = clip.times.length - 1;
-  const scale = [...new Set(clip.scales.map(brief))].join(" to ");
-  const size = clip.bytes < 1e6 ? `${brief(clip.bytes / 1e3)} kB` : `${brief(clip.bytes / 1e6)} MB`;
-  document.title = part("name").textContent = clip.name;
-  part("facts").textContent = `${size} · ${clip.bounded ? `tolerance ${scale}` : "no tolerance"}`;
-  part("notes").textContent = clip.notes.join("\n");
-  part("scale").textContent = `${clip.bounded ? "tolerance" : "worst error"}, ${scale}`;
-  part("ramp").style.background = `linear-gradient(to right, ${HEAT.map((it) => `rgb(${it.join()})`).join()})`;
-  for (const cut of clip.cuts) {
-    part("cuts").appendChild(document.createElement("i")).style.left = `${(100 * (cut - 0.5)) / last}%`;
-  }
-  scrub.max = String(last);
-  scrub.title = "Marks show the cuts between segments";
-  up.value = String(clip.up ?? 1);
+/** @param {Clip} clip */
+function setUpControls(clip) {
+  scrub.max = String(clip.times.length - 1);
+  scrub.title = "Marks show the cuts between segments, and bars each frame's worst share of the tolerance";
+  const axes = choices.elements.namedItem("up");
+  if (axes instanceof RadioNodeList) axes.value = String(clip.up ?? 1);
+  part("jump").hidden = clip.source === null;
   for (const input of [source, find("error", HTMLInputElement)]) {
     input.disabled = clip.source === null;
     if (input.disabled) input.parentElement?.setAttribute("title", "Needs the source: i3d-gpu view FILE SOURCE");
   }
-}
-
-/** Fills in what holds for one frame. @param {Clip} clip @param {Picture} picture */
-function caption(clip, { query, worst }) {
-  part("frame").textContent = `Frame ${frameNumber(clip.times[query.index])}`;
-  part("legend").hidden = query.colour !== "error";
-  part("message").hidden = true;
-  if (!worst) return part("worst").replaceChildren();
-  const share = worst.share > BEYOND ? ", beyond the tolerance," : ` (${Math.round(100 * worst.share)}%)`;
-  const where = `${clip.bounded ? share : ""} at vertex ${worst.vertex} of ${worst.object}`;
-  part("worst").textContent = worst.error > 0 ? `Worst error ${brief(worst.error)}${where}` : "No error";
 }
 
 /** Moves the scrub bar with the clock. Frames that come too late are skipped. */
@@ -110,12 +80,86 @@ class Clock {
   }
 }
 
-/** @param {Clock} clock */
-function listen(clock) {
+/** The latest picture on the canvas, with a ring round its worst vertex. */
+class View {
+  #clip;
+  #camera;
+  #renderer = new Renderer(canvas);
+  /** @type {Picture | undefined} */
+  #picture;
+  /** The index of the frame whose worst vertex the camera is to turn to. @type {number | undefined} */
+  #goal;
+
+  /** @param {Clip} clip */
+  constructor(clip) {
+    this.#clip = clip;
+    this.#camera = new Camera(canvas, clip.ball, () => this.#draw());
+    choices.onchange = () => this.#draw();
+    new ResizeObserver(() => this.#draw()).observe(canvas);
+    canvas.addEventListener("webglcontextlost", (event) => {
+      // Only then does the browser try to give it back.
+      event.preventDefault();
+      setTrouble("context", "The browser has lost its GPU. If the picture does not come back, reload the page.");
+    });
+    canvas.addEventListener("webglcontextrestored", () => {
+      this.#renderer = new Renderer(canvas);
+      if (this.#picture) this.show(this.#picture);
+      setTrouble("context");
+    });
+  }
+
+  /** @param {Picture} picture */
+  show(picture) {
+    this.#picture = picture;
+    this.#renderer.load(picture);
+    if (picture.ball) this.#camera.watch(picture.ball, follow.checked);
+    captionPicture(this.#clip, picture);
+    this.#draw();
+  }
+
+  /** Turns to the worst vertex of a frame, once that shows. @param {number} index */
+  aimAtWorst(index) {
+    this.#goal = index;
+    this.#draw();
+  }
+
+  #draw() {
+    const worst = this.#picture?.worst;
+    const point = worst && worst.error !== 0 ? worst.position.map((part, axis) => part - this.#clip.centre[axis]) : undefined;
+    if (this.#picture?.query.index === this.#goal) {
+      if (point) this.#camera.aimAt(point);
+      this.#goal = undefined;
+    }
+    this.#camera.up = Number(chosen("up"));
+    this.#renderer.draw(this.#camera);
+
+    const place = point && chosen("colour") === "error" && this.#camera.project(point, canvas.width / canvas.height);
+    const marker = part("marker");
+    marker.hidden = !place;
+    if (place) [marker.style.left, marker.style.top] = place.map((share) => `${100 * share}%`);
+  }
+}
+
+/** @param {Clock} clock @param {View} view @param {Timeline} timeline */
+function listen(clock, view, timeline) {
   const toggle = () => (clock.isPlaying = !clock.isPlaying);
+  const jump = () => {
+    if (timeline.length === 0) return;
+    clock.isPlaying = false;
+    scrub.valueAsNumber = timeline.worst;
+    find("error", HTMLInputElement).checked = true;
+    view.aimAtWorst(timeline.worst);
+  };
   /** @type {Record<string, (() => unknown) | undefined>} */
-  const keys = { " ": toggle, ArrowLeft: () => clock.step(-1), ArrowRight: () => clock.step(1), s: () => source.click() };
+  const keys = {
+    " ": toggle,
+    arrowleft: () => clock.step(-1),
+    arrowright: () => clock.step(1),
+    s: () => source.click(),
+    w: jump,
+  };
   part("play").onclick = toggle;
+  part("jump").onclick = jump;
   scrub.onpointerdown = scrub.oninput = () => clock.step(0);
   // A choice has the keys only if they reached it: after a click they still play and step.
   choices.onclick = ({ detail, target }) => {
@@ -123,49 +167,54 @@ function listen(clock) {
     setTimeout(() => input?.blur());
   };
   document.onkeydown = (event) => {
-    const action = keys[event.key];
+    const action = keys[event.key.toLowerCase()];
     if (!action || event.ctrlKey || event.metaKey || event.altKey || choices.matches(":focus-within")) return;
     event.preventDefault();
     action();
   };
 }
 
-/** @returns {Query} */
-function wanted() {
-  return { index: scrub.valueAsNumber, colour: String(new FormData(choices).get("colour")), source: source.checked };
-}
-
-async function main() {
-  const clip = await fetchClip();
-  present(clip);
-  const [renderer, clock] = [new Renderer(canvas), new Clock(clip)];
-  const draw = () => {
-    camera.up = Number(up.value);
-    renderer.draw(camera);
-  };
-  const camera = new Camera(canvas, clip.ball, draw);
-  up.onchange = draw;
-  new ResizeObserver(draw).observe(canvas);
-  listen(clock);
-  clock.isPlaying = true;
-
-  // One request at a time, always for what is wanted now.
+/** Asks for one picture at a time, always for what is wanted now. @param {Clip} clip @param {Clock} clock @param {View} view */
+async function play(clip, clock, view) {
   for (let asked = ""; ; await new Promise(requestAnimationFrame)) {
     clock.tick();
-    const query = wanted();
+    /** @type {Query} */
+    const query = { index: scrub.valueAsNumber, colour: chosen("colour"), source: source.checked };
     if (JSON.stringify(query) === asked) continue;
     asked = JSON.stringify(query);
     try {
-      const picture = await fetchPicture(query);
-      renderer.load(picture);
-      if (picture.ball) camera.watch(picture.ball, follow.checked);
-      caption(clip, picture);
-      draw();
+      view.show(await fetchPicture(clip, query));
+      setTrouble("picture");
     } catch (error) {
       clock.isPlaying = false;
-      complain(error);
+      setTrouble("picture", error);
     }
   }
 }
 
-main().catch(complain);
+/** Goes on asking once all frames are measured, so that a paused page too learns of a new file or a dead server.
+ * @param {Clip} clip @param {Timeline} timeline */
+async function watch(clip, timeline) {
+  for (; ; await pause(timeline.isComplete ? IDLE : EAGER)) {
+    try {
+      timeline.add(await fetchErrors(clip, timeline.length));
+      setTrouble("news");
+    } catch (error) {
+      setTrouble("news", error);
+    }
+  }
+}
+
+async function main() {
+  const clip = await fetchClip();
+  captionClip(clip);
+  setUpControls(clip);
+  const clock = new Clock(clip);
+  const view = new View(clip);
+  const timeline = new Timeline(clip);
+  listen(clock, view, timeline);
+  clock.isPlaying = true;
+  await Promise.all([play(clip, clock, view), watch(clip, timeline)]);
+}
+
+main().catch((/** @type {unknown} */ error) => setTrouble("start", error));

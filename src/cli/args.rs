@@ -51,6 +51,9 @@ pub enum Command {
     Info {
         /// An .i3d file
         input: PathBuf,
+        /// List every object and how it is coded
+        #[arg(long, short)]
+        all: bool,
     },
     /// Check every checksum and decode every frame; with the source, check that the file can stand in for it
     Verify {

@@ -5,6 +5,7 @@ mod args;
 mod bench;
 mod compress;
 mod console;
+mod info;
 mod resident;
 mod settings;
 mod signals;
@@ -23,7 +24,7 @@ pub use resident::Release;
 pub use settings::Settings;
 
 use crate::io::{Format, ReadOptions};
-use crate::jobs::{Progress, batch, compare, decompress, info, installed_memory, join, verify, view};
+use crate::jobs::{self, Progress, batch, compare, decompress, installed_memory, join, verify, view};
 use crate::{Error, ErrorKind, Result};
 
 /// The exit code for wrong usage, as clap gives it too.
@@ -102,7 +103,9 @@ fn run_in_pool(command: Command, console: &Console, release: Option<Release>) ->
             let report = if is_single { job(console) } else { signals::deferred(console, job) };
             console.report(&report?, text::decompress)
         }
-        Command::Info { input } => console.report(&info::run(&input)?, text::info),
+        Command::Info { input, all } => {
+            console.report(&jobs::info::run(&input)?, if all { info::everything } else { info::overview })
+        }
         Command::Verify { input, source, mesh, frames } => {
             let report = verify::run_frames(&input, source.as_deref(), &reading(mesh), frames, console)?;
             console.report(&report, text::verify)

@@ -19,6 +19,15 @@ pub struct Settings {
     /// Use fixed settings in place of a tolerance and an effort
     #[arg(long, value_enum, conflicts_with_all = ["tolerance", "effort"])]
     preset: Option<Preset>,
+    /// The most bytes for each file, as in 2MB; the tolerance is then the finest that fits
+    #[arg(long, value_name = "SIZE", conflicts_with = "preset", value_parser = |text: &str| parse_size::parse_size(text))]
+    size: Option<u64>,
+    /// Only the objects whose name or path matches, with all below them; * and ? are wildcards
+    #[arg(long, value_name = "PATTERN")]
+    object: Vec<String>,
+    /// Leave out an attribute, such as normals, uvs or velocities; * and ? are wildcards
+    #[arg(long, value_name = "PROPERTY")]
+    drop: Vec<String>,
     /// Only these frames, in the source's own numbers; such parts can be joined
     #[arg(long, value_name = "A-B", allow_hyphen_values = true)]
     frames: Option<FrameRange>,
@@ -55,12 +64,28 @@ impl Settings {
 
     /// The request, the adapter, and whether that is to fail rather than fall back.
     pub fn into_parts(self) -> (compress::Request, AdapterChoice, bool) {
-        let Self { encoding, no_fallback, preset, frames, fps, units, segment_frames, memory, update, force } = self;
-        let Encoding { mesh, tolerance, effort, adapter, check } = encoding;
-        let (read, segment_frames) = (ReadOptions { mesh, fps }, segment_frames.map(usize::from));
-        let options = Options { effort, preset, segment_frames, memory, check, ..Options::default() };
-        let request = compress::Request { read, unit: units, tolerances: tolerance, frames, options, force, update };
-        (request, adapter, no_fallback)
+        let Encoding { mesh, tolerance, effort, adapter, check } = self.encoding;
+        let segment_frames = self.segment_frames.map(usize::from);
+        let request = compress::Request {
+            read: ReadOptions { mesh, fps: self.fps },
+            unit: self.units,
+            tolerances: tolerance,
+            size: self.size,
+            objects: self.object,
+            dropped: self.drop,
+            frames: self.frames,
+            options: Options {
+                effort,
+                preset: self.preset,
+                segment_frames,
+                memory: self.memory,
+                check,
+                ..Options::default()
+            },
+            force: self.force,
+            update: self.update,
+        };
+        (request, adapter, self.no_fallback)
     }
 }
 

@@ -3,14 +3,14 @@
 use indicatif::{DecimalBytes, HumanCount};
 
 use crate::jobs::batch::{self, Entry};
-use crate::jobs::{ErrorReport, compare, compress, decompress, info, join, verify, view};
+use crate::jobs::{ErrorReport, compare, compress, decompress, join, verify, view};
 use crate::scene::POSITIONS;
 
-fn field(name: &str, value: impl std::fmt::Display) -> String {
+pub fn field(name: &str, value: impl std::fmt::Display) -> String {
     format!("  {name:<10} {value}")
 }
 
-fn notes(notes: &[String]) -> impl Iterator<Item = String> {
+pub fn notes(notes: &[String]) -> impl Iterator<Item = String> {
     notes.iter().map(|note| field("note", note))
 }
 
@@ -20,7 +20,7 @@ fn replaced(is_replaced: bool) -> &'static str {
 }
 
 /// A distance to four significant digits.
-fn distance(value: f64) -> String {
+pub fn distance(value: f64) -> String {
     match value {
         0.0 => "0".into(),
         1e-6..1e4 => format!("{value:.*}", (3.0 - value.log10().floor()) as usize),
@@ -28,7 +28,7 @@ fn distance(value: f64) -> String {
     }
 }
 
-fn against(worst: f64, tolerance: Option<f64>, is_angle: bool) -> String {
+pub fn against(worst: f64, tolerance: Option<f64>, is_angle: bool) -> String {
     let unit = if is_angle { " degrees" } else { "" };
     match tolerance {
         Some(0.0) => "none: lossless".into(),
@@ -37,7 +37,7 @@ fn against(worst: f64, tolerance: Option<f64>, is_angle: bool) -> String {
     }
 }
 
-fn check(is_sampled: bool) -> &'static str {
+pub fn check(is_sampled: bool) -> &'static str {
     match is_sampled {
         true => "sample: a GPU made the bound, and the CPU checked a sixteenth of the vertices",
         false => "all: the CPU decoded and measured every sample",
@@ -69,6 +69,11 @@ fn errors(errors: &[ErrorReport]) -> impl Iterator<Item = String> {
     sorted.chunk_by(|a, b| a.property == b.property).filter_map(line).collect::<Vec<_>>().into_iter()
 }
 
+/// What `--size` found.
+fn fitted(report: &compress::Report) -> Option<String> {
+    Some(format!("--tolerance {}%, in {} attempts", report.fitted_percent?, report.attempts))
+}
+
 fn compress(report: &compress::Report) -> Vec<String> {
     let compress::Report { input, output, frames, source_bytes, ratio, bpvf, seconds, adapter, .. } = report;
     let bpvf = if bpvf.is_finite() { format!(", {bpvf:.3} bpvf") } else { String::new() };
@@ -82,6 +87,7 @@ fn compress(report: &compress::Report) -> Vec<String> {
             format_args!("{} (ratio {:.1})", DecimalBytes(*source_bytes), *source_bytes as f64 / report.bytes as f64),
         ),
     ];
+    lines.extend(fitted(report).map(|text| field("fitted", text)));
     lines.extend(errors(&report.errors));
     lines.push(field("check", check(report.check == "sample")));
     lines.push(field("time", format_args!("{seconds:.2} s on {adapter}")));
@@ -109,7 +115,8 @@ pub fn batch_entry(ended: &Entry, [number, count]: [usize; 2]) -> String {
         format!("{seconds:.2} s on {adapter}{}", if report.check == "sample" { ", checked by sample" } else { "" });
     let output = format!("{output}{}", replaced(report.replaced));
     let headline = format!("[{number}/{count}] {input} -> {output}: {bytes} (ratio {ratio:.1}); {error}{time}");
-    [headline].into_iter().chain(notes(&report.notes)).collect::<Vec<_>>().join("\n")
+    let fitted = fitted(report).map(|text| field("fitted", text));
+    [headline].into_iter().chain(fitted).chain(notes(&report.notes)).collect::<Vec<_>>().join("\n")
 }
 
 pub fn batch(report: &batch::Report) -> Vec<String> {
@@ -194,60 +201,4 @@ fn measures(found: &compare::PropertyReport) -> Vec<String> {
         field("STED", sted),
         field("jitter", found.jitter.map_or(NO_STEPS.into(), distance)),
     ]
-}
-
-pub fn info(report: &info::Report) -> Vec<String> {
-    let range =
-        report.first_frame.zip(report.last_frame).map_or(String::new(), |(first, last)| format!(", {first} to {last}"));
-    let mut lines = vec![
-        format!("{}: {} bytes", report.input, HumanCount(report.bytes)),
-        field("frames", format_args!("{}{range}", report.frames)),
-    ];
-    lines.extend(report.fps.map(|fps| field("fps", fps)));
-    lines.extend(report.metres_per_unit.map(|metres| field("unit", format_args!("{metres} m"))));
-    lines.extend(report.up_axis.map(|axis| field("up", axis)));
-    lines.extend(report.source_digest.as_ref().map(|digest| field("source", digest)));
-    lines.extend(report.options.iter().filter(|it| !it.is_empty()).map(|it| field("options", it.escape_debug())));
-    lines.extend(notes(&report.notes));
-    for object in &report.objects {
-        let kind = object.instance_of.as_ref().map_or(object.shape.clone(), |other| format!("instance of {other:?}"));
-        lines.push(format!("object {:?} ({kind})", object.path));
-        let slack = object.transform_tolerance;
-        lines.extend((slack > 0.0).then(|| field("transform", format_args!("rounded, tolerance {}", distance(slack)))));
-        for found in &object.compressed {
-            let mut forms = found.forms.clone();
-            forms.sort_unstable();
-            let forms: Vec<_> = forms.chunk_by(|a, b| a == b).map(|run| format!("{} {}", run.len(), run[0])).collect();
-            let [submeshes, regions, bodies] =
-                [&found.submeshes, &found.regions, &found.bodies].map(|counts| *counts.iter().max().unwrap_or(&0));
-            let submeshes = if submeshes > 1 { format!("most submeshes {submeshes}, ") } else { String::new() };
-            let layout = format!(
-                "{} vertices; spans {}; segments {}; {submeshes}most regions {regions}, most bodies {bodies}",
-                HumanCount(found.vertices as u64),
-                found.spans,
-                forms.join(", "),
-            );
-            let layout = match &found.copy_of {
-                Some(other) if found.spans == 0 || found.name == POSITIONS => {
-                    format!("the same as {}", other.escape_debug())
-                }
-                _ if found.is_derived => format!("{} vertices; derived from the positions", found.vertices),
-                _ if found.spans == 0 => format!("{} samples", found.samples),
-                _ => layout,
-            };
-            lines.push(field(&found.name.escape_debug().to_string(), layout));
-            lines.push(field("error", against(found.worst_error, found.tolerance, found.is_angle)));
-            lines.extend((found.spans > 0).then(|| field("check", check(found.is_sampled))));
-        }
-        lines.extend((!object.exact.is_empty()).then(|| field("exact", object.exact.join(", ").escape_debug())));
-    }
-    lines.push("bytes".into());
-    lines.extend(report.parts.iter().map(|info::Part { name, bytes }| {
-        format!(
-            "  {name:<18}{:>14}{:>7.1}%",
-            HumanCount(*bytes).to_string(),
-            100.0 * *bytes as f64 / report.bytes as f64
-        )
-    }));
-    lines
 }

@@ -29,6 +29,10 @@ pub struct Summary {
 pub struct PropertySummary {
     /// The number of frames at which it has a value.
     pub samples: usize,
+    /// The bytes that it takes. What several properties share counts for the first, and a pool by their vertices.
+    pub bytes: u64,
+    /// Those of them that hold its faces.
+    pub face_bytes: u64,
     /// The most vertices in any span.
     pub vertices: usize,
     /// Runs of constant topology.
@@ -100,8 +104,22 @@ impl<R: Read + Seek> Ledger<'_, R> {
         Ok(payload)
     }
 
+    /// Gives a summary the bytes that were counted in making it.
+    fn counting(&mut self, make: impl FnOnce(&mut Self) -> Result<PropertySummary>) -> Result<PropertySummary> {
+        let totals = |ledger: &Self| {
+            let faces = ledger.parts.iter().filter(|part| part.0 == "faces");
+            [ledger.parts.iter().map(|part| part.1).sum::<u64>(), faces.map(|part| part.1).sum()]
+        };
+        let before = totals(self);
+        let summary = make(self)?;
+        let after = totals(self);
+        Ok(PropertySummary { bytes: after[0] - before[0], face_bytes: after[1] - before[1], ..summary })
+    }
+
     fn properties(&mut self, index: &Index) -> Result<Vec<PropertySummary>> {
-        let tracks = index.declared_tracks().map(|(track, it)| self.track(track, it.kind, &index.times));
+        let tracks = index
+            .declared_tracks()
+            .map(|(track, it)| self.counting(|ledger| ledger.track(track, it.kind, &index.times)));
         let mut properties: Vec<PropertySummary> = tracks.collect::<Result<_>>()?;
         let count = index.scene.properties.len();
         for (property, track) in index.tracks.iter().enumerate().take(count) {
@@ -116,9 +134,12 @@ impl<R: Read + Seek> Ledger<'_, R> {
                 properties[property].copy_of = Some(run.original);
             }
             if track.segments.is_empty() && index.declared(property).is_positions() {
-                properties[property] = self.of_copy(track, &properties[property], &properties[run.original])?;
+                let own = &properties[property];
+                let copy = self.counting(|ledger| ledger.of_copy(track, own, &properties[run.original]))?;
+                properties[property] = PropertySummary { bytes: copy.bytes + own.bytes, ..copy };
             }
         }
+        share_pools(index, &mut properties);
         properties.truncate(count);
         Ok(properties)
     }
@@ -213,6 +234,25 @@ impl<R: Read + Seek> Ledger<'_, R> {
             }
         }
         Ok(Coding { form, vertices, regions, bodies })
+    }
+}
+
+/// Shares the bytes of each pool, whose summaries follow those of the properties, among its members.
+fn share_pools(index: &Index, summaries: &mut [PropertySummary]) {
+    let (properties, pools) = summaries.split_at_mut(index.scene.properties.len());
+    for (track, member) in index.tracks.iter().zip(properties) {
+        let number = track.copies.iter().find_map(|run| run.original.checked_sub(index.scene.properties.len()));
+        let Some(pool) = number.map(|number| &mut pools[number]) else { continue };
+        // What is left of the pool goes to the vertices that are left, so nothing is lost to rounding.
+        let vertices = member.vertices.min(pool.vertices);
+        let share = |bytes: u64| (u128::from(bytes) * vertices as u128 / pool.vertices.max(1) as u128) as u64;
+        let face_bytes = share(pool.face_bytes);
+        let bytes = face_bytes + share(pool.bytes - pool.face_bytes);
+        member.bytes += bytes;
+        member.face_bytes += face_bytes;
+        pool.bytes -= bytes;
+        pool.face_bytes -= face_bytes;
+        pool.vertices -= vertices;
     }
 }
 

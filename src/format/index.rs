@@ -21,14 +21,22 @@ pub struct Recipe {
     pub options: String,
     /// What the source is called, without its folder: `cloth.abc`. Empty in format 1.
     pub name: String,
+    /// The patterns of the source's objects that the file holds; none if it holds all.
+    pub objects: Vec<String>,
+    /// The patterns of the attributes that it leaves out.
+    pub dropped: Vec<String>,
 }
 
 impl Recipe {
     fn read(reader: &mut Reader, version: u32) -> Result<Self> {
         let source = reader.float()?.to_bits();
         let options = reader.text()?;
-        let name = if version == 1 { String::new() } else { reader.text()? };
-        Ok(Self { source, options, name })
+        if version == v1::VERSION {
+            return Ok(Self { source, options, ..Self::default() });
+        }
+        let name = reader.text()?;
+        let objects = reader.list(Reader::text)?;
+        Ok(Self { source, options, name, objects, dropped: reader.list(Reader::text)? })
     }
 }
 
@@ -78,10 +86,14 @@ impl Index {
         let mut out = Vec::new();
         scene::write(&self.scene, &mut out);
         out.number(self.recipe.is_some().into());
-        if let Some(Recipe { source, options, name }) = &self.recipe {
+        if let Some(Recipe { source, options, name, objects, dropped }) = &self.recipe {
             out.extend(source.to_le_bytes());
             out.blob(options.as_bytes());
             out.blob(name.as_bytes());
+            for patterns in [objects, dropped] {
+                out.number(patterns.len());
+                patterns.iter().for_each(|pattern| out.blob(pattern.as_bytes()));
+            }
         }
         self.write_frames(&mut out);
         out.number(self.bridge.is_some().into());

@@ -15,6 +15,7 @@ mod npy;
 mod numbered;
 mod numbers;
 mod obj;
+mod optional;
 mod paged;
 mod pc2;
 mod ply;
@@ -39,6 +40,7 @@ pub use obj::{
     REST_POSITIONS, STATEMENTS as OBJ_STATEMENTS, base_mesh_keeps, statement_contents as obj_statement_contents,
     write_base_mesh, write_base_mesh_with,
 };
+pub use optional::{forget_attributes, optional_attributes};
 pub use precision::{Precision, Unrounded};
 pub use staging::Staging;
 pub(crate) use staging::resolve;

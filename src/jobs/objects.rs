@@ -19,7 +19,7 @@ pub fn choices(scene: &Scene) -> String {
     const LISTED: usize = 8;
     let objects = scene.positions().into_iter().enumerate().filter(|(_, positions)| positions.is_some());
     let paths: Vec<String> = objects.map(|(object, _)| scene.path(object)).take(LISTED + 1).collect();
-    let more = if paths.len() > LISTED { " and more, which `info` lists" } else { "" };
+    let more = if paths.len() > LISTED { " and more, which `info --all` lists" } else { "" };
     format!("the objects are {:?}{more}", &paths[..paths.len().min(LISTED)])
 }
 

@@ -52,6 +52,12 @@ pub fn open(path: &Path, options: &ReadOptions) -> Result<(Input, Snapshot)> {
 }
 
 impl Snapshot {
+    /// For one file, before it is opened.
+    #[cfg(feature = "cli")]
+    pub fn of_file(path: &Path) -> Self {
+        Self { path: path.into(), frames: None, files: vec![(path.into(), State::of(path))] }
+    }
+
     /// Fails if the source is no longer as it was.
     pub fn check(&self) -> Result<()> {
         const ADVICE: &str = "try again when its bake has ended";

@@ -13,6 +13,8 @@ class Options(TypedDict, total=False):
 
     tolerance: float | str | Sequence[float | str] | None
     """A distance, `"0.01%"` of the size, `"0.5mm"`, or several, as in `["0.1%", "cape*=0.001"]`. 0 is lossless."""
+    size: int | str | None
+    """The most bytes, as in `"2MB"`, in place of a tolerance."""
     effort: Literal["fast", "default", "max"] | None
     preset: Literal["paper"] | None
     adapter: str | None
@@ -29,6 +31,10 @@ class FileOptions(Options, total=False):
     """How to compress a file."""
 
     mesh: StrPath | None
+    objects: str | Sequence[str] | None
+    """Patterns of the objects to keep."""
+    drop: str | Sequence[str] | None
+    """Patterns of the attributes to leave out, such as `"normals"`."""
     frames: Frames | None
     """The first and the last, in the source's own numbers."""
     update: bool
@@ -43,7 +49,7 @@ def words(options: Mapping[str, Any], allowed: type) -> list[str]:
     """The command line that says the same."""
     found = []
     for name, value in options.items():
-        flag = "--" + name.replace("_", "-")
+        flag = "--object" if name == "objects" else "--" + name.replace("_", "-")
         if name not in allowed.__annotations__:
             raise TypeError(f"there is no option {name!r}; the options are {', '.join(allowed.__annotations__)}")
         if value is None or name == "threads":

@@ -79,6 +79,8 @@ pub fn split(
     words: Vec<String>,
 ) -> PyResult<Vec<(f64, f64)>> {
     let (request, _) = work::settings(py, words)?;
+    // Each part would find a tolerance of its own for a size, and they could not be joined.
+    let frames = request.size.map_or(frames, |_| Some(NonZeroUsize::MAX));
     let ranges = work::run(py, None, |_| jobs::split(&input, &request.read, request.frames, frames))?;
     Ok(ranges.into_iter().map(|range| (range.first, range.last)).collect())
 }

@@ -252,13 +252,21 @@ impl Seams {
 
     /// The same for those that objects share.
     fn tear_between(&mut self, frame: usize, earlier: &Earlier) {
-        let is_gone = |member: &Member| earlier.get(&member.0).is_some_and(Option::is_none);
-        let mut groups = std::mem::take(&mut self.groups);
+        if self.groups.is_empty() {
+            return;
+        }
+        // By property, since copies of a mesh share every vertex. One whose topology has changed has no sample here.
+        let mut samples = vec![None; self.meshes.keys().max().map_or(0, |last| last + 1)];
+        for (&property, mesh) in &self.meshes {
+            samples[property] =
+                Some(&mesh.latest).filter(|_| earlier.get(&(property as u32)).is_none_or(Option::is_some));
+        }
+        let place = |&(property, vertex): &Member| Some(place_in(samples[property as usize]?, vertex));
         let is_parted = |group: &mut Vec<Member>| {
-            group.iter().any(is_gone) || group[1..].iter().any(|&member| self.place(member) != self.place(group[0]))
+            let first = place(&group[0]);
+            first.is_none() || group[1..].iter().any(|member| place(member) != first)
         };
-        let parted = Vec::from_iter(groups.extract_if(.., is_parted));
-        self.groups = groups;
+        let parted = Vec::from_iter(self.groups.extract_if(.., is_parted));
         for group in parted {
             self.part(frame, group, earlier).into_iter().for_each(|group| self.keep(group));
         }

@@ -5,6 +5,7 @@
 mod bounds;
 mod describe;
 mod external;
+mod forget;
 mod hash;
 mod header;
 mod native;
@@ -19,6 +20,7 @@ use std::collections::HashSet;
 
 pub use describe::describe;
 pub use external::of_scene as external;
+pub use forget::forget;
 pub use pod::Pod;
 pub use read::open;
 pub use write::create;

@@ -88,6 +88,17 @@ fn sources(scene: &Scene, is_base: bool) -> [Option<usize>; EXTRAS.len()] {
     sources
 }
 
+/// Marks what only serves the attributes that are marked: the third numbers of UVs, and a base mesh's own normals.
+pub fn mark_companions(scene: &Scene, is_dropped: &mut [bool]) {
+    let is_gone = |name: &str| scene.find(0, name).is_some_and(|property| is_dropped[property]);
+    let companions = [(UVS, EXTRAS[Extra::UvDepths as usize].1), (NORMALS, REST_NORMALS)];
+    let gone = Vec::from_iter(companions.into_iter().filter(|(name, _)| is_gone(name)));
+    for companion in gone.into_iter().filter_map(|(_, name)| scene.find(0, name)) {
+        is_dropped[companion] = true;
+        scene.properties[companion].indices.into_iter().for_each(|indices| is_dropped[indices] = true);
+    }
+}
+
 /// Whether [`write_base_mesh`] writes a property.
 pub fn base_mesh_keeps(scene: &Scene, property: usize) -> bool {
     sources(scene, true).contains(&Some(property)) || scene.properties[property].name == REST_POSITIONS

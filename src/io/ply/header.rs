@@ -136,6 +136,19 @@ impl Header {
         Ok(())
     }
 
+    /// The same without some columns, each given by its element and its number in that.
+    pub fn without(&self, columns: &[[usize; 2]]) -> Result<Self> {
+        let elements = self.elements.iter().enumerate();
+        let mut all = elements.flat_map(|(element, it)| (0..it.columns.len()).map(move |column| [element, column]));
+        let is_kept = |line: &&Vec<u8>| {
+            let is_column = line.split(u8::is_ascii_whitespace).next() == Some(b"property");
+            !is_column || all.next().is_none_or(|column| !columns.contains(&column))
+        };
+        Self::read(
+            &Vec::from_iter(self.lines.iter().filter(is_kept).flat_map(|line| line.iter().chain(b"\n")).copied())[..],
+        )
+    }
+
     /// The text, with each element's number of rows from `rows`.
     pub fn text(&self, rows: impl Fn(usize) -> usize) -> Vec<u8> {
         let (mut text, mut elements) = (Vec::new(), self.elements.iter().enumerate());

@@ -85,6 +85,14 @@ fn listed_faces<'a>(topology: &'a Topology, strips: &[f64]) -> [&'a [u32]; 2] {
     }
 }
 
+/// A frame's own header declares the attributes that were left out of the scene too.
+fn without_dropped(header: Header, scene: &Scene) -> Result<Header> {
+    let dropped = fields(&header).into_iter().filter(|field| !field.is_topology && property_of(scene, field).is_none());
+    let columns = dropped.flat_map(|Field { element, columns, .. }| columns.into_iter().map(move |it| [element, it]));
+    let columns = Vec::from_iter(columns);
+    if columns.is_empty() { Ok(header) } else { header.without(&columns) }
+}
+
 impl Encoding for Ply {
     fn write(
         &mut self,
@@ -98,7 +106,10 @@ impl Encoding for Ply {
         let own = scene.find(0, HEADER).filter(|_| scene.origin == ORIGIN);
         let text = own.and_then(|own| frame.values[own].as_ref()).map(|text| text.bytes().to_vec());
         let integers = if text.is_some() { Vec::new() } else { IntegerColumn::all(scene, frame, topology) };
-        let header = Header::read(&text.unwrap_or_else(|| self.plain_header(frame, topology, &integers))[..])?;
+        let header = match text {
+            Some(text) => without_dropped(Header::read(&text[..])?, scene)?,
+            None => Header::read(&self.plain_header(frame, topology, &integers)[..])?,
+        };
         let mut table = header.elements.iter().map(|it| vec![Cells::default(); it.columns.len()]).collect();
         self.written = (0..scene.properties.len()).map(|property| Some(property) == own).collect();
         let mut added_error = 0.0;

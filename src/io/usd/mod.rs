@@ -11,6 +11,7 @@ mod column;
 mod convert;
 mod describe;
 mod externals;
+mod forget;
 mod guard;
 mod layer;
 mod native;
@@ -26,6 +27,7 @@ mod write;
 
 pub use describe::describe;
 pub use externals::of_scene as external;
+pub use forget::forget;
 pub use native::{is_same_layer, is_same_prim};
 pub use read::open;
 pub use write::{LiveLayer, create};

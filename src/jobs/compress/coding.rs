@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::ops::Range;
 
-use super::{Report, Request, foresight, velocities};
+use super::{Report, Request, fit, foresight, velocities};
 use crate::Recipe;
 use crate::encode::foresight::Foresight;
 use crate::encode::rounding::Rounding;
-use crate::encode::{Encoder, Options, Outcome, Preset, Surroundings};
+use crate::encode::{Effort, Encoder, Options, Outcome, Preset, Surroundings};
 use crate::error::{Context, Result, ensure};
 use crate::io::{self, REST_POSITIONS};
 use crate::jobs::errors::Stated;
@@ -16,7 +16,7 @@ use crate::jobs::parts::{self, Part};
 use crate::jobs::precision::{self, Narrowed};
 use crate::jobs::survey::{Survey, surveyed, typical_frame};
 use crate::jobs::tally::{Tally, vertex_count};
-use crate::jobs::{Accelerator, ErrorReport, Progress, tolerance, transforms};
+use crate::jobs::{Accelerator, ErrorReport, Progress, Tolerance, tolerance, transforms};
 use crate::math::rounding::{farthest_apart, widen_all};
 use crate::scene::view::Excerpt;
 use crate::scene::{Frame, Kind, POSITIONS, Scene, Sink, Source, Sweep, Timing, Value};
@@ -54,15 +54,49 @@ struct Plan<'a> {
     options: Options,
 }
 
+/// What holds for a source whatever its tolerances.
+struct Surveyed<'a> {
+    source: Narrowed<'a>,
+    scene: Scene,
+    survey: Survey,
+    options: Options,
+}
+
 impl<'a> Task<'a> {
     /// The report lacks what only files have, and the time.
     pub fn run(self, source: &mut (dyn Source + Send), output: &mut dyn Write) -> Result<Report> {
+        let Request { tolerances, size, options, .. } = self.request;
+        let is_free = options.preset.is_none() && !tolerances.iter().any(Tolerance::is_for_all_positions);
+        ensure!(
+            is_free || size.is_none(),
+            BadArgument,
+            "a size takes the place of a preset or a tolerance without a name"
+        );
         let first_needed = Vec::from_iter(surveyed(source.times().len()));
-        source.foresee(&first_needed, self.request.options.memory / READING);
-        let mut narrowed = Narrowed::new(source);
-        let (mut plan, survey) = self.plan(&mut narrowed)?;
-        let Self { name, recipe, request, progress, .. } = self;
-        let Part { mut source, own, bridge } = Part::new(&mut narrowed, request.frames).at(name)?;
+        source.foresee(&first_needed, options.memory / READING);
+        let mut surveyed = self.survey(Narrowed::new(source))?;
+        let Some(size) = *size else {
+            return self.attempt(&mut surveyed, tolerances, options.effort, output, self.progress);
+        };
+        let mut attempt = |percent: f64, effort: Effort, output: &mut dyn Write, progress: &dyn Progress| {
+            let tolerances = [&[Tolerance::percent(percent)], &tolerances[..]].concat();
+            self.attempt(&mut surveyed, &tolerances, effort, output, progress)
+        };
+        fit::run(size, options.effort, self.name, &mut attempt, self.progress, output)
+    }
+
+    fn attempt(
+        &self,
+        surveyed: &mut Surveyed,
+        tolerances: &[Tolerance],
+        effort: Effort,
+        output: &mut dyn Write,
+        progress: &dyn Progress,
+    ) -> Result<Report> {
+        let mut plan = self.plan(surveyed, tolerances, effort)?;
+        let Surveyed { source, survey, .. } = surveyed;
+        let &Self { name, recipe, request, .. } = self;
+        let Part { mut source, own, bridge } = Part::new(source, request.frames).at(name)?;
         let is_bounded = request.options.preset != Some(Preset::Paper);
         plan.implied = plan.implied_rest(&mut source, own.start)?.filter(|_| is_bounded);
 
@@ -87,6 +121,7 @@ impl<'a> Task<'a> {
         let sampled = tolerances.iter().filter(|&(&property, _)| tally.sampled[property]);
         Ok(Report {
             input: name.into(),
+            attempts: 1,
             frames: tally.frames,
             vertices: tally.vertices,
             raw_bytes: outcome.raw_bytes,
@@ -105,8 +140,10 @@ impl<'a> Task<'a> {
     }
 
     /// All but the choice of a back end follows from the whole source, whichever frames are asked for.
-    fn plan(&self, source: &mut Narrowed) -> Result<(Plan<'a>, Survey)> {
-        let (&Self { name, place, request, accelerator, .. }, mut scene) = (self, source.scene().clone());
+    fn survey<'s>(&self, mut narrowed: Narrowed<'s>) -> Result<Surveyed<'s>> {
+        let &Self { name, request, accelerator, .. } = self;
+        let source = &mut narrowed;
+        let mut scene = source.scene().clone();
         scene.fps = request.read.fps.or(scene.fps);
         scene.metres_per_unit = request.unit.map(|unit| unit.0).or(scene.metres_per_unit);
 
@@ -117,27 +154,8 @@ impl<'a> Task<'a> {
         let mut survey = survey.at(name)?;
         survey.add_floats(source, |property| request.tolerances.iter().any(|it| it.names(property))).at(name)?;
         // The paper's method knows no bound, and has none to share with the transforms.
-        let is_bounded = request.options.preset != Some(Preset::Paper);
-        if is_bounded {
+        if request.options.preset != Some(Preset::Paper) {
             survey.add_carriers(source);
-        }
-        let mut tolerances = tolerance::from_survey(&survey, &mut scene, &request.tolerances).at(name)?;
-        let exact = make_exact(&mut scene, &mut tolerances);
-        source.settle(&mut scene, &mut tolerances);
-        let mut foresight =
-            if is_bounded { foresight::foresee(source, &scene, &survey, &tolerances) } else { Foresight::default() };
-        if is_bounded {
-            foresight.derived = velocities::derived(source, &scene, &survey, &tolerances, &foresight);
-        }
-        if is_bounded && request.frames.is_none() {
-            foresight.wrap = foresight::wrap(source, &survey);
-        }
-        foresight.roundings =
-            transforms::roundings(source, &scene, &survey, |positions| tolerances[&positions]).at(name)?;
-        for (&property, &tolerance) in tolerances.iter().filter(|&(&it, _)| !scene.properties[it].kind.is_lossy()) {
-            foresight
-                .roundings
-                .insert(property, Rounding::within(tolerance, scene.properties[property].channels).into());
         }
         let (backend, refusal) = backend.at(name)?;
         refusal.iter().for_each(|reason| warn_of_cpu(self.progress, reason));
@@ -147,7 +165,35 @@ impl<'a> Task<'a> {
             smallest_device_job: accelerator.smallest_job(),
             ..request.options.clone()
         };
-        Ok((Plan { place, scene, tolerances, exact, implied: None, foresight, options }, survey))
+        Ok(Surveyed { source: narrowed, scene, survey, options })
+    }
+
+    fn plan(&self, surveyed: &mut Surveyed, asked: &[Tolerance], effort: Effort) -> Result<Plan<'a>> {
+        let &Self { name, place, request, .. } = self;
+        let Surveyed { source, scene, survey, options } = surveyed;
+        let survey = &*survey;
+        let mut scene = scene.clone();
+        let is_bounded = request.options.preset != Some(Preset::Paper);
+        let mut tolerances = tolerance::from_survey(survey, &mut scene, asked).at(name)?;
+        let exact = make_exact(&mut scene, &mut tolerances);
+        source.settle(&mut scene, &mut tolerances);
+        let mut foresight =
+            if is_bounded { foresight::foresee(source, &scene, survey, &tolerances) } else { Foresight::default() };
+        if is_bounded {
+            foresight.derived = velocities::derived(source, &scene, survey, &tolerances, &foresight);
+        }
+        if is_bounded && request.frames.is_none() {
+            foresight.wrap = foresight::wrap(source, survey);
+        }
+        foresight.roundings =
+            transforms::roundings(source, &scene, survey, |positions| tolerances[&positions]).at(name)?;
+        for (&property, &tolerance) in tolerances.iter().filter(|&(&it, _)| !scene.properties[it].kind.is_lossy()) {
+            foresight
+                .roundings
+                .insert(property, Rounding::within(tolerance, scene.properties[property].channels).into());
+        }
+        let options = Options { effort, ..options.clone() };
+        Ok(Plan { place, scene, tolerances, exact, implied: None, foresight, options })
     }
 }
 

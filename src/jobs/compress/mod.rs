@@ -1,7 +1,7 @@
 //! Compressing one clip into one file.
 
 mod coding;
-mod digest;
+mod fit;
 mod foresight;
 mod recipe;
 mod velocities;
@@ -10,14 +10,14 @@ use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use digest::Digest;
 use serde::Serialize;
 
+use super::digest::Digest;
 use super::snapshot::{self, Snapshot};
 use super::update::{self, Bake, Provenance};
-use super::{Accelerator, ErrorReport, FrameRange, Progress, Tolerance, Unit, memory_beside, parts, survey};
+use super::{Accelerator, ErrorReport, FrameRange, Progress, Tolerance, Unit, memory_beside, omission, parts, survey};
 use crate::encode::Options;
-use crate::error::{Context, Result};
+use crate::error::{Context, Result, ensure};
 use crate::io::{self, Input, ReadOptions, Staging};
 use crate::scene::Source;
 
@@ -30,6 +30,12 @@ pub struct Request {
     pub unit: Option<Unit>,
     /// The bounds; none gives the default.
     pub tolerances: Vec<Tolerance>,
+    /// The most bytes that the file may have. The positions that no tolerance names then get the finest that fits.
+    pub size: Option<u64>,
+    /// Patterns of the objects to keep of a file; none gives all.
+    pub objects: Vec<String>,
+    /// Patterns of the attributes to leave out of a file.
+    pub dropped: Vec<String>,
     /// The frames to keep, as a part that can be [joined](super::join) with others; none gives all.
     pub frames: Option<FrameRange>,
     /// The encoder's options. The job sets the back end and the fallback itself.
@@ -56,6 +62,8 @@ pub struct Report {
     pub bytes: u64,
     pub ratio: f64,
     pub bpvf: f64,
+    pub fitted_percent: Option<f64>,
+    pub attempts: usize,
     pub errors: Vec<ErrorReport>,
     pub check: String,
     pub seconds: f64,
@@ -94,6 +102,7 @@ pub fn stream(
     progress: &dyn Progress,
 ) -> Result<Report> {
     let start = Instant::now();
+    ensure!(request.objects.is_empty() && request.dropped.is_empty(), BadArgument, "only a file can be taken in part");
     let task = coding::Task { name, place: name, recipe: None, request, accelerator, progress };
     task.run(source, output).map(|report| Report { seconds: start.elapsed().as_secs_f64(), ..report })
 }
@@ -130,9 +139,10 @@ impl<'a> Job<'a> {
     }
 
     fn new(input: &'a Path, output: &'a Path, request: &'a Request) -> Result<Self> {
-        let (clip, snapshot) = snapshot::open(input, &request.read)?;
+        let (mut clip, snapshot) = snapshot::open(input, &request.read)?;
         Staging::new(request.force || request.update, &clip.files).check(output)?;
         let digest = Digest::new(&clip);
+        clip.source = omission::apply(clip.source, &request.objects, &request.dropped).at(input.display())?;
         let provenance = Provenance::new(&clip.files[0], output);
         // It is taken before any frame is read, so that the output's bytes do not depend on which were.
         let encoder_memory = memory_beside(clip.source.held_bytes(), request.options.memory);
@@ -189,7 +199,8 @@ impl<'a> Job<'a> {
         });
         // A change to the source explains whatever else went wrong.
         self.snapshot.check()?;
-        let report = coded?;
+        let mut report = coded?;
+        report.notes.extend(omission::notes(&request.objects, &request.dropped));
         // The last segments take a while, in which the job may have been called off.
         progress.advance(1, 1)?;
         if request.update && !request.force {

@@ -4,14 +4,20 @@ use std::fs::File;
 use std::path::Path;
 
 use super::Request;
-use super::digest::Digest;
 use crate::encode::Options;
 use crate::error::Result;
+use crate::jobs::digest::Digest;
 use crate::scene::Source;
 use crate::{Decoder, Recipe, io};
 
 pub fn of(input: &Path, digest: &Digest, request: &Request) -> Result<Recipe> {
-    Ok(Recipe { source: digest.get()?, options: options(request), name: source_name(input) })
+    Ok(Recipe {
+        source: digest.get()?,
+        options: options(request),
+        name: source_name(input),
+        objects: request.objects.clone(),
+        dropped: request.dropped.clone(),
+    })
 }
 
 /// The clip's name, with its format's extension if it is one file.
@@ -34,9 +40,10 @@ pub fn is_in(output: &Path, digest: &Digest, request: &Request, times: &[f64]) -
 }
 
 /// The options that decide what the file holds. The adapter and the threads are the machine's business.
-fn options(Request { read, unit, tolerances, options, .. }: &Request) -> String {
+fn options(Request { read, unit, tolerances, size, objects, dropped, options, .. }: &Request) -> String {
     let (Options { effort, preset, segment_frames, memory, check, .. }, usual) = (options, Options::default());
     let others = [
+        size.map(|bytes| format!("--size {bytes}")),
         (*effort != usual.effort).then(|| format!("--effort {effort:?}").to_lowercase()),
         preset.map(|preset| format!("--preset {preset:?}").to_lowercase()),
         segment_frames.map(|frames| format!("--segment-frames {frames}")),
@@ -46,5 +53,7 @@ fn options(Request { read, unit, tolerances, options, .. }: &Request) -> String 
         (*check != usual.check).then(|| format!("--check {check:?}").to_lowercase()),
     ];
     let all = tolerances.iter().map(|tolerance| format!("--tolerance {tolerance}")).chain(others.into_iter().flatten());
-    all.collect::<Vec<_>>().join(" ")
+    let chosen = objects.iter().map(|pattern| format!("--object {pattern:?}"));
+    let dropped = dropped.iter().map(|pattern| format!("--drop {pattern:?}"));
+    all.chain(chosen).chain(dropped).collect::<Vec<_>>().join(" ")
 }

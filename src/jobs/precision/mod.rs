@@ -49,11 +49,17 @@ pub fn digits_of(scene: &Scene, property: usize) -> Option<usize> {
     added.find(|(_, other)| is_its(other)).map(|(index, _)| index)
 }
 
-/// By each property that has digits, the part of its tolerance that the encoder was not given.
+/// Each property that has digits, with the one that holds them.
+pub fn with_digits(scene: &Scene) -> Vec<(usize, usize)> {
+    let added = scene.properties.iter().enumerate().rev().take_while(|(_, property)| is_added(property));
+    let digits = added.filter_map(|(index, it)| as_digits(it).map(|(name, _)| ((it.object, name), index)));
+    let by_name: HashMap<(usize, &str), usize> = digits.collect();
+    let pair = |(index, it): (usize, &Property)| Some((index, *by_name.get(&(it.object, it.name.as_str()))?));
+    scene.properties.iter().enumerate().filter_map(pair).collect()
+}
+
+/// By each of those, the part of its tolerance that the encoder was not given.
 pub fn margins(scene: &Scene) -> HashMap<usize, f64> {
-    let added = scene.properties.iter().rev().take_while(|property| is_added(property));
-    let digits = added.filter_map(|it| as_digits(it).map(|(name, margin)| ((it.object, name), margin)));
-    let by_name: HashMap<(usize, &str), f64> = digits.collect();
-    let margin = |(index, it): (usize, &Property)| Some((index, *by_name.get(&(it.object, it.name.as_str()))?));
-    scene.properties.iter().enumerate().filter_map(margin).collect()
+    let margin = |(property, digits): (usize, usize)| Some((property, as_digits(&scene.properties[digits])?.1));
+    with_digits(scene).into_iter().filter_map(margin).collect()
 }

@@ -21,8 +21,11 @@ const SAMPLED_FRAMES: usize = 64;
 pub struct Narrowed<'a> {
     source: Shifted<'a>,
     scene: Scene,
-    /// Until it is settled: by property and frame, a few of the source's elements.
+    /// By property and frame, a few of the source's elements. Once it is settled, no more are added.
     samples: BTreeMap<usize, BTreeMap<usize, Vec<f64>>>,
+    is_settled: bool,
+    /// The origins that it was surveyed with.
+    centres: Vec<Option<Origin>>,
     /// One for each property after the source's own.
     added: Vec<Added>,
 }
@@ -69,14 +72,19 @@ impl<'a> Narrowed<'a> {
         let may_be_lossy = |&it: &usize| matches!(scene.properties[it].kind, Kind::Vertex | Kind::Float);
         let sampled = (0..scene.properties.len()).filter(may_be_lossy).filter(|&it| source.rounds(it));
         let samples = sampled.map(|property| (property, BTreeMap::new())).collect();
-        Self { source: Shifted::to_centres(source), scene, samples, added: Vec::new() }
+        let source = Shifted::to_centres(source);
+        Self { centres: source.origins.clone(), source, scene, samples, is_settled: false, added: Vec::new() }
     }
 
     /// Adds its properties to a `scene` that describes it, and takes the margins out of the `tolerances`.
+    ///
+    /// It may be settled again for other tolerances.
     pub fn settle(&mut self, scene: &mut Scene, tolerances: &mut BTreeMap<usize, f64>) {
-        let samples = std::mem::take(&mut self.samples).into_iter();
+        self.is_settled = true;
+        self.added.clear();
+        self.source.origins.clone_from(&self.centres);
         let samples: BTreeMap<usize, Vec<Vec<f64>>> =
-            samples.map(|(property, frames)| (property, frames.into_values().collect())).collect();
+            self.samples.iter().map(|(&property, frames)| (property, frames.values().cloned().collect())).collect();
         // All objects get their origins or none does, so that common vertices stay alike.
         let has_origin = |property: usize| self.source.origins[property].is_some();
         if !samples.iter().any(|(&it, frames)| has_origin(it) && needs_origin(frames, tolerances[&it])) {
@@ -160,7 +168,8 @@ impl Source for Narrowed<'_> {
         let first_added = self.source.origins.len();
         let (own, added) = properties.split_at(properties.partition_point(|&property| property < first_added));
         let mut samples = self.source.samples(index, own)?;
-        for (&property, frames) in self.samples.iter_mut().filter(|(_, frames)| frames.len() < SAMPLED_FRAMES) {
+        let unsettled = (!self.is_settled).then_some(&mut self.samples).into_iter().flatten();
+        for (&property, frames) in unsettled.filter(|(_, frames)| frames.len() < SAMPLED_FRAMES) {
             if let Some(numbers) = self.source.unrounded(property).filter(|numbers| !numbers.is_empty()) {
                 frames.insert(index, origin::sample(&numbers, self.scene.properties[property].channels));
             }

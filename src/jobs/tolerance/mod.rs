@@ -67,6 +67,15 @@ impl Display for Tolerance {
 }
 
 impl Tolerance {
+    /// A share of each object's size.
+    pub(super) fn percent(percent: f64) -> Self {
+        Self { name: None, amount: if percent == 0.0 { Amount::Absolute(0.0) } else { Amount::Percent(percent) } }
+    }
+
+    pub(super) fn is_for_all_positions(&self) -> bool {
+        self.name.as_ref().is_none_or(|name| name == POSITIONS) && !self.is_angle()
+    }
+
     /// How closely it names a property of the object at `path`: by the property, by the object or not at all.
     /// Distances are for positions and angles for normals, but 0 is for everything.
     fn rank(&self, property: &Property, path: &str) -> Option<u8> {

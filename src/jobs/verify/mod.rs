@@ -14,7 +14,7 @@ use values::Comparison;
 
 use super::frames::select;
 use super::snapshot;
-use super::{ErrorReport, FrameRange, Progress, damage, open_decoder};
+use super::{ErrorReport, FrameRange, Progress, damage, omission, open_decoder};
 use crate::Decoder;
 use crate::error::{Context, Result};
 use crate::io::{External, Format, ReadOptions};
@@ -72,6 +72,8 @@ impl Checked<'_> {
             opened.source = Box::new(Uncomposed::new(opened.source, self.decoder.scene()));
         }
 
+        opened.source = omission::as_in(opened.source, self.decoder.recipe()).at(source.display())?;
+
         // What the index alone can show comes first, since decoding takes long.
         coverage::check_bounds(&self.decoder).at(&name)?;
         coverage::check_frames(&*opened.source, self.decoder.times(), self.range).at(&name)?;
@@ -80,6 +82,7 @@ impl Checked<'_> {
         let errors = comparison.errors(&self.decoder).at(&name)?;
 
         let mut notes = comparison.source_notes();
+        notes.extend(self.decoder.recipe().iter().flat_map(|it| omission::notes(&it.objects, &it.dropped)));
         if source.is_dir() {
             let external = External::of(&mut self.decoder).at(&name)?;
             notes.extend(coverage::check_folder(source, &opened.files, self.path, &external).at(&name)?);

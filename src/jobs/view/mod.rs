@@ -5,7 +5,9 @@
 mod clusters;
 mod original;
 mod picture;
+mod scan;
 mod server;
+mod shot;
 mod viewed;
 
 use std::path::{Path, PathBuf};
@@ -38,9 +40,11 @@ pub struct Report {
 }
 
 /// Serves the page until the process ends. `ready` is called once it can be opened.
+///
+/// The file and its source are opened again when either has changed.
 pub fn run(input: &Path, request: &Request, ready: impl FnOnce(&Report) -> Result<()>) -> Result<()> {
-    let mut viewed = Viewed::open(input, request)?;
+    let viewed = Viewed::open(input, request)?;
     let server = Server::bind(request.port).at(format_args!("port {}", request.port))?;
-    ready(&Report { input: input.display().to_string(), url: server.url(), notes: viewed.notes().into() })?;
-    server.serve(&mut viewed)
+    ready(&Report { input: input.display().to_string(), url: server.url(), notes: viewed.clip.notes.clone() })?;
+    server.serve(viewed, || Viewed::open(input, request))
 }

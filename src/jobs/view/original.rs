@@ -1,16 +1,22 @@
 //! The clip that the viewed file was made from.
 
+use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
 
+use crate::Decoder;
 use crate::error::{Context, Result, bail, ensure};
-use crate::io::{self, ReadOptions};
-use crate::jobs::precision;
+use crate::io::{Input, ReadOptions};
+use crate::jobs::digest::Digest;
+use crate::jobs::snapshot::{self, Snapshot};
+use crate::jobs::{omission, precision};
 use crate::scene::view::Retimed;
 use crate::scene::{Affine, Frame, Place, Source, filled, find_frame};
 
 pub struct Original {
     pub name: String,
+    pub snapshot: Snapshot,
+    digest: Digest,
     source: Retimed,
     places: Vec<Place>,
     /// For each object.
@@ -29,13 +35,14 @@ pub struct Reference<'a> {
 
 impl Original {
     /// Fails unless it has the file's objects and frames.
-    pub fn open(path: &Path, read: &ReadOptions, file: &dyn Source) -> Result<Self> {
-        let source = io::open(path, &ReadOptions { fps: file.scene().fps, ..read.clone() })?.source;
-        Self::new(path.display().to_string(), source, file).at(path.display())
+    pub fn open(path: &Path, read: &ReadOptions, file: &Decoder<File>) -> Result<Self> {
+        let (input, snapshot) = snapshot::open(path, &ReadOptions { fps: file.scene().fps, ..read.clone() })?;
+        Self::new(path.display().to_string(), input, snapshot, file).at(path.display())
     }
 
-    fn new(name: String, source: Box<dyn Source + Send>, file: &dyn Source) -> Result<Self> {
-        let source = Retimed::new(source, file.times().iter().copied());
+    fn new(name: String, input: Input, snapshot: Snapshot, file: &Decoder<File>) -> Result<Self> {
+        let digest = Digest::new(&input);
+        let source = Retimed::new(omission::as_in(input.source, file.recipe())?, file.times().iter().copied());
         let (scene, ours) = (source.scene(), file.scene());
         let (places, positions, mut wanted) = (scene.places()?, scene.positions(), scene.movers());
         let shown = |places: &[Place]| Vec::from_iter(places.iter().map(|place| (place.object, place.parent)));
@@ -50,7 +57,18 @@ impl Original {
             None => bail!(BadArgument, "it has no frame {time}, which the file has"),
         };
         let frames = file.times().iter().map(find).collect::<Result<_>>()?;
-        Ok(Self { name, source, places, positions, wanted, frames })
+        Ok(Self { name, snapshot, digest, source, places, positions, wanted, frames })
+    }
+
+    /// A note if the file says that it was made from something else. This reads the whole source.
+    pub fn doubt(&self, file: &Decoder<File>) -> Result<Option<String>> {
+        // Format 1 has a digest of another kind.
+        let Some(recipe) = file.recipe().filter(|_| file.version() > 1) else { return Ok(None) };
+        let note = format!(
+            "{} is not the {:?} that the file was made from, but another take, another export or a renamed copy",
+            self.name, recipe.name
+        );
+        Ok((self.digest.get()? != recipe.source).then_some(note))
     }
 
     pub fn frame(&mut self, index: usize) -> Result<Reference<'_>> {

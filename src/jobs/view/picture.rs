@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::shot::Misses;
 use crate::error::Result;
 use crate::math::{dot, spread, unit};
 use crate::scene::{Affine, Mesh, Primitive};
@@ -16,6 +17,8 @@ const STRAY_SHARE: f64 = 0.01;
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Query {
+    /// The id of the clip that the page shows.
+    pub clip: Option<String>,
     pub index: usize,
     pub colour: Colour,
     /// Whether to give the source's positions.
@@ -36,15 +39,6 @@ pub enum Colour {
     Error,
 }
 
-/// The vertex whose error is the largest share of its tolerance.
-#[derive(Clone, Serialize)]
-pub struct Worst {
-    pub object: String,
-    pub vertex: usize,
-    pub error: f64,
-    pub share: f64,
-}
-
 /// What a camera should have in view.
 #[derive(Clone, Copy, Serialize)]
 pub struct Ball {
@@ -56,7 +50,11 @@ impl Ball {
     pub const UNIT: Self = Self { centre: [0.0; 3], radius: 1.0 };
 
     pub fn around(points: &[[f32; 3]]) -> Option<Self> {
-        let mut points = Some(spread(points, BALL_POINTS)).filter(|points| !points.is_empty())?;
+        let mut points = spread(points, BALL_POINTS);
+        points.retain(|point| point.iter().all(|part| part.is_finite()));
+        if points.is_empty() {
+            return None;
+        }
         let strays = (points.len() as f64 * STRAY_SHARE) as usize;
         let ends = [0, 1, 2].map(|axis| {
             points.sort_unstable_by(|a, b| a[axis].total_cmp(&b[axis]));
@@ -75,7 +73,7 @@ pub struct Picture {
     pub positions: Vec<[f32; 3]>,
     pub normals: Vec<[f32; 3]>,
     pub values: Vec<f32>,
-    pub worst: Option<Worst>,
+    pub misses: Misses,
 }
 
 #[derive(Serialize)]
@@ -85,7 +83,8 @@ struct Header<'a> {
     /// The lengths of the three lists of indices, if they follow.
     indices: Option<[usize; 3]>,
     ball: Option<Ball>,
-    worst: &'a Option<Worst>,
+    #[serde(flatten)]
+    misses: &'a Misses,
 }
 
 impl Picture {
@@ -132,7 +131,7 @@ impl Picture {
         let indices = (revision != known).then(|| self.indices());
         let lengths = indices.as_ref().map(|lists| lists.each_ref().map(Vec::len));
         let ball = Ball::around(&self.positions);
-        let header = Header { revision, vertices: self.values.len(), indices: lengths, ball, worst: &self.worst };
+        let header = Header { revision, vertices: self.values.len(), indices: lengths, ball, misses: &self.misses };
         let mut header = serde_json::to_vec(&header).map_err(std::io::Error::from)?;
         header.resize(header.len().next_multiple_of(size_of::<f32>()), b' ');
         let length = (header.len() as u32).to_le_bytes();

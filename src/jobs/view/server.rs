@@ -1,7 +1,8 @@
-//! The page's files, and the two questions that it asks.
+//! The page's files, and the three questions that it asks.
 
 use std::net::{Ipv4Addr, TcpListener};
 
+use serde::Serialize;
 use tiny_http::{Header, Request, Response};
 
 use super::picture::Query;
@@ -17,12 +18,15 @@ macro_rules! embed {
     };
 }
 
-const FILES: [(&str, &str, &str); 6] = [
+const FILES: [(&str, &str, &str); 9] = [
     embed!("index.html", "text/html"),
     embed!("style.css", "text/css"),
     embed!("main.js", SCRIPT),
     embed!("camera.js", SCRIPT),
+    embed!("captions.js", SCRIPT),
+    embed!("page.js", SCRIPT),
     embed!("render.js", SCRIPT),
+    embed!("timeline.js", SCRIPT),
     embed!("server.js", SCRIPT),
 ];
 
@@ -55,10 +59,11 @@ impl Server {
         format!("http://{}:{}/", Ipv4Addr::LOCALHOST, self.port)
     }
 
-    pub fn serve(&self, viewed: &mut Viewed) -> crate::Result<()> {
+    pub fn serve(&self, viewed: Viewed, reopen: impl Fn() -> crate::Result<Viewed>) -> crate::Result<()> {
+        let mut viewed = Some(viewed);
         loop {
             let request = self.http.recv()?;
-            let (status, (kind, body)) = match answer(&request, viewed) {
+            let (status, (kind, body)) = match answer(&request, &mut viewed, &reopen) {
                 Ok(found) => (200, found),
                 Err((status, message)) => (status, (TEXT, message.into_bytes())),
             };
@@ -79,21 +84,37 @@ fn is_local(request: &Request) -> bool {
 }
 
 /// A content type and a body, or a status and a message.
-fn answer(request: &Request, viewed: &mut Viewed) -> Result<(&'static str, Vec<u8>), (u16, String)> {
+type Answer = Result<(&'static str, Vec<u8>), (u16, String)>;
+
+fn answer(request: &Request, viewed: &mut Option<Viewed>, reopen: impl Fn() -> crate::Result<Viewed>) -> Answer {
     if !is_local(request) {
         return Err((403, "open this page as 127.0.0.1 or localhost".into()));
     }
     let (path, query) = request.url().split_once('?').unwrap_or((request.url(), ""));
-    let made = match path.trim_start_matches('/') {
-        "clip" => viewed.describe().map(|json| ("application/json", json)),
-        "frame" => {
-            let query: Query = serde_urlencoded::from_str(query).map_err(|error| (400, error.to_string()))?;
-            viewed.picture(&query).map(|bytes| ("application/octet-stream", bytes))
-        }
-        name => {
-            let found = FILES.iter().find(|file| file.0 == if name.is_empty() { FILES[0].0 } else { name });
-            return found.map(|file| (file.1, file.2.into())).ok_or((404, "there is no such page".into()));
-        }
-    };
-    made.map_err(|error| (if error.kind() == ErrorKind::BadArgument { 400 } else { 500 }, error.to_string()))
+    let name = path.trim_start_matches('/');
+    if !["clip", "errors", "frame"].contains(&name) {
+        let found = FILES.iter().find(|file| file.0 == if name.is_empty() { FILES[0].0 } else { name });
+        return found.map(|file| (file.1, file.2.into())).ok_or((404, "there is no such page".into()));
+    }
+
+    let query: Query = serde_urlencoded::from_str(query).map_err(|error| (400, error.to_string()))?;
+    // A sequence has many files to look at, so that is left to the question that the page asks once a second.
+    let kept = viewed.take().filter(|viewed| name == "frame" || viewed.is_current());
+    let viewed = viewed.insert(kept.map_or_else(reopen, Ok).map_err(refusal)?);
+    if query.clip.as_ref().is_some_and(|id| *id != viewed.clip.id) {
+        return Err((409, "the clip has been replaced".into()));
+    }
+    match name {
+        "clip" => json(&viewed.clip),
+        "errors" => json(&viewed.measured_since(query.index)),
+        _ => Ok(("application/octet-stream", viewed.picture(&query).map_err(refusal)?)),
+    }
+}
+
+fn json(value: &impl Serialize) -> Answer {
+    Ok(("application/json", serde_json::to_vec(value).map_err(|error| (500, error.to_string()))?))
+}
+
+fn refusal(error: crate::Error) -> (u16, String) {
+    (if error.kind() == ErrorKind::BadArgument { 400 } else { 500 }, error.to_string())
 }

@@ -1,4 +1,4 @@
-//! Some objects of a source.
+//! Some objects or properties of a source.
 
 use std::sync::Arc;
 
@@ -84,11 +84,26 @@ impl Selection {
         let kept = needed(all, chosen);
 
         let has_property: Vec<bool> = all.properties.iter().map(|property| kept[property.object]).collect();
-        let (objects, numbers) = (renumber(&kept), renumber(&has_property));
+        let mut scene = all.clone();
+        for (object, is_shown) in scene.objects.iter_mut().zip(&shown) {
+            object.prototype |= !is_shown && object.parent.is_none_or(|parent| shown[parent]);
+        }
+        Self::of_kept(source, &scene, &kept, &has_property)
+    }
+
+    /// All objects, without the properties that are marked. Nothing may refer to those but as its indices.
+    ///
+    /// `scene` is the source's, but for `native` fields.
+    pub fn without(source: Box<dyn Source + Send>, scene: &Scene, is_dropped: &[bool]) -> Self {
+        let has_property = Vec::from_iter(is_dropped.iter().map(|is_dropped| !is_dropped));
+        Self::of_kept(source, scene, &vec![true; scene.objects.len()], &has_property)
+    }
+
+    fn of_kept(source: Box<dyn Source + Send>, all: &Scene, kept: &[bool], has_property: &[bool]) -> Self {
+        let (objects, numbers) = (renumber(kept), renumber(has_property));
         let properties: Vec<usize> = (0..has_property.len()).filter(|&property| has_property[property]).collect();
         let object = |index: usize| {
             let mut object = all.objects[index].clone();
-            object.prototype |= !shown[index] && object.parent.is_none_or(|parent| shown[parent]);
             object.parent = object.parent.map(|parent| objects[parent]);
             object.instance_of = object.instance_of.filter(|&other| kept[other]).map(|other| objects[other]);
             object.operations.retain(|step| has_property[step.property]);
@@ -141,6 +156,10 @@ impl Source for Selection {
         self.source.samples(index, &Vec::from_iter(properties.iter().map(|&property| self.properties[property])))
     }
 
+    fn foresee(&mut self, indices: &[usize], memory: u64) {
+        self.source.foresee(indices, memory);
+    }
+
     fn keys(&self, property: usize) -> &[usize] {
         self.source.keys(self.properties[property])
     }
@@ -155,5 +174,13 @@ impl Source for Selection {
 
     fn unrounded(&self, property: usize) -> Option<Arc<[f64]>> {
         self.source.unrounded(self.properties[property])
+    }
+
+    fn held_bytes(&self) -> u64 {
+        self.source.held_bytes()
+    }
+
+    fn notes(&self) -> Vec<String> {
+        self.source.notes()
     }
 }

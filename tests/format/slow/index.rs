@@ -158,8 +158,10 @@ pub fn read(chunks: &Chunks) -> Index {
                     properties[index].is_alias = is_alias;
                 }
             }
-            let _recipe =
-                fields.maybe(|fields| (fields.u64(), fields.blob(), (chunks.version > 1).then(|| fields.blob())));
+            let _recipe = fields.maybe(|fields| {
+                let _digest_and_options = (fields.u64(), fields.blob());
+                (chunks.version > 1).then(|| (fields.blob(), [(); 2].map(|()| fields.list(|fields| fields.blob()))))
+            });
             let (times, own_tracks) = (timeline(fields), tracks(fields, &properties, chunks.version));
             let _bridge = fields.maybe(|fields| (timeline(fields), tracks(fields, &properties, chunks.version)));
             Index { properties, times, tracks: own_tracks }

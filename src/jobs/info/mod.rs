@@ -1,11 +1,14 @@
 //! Describing a file without decoding its frames.
 
+mod shares;
+
 use std::fs::File;
 use std::path::Path;
 
 use serde::Serialize;
+pub use shares::Share;
 
-use super::{errors, precision, transforms};
+use super::{errors, omission, precision, transforms};
 use crate::Decoder;
 use crate::error::{Context, Result};
 use crate::io::External;
@@ -27,6 +30,7 @@ pub struct Report {
     pub source_digest: Option<String>,
     pub options: Option<String>,
     pub objects: Vec<Object>,
+    pub shares: Vec<Share>,
     pub parts: Vec<Part>,
     pub missing_layers: Vec<String>,
     pub missing_assets: Vec<String>,
@@ -41,6 +45,7 @@ pub struct Object {
     pub path: String,
     pub shape: String,
     pub instance_of: Option<String>,
+    pub bytes: u64,
     pub transform_tolerance: f64,
     pub compressed: Vec<Compressed>,
     pub exact: Vec<String>,
@@ -51,6 +56,7 @@ pub struct Object {
 #[allow(missing_docs, reason = "docs/cli.md describes the fields")]
 pub struct Compressed {
     pub name: String,
+    pub bytes: u64,
     pub is_angle: bool,
     pub samples: usize,
     pub copy_of: Option<String>,
@@ -89,22 +95,26 @@ pub fn run(input: &Path) -> Result<Report> {
         path: scene.path(index),
         shape: format!("{:?}", object.shape).to_lowercase(),
         instance_of: object.instance_of.map(|other| scene.path(other)),
+        bytes: 0,
         transform_tolerance: object.slack,
         compressed: Vec::new(),
         exact: Vec::new(),
     };
     let mut objects: Vec<Object> = scene.objects.iter().enumerate().map(named).collect();
     let stated = errors::Stated::new(scene);
+    let shares = shares::of(scene, &summary);
     let rounded = transforms::rounded(scene);
     for (index, found) in summary.properties.into_iter().enumerate().filter(|(_, found)| found.samples > 0) {
         let property = &scene.properties[index];
         let (object, name) = (&mut objects[property.object], property.name.clone());
+        object.bytes += found.bytes;
         if !property.kind.is_lossy() && found.tolerance.is_none() {
             object.exact.extend((!rounded[index] && !precision::is_added(property)).then_some(name));
             continue;
         }
         let crate::PropertySummary { samples, vertices, spans, cuts, submeshes, forms, regions, bodies, .. } = found;
         object.compressed.push(Compressed {
+            bytes: found.bytes,
             is_angle: property.kind == Kind::Normal,
             copy_of: found.copy_of.map(|other| match &scene.properties[other] {
                 original if original.object == property.object => original.name.clone(),
@@ -125,6 +135,7 @@ pub fn run(input: &Path) -> Result<Report> {
             bodies,
         });
     }
+    let omitted = decoder.recipe().into_iter().flat_map(|recipe| omission::notes(&recipe.objects, &recipe.dropped));
     Ok(Report {
         input: input.display().to_string(),
         bytes: summary.bytes,
@@ -138,8 +149,9 @@ pub fn run(input: &Path) -> Result<Report> {
         source_digest: decoder.recipe().map(|recipe| format!("{:016x}", recipe.source)),
         options: decoder.recipe().map(|recipe| recipe.options.clone()),
         objects,
+        shares,
         parts: summary.parts.into_iter().map(|(name, bytes)| Part { name, bytes }).collect(),
-        notes: external.notes(),
+        notes: omitted.chain(external.notes()).collect(),
         missing_layers: external.layers.into_iter().collect(),
         missing_assets: external.assets.into_iter().collect(),
     })
