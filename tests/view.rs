@@ -43,6 +43,10 @@ impl Viewer {
         body
     }
 
+    fn clip(&self) -> Value {
+        serde_json::from_slice(&self.ask("/clip")).unwrap()
+    }
+
     fn picture(&self, query: &str) -> Picture {
         let bytes = self.ask(&format!("/frame?{query}"));
         let (header, arrays) = bytes[4..].split_at(u32::from_le_bytes(bytes[..4].try_into().unwrap()) as usize);
@@ -59,22 +63,14 @@ impl Drop for Viewer {
     }
 }
 
-fn assets(names: &[&str]) -> Folder {
-    let folder = Folder::new();
-    for name in names {
-        folder.write(name, std::fs::read(format!("{}/assets/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap());
-    }
-    folder
-}
-
 #[test]
 fn the_heat_map_is_each_vertex_s_distance_over_the_tolerance() {
-    let folder = assets(&["cloth.pc2", "cloth.obj"]);
+    let folder = Folder::of_assets(&["cloth.pc2", "cloth.obj"]);
     folder.ok("compress cloth.pc2 --tolerance 0.004 --segment-frames 20 --effort fast");
     let worst = &folder.json("verify cloth.i3d cloth.pc2")["errors"][0];
     let viewer = Viewer::start(&folder, "cloth.i3d cloth.pc2");
     assert!(viewer.address.starts_with("127.0.0.1:"));
-    let clip: Value = serde_json::from_slice(&viewer.ask("/clip")).unwrap();
+    let clip = viewer.clip();
     let times = clip["times"].as_array().unwrap();
     let cuts = Value::from_iter(
         clip["cuts"].as_array().unwrap().iter().map(|cut| times[cut.as_u64().unwrap() as usize].clone()),
@@ -101,7 +97,7 @@ fn the_heat_map_is_each_vertex_s_distance_over_the_tolerance() {
 #[test]
 fn scenes_show_in_world_space_in_every_frame_and_colour() {
     for name in ["scene.abc", "shot.usda"] {
-        let folder = assets(&[name]);
+        let folder = Folder::of_assets(&[name]);
         folder.ok(&format!("compress {name} -o a.i3d"));
         let (viewer, mut revisions) = (Viewer::start(&folder, &format!("a.i3d {name}")), Vec::new());
         for index in 0..folder.json("verify a.i3d")["frames"].as_u64().unwrap() {
@@ -121,7 +117,7 @@ fn a_small_scan_in_map_coordinates_keeps_its_shape() {
     folder.write("a.obj", "v 512345.60 5412345.60 9\nv 512345.66 5412345.60 9\nv 512345.60 5412345.68 9\nf 1 2 3\n");
     folder.ok("compress a.obj --tolerance 0.0001");
     let viewer = Viewer::start(&folder, "a.i3d a.obj");
-    let clip: Value = serde_json::from_slice(&viewer.ask("/clip")).unwrap();
+    let clip = viewer.clip();
     assert!((clip["ball"]["radius"].as_f64().unwrap() - 0.05).abs() < 1e-3);
     for query in ["colour=error", "source=true"] {
         let Picture { header, positions, .. } = viewer.picture(query);
@@ -132,7 +128,7 @@ fn a_small_scan_in_map_coordinates_keeps_its_shape() {
 
 #[test]
 fn it_serves_only_its_page_and_only_to_this_machine() {
-    let folder = assets(&["scene.abc", "cloth.pc2"]);
+    let folder = Folder::of_assets(&["scene.abc", "cloth.pc2"]);
     folder.ok("compress scene.abc");
     let viewer = Viewer::start(&folder, "scene.i3d");
     assert!(viewer.ask("/").starts_with(b"<!doctype html>"));
@@ -151,4 +147,64 @@ fn it_serves_only_its_page_and_only_to_this_machine() {
     folder.fails(1, "view scene.abc", &["scene.abc", "not an .i3d file"]);
     folder.ok("compress cloth.pc2 --effort fast");
     folder.fails(1, "view cloth.i3d scene.abc", &["scene.abc"]);
+}
+
+/// Each frame's worst share of the tolerance, once all have been measured.
+fn shares(viewer: &Viewer, frames: usize) -> Vec<f64> {
+    loop {
+        let measured: Value = serde_json::from_slice(&viewer.ask("/errors")).unwrap();
+        assert_eq!(measured["failure"], Value::Null);
+        let shares = Vec::from_iter(measured["shares"].as_array().unwrap().iter().map(|it| it.as_f64().unwrap()));
+        if shares.len() == frames {
+            return shares;
+        }
+        std::thread::sleep(std::time::Duration::from_millis(20));
+    }
+}
+
+#[test]
+fn every_frame_is_measured_and_a_wrong_source_is_named() {
+    let folder = Folder::of_assets(&["cloth.pc2", "cloth.obj"]);
+    let report = folder.json("compress cloth.pc2 --tolerance 0.004 --effort fast");
+    let frames = report["frames"].as_u64().unwrap() as usize;
+    let viewer = Viewer::start(&folder, "cloth.i3d cloth.pc2");
+    assert_eq!(viewer.clip()["notes"], Value::Array(Vec::new()));
+    let worst = shares(&viewer, frames).into_iter().fold(0.0, f64::max);
+    assert!((0.004 * worst / report["errors"][0]["worst_error"].as_f64().unwrap() - 1.0).abs() < 1e-5);
+
+    // The second vertex of the sixth frame.
+    let mut bytes = folder.read("cloth.pc2");
+    let place = 32 + 5 * (bytes.len() - 32) / frames + 12;
+    bytes[place..place + 4].copy_from_slice(&f32::NAN.to_le_bytes());
+    folder.write("cloth.pc2", bytes);
+    assert!(viewer.clip()["notes"][0].as_str().unwrap().contains("another take"));
+    assert_eq!(Vec::from_iter((0..).zip(shares(&viewer, frames)).filter(|it| it.1 > 1.0).map(|it| it.0)), [5]);
+    let worst = &viewer.picture("index=5").header["worst"];
+    assert_eq!([&worst["vertex"], &worst["error"]], [&Value::from(1), &Value::Null]);
+}
+
+#[test]
+fn a_file_that_is_replaced_is_opened_again_and_the_old_page_is_told() {
+    let folder = Folder::of_assets(&["cloth.pc2", "cloth.obj", "scene.abc"]);
+    folder.ok("compress cloth.pc2 -o a.i3d --effort fast");
+    let viewer = Viewer::start(&folder, "a.i3d");
+    let old = viewer.clip();
+    let status = |path: &str| viewer.ask_as("localhost", &format!("{path}?clip={}", old["id"].as_str().unwrap())).0;
+    assert_eq!([status("/errors"), status("/frame")], [200, 200]);
+    folder.ok("compress scene.abc -o a.i3d --force");
+    assert_eq!([status("/errors"), status("/frame")], [409, 409]);
+    assert_eq!(viewer.clip()["bytes"], folder.read("a.i3d").len());
+}
+
+#[test]
+fn the_source_of_a_file_with_only_some_objects_fits_it() {
+    let folder = Folder::of_assets(&["scene.abc"]);
+    folder.ok("compress scene.abc -o all.i3d");
+    let info = folder.json("info all.i3d");
+    let has_positions = |object: &&Value| object["compressed"][0]["name"] == "positions";
+    let path = &info["objects"].as_array().unwrap().iter().rfind(has_positions).unwrap()["path"];
+    let frames = folder.json(&format!("compress scene.abc --object {}", path.as_str().unwrap()))["frames"].as_u64();
+    let viewer = Viewer::start(&folder, "scene.i3d scene.abc");
+    assert_eq!(viewer.clip()["notes"], Value::Array(Vec::new()));
+    assert!(shares(&viewer, frames.unwrap() as usize).into_iter().all(|share| share <= 1.0));
 }

@@ -15,7 +15,7 @@ use crate::format::address::Address;
 use crate::format::track::Faces;
 use crate::math::dot;
 use crate::scene::instancer::{Blend, Poses};
-use crate::scene::{IDS, Kind, Mesh, Property, Scene, Scope, VISIBLE, Value, weights};
+use crate::scene::{IDS, Kind, Mesh, Property, Scene, Scope, VISIBLE, Value, interpolate, weights};
 
 /// What playback keeps, for each property or for each object.
 pub struct Playback {
@@ -119,6 +119,26 @@ impl<R: Read + Seek> Decoder<R> {
         let length = self.fill_some(property, time, out)?;
         ensure!(length <= out.len(), BadArgument, "frame {time} has {length} values, and the buffer {}", out.len());
         Ok(length)
+    }
+
+    /// Any property's value at a time, as [`fill`](Self::fill) would give it; `None` where it is absent.
+    ///
+    /// It is new memory unless it is a sample's own, and frames are made many at a time on all threads.
+    pub fn value(&mut self, property: usize, time: f64) -> Result<Option<Value>> {
+        ensure!(property < self.index.scene.properties.len(), BadArgument, "there is no property {property}");
+        let Some(Mixed { from, to, at, .. }) = self.mixed(property, time, false).at(format_args!("frame {time}"))?
+        else {
+            return Ok(None);
+        };
+        let mut value = if at.share > 0.0 { interpolate(&from, &to, at.share) } else { from };
+        let declared = &self.index.scene.properties[property];
+        if let Value::Vertices(vertices) = &mut value
+            && declared.alias.as_ref().is_some_and(|alias| alias.faces.is_some())
+            && let Some(mesh) = self.mesh(declared.object, time)?
+        {
+            vertices.topology = Arc::clone(&mesh.topology);
+        }
+        Ok(Some(value))
     }
 
     /// An object's mesh at a time; `None` where it has no vertices.

@@ -9,6 +9,7 @@ mod exchange;
 mod external;
 pub mod generated;
 mod identify;
+mod materials;
 mod mdd;
 mod merged;
 mod npy;
@@ -34,6 +35,7 @@ use std::path::{Path, PathBuf};
 pub use alembic::ARCHIVE;
 pub use external::External;
 pub(crate) use identify::{explain, refuse_compressed};
+pub use materials::{Materials, Slots};
 pub use merged::{Merged, is_single_mesh};
 pub use numbered::{Pattern, kept_names};
 pub use obj::{

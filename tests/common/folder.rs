@@ -13,6 +13,15 @@ impl Folder {
         Self(TempDir::new().unwrap())
     }
 
+    /// One with copies of some files of `assets/`.
+    pub fn of_assets(names: &[&str]) -> Self {
+        let folder = Self::new();
+        for name in names {
+            folder.write(name, std::fs::read(format!("{}/assets/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap());
+        }
+        folder
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }

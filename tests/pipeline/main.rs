@@ -6,6 +6,7 @@ mod batches;
 #[path = "../common/mod.rs"]
 mod common;
 mod joints;
+mod options;
 mod parts;
 mod standing_in;
 mod tears;

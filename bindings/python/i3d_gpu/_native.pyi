@@ -1,5 +1,6 @@
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeAlias, final
+from typing import Any, Literal, TypeAlias, TypedDict, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,10 +26,53 @@ class Clip:
     def fill(self, index: int, room: NDArray[np.floating[Any]]) -> bool: ...
     def faces(self, index: int) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]: ...
 
+class Drawn(TypedDict):
+    path: str
+    name: str
+    object: int
+    object_name: str
+    form: Literal["mesh", "curves", "points"]
+
+class Attribute(TypedDict):
+    name: str
+    role: Literal["normal", "texture", "colour", "plain"]
+    channels: int
+    values: tuple[Literal["vertex", "face", "corner"], NDArray[np.float32]] | None
+
+class Change(TypedDict):
+    faces: tuple[NDArray[np.uint32], NDArray[np.uint32]] | None
+    positions: NDArray[np.float32] | None
+    attributes: list[Attribute]
+    slots: tuple[list[str], NDArray[np.uint32]] | None
+
+@final
+class Player:
+    def __new__(cls, path: StrPath) -> Player: ...
+    @property
+    def drawn(self) -> list[Drawn]: ...
+    @property
+    def times(self) -> list[float]: ...
+    @property
+    def fps(self) -> float | None: ...
+    @property
+    def up_axis(self) -> int | None: ...
+    @property
+    def metres_per_unit(self) -> float | None: ...
+    @property
+    def notes(self) -> list[str]: ...
+    def placements(self, time: float) -> NDArray[np.float64]: ...
+    def change(self, key: int, object: int, time: float) -> Change: ...
+
 def compress(
     meshes: list[_Given], times: list[float], up_axis: int | None, words: list[str], threads: int | None
 ) -> bytes: ...
-def compress_file(input: StrPath, output: StrPath | None, words: list[str], threads: int | None) -> str: ...
+def compress_file(
+    input: StrPath,
+    output: StrPath | None,
+    words: list[str],
+    threads: int | None,
+    callback: Callable[[float], object] | None,
+) -> str: ...
 def list_clips(inputs: list[StrPath], output: StrPath | None, words: list[str]) -> list[tuple[Path, Path]]: ...
 def is_current(input: StrPath, output: StrPath, words: list[str]) -> bool: ...
 def is_due(input: StrPath, output: StrPath, words: list[str]) -> bool: ...

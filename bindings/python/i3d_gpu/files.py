@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
 from . import _native
@@ -20,9 +20,18 @@ def _report(text: str) -> Report:
     return cast(Report, json.loads(text))
 
 
-def compress_file(source: StrPath, output: StrPath | None = None, **options: Unpack[FileOptions]) -> Report:
-    """Compresses a clip to a file, into a folder, or by default beside itself. It appears whole or not at all."""
-    return _report(_native.compress_file(source, output, words(options, FileOptions), options.get("threads")))
+def compress_file(
+    source: StrPath,
+    output: StrPath | None = None,
+    *,
+    progress: Callable[[float], object] | None = None,
+    **options: Unpack[FileOptions],
+) -> Report:
+    """Compresses a clip to a file, into a folder, or by default beside itself. It appears whole or not at all.
+
+    `progress` is called about 20 times a second with the share that is done. If it raises, the work stops.
+    """
+    return _report(_native.compress_file(source, output, words(options, FileOptions), options.get("threads"), progress))
 
 
 def decompress_file(

@@ -14,12 +14,12 @@ use serde::Serialize;
 use crate::errors::exception;
 use crate::work;
 
-fn report<R: Serialize>(
-    py: Python,
-    threads: Option<usize>,
-    job: impl FnOnce(&dyn Progress) -> Result<R> + Send,
-) -> PyResult<String> {
-    work::run(py, threads, |progress| Ok(serde_json::to_string(&job(progress)?).map_err(std::io::Error::from)?))
+fn report<R: Serialize>(py: Python, job: impl FnOnce(&dyn Progress) -> Result<R> + Send) -> PyResult<String> {
+    work::run(py, None, |progress| json(&job(progress)?))
+}
+
+fn json(report: &impl Serialize) -> Result<String> {
+    Ok(serde_json::to_string(report).map_err(std::io::Error::from)?)
 }
 
 #[pyfunction]
@@ -29,13 +29,14 @@ pub fn compress_file(
     output: Option<PathBuf>,
     words: Vec<String>,
     threads: Option<usize>,
+    callback: Option<Py<PyAny>>,
 ) -> PyResult<String> {
     let (request, accelerator) = work::settings(py, words)?;
-    report(py, threads, |progress| {
+    work::run_watched(py, threads, callback.as_ref(), |progress| {
         let clips = batch::list(&[input], output.as_deref())?;
         match batch::run(&clips, &request, &accelerator, progress, &|_| ())?.clips.remove(0) {
             Entry::Failed { error, .. } => Err(error),
-            entry => Ok(entry),
+            entry => json(&entry),
         }
     })
 }
@@ -87,7 +88,7 @@ pub fn split(
 
 #[pyfunction]
 pub fn join(py: Python, parts: Vec<PathBuf>, output: PathBuf, update: bool, force: bool) -> PyResult<String> {
-    report(py, None, |_| {
+    report(py, |_| {
         let parts = batch::expand(&parts);
         if update && !force { jobs::join::update(&parts, &output) } else { jobs::join::run(&parts, &output, force) }
     })
@@ -105,7 +106,7 @@ pub fn decompress_file(
 ) -> PyResult<String> {
     let frames = frames.map(|text| text.parse()).transpose().map_err(exception)?;
     let request = decompress::Request { mesh, frames, objects, memory: None, force };
-    report(py, None, |progress| decompress::run(&input, &output, &request, progress))
+    report(py, |progress| decompress::run(&input, &output, &request, progress))
 }
 
 #[pyfunction]
@@ -118,15 +119,15 @@ pub fn verify(
 ) -> PyResult<String> {
     let read = ReadOptions { mesh, fps: None };
     let frames = frames.map(|text| text.parse()).transpose().map_err(exception)?;
-    report(py, None, |progress| jobs::verify::run_frames(&input, source.as_deref(), &read, frames, progress))
+    report(py, |progress| jobs::verify::run_frames(&input, source.as_deref(), &read, frames, progress))
 }
 
 #[pyfunction]
 pub fn info(py: Python, input: PathBuf) -> PyResult<String> {
-    report(py, None, |_| jobs::info::run(&input))
+    report(py, |_| jobs::info::run(&input))
 }
 
 #[pyfunction]
 pub fn adapters(py: Python) -> PyResult<String> {
-    report(py, None, |_| Ok(Vec::from_iter(backend::gpu::adapters().iter().map(AdapterRow::from))))
+    report(py, |_| Ok(Vec::from_iter(backend::gpu::adapters().iter().map(AdapterRow::from))))
 }

@@ -6,6 +6,8 @@ mod arrays;
 mod clip;
 mod errors;
 mod files;
+mod player;
+mod shape;
 mod work;
 
 #[pyo3::pymodule]
@@ -22,6 +24,9 @@ mod _native {
     use crate::files::{
         adapters, compress_file, decompress_file, info, is_current, is_due, join, list_clips, split, verify,
     };
+
+    #[pymodule_export]
+    use crate::player::Player;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

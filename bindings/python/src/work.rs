@@ -76,10 +76,13 @@ pub fn settings(py: Python, words: Vec<String>) -> PyResult<(i3d_gpu::jobs::comp
 struct Listener {
     is_stopped: AtomicBool,
     warnings: Mutex<Vec<String>>,
+    /// The share of the work that is done.
+    done: Mutex<f64>,
 }
 
 impl Progress for Listener {
-    fn advance(&self, _: usize, _: usize) -> Result<()> {
+    fn advance(&self, done: usize, total: usize) -> Result<()> {
+        *lock(&self.done) = done as f64 / total as f64;
         if self.is_stopped.load(Ordering::Relaxed) { Err(ErrorKind::Io.because("interrupted")) } else { Ok(()) }
     }
 
@@ -94,11 +97,23 @@ pub fn run<T: Send>(
     threads: Option<usize>,
     job: impl FnOnce(&dyn Progress) -> Result<T> + Send,
 ) -> PyResult<T> {
+    run_watched(py, threads, None, job)
+}
+
+/// The same, and calls `progress` on this thread now and then. An exception from that stops the job too.
+pub fn run_watched<T: Send>(
+    py: Python,
+    threads: Option<usize>,
+    progress: Option<&Py<PyAny>>,
+    job: impl FnOnce(&dyn Progress) -> Result<T> + Send,
+) -> PyResult<T> {
     let threads = Threads::new(py, threads)?;
     let listener = Listener::default();
     let watch = |scope_ended: mpsc::Receiver<()>| {
         while scope_ended.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
-            Python::attach(|py| py.check_signals())
+            let done = *lock(&listener.done);
+            let tell = |py: Python| progress.map_or(Ok(()), |progress| progress.call1(py, (done,)).map(drop));
+            Python::attach(|py| py.check_signals().and_then(|()| tell(py)))
                 .inspect_err(|_| listener.is_stopped.store(true, Ordering::Relaxed))?;
         }
         PyResult::Ok(())

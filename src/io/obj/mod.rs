@@ -88,6 +88,15 @@ fn sources(scene: &Scene, is_base: bool) -> [Option<usize>; EXTRAS.len()] {
     sources
 }
 
+/// Each material that some statements choose, with the number of faces before it.
+pub fn materials(statements: &[u8]) -> impl Iterator<Item = (usize, String)> {
+    statements.split(|&byte| byte == b'\n').filter_map(|line| {
+        let line = String::from_utf8_lossy(line);
+        let (faces, statement) = line.split_once(' ')?;
+        Some((faces.parse().ok()?, statement.trim().strip_prefix("usemtl")?.trim().into()))
+    })
+}
+
 /// Marks what only serves the attributes that are marked: the third numbers of UVs, and a base mesh's own normals.
 pub fn mark_companions(scene: &Scene, is_dropped: &mut [bool]) {
     let is_gone = |name: &str| scene.find(0, name).is_some_and(|property| is_dropped[property]);

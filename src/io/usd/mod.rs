@@ -6,6 +6,7 @@
 //! In both directions the numbers of a `sample` lie in a file, and memory holds only its place there.
 
 mod binary;
+mod bindings;
 mod bounds;
 mod column;
 mod convert;
@@ -25,6 +26,7 @@ mod text;
 mod types;
 mod write;
 
+pub use bindings::bindings;
 pub use describe::describe;
 pub use externals::of_scene as external;
 pub use forget::forget;
