@@ -5,6 +5,10 @@
 /** The tangent of half the field of view. */
 const SPREAD = 0.3;
 const RADIANS_PER_PIXEL = 0.007;
+/** The turns to try, in radians across and over, the least first. */
+const TURNS = [0, 1, -1, 2, -2, 3, -3, 4]
+  .flatMap((across) => [0, 1, -1, -2].map((over) => [(across * Math.PI) / 4, (over * Math.PI) / 4]))
+  .sort((a, b) => Math.hypot(...a) - Math.hypot(...b));
 
 export class Camera {
   /** The axis that points up. */
@@ -53,9 +57,18 @@ export class Camera {
     this.#subject = subject;
   }
 
-  /** Orbits this point from now on. @param {number[]} point */
-  aimAt(point) {
+  /**
+   * Orbits this point from now on, and turns no further than it must to see it.
+   * @param {number[]} point @param {(way: number[]) => boolean} isInSight Is given the way from there to the eye.
+   */
+  aimAt(point, isInSight) {
     this.#target = [...point];
+    const [yaw, pitch] = [this.#yaw, this.#pitch];
+    for (const [across, over] of TURNS) {
+      this.#orbit(across, over);
+      if (isInSight(this.#axes()[2].map((part) => part * this.#distance))) return;
+      [this.#yaw, this.#pitch] = [yaw, pitch];
+    }
   }
 
   /**

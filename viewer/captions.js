@@ -40,9 +40,10 @@ const where = ({ vertex, object }) => `vertex ${vertex} of ${object}`;
 function describeWorst(clip, worst, isLargest) {
   if (worst.error === null) return `The source is not a number at ${where(worst)}`;
   if (worst.error === 0) return "No error in this frame";
-  const tolerance = `its tolerance of ${distance(clip, worst.scale)}`;
+  // The header has the tolerance, if there is only one.
+  const tolerance = clip.scales[0] === clip.scales[1] ? "its tolerance" : `its tolerance of ${distance(clip, worst.scale)}`;
   const share = worst.share > BEYOND ? `beyond ${tolerance}` : `${Math.round(100 * worst.share)}% of ${tolerance}`;
-  const title = isLargest ? "Worst error in this frame" : `Largest share of ${clip.bounded ? "a tolerance" : "the colour scale"}`;
+  const title = isLargest ? "Worst in this frame" : `Largest share of ${clip.bounded ? "a tolerance" : "the colour scale"}`;
   return `${title}: ${distance(clip, worst.error)} at ${where(worst)}${clip.bounded ? `, ${share}` : ""}`;
 }
 

@@ -5,6 +5,7 @@ import { captionClip, captionPicture } from "./captions.js";
 import { find, part, setTrouble } from "./page.js";
 import { Renderer } from "./render.js";
 import { fetchClip, fetchErrors, fetchPicture } from "./server.js";
+import { isInSight } from "./sight.js";
 import { Timeline } from "./timeline.js";
 
 /** @import { Clip, Picture, Query } from "./server.js" */
@@ -124,13 +125,14 @@ class View {
   }
 
   #draw() {
-    const worst = this.#picture?.worst;
+    this.#camera.up = Number(chosen("up"));
+    const picture = this.#picture;
+    const worst = picture?.worst;
     const point = worst && worst.error !== 0 ? worst.position.map((part, axis) => part - this.#clip.centre[axis]) : undefined;
-    if (this.#picture?.query.index === this.#goal) {
-      if (point) this.#camera.aimAt(point);
+    if (picture && picture.query.index === this.#goal) {
+      if (point) this.#camera.aimAt(point, (way) => isInSight(picture, point, way));
       this.#goal = undefined;
     }
-    this.#camera.up = Number(chosen("up"));
     this.#renderer.draw(this.#camera);
 
     const place = point && chosen("colour") === "error" && this.#camera.project(point, canvas.width / canvas.height);

@@ -44,7 +44,11 @@ async function scrubTo(page, index, number = index + 1) {
 /** Saves a screenshot, and describes the pixels of the canvas that are brighter than its background. */
 async function look(page, name) {
   await page.screenshot({ path: join(OUT, `${name}.png`) });
-  const png = await page.locator("canvas").screenshot({ style: "aside, #help, #marker { visibility: hidden }" });
+  const overlays = (visibility) =>
+    page.locator("aside, #help, #marker").evaluateAll((all, value) => all.forEach((it) => (it.style.visibility = value)), visibility);
+  await overlays("hidden");
+  const png = await page.locator("canvas").screenshot();
+  await overlays("");
   return blank.evaluate(async (base64) => {
     const image = await createImageBitmap(new Blob([Uint8Array.fromBase64(base64)]));
     const context = new OffscreenCanvas(image.width, image.height).getContext("2d");
@@ -218,7 +222,7 @@ test("W leads to the worst frame, and marks its vertex", async (context) => {
   const [marker, middle] = [await centreOf(page, "#marker"), await centreOf(page, "canvas")];
   assert(Math.hypot(marker[0] - middle[0], marker[1] - middle[1]) < 2);
 
-  // The ring stays on the one vertex that is beyond the tolerance.
+  // The ring stays on the one vertex that is beyond the tolerance, which a fold hid from where the camera was.
   await page.keyboard.down("Shift");
   await page.mouse.move(500, 300);
   await page.mouse.down();

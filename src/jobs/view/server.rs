@@ -18,7 +18,7 @@ macro_rules! embed {
     };
 }
 
-const FILES: [(&str, &str, &str); 9] = [
+const FILES: [(&str, &str, &str); 10] = [
     embed!("index.html", "text/html"),
     embed!("style.css", "text/css"),
     embed!("main.js", SCRIPT),
@@ -26,6 +26,7 @@ const FILES: [(&str, &str, &str); 9] = [
     embed!("captions.js", SCRIPT),
     embed!("page.js", SCRIPT),
     embed!("render.js", SCRIPT),
+    embed!("sight.js", SCRIPT),
     embed!("timeline.js", SCRIPT),
     embed!("server.js", SCRIPT),
 ];
