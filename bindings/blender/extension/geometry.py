@@ -34,6 +34,8 @@ def apply(data: Any, change: Change) -> None:
         data.attributes["position"].data.foreach_set("vector", positions)
     for attribute in change["attributes"]:
         _set_attribute(data, attribute)
+    if change["creased"] is not None:
+        _set_sharp_edges(data, change["creased"])
     if change["slots"] is not None:
         _set_slots(data, *change["slots"])
     if positions is not None or change["attributes"] or change["slots"] is not None:
@@ -66,10 +68,18 @@ def _set_faces(mesh: Any, vertices: int, sizes: NDArray[np.int32], corners: NDAr
         mesh.shade_smooth()
 
 
+def _set_sharp_edges(mesh: Any, creased: NDArray[np.bool_]) -> None:
+    """Cycles gives a vertex several normals only where sharp edges part its faces."""
+    ends = np.empty((len(mesh.edges), 2), np.int32)
+    mesh.attributes[".edge_verts"].data.foreach_get("value", ends.ravel())
+    sharp = mesh.attributes.get("sharp_edge") or mesh.attributes.new("sharp_edge", "BOOLEAN", "EDGE")
+    sharp.data.foreach_set("value", creased[ends].any(axis=1))
+
+
 def _set_curves(curves: Any, sizes: NDArray[np.int32]) -> None:
-    if np.array_equal(np.diff(_integers(curves.curve_offset_data, "value")), sizes):
-        return
     if len(curves.curves):
+        if np.array_equal(np.diff(_integers(curves.curve_offset_data, "value")), sizes):
+            return
         curves.remove_curves()
     if len(sizes):
         curves.add_curves(sizes.tolist())

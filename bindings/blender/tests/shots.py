@@ -102,12 +102,13 @@ def look(name, frame):
     found = bpy.data.objects[name].evaluated_get(bpy.context.evaluated_depsgraph_get())
     mesh, matrix = found.data, np.array(found.matrix_world)
     normals = column(mesh.corner_normals, "vector", 3) @ np.linalg.inv(matrix[:3, :3])
+    names = [material and material.name for material in mesh.materials] or [None]
     return {
         "points": column(mesh.vertices, "co", 3) @ matrix[:3, :3].T + matrix[:3, 3],
         "normals": normals / np.linalg.norm(normals, axis=1, keepdims=True),
         "faces": [tuple(face.vertices) for face in mesh.polygons],
         "uvs": {layer.name: column(layer.uv, "vector", 2).tolist() for layer in mesh.uv_layers},
-        "materials": [mesh.materials[face.material_index].name for face in mesh.polygons if mesh.materials],
+        "materials": [names[face.material_index] for face in mesh.polygons],
     }
 
 

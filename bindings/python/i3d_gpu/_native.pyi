@@ -44,6 +44,7 @@ class Change(TypedDict):
     positions: NDArray[np.float32] | None
     attributes: list[Attribute]
     slots: tuple[list[str], NDArray[np.uint32]] | None
+    creased: NDArray[np.bool_] | None
 
 @final
 class Player:

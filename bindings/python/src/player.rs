@@ -36,6 +36,7 @@ struct Change<'py> {
     positions: Option<Array<'py, f32>>,
     attributes: Vec<Attribute<'py>>,
     slots: Option<(Vec<String>, Array<'py, u32>)>,
+    creased: Option<Array<'py, bool>>,
 }
 
 #[derive(IntoPyObject)]
@@ -161,15 +162,16 @@ impl Player {
 
     /// What is new in an object since the last call with this key.
     fn change<'py>(&self, py: Python<'py>, key: u64, object: usize, time: f64) -> PyResult<Change<'py>> {
-        let shape::Change { faces, positions, attributes, slots } = self.decode(py, |State { decoder, shapes }| {
-            let attributes =
-                self.attributes.get(object).ok_or_else(|| ErrorKind::BadArgument.because("no such object"))?;
-            // After a failure the caller has to get everything again.
-            let mut shape = shapes.remove(&key).unwrap_or_default();
-            let change = shape.move_to(decoder, &self.materials, (object, attributes), time)?;
-            shapes.insert(key, shape);
-            Ok(change)
-        })?;
+        let shape::Change { faces, positions, attributes, slots, creased } =
+            self.decode(py, |State { decoder, shapes }| {
+                let attributes =
+                    self.attributes.get(object).ok_or_else(|| ErrorKind::BadArgument.because("no such object"))?;
+                // After a failure the caller has to get everything again.
+                let mut shape = shapes.remove(&key).unwrap_or_default();
+                let change = shape.move_to(decoder, &self.materials, (object, attributes), time)?;
+                shapes.insert(key, shape);
+                Ok(change)
+            })?;
         let attribute = |shape::Attribute { name, role, channels, values }| {
             let domain = |scope| match scope {
                 Scope::Corner => "corner",
@@ -184,6 +186,7 @@ impl Player {
             positions: positions.map(|positions| PyArray1::from_slice(py, &positions)),
             attributes: attributes.into_iter().map(attribute).collect(),
             slots: slots.map(|slots| (slots.names, PyArray1::from_vec(py, slots.of_faces))),
+            creased: creased.map(|creased| PyArray1::from_vec(py, creased)),
         })
     }
 }

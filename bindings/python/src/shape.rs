@@ -16,6 +16,8 @@ pub struct Change {
     pub positions: Option<Arc<[f32]>>,
     pub attributes: Vec<Attribute>,
     pub slots: Option<Slots>,
+    /// For each vertex, whether it has had several normals, as on a hard edge.
+    pub creased: Option<Vec<bool>>,
 }
 
 pub struct Attribute {
@@ -32,6 +34,7 @@ pub struct Shape {
     layout: Option<Layout>,
     /// By property.
     values: HashMap<usize, Option<Value>>,
+    creased: Vec<bool>,
 }
 
 /// The faces that are passed on: anticlockwise, and without those that no polygon mesh can hold.
@@ -69,6 +72,19 @@ impl Layout {
         [pick(self.topology.sizes(), 1, &self.faces), pick(self.topology.corners(), 1, &self.corners)]
     }
 
+    /// Marks the vertices whose corners differ in the `normals` that are passed on. Returns whether any is new.
+    fn mark_creases(&self, normals: &[f32], creased: &mut [bool]) -> bool {
+        let mut latest = vec![None; creased.len()];
+        let mut has_new = false;
+        for (&corner, normal) in self.corners.iter().zip(normals.as_chunks::<3>().0) {
+            let vertex = self.topology.corners()[corner as usize] as usize;
+            if latest[vertex].replace(normal).is_some_and(|other| other != normal) {
+                has_new |= !std::mem::replace(&mut creased[vertex], true);
+            }
+        }
+        has_new
+    }
+
     fn count(&self, scope: Scope) -> usize {
         match scope {
             Scope::Object => 1,
@@ -92,7 +108,9 @@ impl Layout {
 
         let is_surface = self.vertices.is_none() && !self.faces.is_empty();
         Some(match scope {
-            _ if is_surface && role(property) == "texture" => {
+            _ if is_surface
+                && (role(property) == "texture" || (role(property) == "normal" && scope == Scope::Face)) =>
+            {
                 let elements = self.topology.elements_of_corners(scope, None, length)?;
                 (Scope::Corner, pick(values, channels, &pick(&elements, 1, &self.corners)))
             }
@@ -148,11 +166,12 @@ impl Shape {
             Some(Value::Vertices(points)) => Arc::clone(&points.topology),
             _ => Arc::new(Topology::points(0)),
         };
-        let Self { layout, values: known } = self;
+        let Self { layout, values: known, creased } = self;
         let layout = match layout.take().filter(|known| known.topology == topology) {
             Some(kept) => &*layout.insert(kept),
             None => {
                 known.clear();
+                *creased = vec![false; topology.vertices()];
                 let new = layout.insert(Layout::new(&decoder.scene().objects[object], topology));
                 change.faces = Some(new.lists());
                 &*new
@@ -186,6 +205,13 @@ impl Shape {
                     channels: property.channels,
                     values: values.as_ref().and_then(Value::floats).and_then(|it| layout.spread(property, it, indices)),
                 });
+            }
+        }
+        for Attribute { role, values, .. } in &change.attributes {
+            if let ("normal", Some((Scope::Corner, normals))) = (*role, values)
+                && layout.mark_creases(normals, creased)
+            {
+                change.creased = Some(creased.clone());
             }
         }
         let naming = materials.properties(object).map(|property| decoder.value(property, time));
