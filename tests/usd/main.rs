@@ -10,6 +10,7 @@ mod external;
 mod heap;
 mod inputs;
 mod instancers;
+mod live;
 mod meaning;
 mod own_keys;
 mod shown;

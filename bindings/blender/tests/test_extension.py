@@ -183,7 +183,8 @@ def test_an_objs_materials_become_slots(tmp_path):
 
 @pytest.mark.parametrize("file", sorted(ASSETS.glob("compat/**/*.i3d")), ids=lambda file: file.stem)
 def test_every_frozen_file_plays_as_sound_meshes(file):
-    if not any(found["name"] == "positions" for each in package().info(file)["objects"] for found in each["compressed"]):
+    lossy = [found["name"] for each in package().info(file)["objects"] for found in each["compressed"]]
+    if "positions" not in lossy:
         with pytest.raises(RuntimeError, match="has no geometry"):
             load(file)
         return

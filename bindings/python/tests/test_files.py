@@ -23,6 +23,34 @@ def test_functions_and_the_command_make_the_same_file(folder, wave, worst):
     assert worst(wave()[5:10], np.load("b.npy")) <= 0.001
 
 
+def test_a_size_and_omissions_are_options_too(folder, wave):
+    data = i3d_gpu.compress(wave(30, 40), size="9kB")
+    assert 8100 <= len(data) <= 9000
+    assert i3d_gpu.split("a.npy", 5, size="9kB") == [(0, 19)]
+    scene = Path(__file__).parents[3] / "assets" / "scene.abc"
+    whole = i3d_gpu.compress_file(scene, "whole.i3d")
+    chosen = whole["errors"][0]["object"]
+    report = i3d_gpu.compress_file(scene, "part.i3d", objects=chosen, drop=["normals", "uvs"])
+    before, after = ({(error["object"], error["property"]) for error in each["errors"]} for each in (whole, report))
+    assert any(name == "normals" for _, name in before) and all(name != "normals" for _, name in after)
+    assert {path for path, _ in after} < {path for path, _ in before}
+
+
+def test_progress_is_told_and_can_stop_the_work(folder, wave):
+    np.save("long.npy", wave(100, 600))
+    shares = []
+
+    def stop_once_begun(share):
+        shares.append(share)
+        if share > 0:
+            raise LookupError
+
+    with pytest.raises(LookupError):
+        i3d_gpu.compress_file("long.npy", progress=stop_once_begun, effort="max", segment_frames=20)
+    assert shares == sorted(shares) and 0 < shares[-1] <= 1
+    assert not Path("long.i3d").exists()
+
+
 def test_the_command_has_its_exit_codes(folder):
     lines = [[sys.executable, "-m", "i3d_gpu", *line.split()] for line in ("--version", "info a.npy", "compress")]
     runs = [subprocess.run(line, capture_output=True, text=True) for line in lines]
