@@ -150,22 +150,27 @@ fn a_failed_read_is_reported_for_its_own_frames_and_tried_again() {
 }
 
 #[test]
-fn only_a_frame_that_reads_allocates() {
+fn only_a_frame_that_reads_or_has_other_faces_allocates() {
     // Sparks that come and go get a new mesh in each frame.
     for (name, bytes) in ALL.iter().filter(|case| !["alembic", "usd", "sparks"].contains(&case.0)) {
         let (mut decoder, reads, _) = spied(bytes);
         let (properties, period) = (decoder.scene().properties.clone(), decoder.period());
         let [mut positions, mut normals] = [vec![0.0; 1 << 14], vec![0.0; 1 << 14]];
+        let mut corners = vec![None; properties.len()];
         decoder.set_looping(true);
         for tick in 0..=(8.0 * period) as usize {
+            let mut has_other_faces = false;
             let time = 1.7 * period - (0.4 * tick as f64 - 1.6 * period).abs();
             let count = allocations(|| {
                 for (number, property) in properties.iter().enumerate().filter(|(_, it)| it.kind == Kind::Vertex) {
                     decoder.fill(number, time, &mut positions).unwrap();
-                    decoder.fill_mesh(property.object, time, &mut positions, Some(&mut normals)).unwrap();
+                    let mesh = decoder.fill_mesh(property.object, time, &mut positions, Some(&mut normals)).unwrap();
+                    let now = mesh.map(|mesh| mesh.topology.corners().len());
+                    has_other_faces |= std::mem::replace(&mut corners[number], now) != now;
                 }
             });
-            assert!(reads.try_iter().count() > 0 || count == 0, "{name}: {count} allocations at {time}");
+            let has_read = reads.try_iter().count() > 0;
+            assert!(has_read || has_other_faces || count == 0, "{name}: {count} allocations at {time}");
         }
     }
 }

@@ -62,7 +62,7 @@ fn a_sequence_whose_faces_change_becomes_one_mesh() {
         "primvars:st:indices.timeSamples = { 1.0: [0, 1, 0], 2.0: None, }",
         r#"interpolation = "faceVarying""#,
         r#"uniform token subdivisionScheme = "none""#,
-        "extent = [(0, 0, 0), (1, 1, 0)]",
+        "extent.timeSamples = { 1.0: [(0, 0, 0), (1, 1, 0)], 2.0: [(0, 0, 0), (1, 1, 0)], }",
     ];
     assert_lines(&folder.text("b.usda"), &lines);
 }

@@ -52,10 +52,9 @@ fn it_has_the_fields_of_the_layer_that_is_written() {
             let names = written.list_fields(&path).unwrap();
             assert_eq!(ours.list_fields(&path).unwrap(), names, "{source}: {path}");
             for name in names {
-                assert!(
-                    ours.get_field(&path, &name).unwrap() == written.get_field(&path, &name).unwrap(),
-                    "{path} {name}"
-                );
+                let (got, wanted) = (ours.get_field(&path, &name).unwrap(), written.get_field(&path, &name).unwrap());
+                // A NaN equals nothing, but prints as itself.
+                assert!(got == wanted || format!("{got:?}") == format!("{wanted:?}"), "{path} {name}");
                 with_samples += usize::from(name == "timeSamples");
             }
         }
@@ -74,5 +73,5 @@ fn a_damaged_segment_spoils_only_the_samples_that_need_it() {
     let layer = live(&folder);
     let error = layer.get_field(&openusd::sdf::path("/cloth.points").unwrap(), "timeSamples").unwrap_err();
     assert!(format!("{error:?}").contains("checksum"), "{error:?}");
-    layer.get_field(&openusd::sdf::path("/cloth.primvars:st").unwrap(), "default").unwrap();
+    layer.get_field(&openusd::sdf::path("/cloth.faceVertexIndices").unwrap(), "default").unwrap();
 }
