@@ -8,7 +8,10 @@ use crate::scene::Timing;
 /// The number of a property's sample in a frame.
 pub fn sample_in(index: &Index, property: usize, frame: usize) -> Option<usize> {
     let is_constant = index.scene.properties[property].timing == Timing::Constant;
-    index.tracks[property].frames.binary_search(if is_constant { &0 } else { &frame }).ok()
+    let frame = if is_constant { 0 } else { frame };
+    let frames = &index.tracks[property].frames;
+    // Most properties have a sample in every frame. Among thousands of them, each step of a search misses the cache.
+    if frames.get(frame) == Some(&frame) { Some(frame) } else { frames.binary_search(&frame).ok() }
 }
 
 /// The latest sample up to a frame, of a property that another follows.

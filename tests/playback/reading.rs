@@ -156,7 +156,7 @@ fn only_a_frame_that_reads_or_has_other_faces_allocates() {
         let (mut decoder, reads, _) = spied(bytes);
         let (properties, period) = (decoder.scene().properties.clone(), decoder.period());
         let [mut positions, mut normals] = [vec![0.0; 1 << 14], vec![0.0; 1 << 14]];
-        let mut corners = vec![None; properties.len()];
+        let mut indices = vec![None; properties.len()];
         decoder.set_looping(true);
         for tick in 0..=(8.0 * period) as usize {
             let mut has_other_faces = false;
@@ -165,8 +165,8 @@ fn only_a_frame_that_reads_or_has_other_faces_allocates() {
                 for (number, property) in properties.iter().enumerate().filter(|(_, it)| it.kind == Kind::Vertex) {
                     decoder.fill(number, time, &mut positions).unwrap();
                     let mesh = decoder.fill_mesh(property.object, time, &mut positions, Some(&mut normals)).unwrap();
-                    let now = mesh.map(|mesh| mesh.topology.corners().len());
-                    has_other_faces |= std::mem::replace(&mut corners[number], now) != now;
+                    let now = mesh.map(|mesh| mesh.indices().len());
+                    has_other_faces |= std::mem::replace(&mut indices[number], now) != now;
                 }
             });
             let has_read = reads.try_iter().count() > 0;

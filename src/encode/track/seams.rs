@@ -258,8 +258,10 @@ impl Seams {
         // By property, since copies of a mesh share every vertex. One whose topology has changed has no sample here.
         let mut samples = vec![None; self.meshes.keys().max().map_or(0, |last| last + 1)];
         for (&property, mesh) in &self.meshes {
-            samples[property] =
-                Some(&mesh.latest).filter(|_| earlier.get(&(property as u32)).is_none_or(Option::is_some));
+            samples[property] = Some(&mesh.latest);
+        }
+        for (&property, _) in earlier.iter().filter(|(_, before)| before.is_none()) {
+            samples[property as usize] = None;
         }
         let place = |&(property, vertex): &Member| Some(place_in(samples[property as usize]?, vertex));
         let is_parted = |group: &mut Vec<Member>| {
@@ -283,6 +285,10 @@ impl Seams {
         let members = Vec::from_iter(group.iter().filter(tears).map(|&member| (member, is_still(member))));
         if (2..=LARGEST_TEAR).contains(&members.len()) {
             self.events.push(Event::Tear { frame, members });
+        }
+        // A crowd may leave its pose one member at a time, and sorting the rest each time would be quadratic.
+        if members.is_empty() && group.len() > LARGEST_TEAR {
+            return Vec::new();
         }
         group.retain(|member| earlier.get(&member.0).is_none_or(Option::is_some));
         split(group, |member| self.place(member))
