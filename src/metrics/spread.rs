@@ -55,7 +55,8 @@ simd! {
         const PARTS: usize = MIXED / HALF;
         let first: [f32; MIXED] = lanes(|i| values[i % channels]);
         let (whole, rest) = values.as_chunks::<MIXED>();
-        let last: [f32; MIXED] = lanes(|i| rest.get(i).copied().unwrap_or(first[i]));
+        let mut last = first;
+        last[..rest.len()].copy_from_slice(rest);
         let origin = [widen(simd, &first, 0), widen(simd, &first, 1), widen(simd, &first, 2)];
         let mut sums = [f64x8::splat(simd, 0.0); PARTS];
         let mut squares = f64x8::splat(simd, 0.0);
