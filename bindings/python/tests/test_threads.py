@@ -1,5 +1,6 @@
 import _thread
 import multiprocessing
+import signal
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -25,6 +26,8 @@ def when(is_due, act):
 
 def test_ctrl_c_stops_a_job_and_leaves_nothing(folder, wave, writing):
     np.save("a.npy", wave(100, 2000))
+    # A shell's background job starts with the signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     stop = when(lambda: folder in writing(), _thread.interrupt_main)
     try:
         with pytest.raises(KeyboardInterrupt):
