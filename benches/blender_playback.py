@@ -29,7 +29,8 @@ def main(extension: str, archive: str, file: str) -> None:
             scene.frame_set(frame)
             for each in bpy.context.evaluated_depsgraph_get().objects:
                 if each.type == "MESH":
-                    len(each.data.corner_normals)
+                    # Blender works out all normals when one is read.
+                    each.data.corner_normals[0].vector.copy()
         print(f"| {path} | {loaded - start:.2f} s | {len(frames) / (time.perf_counter() - loaded):.0f} |", flush=True)
 
 

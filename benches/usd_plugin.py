@@ -1,6 +1,6 @@
 """Times opening a stage and reading every attribute in its middle frame, each file in a process of its own.
 
-    PXR_PLUGINPATH_NAME=target/usd/plugin python benches/usd_plugin.py SHOT.i3d SHOT.usdc
+    PXR_PLUGINPATH_NAME="$PWD/target/usd/plugin" python benches/usd_plugin.py SHOT.i3d SHOT.usdc
 
 Use the Python of the USD that the plugin was built against. The peak is the whole process's. Needs Linux.
 """
