@@ -283,12 +283,12 @@ impl Seams {
         let is_shared = spans_objects(&group);
         let tears = |member: &&Member| !(is_shared && self.meshes[&(member.0 as usize)].is_overlay);
         let members = Vec::from_iter(group.iter().filter(tears).map(|&member| (member, is_still(member))));
-        if (2..=LARGEST_TEAR).contains(&members.len()) {
-            self.events.push(Event::Tear { frame, members });
-        }
         // A crowd may leave its pose one member at a time, and sorting the rest each time would be quadratic.
         if members.is_empty() && group.len() > LARGEST_TEAR {
             return Vec::new();
+        }
+        if (2..=LARGEST_TEAR).contains(&members.len()) {
+            self.events.push(Event::Tear { frame, members });
         }
         group.retain(|member| earlier.get(&member.0).is_none_or(Option::is_some));
         split(group, |member| self.place(member))
