@@ -65,10 +65,10 @@ fn it_has_the_fields_of_the_layer_that_is_written() {
 #[test]
 fn a_damaged_segment_spoils_only_the_samples_that_need_it() {
     let folder = Folder::of_assets(&["cloth.pc2", "cloth.obj"]);
-    folder.ok("compress cloth.pc2 -o a.i3d --effort fast");
+    folder.ok("compress cloth.pc2 -o a.i3d --effort fast --segment-frames 12");
     let mut bytes = folder.read("a.i3d");
-    let segment = bytes.windows(4).position(|tag| tag == b"SEGM").unwrap();
-    bytes[segment + 10] ^= 1;
+    let last_segment = bytes.windows(4).rposition(|tag| tag == b"SEGM").unwrap();
+    bytes[last_segment + 10] ^= 1;
     folder.write("a.i3d", bytes);
     let layer = live(&folder);
     let error = layer.get_field(&openusd::sdf::path("/cloth.points").unwrap(), "timeSamples").unwrap_err();
